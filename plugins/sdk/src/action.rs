@@ -1,0 +1,165 @@
+use crate::Element;
+use crate::bindings::browser;
+use serde::Serialize;
+use serde_json::Value;
+use std::fmt::Display;
+
+/// A proposal. Only the host performs one, after every policy has seen it.
+#[derive(Debug)]
+#[repr(transparent)]
+pub struct Action(pub(crate) browser::Action);
+
+pub(crate) fn output_json(output: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(output).expect("the output has a JSON form")
+}
+
+impl Action {
+    pub(crate) fn borrowed(handle: &browser::Action) -> &Self {
+        // SAFETY: `Self` is a transparent wrapper around the handle.
+        unsafe { &*std::ptr::from_ref(handle).cast() }
+    }
+
+    /// Clicks an element.
+    pub fn click(target: &Element) -> Self {
+        Self(browser::Action::click(&target.0))
+    }
+
+    /// Clicks a point of the page, such as one from [`Screenshot::locate`](crate::Screenshot::locate).
+    pub fn click_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::click_at(x, y))
+    }
+
+    /// Double-clicks an element.
+    pub fn double_click(target: &Element) -> Self {
+        Self(browser::Action::double_click(&target.0))
+    }
+
+    /// Clicks an element with the right button.
+    pub fn right_click(target: &Element) -> Self {
+        Self(browser::Action::right_click(&target.0))
+    }
+
+    /// Moves the pointer over an element.
+    pub fn hover(target: &Element) -> Self {
+        Self(browser::Action::hover(&target.0))
+    }
+
+    /// Drops one element on another.
+    pub fn drag(target: &Element, onto: &Element) -> Self {
+        Self(browser::Action::drag(&target.0, &onto.0))
+    }
+
+    /// Drags an element by a distance in pixels.
+    pub fn drag_by(target: &Element, dx: i32, dy: i32) -> Self {
+        Self(browser::Action::drag_by(&target.0, dx, dy))
+    }
+
+    /// Replaces a field's content.
+    pub fn fill(target: &Element, text: &str) -> Self {
+        Self(browser::Action::fill(&target.0, text))
+    }
+
+    /// Has the host type the secret of this name.
+    pub fn fill_secret(target: &Element, name: &str) -> Self {
+        Self(browser::Action::fill_secret(&target.0, name))
+    }
+
+    /// Presses a key, such as `Enter` or `Shift+Tab`, in the target or else in the focused element.
+    pub fn press(target: Option<&Element>, key: &str) -> Self {
+        Self(browser::Action::press(target.map(|target| &target.0), key))
+    }
+
+    /// Picks an option of a list by its label or value.
+    pub fn select(target: &Element, option: &str) -> Self {
+        Self(browser::Action::select(&target.0, option))
+    }
+
+    /// Hands one of the operator's files to a file field, or to a button that asks for one.
+    pub fn upload(target: &Element, file: &str) -> Self {
+        Self(browser::Action::upload(&target.0, file))
+    }
+
+    /// Scrolls the page, or its main pane.
+    pub fn scroll(dx: i32, dy: i32) -> Self {
+        Self(browser::Action::scroll(dx, dy))
+    }
+
+    /// Scrolls an element, or the nearest pane around it.
+    pub fn scroll_within(target: &Element, dx: i32, dy: i32) -> Self {
+        Self(browser::Action::scroll_within(&target.0, dx, dy))
+    }
+
+    /// Loads a URL, which may be relative.
+    pub fn navigate(url: &str) -> Self {
+        Self(browser::Action::navigate(url))
+    }
+
+    /// Returns to the tab's previous page.
+    pub fn back() -> Self {
+        Self(browser::Action::back())
+    }
+
+    /// Lets up to a minute pass.
+    pub fn wait(seconds: f64) -> Self {
+        Self(browser::Action::wait(seconds))
+    }
+
+    /// Accepts or dismisses the open dialog. `text` fills in a prompt.
+    pub fn answer_dialog(accept: bool, text: Option<&str>) -> Self {
+        Self(browser::Action::answer_dialog(accept, text))
+    }
+
+    /// Makes another tab the current one.
+    pub fn switch_tab(tab: u32) -> Self {
+        Self(browser::Action::switch_tab(tab))
+    }
+
+    /// Closes a tab.
+    pub fn close_tab(tab: u32) -> Self {
+        Self(browser::Action::close_tab(tab))
+    }
+
+    /// Does nothing, and enters the history as a failure, so that the next step can do better.
+    pub fn skip(why: impl Display) -> Self {
+        Self(browser::Action::skip(&why.to_string()))
+    }
+
+    /// Ends the run with a result.
+    ///
+    /// # Panics
+    /// If `output` has no JSON form.
+    pub fn done(output: &(impl Serialize + ?Sized)) -> Self {
+        Self(browser::Action::done(&output_json(output)))
+    }
+
+    /// Ends the run as stopped.
+    pub fn give_up(why: impl Display) -> Self {
+        Self(browser::Action::give_up(&why.to_string()))
+    }
+
+    /// Adds the reason that the step log shows.
+    pub fn because(self, reason: impl Display) -> Self {
+        self.0.explain(&reason.to_string());
+        self
+    }
+
+    /// Its kind, such as `click` or `type`. The set is open.
+    pub fn kind(&self) -> String {
+        self.0.kind()
+    }
+
+    /// The element acted on. For a policy, it is the one that would really get the input.
+    pub fn target(&self) -> Option<Element> {
+        self.0.target().map(Element)
+    }
+
+    /// The element that a drag ends on.
+    pub fn destination(&self) -> Option<Element> {
+        self.0.destination().map(Element)
+    }
+
+    /// Its other arguments, as an object. The WIT lists the keys of each kind.
+    pub fn arguments(&self) -> Value {
+        serde_json::from_str(&self.0.arguments()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,48 @@
+//! Write goals and policies for Bucle: implement [`Goal`] or [`Policy`], then export it.
+//!
+//! ```no_run
+//! use bucle_sdk::prelude::*;
+//!
+//! #[derive(Default)]
+//! struct Title;
+//!
+//! impl Goal for Title {
+//!     type Settings = NoSettings;
+//!
+//!     fn step(&mut self, page: &Page) -> Result<Action> {
+//!         Ok(Action::done(&page.title()))
+//!     }
+//! }
+//!
+//! export_goal!(Title);
+//! # fn main() {}
+//! ```
+
+mod action;
+#[doc(hidden)]
+pub mod bindings;
+mod chat;
+mod error;
+#[doc(hidden)]
+pub mod glue;
+mod page;
+mod plugin;
+pub mod reply;
+pub mod run;
+mod verdict;
+
+pub use action::Action;
+pub use chat::{Chat, Screenshot};
+pub use error::{Error, Result};
+pub use page::{Dialog, Element, Page, Rect, Tab};
+pub use plugin::{Goal, NoSettings, Policy};
+pub use verdict::Verdict;
+
+/// What most plugins need.
+pub mod prelude {
+    pub use crate::{Action, Chat, Element, Error, Goal, NoSettings, Page, Policy, Result, Verdict};
+    pub use crate::{export_goal, export_policy, run};
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::{Value, json};
+}

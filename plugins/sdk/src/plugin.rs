@@ -1,0 +1,84 @@
+use crate::{Action, Page, Result, Verdict};
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
+
+/// Pursues something, one action at a time. One value lives for the whole run, so it can keep state.
+pub trait Goal: Default + 'static {
+    /// What `--set` and run files can set. Doc comments on its fields become the help text.
+    type Settings: DeserializeOwned + JsonSchema;
+
+    /// Lowers the default step limit.
+    const MAX_STEPS: Option<u32> = None;
+
+    /// Makes a run without a model fail before any page opens.
+    const NEEDS_MODEL: bool = false;
+
+    /// Receives the settings, before the first step. An error refuses them.
+    fn configure(&mut self, _settings: Self::Settings) -> Result<()> {
+        Ok(())
+    }
+
+    /// Looks at the page and proposes an action.
+    fn step(&mut self, page: &Page) -> Result<Action>;
+}
+
+/// Judges a goal's actions. Each check gets a fresh value.
+pub trait Policy: Default + 'static {
+    /// What `--policy-set` and run files can set.
+    type Settings: DeserializeOwned + JsonSchema;
+
+    /// The kinds of action that it understands. The host denies all others, unless this holds `"*"`.
+    const ACTIONS: &'static [&'static str];
+
+    /// Receives the settings, before the check. An error refuses them.
+    fn configure(&mut self, _settings: Self::Settings) -> Result<()> {
+        Ok(())
+    }
+
+    /// Judges one proposal. An error denies it.
+    fn check(&self, page: &Page, action: &Action) -> Result<Verdict>;
+}
+
+/// For a plugin that takes no settings.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoSettings {}
+
+/// Exports a [`Goal`]. Its name, version and description are those of the crate.
+#[macro_export]
+macro_rules! export_goal {
+    ($goal:ty) => {
+        $crate::__export!(goal, export_goal_bindings, $crate::glue::GoalExport<$goal>, $goal);
+    };
+}
+
+/// Exports a [`Policy`]. Its name, version and description are those of the crate.
+#[macro_export]
+macro_rules! export_policy {
+    ($policy:ty) => {
+        $crate::__export!(policy, export_policy_bindings, $crate::glue::PolicyExport<$policy>, $policy);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    ($world:ident, $bindings:ident, $export:ty, $plugin:ty) => {
+        const _: () = {
+            impl $crate::glue::Package for $plugin {
+                const NAME: &'static str = env!("CARGO_PKG_NAME");
+                const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+                const DESCRIPTION: &'static str = env!("CARGO_PKG_DESCRIPTION");
+            }
+            type Export = $export;
+            // Native linkers refuse the exported names, and native builds serve only tests.
+            #[cfg(target_family = "wasm")]
+    $crate::bindings::$world::$bindings!(Export with_types_in $crate::bindings::$world);
+            #[cfg(target_family = "wasm")]
+    $crate::bindings::lifecycle::export_lifecycle_bindings!(Export with_types_in $crate::bindings::lifecycle);
+            // Keeps the plugin's code from counting as dead there.
+            #[cfg(not(target_family = "wasm"))]
+            let _ = Export::default;
+        };
+    };
+}

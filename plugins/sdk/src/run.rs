@@ -1,0 +1,85 @@
+//! The run so far, and what it was given.
+
+use crate::bindings::{inputs, model, records, run};
+use crate::{Error, Result};
+use serde::Serialize;
+use std::fmt::Display;
+
+/// An earlier step: what was proposed, and what came of it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The action's kind.
+    pub kind: String,
+    /// The action in a line, such as `click link "Next"`.
+    pub summary: String,
+    /// The page on which it was proposed.
+    pub url: String,
+    /// Set if it was refused or failed.
+    pub failure: Option<Failure>,
+    /// Whether the next step found a different page.
+    pub changed_page: bool,
+    /// What else happened: alerts, downloads, new tabs.
+    pub notes: Vec<String>,
+}
+
+/// Why an action did not happen.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Failure {
+    /// An open set, such as `covered` or `denied`.
+    pub code: String,
+    /// An explanation that a model can act on.
+    pub message: String,
+}
+
+fn read(attempt: &run::Attempt) -> Attempt {
+    Attempt {
+        kind: attempt.kind(),
+        summary: attempt.summary(),
+        url: attempt.url(),
+        failure: attempt.failure().map(|run::Failure { code, message }| Failure { code, message }),
+        changed_page: attempt.changed_page(),
+        notes: attempt.notes(),
+    }
+}
+
+/// Earlier steps, oldest first.
+pub fn history() -> Vec<Attempt> {
+    run::history().iter().map(read).collect()
+}
+
+/// The step before this one.
+pub fn last_attempt() -> Option<Attempt> {
+    run::history().last().map(read)
+}
+
+/// How many steps may follow this one.
+pub fn steps_left() -> u32 {
+    run::steps_left()
+}
+
+/// Writes a line to the run's log.
+pub fn log(message: impl Display) {
+    run::log(&message.to_string());
+}
+
+/// Whether the operator has set up a model. For goals only.
+pub fn has_model() -> bool {
+    model::available()
+}
+
+/// The names that [`Action::fill_secret`](crate::Action::fill_secret) takes. For goals only.
+pub fn secret_names() -> Vec<String> {
+    inputs::secret_names()
+}
+
+/// The names that [`Action::upload`](crate::Action::upload) takes. For goals only.
+pub fn file_names() -> Vec<String> {
+    inputs::file_names()
+}
+
+/// Hands over a record, which is kept however the run ends. It must serialise to an object. For goals only.
+pub fn emit(record: &impl Serialize) -> Result<()> {
+    records::emit(&serde_json::to_string(record)?).map_err(Error::new)
+}
