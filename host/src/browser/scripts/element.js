@@ -1,0 +1,173 @@
+// What the host does to an element by script. It runs in an isolated world, with built-ins of its own.
+
+/** Fields that a person fills through a picker. They take their value whole. */
+const PICKED_TYPES = ["date", "time", "datetime-local", "month", "week", "color", "range"];
+
+/** @param {Document | ShadowRoot} root */
+function activeElement(root) {
+  return root.activeElement;
+}
+
+/** @param {Element} element */
+function hasFocus(element) {
+  const active = /** @type {Document | ShadowRoot} */ (element.getRootNode()).activeElement;
+  const isEditor = active instanceof HTMLElement && active.isContentEditable;
+  return active === element || (isEditor && active.contains(element));
+}
+
+/** @param {HTMLElement} element */
+function takeFocus(element) {
+  if (!hasFocus(element)) element.focus();
+  return hasFocus(element);
+}
+
+/** @param {Element} element */
+function isHovered(element) {
+  return element.matches(":hover");
+}
+
+/**
+ * Resolves once a frame has been drawn, so that scroll events have fired and input is routed by the new layout.
+ * @returns {Promise<void>}
+ */
+function nextFrames() {
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => requestAnimationFrame(() => resolve()));
+    setTimeout(resolve, 100);
+  });
+}
+
+/**
+ * @param {Element} element
+ * @param {ScrollLogicalPosition} block
+ */
+function bringIntoView(element, block) {
+  element.scrollIntoView({ block, inline: "center", behavior: "instant" });
+  return nextFrames();
+}
+
+/** @param {Element} element */
+function announceChange(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/** @param {HTMLElement} field */
+function currentValue(field) {
+  return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? field.value : field.innerText;
+}
+
+/**
+ * Lets an editor catch up before its content is read. Null if the page has replaced the field.
+ * @param {HTMLElement} field
+ */
+async function readBack(field) {
+  await new Promise((resolve) => setTimeout(resolve));
+  return field.isConnected ? currentValue(field) : null;
+}
+
+/**
+ * Focuses a field and selects its content, or sets it outright if it has a picker.
+ * @param {HTMLElement} field
+ * @param {string} text
+ * @returns {Promise<"selected" | "empty" | "set" | "malformed" | "unfocused">}
+ */
+async function prepareField(field, text) {
+  const type = field instanceof HTMLInputElement ? field.type : "";
+  if (type === "number" || PICKED_TYPES.includes(type)) {
+    // Tried on a twin, so that a value that does not fit leaves the field as it was.
+    const twin = /** @type {HTMLInputElement} */ (field.cloneNode());
+    twin.value = text.trim();
+    const isSame = type === "range" ? Number(twin.value) === Number(text) : twin.value !== "" || text.trim() === "";
+    if (!isSame || (type === "color" && twin.value !== text.trim().toLowerCase())) return "malformed";
+  }
+  if (!takeFocus(field)) return "unfocused";
+  if (field instanceof HTMLInputElement && PICKED_TYPES.includes(type)) {
+    field.value = text.trim();
+    announceChange(field);
+    return "set";
+  }
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
+    field.select();
+  } else {
+    // Editors put their own selection back just after they get the focus, and learn of ours a moment later.
+    await nextFrames();
+    getSelection()?.selectAllChildren(field);
+    await nextFrames();
+  }
+  if (!hasFocus(field)) return "unfocused";
+  return currentValue(field).replace(/\n$/, "") === "" ? "empty" : "selected";
+}
+
+/**
+ * Checks the field and types in one turn of the event loop, so the page cannot move the focus in between.
+ * @param {HTMLElement} field
+ * @param {string} secret
+ * @param {string} origin
+ * @param {boolean} anyField
+ */
+function typeSecret(field, secret, origin, anyField) {
+  const isPassword = field instanceof HTMLInputElement && field.type === "password";
+  if (self.origin !== origin || !(isPassword || anyField) || !hasFocus(field)) return false;
+  return document.execCommand("insertText", false, secret);
+}
+
+/**
+ * @param {HTMLSelectElement} list
+ * @param {number} index
+ * @param {string} label What the host saw there.
+ */
+function chooseOption(list, index, label) {
+  const option = list.options[index];
+  const letters = (/** @type {string} */ text) => text.replace(/\s/g, "");
+  if (!option || !(label.includes("[hidden]") || letters(option.label) === letters(label))) return false;
+  list.focus();
+  option.selected = true;
+  announceChange(list);
+  return true;
+}
+
+/**
+ * For a remote browser, which cannot read the host's disk.
+ * @param {HTMLInputElement} field
+ * @param {string} name
+ * @param {string} base64
+ */
+function attachFile(field, name, base64) {
+  const transfer = new DataTransfer();
+  transfer.items.add(new File([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))], name));
+  field.files = transfer.files;
+  announceChange(field);
+}
+
+/**
+ * Scrolls the nearest pane around a node that scrolls in this direction.
+ * @param {Element | Document} start
+ * @param {number} dx
+ * @param {number} dy
+ * @returns {Promise<"moved" | "at-end" | "no-pane">}
+ */
+async function scrollPane(start, dx, dy) {
+  const page = document.scrollingElement ?? document.documentElement;
+  /** @param {Element} pane */
+  const overflows = (pane) => (dy ? pane.scrollHeight > pane.clientHeight : pane.scrollWidth > pane.clientWidth);
+  /** @type {Node | null} */
+  let node = start;
+  while (node && node !== page) {
+    if (node instanceof Element && overflows(node)) {
+      const style = getComputedStyle(node);
+      const passesOn = node === document.body && getComputedStyle(page).overflow === "visible";
+      if (!passesOn && /auto|scroll/.test(dy ? style.overflowY : style.overflowX)) break;
+    }
+    node = node instanceof ShadowRoot ? node.host : (node instanceof Element && node.assignedSlot) || node.parentNode;
+  }
+  const pane = node instanceof Element ? node : page;
+  if (!overflows(pane)) return "no-pane";
+  const [left, top] = [pane.scrollLeft, pane.scrollTop];
+  // A screenful of the page would skip content in a smaller pane.
+  const isScreenful = pane !== page && Math.abs(dy) === Math.trunc(innerHeight * 0.9);
+  pane.scrollBy({ left: dx, top: isScreenful ? Math.sign(dy) * pane.clientHeight * 0.9 : dy, behavior: "instant" });
+  const moved = left !== pane.scrollLeft || top !== pane.scrollTop;
+  await nextFrames();
+  return moved ? "moved" : "at-end";
+}

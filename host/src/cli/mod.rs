@@ -1,0 +1,116 @@
+//! The command line: one file per subcommand, and what they share under `support`.
+
+mod demo;
+mod plugin;
+mod reference;
+mod replay;
+mod report;
+mod run;
+mod support;
+
+use crate::domain::Code;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::io::Read;
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+use support::output::{self, say};
+
+/// Runs browser agents that you don't have to trust.
+#[derive(Parser)]
+#[command(name = "bucle", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs `first-author` on a small built-in site
+    Demo(Box<demo::Args>),
+    /// Runs a goal
+    Run(Box<run::Args>),
+    /// Runs a trace's plugins again, with no browser or model
+    Replay(replay::Args),
+    /// Turns a trace into one HTML file
+    Report(report::Args),
+    /// Creates, builds, inspects and ships plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// Prints a shell's completion script
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Prints docs/cli.md
+    #[command(hide = true)]
+    Reference,
+    /// Compiles the plugin on standard input into a cache, for a server that will not do so itself
+    #[command(hide = true)]
+    Compile { cache: PathBuf },
+}
+
+/// The exit status; an error is a mistake in the input.
+type Exit = anyhow::Result<u8>;
+
+/// Parses the arguments and runs the subcommand.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+            let message = error.to_string();
+            let message =
+                message.split("\n\nUsage").next().unwrap_or_default().split("\n\nFor more").next().unwrap_or_default();
+            let ending = Code::Invalid.because(crate::text::squeeze(message.trim_start_matches("error: ")));
+            return output::finish(&ending.into(), None, true).into();
+        }
+        Err(error) => error.exit(),
+    };
+    let exit = match cli.command {
+        Command::Compile { cache } => compile(cache),
+        command => on_runtime(command),
+    };
+    exit.unwrap_or_else(|error| {
+        output::note(format!("error: {error:#}"));
+        Code::Invalid.exit_status()
+    })
+    .into()
+}
+
+fn on_runtime(command: Command) -> Exit {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+    let exit = runtime.block_on(async {
+        match command {
+            Command::Demo(args) => demo::run(*args).await,
+            Command::Run(args) => run::run(*args).await,
+            Command::Replay(args) => replay::run(args).await,
+            Command::Report(args) => report::run(args),
+            Command::Plugin(command) => plugin::run(command).await,
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "bucle", &mut script);
+                say(String::from_utf8(script)?);
+                Ok(0)
+            }
+            Command::Reference => {
+                say(reference::markdown(Cli::command()));
+                Ok(0)
+            }
+            Command::Compile { cache } => compile(cache),
+        }
+    });
+    // A compiler that a hostile file has stalled cannot be stopped, and is not waited for.
+    runtime.shutdown_timeout(Duration::from_millis(500));
+    exit
+}
+
+/// Exits with 2 for a bad plugin, and with 3 if the cache cannot be written.
+fn compile(cache: PathBuf) -> Exit {
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes)?;
+    match crate::sandbox::Sandbox::new(Some(cache))?.compile_into_cache(&bytes) {
+        Err(error) if error.is::<std::io::Error>() => {
+            output::note(error);
+            Ok(3)
+        }
+        compiled => compiled.map(|()| 0),
+    }
+}

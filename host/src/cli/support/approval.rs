@@ -1,0 +1,45 @@
+//! Asks the person at the terminal.
+
+use super::output::note;
+use crate::domain::Ending;
+use crate::run::Approver;
+use crate::text::one_line;
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+pub struct Terminal;
+
+impl Terminal {
+    pub fn if_present() -> Option<Box<dyn Approver>> {
+        (std::io::stdin().is_terminal() && std::io::stderr().is_terminal()).then(|| Box::new(Self) as _)
+    }
+}
+
+/// Polls, because a blocked read would outlive its question and take the answer to the next one.
+fn typed_line() -> Option<String> {
+    let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+    let mut line = [0u8; 256];
+    // SAFETY: both calls get valid pointers, with the right lengths.
+    let length = unsafe {
+        (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(input.fd, line.as_mut_ptr().cast(), line.len()))
+    }?;
+    Some(String::from_utf8_lossy(&line[..length.max(0) as usize]).trim().to_lowercase())
+}
+
+#[async_trait::async_trait]
+impl Approver for Terminal {
+    async fn approve(&mut self, request: &str) -> Result<bool, Ending> {
+        // What was typed before the question is no answer to it.
+        // SAFETY: tcflush has no preconditions.
+        unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
+        note("\nThe goal wants to:");
+        request.lines().for_each(|line| note(format!("  {}", one_line(line, 1000))));
+        let _ = write!(std::io::stderr(), "Allow it? [y/N] ");
+        loop {
+            if let Some(answer) = typed_line() {
+                return Ok(matches!(answer.as_str(), "y" | "yes"));
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! What several subcommands share.
+
+pub mod approval;
+pub mod flags;
+pub mod output;
+pub mod progress;
+pub mod records;
+pub mod run_file;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Resolves on Ctrl-C, SIGTERM or a closed terminal. The signals are caught from this call on.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()> + Send + use<>> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // SAFETY: with no new action, sigaction only reads the current one into `current`.
+    let is_under_nohup = unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    };
+    let mut hangup = signal(if is_under_nohup { SignalKind::terminate() } else { SignalKind::hangup() })?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,138 @@
+//! Run files. People share them, so one can choose no endpoint, secret, local file or private address.
+
+use crate::catalog::{self, oci};
+use crate::domain::LimitOverrides;
+use crate::guard::OriginRule;
+use crate::text::{read_text_file, suggest};
+use anyhow::{Context, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use std::path::Path;
+
+const KEYS: &[&str] = &["goal", "url", "allow", "strict_network", "settings", "policies", "limits"];
+const POLICY_KEYS: &[&str] = &["policy", "settings", "monitor"];
+const FLAGS_ONLY: &[&str] = &[
+    "model",
+    "model_url",
+    "browser",
+    "secret",
+    "allow_private",
+    "upload",
+    "out",
+    "trace",
+    "downloads",
+    "login",
+    "save_login",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PolicyEntry {
+    pub policy: String,
+    pub settings: Map<String, Value>,
+    pub monitor: bool,
+}
+
+#[derive(Default)]
+pub struct RunFile {
+    pub goal: Option<String>,
+    pub url: Option<String>,
+    pub allow: Vec<OriginRule>,
+    pub strict_network: bool,
+    pub settings: Map<String, Value>,
+    pub policies: Vec<PolicyEntry>,
+    pub limits: LimitOverrides,
+}
+
+fn from_toml(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(moment) => moment.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(from_toml).collect(),
+        toml::Value::Table(fields) => fields.into_iter().map(|(key, value)| (key, from_toml(value))).collect(),
+    }
+}
+
+/// Spells a table's keys with underscores, and refuses those that are not `known`.
+fn checked(table: Value, known: &[&str]) -> anyhow::Result<Map<String, Value>> {
+    let Value::Object(table) = table else { bail!("expected a table with the keys {}", known.join(", ")) };
+    let table: Map<_, _> = table.into_iter().map(|(key, value)| (key.replace('-', "_"), value)).collect();
+    if let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) {
+        if let Some(flag) = FLAGS_ONLY.iter().find(|flag| *flag == key || key.strip_suffix('s') == Some(flag)) {
+            bail!("a run file cannot set `{key}`, since people share run files; pass --{}", flag.replace('_', "-"));
+        }
+        ensure!(!LimitOverrides::NAMES.contains(&key.as_str()), "`{key}` belongs under [limits]");
+        bail!("unknown key `{key}`; {}", suggest(key, known.iter().copied()));
+    }
+    Ok(table)
+}
+
+/// A path is relative to the run file.
+fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
+    let reference = reference.trim();
+    if reference.starts_with(oci::SCHEME) {
+        let is_literal =
+            oci::parse(reference)?.registry().parse::<OriginRule>().is_ok_and(|registry| registry.is_literal());
+        ensure!(!is_literal, "a run file cannot name a registry by its address; give {reference} on the command line");
+    }
+    Ok(if catalog::is_path(reference) {
+        Path::new(".").join(folder).join(reference).display().to_string()
+    } else {
+        reference.into()
+    })
+}
+
+impl RunFile {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let text = read_text_file(path)?;
+        Self::parse(&text, path.parent().unwrap_or(path))
+            .with_context(|| format!("cannot use the run file {}", path.display()))
+    }
+
+    fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
+        let table = toml::from_str::<toml::Table>(text).map_err(|error| {
+            let line = error.span().and_then(|span| {
+                text.get(text[..span.start].rfind('\n').unwrap_or(0)..)?.lines().find(|line| !line.is_empty())
+            });
+            let is_typeset = line.is_some_and(|line| line.contains(['“', '”', '‘', '’', '\u{a0}']));
+            anyhow::anyhow!(
+                "{}{}",
+                error.to_string().trim_end(),
+                if is_typeset { "\nuse straight quotes and plain spaces" } else { "" }
+            )
+        })?;
+        let mut table = checked(from_toml(table.into()), KEYS)?;
+        fn take<T: serde::de::DeserializeOwned + Default>(
+            table: &mut Map<String, Value>,
+            key: &str,
+        ) -> anyhow::Result<T> {
+            table
+                .remove(key)
+                .map_or_else(|| Ok(T::default()), serde_json::from_value)
+                .with_context(|| format!("`{key}` has the wrong form"))
+        }
+        let mut policies = Vec::new();
+        for entry in take::<Vec<Value>>(&mut table, "policies")? {
+            let entry = if entry.is_string() { serde_json::json!({"policy": entry}) } else { entry };
+            let entry: PolicyEntry =
+                serde_json::from_value(checked(entry, POLICY_KEYS)?.into()).context("a policy has the wrong form")?;
+            ensure!(!entry.policy.is_empty(), "each of `policies` needs a `policy`");
+            policies.push(PolicyEntry { policy: locate(&entry.policy, folder)?, ..entry });
+        }
+        let allow = take::<Vec<String>>(&mut table, "allow")?
+            .into_iter()
+            .map(|origin| origin.parse().map_err(anyhow::Error::msg));
+        Ok(Self {
+            goal: take::<Option<String>>(&mut table, "goal")?.map(|goal| locate(&goal, folder)).transpose()?,
+            url: take(&mut table, "url")?,
+            allow: allow.collect::<anyhow::Result<_>>()?,
+            strict_network: take(&mut table, "strict_network")?,
+            settings: take(&mut table, "settings")?,
+            limits: LimitOverrides::from_map(take(&mut table, "limits")?)?,
+            policies,
+        })
+    }
+}

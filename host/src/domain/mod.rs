@@ -1,0 +1,35 @@
+//! The plain data that the parts of the host exchange. Most of it is also the trace format.
+
+mod action;
+mod event;
+mod limits;
+mod outcome;
+mod page;
+mod prompt;
+mod units;
+
+pub use action::{Action, Attempt, Deed, Effect, Failure, Verdict};
+pub use event::{Event, Header, PluginUse, Provided};
+pub use limits::{LimitOverrides, Limits};
+pub use outcome::{Code, Ending, Outcome, Status, Usage};
+pub use page::{Answer, Dialog, Element, HIDDEN, Overview, Question, Rect, TabInfo};
+pub use prompt::{Part, Prompt, Reply, Shot};
+pub use units::{Count, Dollars, Size, Span};
+
+/// The SHA-256 of some bytes, in hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(bytes))
+}
+
+/// `N` random bytes from the operating system, in hex.
+pub fn random_hex<const N: usize>() -> String {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the operating system provides randomness");
+    hex::encode(bytes)
+}
+
+/// Locks a mutex even after another thread's panic, so that one run's fault cannot spread to the rest.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,157 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::fmt;
+
+/// How a run ended, broadly.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It reached its goal.
+    Done,
+    /// It met a limit or a rule, or gave up.
+    Stopped,
+    /// Something broke, or it could not start.
+    Failed,
+}
+
+/// Why a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Code {
+    /// The goal or a policy declared success.
+    Done,
+    /// The goal saw no way on.
+    GaveUp,
+    /// It used all its steps.
+    MaxSteps,
+    /// It used all its time.
+    Timeout,
+    /// It used all its money or tokens.
+    Budget,
+    /// It kept getting nowhere.
+    Stuck,
+    /// A policy stopped it.
+    Halted,
+    /// Someone stopped it.
+    Cancelled,
+    /// A replay left the path of its trace.
+    Diverged,
+    /// Flags, settings or a plugin file are wrong. No page was opened.
+    Invalid,
+    /// The model's endpoint failed.
+    Model,
+    /// The browser or the page failed.
+    Browser,
+    /// The goal failed or broke a limit.
+    Plugin,
+    /// The host lost the run, or could not record it.
+    Interrupted,
+}
+
+impl Code {
+    pub(crate) fn status(self) -> Status {
+        match self {
+            Self::Done => Status::Done,
+            Self::Invalid | Self::Model | Self::Browser | Self::Plugin | Self::Interrupted => Status::Failed,
+            _ => Status::Stopped,
+        }
+    }
+
+    pub(crate) fn exit_status(self) -> u8 {
+        match self.status() {
+            Status::Done => 0,
+            Status::Stopped => 1,
+            Status::Failed if self == Self::Invalid => 2,
+            Status::Failed => 3,
+        }
+    }
+
+    pub(crate) fn because(self, message: impl fmt::Display) -> Ending {
+        Ending { code: self, message: format!("{message:#}"), output: Value::Null }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Whatever ends a run, success included. It travels up as an error.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Ending {
+    pub code: Code,
+    pub message: String,
+    pub output: Value,
+}
+
+/// What a run spent on the model.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Requests that the endpoint answered.
+    pub model_calls: u64,
+    /// Tokens sent.
+    pub input_tokens: u64,
+    /// Tokens received, reasoning included.
+    pub output_tokens: u64,
+    /// US dollars; none if nothing was asked or the price is unknown.
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub(crate) fn add(&mut self, more: &Usage) {
+        if more.model_calls == 0 {
+            return;
+        }
+        let so_far = if self.model_calls == 0 { Some(0.0) } else { self.cost_usd };
+        // Rounded, so that sums of decimal prices print as decimals.
+        self.cost_usd = so_far.zip(more.cost_usd).map(|(so_far, more)| ((so_far + more) * 1e10).round() / 1e10);
+        self.model_calls += more.model_calls;
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+
+    pub(crate) fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+/// The result of a run, whatever its ending. It serialises to what `--json` prints.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How it ended.
+    pub status: Status,
+    /// Why it ended. The set is open.
+    #[schema(value_type = String)]
+    pub code: Code,
+    /// The cause and, where there is one, the fix.
+    pub message: String,
+    /// The goal's result, or null.
+    pub output: Value,
+    /// The last page, if one was opened.
+    pub final_url: Option<String>,
+    /// How often the goal was called.
+    pub steps: u32,
+    /// What it spent on the model.
+    pub usage: Usage,
+    /// How network grants were enforced: `proxy`, or on a remote browser `interception`, which has gaps.
+    pub network_guard: Option<String>,
+}
+
+impl From<Ending> for Outcome {
+    fn from(Ending { code, message, output }: Ending) -> Self {
+        let (status, usage) = (code.status(), Usage::default());
+        Self { status, code, message, output, final_url: None, steps: 0, usage, network_guard: None }
+    }
+}

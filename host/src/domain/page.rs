@@ -1,0 +1,184 @@
+//! Questions about the page, and their answers.
+
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, sync::Arc};
+
+/// Stands in for a secret, and for the content of a password field.
+pub const HIDDEN: &str = "[hidden]";
+
+/// CSS pixels from the top left of the page.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rect {
+    pub x: f64,
+    pub y: f64,
+    pub width: f64,
+    pub height: f64,
+}
+
+impl Rect {
+    pub fn right(&self) -> f64 {
+        self.x + self.width
+    }
+
+    pub fn bottom(&self) -> f64 {
+        self.y + self.height
+    }
+
+    pub fn area(&self) -> f64 {
+        self.width * self.height
+    }
+
+    pub fn centre(&self) -> (f64, f64) {
+        (self.x + self.width / 2.0, self.y + self.height / 2.0)
+    }
+
+    pub fn contains(&self, x: f64, y: f64) -> bool {
+        (self.x..self.right()).contains(&x) && (self.y..self.bottom()).contains(&y)
+    }
+
+    pub fn shifted(&self, dx: f64, dy: f64) -> Self {
+        Self { x: self.x + dx, y: self.y + dy, ..*self }
+    }
+
+    pub fn grown(&self, by: f64) -> Self {
+        Self { x: self.x - by, y: self.y - by, width: self.width + 2.0 * by, height: self.height + 2.0 * by }
+    }
+
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
+        let (width, height) = (self.right().min(other.right()) - x, self.bottom().min(other.bottom()) - y);
+        (width > 0.0 && height > 0.0).then_some(Self { x, y, width, height })
+    }
+}
+
+/// All that a plugin can learn about an element. The WIT describes each field.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Element {
+    pub id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<u32>,
+    pub role: String,
+    pub tag: String,
+    pub name: String,
+    pub text: String,
+    pub context: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form_button: Option<String>,
+    pub bounds: Rect,
+    pub origin: String,
+}
+
+impl Element {
+    pub fn is(&self, state: &str) -> bool {
+        self.states.iter().any(|held| held == state)
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        let listed = self.attributes.values().chain(&self.options).chain(&self.value).chain(&self.link);
+        400 + self.name.len() + self.text.len() + listed.map(|text| text.len() + 48).sum::<usize>()
+    }
+}
+
+impl std::fmt::Display for Element {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let role = if self.role == "generic" { &self.tag } else { &self.role };
+        write!(f, "{role} {:?}", crate::text::clip(&self.name, 80))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dialog {
+    pub kind: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TabInfo {
+    pub id: u32,
+    pub url: String,
+    pub current: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    pub url: String,
+    pub title: String,
+    pub viewport: Rect,
+    pub extent: Rect,
+    pub dialog: Option<Dialog>,
+    pub tabs: Vec<TabInfo>,
+    /// Equal for pages that look the same.
+    pub fingerprint: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "about", rename_all = "kebab-case")]
+pub enum Question {
+    Overview,
+    Text,
+    Controls,
+    Find {
+        name: String,
+        kind: String,
+    },
+    Query {
+        css: String,
+        within: Option<u64>,
+    },
+    At {
+        x: f64,
+        y: f64,
+    },
+    ById {
+        id: u64,
+    },
+    Focused,
+    /// The control that gets a click on this element.
+    Receiver {
+        id: u64,
+    },
+}
+
+impl Question {
+    /// Equal for equal questions.
+    pub fn key(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Answer {
+    Overview(Arc<Overview>),
+    Text(Arc<str>),
+    Elements(Vec<Arc<Element>>),
+    Refused(String),
+}
+
+impl Answer {
+    pub fn into_elements(self) -> Vec<Arc<Element>> {
+        match self {
+            Self::Elements(elements) => elements,
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn into_overview(self) -> Arc<Overview> {
+        match self {
+            Self::Overview(overview) => overview,
+            _ => Arc::default(),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+use super::{Rect, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// An order for a screenshot.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Shot {
+    pub area: Rect,
+    pub marks: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Part {
+    Text(String),
+    Image(Shot),
+    /// An earlier reply of the model's, which the goal rejected.
+    Reply(String),
+}
+
+/// A conversation as a goal wrote it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub instructions: String,
+    pub parts: Vec<Part>,
+    pub schema: Option<Value>,
+    pub temperature: Option<f64>,
+    pub max_reply_tokens: Option<u32>,
+}
+
+impl Prompt {
+    pub fn shots(&self) -> impl Iterator<Item = &Shot> {
+        self.parts.iter().filter_map(|part| if let Part::Image(shot) = part { Some(shot) } else { None })
+    }
+
+    /// The conversation for a person to read.
+    pub fn transcript(&self) -> String {
+        let parts = self.parts.iter().map(|part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Image(Shot { area, marks }) => {
+                let marked = if *marks { ", marked" } else { "" };
+                format!("[screenshot {}×{} at {},{}{marked}]", area.width, area.height, area.x, area.y)
+            }
+            Part::Reply(text) => format!("[the model replied] {text}"),
+        });
+        std::iter::once(self.instructions.clone()).chain(parts).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub truncated: bool,
+    pub usage: Usage,
+}

@@ -1,0 +1,139 @@
+//! Key chords in one spelling, so that guards, policies and the browser all mean the same key.
+
+use std::{fmt, str::FromStr};
+
+const MODIFIERS: [(&str, &[&str]); 4] = [
+    ("Alt", &["alt", "option"]),
+    ("Control", &["control", "ctrl", "controlormeta"]),
+    ("Meta", &["meta", "cmd", "command", "super", "win"]),
+    ("Shift", &["shift"]),
+];
+const CONTROL_OR_META: u8 = 0b0110;
+const SHIFT: u8 = 0b1000;
+
+/// Each named key with its Windows key code and other spellings.
+const NAMED: &[(&str, u32, &[&str])] = &[
+    ("Backspace", 8, &[]),
+    ("Tab", 9, &["\t"]),
+    ("Enter", 13, &["return", "numpadenter", "\n", "\r"]),
+    ("Escape", 27, &["esc"]),
+    ("Space", 32, &[" ", "spacebar"]),
+    ("PageUp", 33, &["pgup"]),
+    ("PageDown", 34, &["pgdn"]),
+    ("End", 35, &[]),
+    ("Home", 36, &[]),
+    ("ArrowLeft", 37, &["left"]),
+    ("ArrowUp", 38, &["up"]),
+    ("ArrowRight", 39, &["right"]),
+    ("ArrowDown", 40, &["down"]),
+    ("Insert", 45, &["ins"]),
+    ("Delete", 46, &["del"]),
+];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Chord {
+    /// Alt 1, Control 2, Meta 4, Shift 8, as the browser counts them.
+    pub modifiers: u8,
+    /// A name such as `Enter`, or one character.
+    pub key: String,
+    pub key_code: u32,
+}
+
+impl Chord {
+    pub fn of_character(letter: char) -> Self {
+        let key_code = if letter.is_ascii_alphanumeric() { letter.to_ascii_uppercase().into() } else { 0 };
+        Self { modifiers: 0, key: letter.into(), key_code }
+    }
+
+    /// The text that it enters, if any.
+    pub fn text(&self) -> Option<String> {
+        match self.key.as_str() {
+            _ if self.modifiers & !SHIFT != 0 => None,
+            "Enter" => Some("\r".into()),
+            "Space" => Some(" ".into()),
+            key if key.chars().count() > 1 => None,
+            key => Some(if self.modifiers == SHIFT { key.to_uppercase() } else { key.into() }),
+        }
+    }
+
+    pub fn uses_clipboard(&self) -> bool {
+        let command = self.modifiers & CONTROL_OR_META != 0;
+        match self.key.to_lowercase().as_str() {
+            "c" | "x" | "v" => command,
+            "insert" => self.modifiers != 0,
+            "delete" => self.modifiers & SHIFT != 0,
+            _ => false,
+        }
+    }
+
+    /// Whether it only moves the focus away.
+    pub fn leaves_field(&self) -> bool {
+        self.modifiers & !SHIFT == 0 && matches!(self.key.as_str(), "Tab" | "Escape")
+    }
+}
+
+impl FromStr for Chord {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let unknown =
+            || format!("{:?} is no key; name one such as Enter, ArrowDown or Control+a", crate::text::clip(text, 40));
+        let (mut modifiers, mut rest) = (0, if text.len() > 1 { text.trim() } else { text });
+        while let Some((first, others)) = rest.split_once('+').filter(|(first, _)| !first.is_empty()) {
+            let spelt = first.trim().to_lowercase();
+            modifiers |=
+                1 << MODIFIERS.iter().position(|(_, names)| names.contains(&spelt.as_str())).ok_or_else(unknown)?;
+            rest = others.trim();
+        }
+        let spelt = if rest.len() > 1 { rest.to_lowercase().replace([' ', '_', '-'], "") } else { rest.to_owned() };
+        let named =
+            NAMED.iter().find(|(name, _, others)| name.to_lowercase() == spelt || others.contains(&spelt.as_str()));
+        let function = spelt.strip_prefix('f').and_then(|number| number.parse::<u32>().ok());
+        let mut letters = rest.chars();
+        match (named, function, letters.next(), letters.next()) {
+            (Some((name, key_code, _)), ..) => Ok(Self { modifiers, key: (*name).into(), key_code: *key_code }),
+            (_, Some(number @ 1..=12), ..) => Ok(Self { modifiers, key: format!("F{number}"), key_code: 111 + number }),
+            (.., Some(letter), None) if !letter.is_control() => Ok(Self { modifiers, ..Self::of_character(letter) }),
+            _ => Err(unknown()),
+        }
+    }
+}
+
+impl fmt::Display for Chord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut held = MODIFIERS.iter().enumerate().filter(|(bit, _)| self.modifiers & (1 << bit) != 0);
+        held.try_for_each(|(_, (name, _))| write!(f, "{name}+"))?;
+        f.write_str(&self.key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn has_one_spelling() {
+        for (typed, spelt) in [
+            ("return", "Enter"),
+            ("\n", "Enter"),
+            ("shift + CTRL+page down", "Control+Shift+PageDown"),
+            ("ctrl++", "Control++"),
+            ("f5", "F5"),
+            ("ñ", "ñ"),
+        ] {
+            assert_eq!(typed.parse::<Chord>().unwrap().to_string(), spelt);
+        }
+        assert!(["", "hello", "Hyper+a", "Control+", "\u{3}"].iter().all(|typed| typed.parse::<Chord>().is_err()));
+    }
+
+    #[test]
+    fn knows_the_clipboard_keys() {
+        let uses_clipboard = |typed: &&str| typed.parse::<Chord>().unwrap().uses_clipboard();
+        assert!(
+            ["ctrl+C", "Cmd+v", "Control+Shift+V", "ctrl+x", "shift+ins", "ctrl+Insert", "Shift+Del"]
+                .iter()
+                .all(uses_clipboard)
+        );
+        assert!(!["c", "Control+a", "Delete"].iter().any(uses_clipboard));
+    }
+}

@@ -1,0 +1,163 @@
+//! A SOCKS5 proxy per browser context. Interception misses WebSockets and speculative loads; a proxy sees every
+//! connection, and resolves names itself, so the address that it judges is the one that it connects to.
+
+use super::Grants;
+use super::origin::is_localhost;
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use std::io::{Error, ErrorKind, Result};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::{sync::Arc, time::Duration};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{JoinHandle, JoinSet};
+use url::Host;
+
+const MAX_CONNECTIONS: usize = 512;
+const OPENING_TIME: Duration = Duration::from_secs(30);
+/// How long one address of a name gets before the next is tried beside it.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// Hears of each connection that was not made. A refusal has the kind `PermissionDenied`.
+type Report = Arc<dyn Fn(&Host, Error) + Send + Sync>;
+
+/// Dropping it closes every connection.
+pub struct Proxy {
+    pub address: SocketAddr,
+    task: JoinHandle<()>,
+}
+
+impl Proxy {
+    pub async fn start(grants: Arc<Grants>, report: Report) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let address = listener.local_addr()?;
+        let task = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            loop {
+                let accepted = listener.accept().await;
+                while connections.try_join_next().is_some() {}
+                match accepted {
+                    Ok((client, _)) if connections.len() < MAX_CONNECTIONS => {
+                        connections.spawn(serve(client, grants.clone(), report.clone()));
+                    }
+                    Ok(_) => {}
+                    Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+                }
+            }
+        });
+        Ok(Self { address, task })
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn serve(mut client: TcpStream, grants: Arc<Grants>, report: Report) -> Result<()> {
+    client.set_nodelay(true)?;
+    let (host, port) = tokio::time::timeout(OPENING_TIME, read_request(&mut client)).await??;
+    let opened = tokio::time::timeout(OPENING_TIME, open(&grants, &host, port)).await;
+    let reply = |status: u8| [5, status, 0, 1, 0, 0, 0, 0, 0, 0];
+    match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+        Ok(mut server) => {
+            server.set_nodelay(true)?;
+            client.write_all(&reply(0)).await?;
+            tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+        }
+        Err(error) => {
+            report(&host, error);
+            client.write_all(&reply(2)).await
+        }
+    }
+}
+
+async fn read_counted(client: &mut TcpStream) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; client.read_u8().await?.into()];
+    client.read_exact(&mut bytes).await.map(|_| bytes)
+}
+
+async fn read_request(client: &mut TcpStream) -> Result<(Host, u16)> {
+    let invalid = || Error::from(ErrorKind::InvalidData);
+    if client.read_u8().await? != 5 {
+        return Err(invalid());
+    }
+    read_counted(client).await?;
+    client.write_all(&[5, 0]).await?;
+    // Chromium sends every host as a name, addresses included.
+    if client.read_u32().await?.to_be_bytes() != [5, 1, 0, 3] {
+        return Err(invalid());
+    }
+    let name = String::from_utf8(read_counted(client).await?).map_err(|_| invalid())?;
+    let host = name.parse().map(Host::Ipv6).or_else(|_| Host::parse(name.trim_end_matches('.')));
+    Ok((host.map_err(|_| invalid())?, client.read_u16().await?))
+}
+
+async fn open(grants: &Grants, host: &Host, port: u16) -> Result<TcpStream> {
+    let refused = |why| Error::new(ErrorKind::PermissionDenied, why);
+    grants.check_host(host, port).map_err(refused)?;
+    let addresses: Vec<IpAddr> = match host {
+        Host::Ipv4(address) => vec![(*address).into()],
+        Host::Ipv6(address) => vec![(*address).into()],
+        Host::Domain(name) if is_localhost(name) => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
+        Host::Domain(name) => tokio::net::lookup_host((name.as_str(), port)).await?.map(|found| found.ip()).collect(),
+    };
+    let mut fault = Error::from(ErrorKind::NotFound);
+    let mut attempts = FuturesUnordered::new();
+    for address in addresses {
+        match grants.check_address(host, port, address) {
+            Ok(()) => attempts.push(TcpStream::connect((address, port))),
+            Err(why) => fault = refused(why),
+        }
+        match tokio::time::timeout(HEAD_START, attempts.next()).await {
+            Ok(Some(Ok(server))) => return Ok(server),
+            Ok(Some(Err(error))) => fault = error,
+            _ => {}
+        }
+    }
+    while let Some(attempt) = attempts.next().await {
+        match attempt {
+            Ok(server) => return Ok(server),
+            Err(error) => fault = error,
+        }
+    }
+    Err(fault)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a connection through the proxy reaches a server on loopback.
+    async fn reaches(name: &str, configure: impl FnOnce(&mut Grants)) -> bool {
+        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut grants = Grants::default();
+        configure(&mut grants);
+        let proxy = Proxy::start(Arc::new(grants), Arc::new(|_, _| {})).await.unwrap();
+        let mut client = TcpStream::connect(proxy.address).await.unwrap();
+        let port = server.local_addr().unwrap().port().to_be_bytes();
+        client.write_all(&[&[5, 1, 0, 5, 1, 0, 3, name.len() as u8], name.as_bytes(), &port].concat()).await.unwrap();
+        let mut answer = [0; 12];
+        client.read_exact(&mut answer).await.unwrap();
+        answer[3] == 0
+    }
+
+    #[tokio::test]
+    async fn judges_the_address_that_it_connects_to() {
+        for name in ["127.0.0.1", "2130706433", "localhost", "a.localhost.", "::ffff:127.0.0.1"] {
+            assert!(!reaches(name, |_| {}).await, "{name}");
+        }
+        assert!(reaches("localhost", |grants| grants.allow_private(["localhost:*".parse().unwrap()])).await);
+    }
+
+    #[tokio::test]
+    async fn public_addresses_are_open_unless_strict() {
+        assert!(reaches("localhost", |grants| grants.is_public = |_| true).await);
+        let strict = |grants: &mut Grants| {
+            (grants.is_public, grants.strict) = (|_| true, true);
+            grants.allow(["granted.localhost:*".parse().unwrap()]);
+        };
+        assert!(!reaches("localhost", strict).await);
+        assert!(reaches("granted.localhost", strict).await);
+    }
+}

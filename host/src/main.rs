@@ -1,0 +1,5 @@
+//! The `bucle` program.
+
+fn main() -> std::process::ExitCode {
+    bucle::__main()
+}

@@ -1,0 +1,46 @@
+use crate::domain::{Code, Count, Dollars, Ending, Limits, Usage, lock};
+use std::sync::Mutex;
+
+/// What a run has spent, and may spend. A request's cost is known only afterwards, so the last one can overshoot.
+pub struct Budget {
+    max_cost: Option<Dollars>,
+    max_tokens: Option<Count>,
+    spent: Mutex<Usage>,
+}
+
+impl Budget {
+    pub fn new(limits: &Limits) -> Self {
+        Self { max_cost: limits.max_cost, max_tokens: limits.max_total_tokens, spent: Mutex::default() }
+    }
+
+    pub fn spent(&self) -> Usage {
+        *lock(&self.spent)
+    }
+
+    pub(super) fn tokens_left(&self) -> Option<u64> {
+        self.max_tokens.map(|most| most.0.saturating_sub(self.spent().tokens()))
+    }
+
+    /// Called before every request, retries included.
+    pub(super) fn check(&self) -> Result<(), Ending> {
+        let (cost, tokens) = (self.spent().cost_usd.unwrap_or(0.0), self.spent().tokens());
+        match (self.max_cost, self.max_tokens) {
+            (Some(most), _) if cost >= most.0 => Err(format!("spent ${cost} of {most}; --max-cost raises that")),
+            (_, Some(most)) if tokens >= most.0 => {
+                Err(format!("used {tokens} of {most} tokens; --max-total-tokens raises that"))
+            }
+            _ => Ok(()),
+        }
+        .map_err(|why| Code::Budget.because(why))
+    }
+
+    pub(super) fn charge(&self, usage: &Usage) -> Result<(), Ending> {
+        lock(&self.spent).add(usage);
+        if self.max_cost.is_some() && usage.cost_usd.is_none() {
+            return Err(Code::Model.because(
+                "the endpoint reports no cost, so --max-cost cannot be enforced; give --model-prices IN,OUT",
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Compiled code on disk.
+
+use crate::text::one_line;
+use anyhow::{Context, bail};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::{path::PathBuf, process::Stdio, time::Duration};
+use tokio::io::AsyncWriteExt;
+use wasmtime::{Engine, component::Component};
+
+/// Enough for a Python plugin on two busy cores.
+const COMPILE_TIME: Duration = Duration::from_secs(180);
+const COMPILE_MEMORY: u64 = 4 << 30;
+
+pub fn default_cache_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let shared = || variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    variable("BUCLE_CACHE_DIR").or_else(|| Some(shared()?.join("bucle")))
+}
+
+#[derive(Clone)]
+pub struct Cache {
+    root: PathBuf,
+    /// Differs between compiler versions and settings.
+    compiler: u64,
+}
+
+impl Cache {
+    /// Cached code is run unchecked, so a folder that others can write to is not used.
+    pub fn open(root: PathBuf, engine: &Engine) -> Option<Self> {
+        let folder = root.join("compiled");
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+        // SAFETY: geteuid has no preconditions.
+        let user = unsafe { libc::geteuid() };
+        std::fs::metadata(folder).ok().filter(|folder| folder.uid() == user && folder.mode() & 0o022 == 0)?;
+        let mut compiler = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut compiler);
+        Some(Self { root, compiler: compiler.finish() })
+    }
+
+    fn path(&self, hash: &str) -> PathBuf {
+        self.root.join(format!("compiled/{hash}-{:016x}.cwasm", self.compiler))
+    }
+
+    pub fn load(&self, hash: &str, engine: &Engine) -> Option<Component> {
+        // SAFETY: only this user can write the folder, and `store` replaces files whole.
+        unsafe { Component::deserialize_file(engine, self.path(hash)) }.ok()
+    }
+
+    pub fn store(&self, hash: &str, compiled: &[u8]) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.root.join("compiled"))?;
+        file.write_all(compiled)?;
+        file.as_file().sync_data()?;
+        file.persist(self.path(hash))?;
+        Ok(())
+    }
+
+    pub fn remove(&self, hash: &str) {
+        let _ = std::fs::remove_file(self.path(hash));
+    }
+
+    /// Has `bucle compile` add a plugin, within limits on time and memory.
+    pub async fn fill_by_child(&self, bytes: &[u8]) -> anyhow::Result<()> {
+        static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+        let _turn = TURNS.acquire().await?;
+        // This name survives an upgrade that replaces the file.
+        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = tokio::process::Command::new(program);
+        command.arg("compile").arg(&self.root).env_clear().env("RAYON_NUM_THREADS", "2").kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+        // SAFETY: the hook makes only system calls that are safe after a fork.
+        unsafe {
+            command.pre_exec(|| {
+                let both = |most: u64| libc::rlimit { rlim_cur: most, rlim_max: most };
+                libc::setrlimit(libc::RLIMIT_AS, &both(COMPILE_MEMORY));
+                libc::setrlimit(libc::RLIMIT_CPU, &both(2 * COMPILE_TIME.as_secs()));
+                libc::setrlimit(libc::RLIMIT_CORE, &both(0));
+                libc::nice(10);
+                Ok(())
+            })
+        };
+        let mut child = command.spawn().context("the compiler did not start")?;
+        let compiling = async {
+            if let Some(mut input) = child.stdin.take() {
+                // A child that stops reading has failed, and says why.
+                let _ = input.write_all(bytes).await;
+            }
+            child.wait_with_output().await
+        };
+        let Ok(output) = tokio::time::timeout(COMPILE_TIME, compiling).await else {
+            bail!("it does not compile within {} s", COMPILE_TIME.as_secs())
+        };
+        let output = output?;
+        let said = one_line(&String::from_utf8_lossy(&output.stderr), 500);
+        match output.status.code() {
+            Some(0) => Ok(()),
+            Some(2) => bail!("it does not compile: {}", said.trim_start_matches("error: ")),
+            Some(3) => Err(std::io::Error::other(said).into()),
+            _ => bail!("it does not compile within {} GiB of memory", COMPILE_MEMORY >> 30),
+        }
+    }
+}

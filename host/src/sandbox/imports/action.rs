@@ -1,0 +1,195 @@
+use super::{finite, getters};
+use crate::domain::{Action, Deed, Element, Verdict};
+use crate::sandbox::bindings::{browser, verdicts};
+use crate::sandbox::{Fault, guest::Guest};
+use crate::text::one_line;
+use serde_json::Value;
+use std::sync::Arc;
+use wasmtime::{Result, component::Resource};
+
+type Target = Resource<browser::Element>;
+type Proposal = Resource<browser::Action>;
+type Said = Resource<verdicts::Verdict>;
+
+const MAX_REASON: usize = 1000;
+
+impl Guest {
+    fn propose(&mut self, deed: Deed, target: Option<Target>) -> Result<Proposal> {
+        self.hold(serde_json::to_string(&deed)?.len())?;
+        let target = target.map(|target| self.get::<Arc<Element>>(&target).cloned()).transpose()?;
+        self.lend(Action { deed, target, receiver: None, destination: None, reason: String::new() })
+    }
+
+    /// Parsed JSON takes many times the room of its text.
+    pub(super) fn parse_json(&mut self, json: &str) -> Result<serde_json::Result<Value>> {
+        const MAX_DEPTH: usize = 64;
+        fn depth(value: &Value) -> usize {
+            let inner =
+                value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|o| o.values()));
+            inner.map(|inner| depth(inner) + 1).max().unwrap_or(0)
+        }
+        self.hold(json.len() + json.matches([',', '[', '{']).count() * size_of::<Value>())?;
+        // A trace wraps the value in more levels, and must still be readable.
+        Ok(serde_json::from_str(json).and_then(|value| match depth(&value) > MAX_DEPTH {
+            true => Err(serde::de::Error::custom(format!("it is nested more than {MAX_DEPTH} deep"))),
+            false => Ok(value),
+        }))
+    }
+
+    fn parse_output(&mut self, json: &str) -> Result<Value> {
+        Ok(self.parse_json(json)?.map_err(|error| Fault::Failed(format!("its result is not usable JSON: {error}")))?)
+    }
+
+    fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<Said> {
+        self.hold(why.len())?;
+        self.lend(verdict(one_line(why, MAX_REASON)))
+    }
+}
+
+impl browser::HostAction for Guest {
+    async fn click(&mut self, target: Target) -> Result<Proposal> {
+        self.propose(Deed::Click { x: None, y: None }, Some(target))
+    }
+
+    async fn click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        self.propose(Deed::Click { x: Some(finite(x)), y: Some(finite(y)) }, None)
+    }
+
+    async fn double_click(&mut self, target: Target) -> Result<Proposal> {
+        self.propose(Deed::DoubleClick, Some(target))
+    }
+
+    async fn right_click(&mut self, target: Target) -> Result<Proposal> {
+        self.propose(Deed::RightClick, Some(target))
+    }
+
+    async fn hover(&mut self, target: Target) -> Result<Proposal> {
+        self.propose(Deed::Hover, Some(target))
+    }
+
+    async fn drag(&mut self, target: Target, onto: Target) -> Result<Proposal> {
+        let onto = self.get::<Arc<Element>>(&onto)?.clone();
+        let proposal = self.propose(Deed::Drag { dx: None, dy: None }, Some(target))?;
+        self.get::<Action>(&proposal)?.destination = Some(onto);
+        Ok(proposal)
+    }
+
+    async fn drag_by(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
+        self.propose(Deed::Drag { dx: Some(dx), dy: Some(dy) }, Some(target))
+    }
+
+    async fn fill(&mut self, target: Target, text: String) -> Result<Proposal> {
+        self.propose(Deed::Type { text: Some(text), secret: None }, Some(target))
+    }
+
+    async fn fill_secret(&mut self, target: Target, name: String) -> Result<Proposal> {
+        self.propose(Deed::Type { text: None, secret: Some(name) }, Some(target))
+    }
+
+    async fn press(&mut self, target: Option<Target>, key: String) -> Result<Proposal> {
+        self.propose(Deed::Press { key }, target)
+    }
+
+    async fn select(&mut self, target: Target, option: String) -> Result<Proposal> {
+        self.propose(Deed::Select { option }, Some(target))
+    }
+
+    async fn upload(&mut self, target: Target, file: String) -> Result<Proposal> {
+        self.propose(Deed::Upload { file }, Some(target))
+    }
+
+    async fn scroll(&mut self, dx: i32, dy: i32) -> Result<Proposal> {
+        self.propose(Deed::Scroll { dx, dy }, None)
+    }
+
+    async fn scroll_within(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
+        self.propose(Deed::Scroll { dx, dy }, Some(target))
+    }
+
+    async fn navigate(&mut self, url: String) -> Result<Proposal> {
+        self.propose(Deed::Navigate { url }, None)
+    }
+
+    async fn back(&mut self) -> Result<Proposal> {
+        self.propose(Deed::Back, None)
+    }
+
+    async fn wait(&mut self, seconds: f64) -> Result<Proposal> {
+        self.propose(Deed::Wait { seconds: finite(seconds).clamp(0.0, 60.0) }, None)
+    }
+
+    async fn answer_dialog(&mut self, accept: bool, text: Option<String>) -> Result<Proposal> {
+        self.propose(Deed::Dialog { accept, text }, None)
+    }
+
+    async fn switch_tab(&mut self, tab: u32) -> Result<Proposal> {
+        self.propose(Deed::SwitchTab { tab }, None)
+    }
+
+    async fn close_tab(&mut self, tab: u32) -> Result<Proposal> {
+        self.propose(Deed::CloseTab { tab }, None)
+    }
+
+    async fn skip(&mut self, why: String) -> Result<Proposal> {
+        self.propose(Deed::Skip { why: one_line(&why, 2 * MAX_REASON) }, None)
+    }
+
+    async fn done(&mut self, output: String) -> Result<Proposal> {
+        let output = self.parse_output(&output)?;
+        self.propose(Deed::Done { output }, None)
+    }
+
+    async fn give_up(&mut self, why: String) -> Result<Proposal> {
+        self.propose(Deed::GiveUp { why: one_line(&why, 2 * MAX_REASON) }, None)
+    }
+
+    async fn explain(&mut self, action: Proposal, note: String) -> Result<()> {
+        self.hold(note.len())?;
+        self.get::<Action>(&action)?.reason = one_line(&note, MAX_REASON);
+        Ok(())
+    }
+
+    async fn target(&mut self, action: Proposal) -> Result<Option<Target>> {
+        let subject = self.get::<Action>(&action)?.subject().cloned();
+        Ok(self.lend_all(subject)?.pop())
+    }
+
+    async fn destination(&mut self, action: Proposal) -> Result<Option<Target>> {
+        let destination = self.get::<Action>(&action)?.destination.clone();
+        Ok(self.lend_all(destination)?.pop())
+    }
+
+    getters!(browser::Action, Action, |action| {
+        kind -> String = action.deed.kind();
+        arguments -> String = Value::from(action.deed.kind_and_arguments().1).to_string();
+    });
+}
+
+impl verdicts::Host for Guest {}
+
+impl verdicts::HostVerdict for Guest {
+    async fn allow(&mut self) -> Result<Said> {
+        self.lend(Verdict::Allow)
+    }
+
+    async fn escalate(&mut self, why: String) -> Result<Said> {
+        self.say(|why| Verdict::Escalate { why }, &why)
+    }
+
+    async fn deny(&mut self, why: String) -> Result<Said> {
+        self.say(|why| Verdict::Deny { why }, &why)
+    }
+
+    async fn finish(&mut self, output: String) -> Result<Said> {
+        let output = self.parse_output(&output)?;
+        self.lend(Verdict::Finish { output })
+    }
+
+    async fn halt(&mut self, why: String) -> Result<Said> {
+        self.say(|why| Verdict::Halt { why }, &why)
+    }
+
+    async fn drop(&mut self, verdict: Said) -> Result<()> {
+        self.release(verdict)
+    }
+}

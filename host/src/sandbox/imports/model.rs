@@ -1,0 +1,179 @@
+use super::{finite, getters};
+use crate::domain::{Event, Part, Prompt, Rect, Reply, Shot};
+use crate::sandbox::bindings::{browser, model, run};
+use crate::sandbox::{Fault, guest::Guest};
+use std::sync::Arc;
+use wasmtime::{Result, component::Resource};
+
+type Page = Resource<browser::Page>;
+type Picture = Resource<model::Screenshot>;
+type Conversation = Resource<model::Chat>;
+
+/// Wider pages are cut as well, since the browser's memory goes with the area.
+const MAX_WIDTH: f64 = 4000.0;
+/// How much of a rejected reply goes back to the model.
+const ECHOED_CHARACTERS: usize = 4000;
+
+struct Order {
+    shot: Shot,
+    is_cut: bool,
+}
+
+#[derive(Default)]
+struct Chat {
+    prompt: Prompt,
+    last_reply: Option<String>,
+    /// Why the schema could not be used; reported by `ask`.
+    flaw: Option<String>,
+}
+
+impl Guest {
+    fn order(&mut self, wanted: Rect, extent: Rect) -> Result<Picture> {
+        let on_page = wanted.intersection(&extent).unwrap_or(Rect { width: 1.0, height: 1.0, ..extent });
+        let tallest = self.limits.max_screenshot_height.0 as f64;
+        let (width, height) = (on_page.width.min(MAX_WIDTH).ceil(), on_page.height.min(tallest).ceil());
+        let area = Rect { width, height, ..on_page };
+        self.lend(Order { shot: Shot { area, marks: false }, is_cut: on_page.height > tallest })
+    }
+
+    /// The chat, once `added` more bytes of prompt are known to fit.
+    fn chat_for(&mut self, chat: &Conversation, added: usize) -> Result<&mut Chat, Fault> {
+        // Even an empty part takes room.
+        self.hold(size_of::<Part>())?;
+        self.step.prompt_bytes += added as u64;
+        if self.step.prompt_bytes > self.limits.max_prompt_size.0 {
+            return Err(Fault::limit("prompt text", self.limits.max_prompt_size, "--max-prompt-size"));
+        }
+        self.get(chat)
+    }
+}
+
+impl model::Host for Guest {
+    async fn available(&mut self) -> Result<bool> {
+        Ok(self.oracle()?.provided().model.is_some())
+    }
+
+    async fn asks_left(&mut self) -> Result<u32> {
+        Ok(self.limits.max_asks.0.saturating_sub(self.step.asks).try_into().unwrap_or(u32::MAX))
+    }
+}
+
+impl model::HostScreenshot for Guest {
+    async fn full_page(&mut self, page: Page) -> Result<Picture> {
+        let extent = self.overview_of(&page).await?.extent;
+        self.order(extent, extent)
+    }
+
+    async fn viewport(&mut self, page: Page) -> Result<Picture> {
+        let viewport = self.overview_of(&page).await?.viewport;
+        self.order(viewport, viewport)
+    }
+
+    async fn region(&mut self, page: Page, area: browser::Rect) -> Result<Picture> {
+        let [x, y, width, height] = [area.x, area.y, area.width, area.height].map(|number| finite(number).round());
+        let extent = self.overview_of(&page).await?.extent;
+        self.order(Rect { x, y, width, height }, extent)
+    }
+
+    async fn with_marks(&mut self, picture: Picture) -> Result<()> {
+        self.get::<Order>(&picture)?.shot.marks = true;
+        Ok(())
+    }
+
+    async fn locate(&mut self, picture: Picture, across: f64, down: f64) -> Result<Option<(f64, f64)>> {
+        let area = self.get::<Order>(&picture)?.shot.area;
+        let along =
+            |fraction: f64, side: f64| (0.0..=1.0).contains(&fraction).then(|| (fraction * side).min(side - 1.0));
+        Ok(along(across, area.width).zip(along(down, area.height)).map(|(x, y)| (area.x + x, area.y + y)))
+    }
+
+    getters!(model::Screenshot, Order, |order| {
+        area -> browser::Rect = order.shot.area.into();
+        is_cut -> bool = order.is_cut;
+    });
+}
+
+impl model::HostChat for Guest {
+    async fn new(&mut self) -> Result<Conversation> {
+        self.lend(Chat::default())
+    }
+
+    async fn add_instructions(&mut self, chat: Conversation, text: String) -> Result<()> {
+        let instructions = &mut self.chat_for(&chat, text.len() + 1)?.prompt.instructions;
+        instructions.extend([if instructions.is_empty() { "" } else { "\n" }, &text]);
+        Ok(())
+    }
+
+    async fn add_text(&mut self, chat: Conversation, text: String) -> Result<()> {
+        self.chat_for(&chat, text.len())?.prompt.parts.extend((!text.is_empty()).then_some(Part::Text(text)));
+        Ok(())
+    }
+
+    async fn add_screenshot(&mut self, chat: Conversation, picture: Picture) -> Result<()> {
+        self.step.images += 1;
+        if self.step.images > self.limits.max_images.0 {
+            return Err(Fault::limit("screenshots per step", self.limits.max_images, "--max-images").into());
+        }
+        let shot = self.get::<Order>(&picture)?.shot;
+        self.get::<Chat>(&chat)?.prompt.parts.push(Part::Image(shot));
+        Ok(())
+    }
+
+    async fn set_schema(&mut self, chat: Conversation, json: String) -> Result<()> {
+        let parsed = self.parse_json(&json)?;
+        let chat = self.chat_for(&chat, json.len())?;
+        chat.flaw = parsed.as_ref().err().map(|error| format!("the schema is not JSON: {error}"));
+        chat.prompt.schema = parsed.ok();
+        Ok(())
+    }
+
+    async fn set_temperature(&mut self, chat: Conversation, temperature: f32) -> Result<()> {
+        let temperature = (finite(temperature.into()).clamp(0.0, 2.0) * 1000.0).round() / 1000.0;
+        self.get::<Chat>(&chat)?.prompt.temperature = Some(temperature);
+        Ok(())
+    }
+
+    async fn set_max_reply_tokens(&mut self, chat: Conversation, tokens: u32) -> Result<()> {
+        self.get::<Chat>(&chat)?.prompt.max_reply_tokens = Some(tokens);
+        Ok(())
+    }
+
+    async fn ask(&mut self, handle: Conversation) -> Result<Result<Resource<model::Reply>, run::Failure>> {
+        let refuse = |code: &str, message: &str| Ok(Err(run::Failure { code: code.into(), message: message.into() }));
+        let oracle = self.oracle()?;
+        if oracle.provided().model.is_none() {
+            return refuse("no-model", crate::model::HOW_TO_SET_UP);
+        }
+        let Chat { prompt, flaw, .. } = self.get::<Chat>(&handle)?;
+        let is_empty = prompt.instructions.is_empty() && prompt.parts.is_empty();
+        if let Some(flaw) = flaw.as_deref().or(is_empty.then_some("the chat is empty")) {
+            return refuse("invalid-prompt", flaw);
+        }
+        let prompt = Arc::new(prompt.clone());
+        self.step.asks += 1;
+        if self.step.asks > self.limits.max_asks.0 {
+            return Err(Fault::limit("asks per step", self.limits.max_asks, "--max-asks").into());
+        }
+        let reply = self.stopwatch.excluding(oracle.ask_model(prompt)).await?;
+        self.get::<Chat>(&handle)?.last_reply = Some(crate::text::clip(&reply.text, ECHOED_CHARACTERS));
+        self.lend(reply).map(Ok)
+    }
+
+    async fn reject(&mut self, chat: Conversation, why: String) -> Result<()> {
+        let chat = self.chat_for(&chat, why.len())?;
+        let Some(reply) = chat.last_reply.take() else { return Ok(()) };
+        chat.prompt.parts.extend([Part::Reply(reply), Part::Text(why.clone())]);
+        Ok(self.oracle()?.tell(Event::Rejection { why }).await?)
+    }
+
+    async fn drop(&mut self, chat: Conversation) -> Result<()> {
+        self.release(chat)
+    }
+}
+
+impl model::HostReply for Guest {
+    getters!(model::Reply, Reply, |reply| {
+        text -> String = reply.text.clone();
+        truncated -> bool = reply.truncated;
+    });
+}

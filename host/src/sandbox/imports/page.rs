@@ -1,0 +1,140 @@
+use super::{PageHandle, finite, getters};
+use crate::domain::{Answer, Dialog, Element, Overview, Question, TabInfo};
+use crate::sandbox::bindings::browser;
+use crate::sandbox::guest::Guest;
+use std::sync::Arc;
+use wasmtime::{Result, component::Resource};
+
+type Page = Resource<browser::Page>;
+type Handle = Resource<browser::Element>;
+
+impl Guest {
+    pub(super) async fn overview_of(&mut self, page: &Page) -> Result<Arc<Overview>> {
+        self.get::<PageHandle>(page)?;
+        self.overview().await
+    }
+
+    async fn elements(&mut self, page: &Page, question: Question) -> Result<Vec<Handle>> {
+        self.get::<PageHandle>(page)?;
+        let answer = self.ask_page(question).await?;
+        self.lend_all(answer.into_elements())
+    }
+
+    async fn matching(&mut self, css: String, within: Option<u64>) -> Result<Result<Vec<Handle>, String>> {
+        match self.ask_page(Question::Query { css, within }).await? {
+            Answer::Refused(why) => Ok(Err(why)),
+            answer => self.lend_all(answer.into_elements()).map(Ok),
+        }
+    }
+}
+
+impl browser::Host for Guest {}
+
+impl browser::HostPage for Guest {
+    async fn url(&mut self, page: Page) -> Result<String> {
+        Ok(self.overview_of(&page).await?.url.clone())
+    }
+
+    async fn title(&mut self, page: Page) -> Result<String> {
+        Ok(self.overview_of(&page).await?.title.clone())
+    }
+
+    async fn text(&mut self, page: Page) -> Result<String> {
+        self.get::<PageHandle>(&page)?;
+        let Answer::Text(text) = self.ask_page(Question::Text).await? else { return Ok(String::new()) };
+        // A huge page is not the plugin's fault, so it is cut where a huge result would be refused.
+        Ok(text[..text.floor_char_boundary(self.limits.max_call_size.0 as usize)].to_owned())
+    }
+
+    async fn controls(&mut self, page: Page) -> Result<Vec<Handle>> {
+        self.elements(&page, Question::Controls).await
+    }
+
+    async fn find(&mut self, page: Page, name: String, kind: String) -> Result<Vec<Handle>> {
+        self.elements(&page, Question::Find { name, kind }).await
+    }
+
+    async fn query(&mut self, page: Page, css: String) -> Result<Result<Vec<Handle>, String>> {
+        self.get::<PageHandle>(&page)?;
+        self.matching(css, None).await
+    }
+
+    async fn at(&mut self, page: Page, x: f64, y: f64) -> Result<Option<Handle>> {
+        Ok(self.elements(&page, Question::At { x: finite(x), y: finite(y) }).await?.pop())
+    }
+
+    async fn by_id(&mut self, page: Page, id: u64) -> Result<Option<Handle>> {
+        Ok(self.elements(&page, Question::ById { id }).await?.pop())
+    }
+
+    async fn focused(&mut self, page: Page) -> Result<Option<Handle>> {
+        Ok(self.elements(&page, Question::Focused).await?.pop())
+    }
+
+    async fn viewport(&mut self, page: Page) -> Result<browser::Rect> {
+        Ok(self.overview_of(&page).await?.viewport.into())
+    }
+
+    async fn extent(&mut self, page: Page) -> Result<browser::Rect> {
+        Ok(self.overview_of(&page).await?.extent.into())
+    }
+
+    async fn dialog(&mut self, page: Page) -> Result<Option<Resource<browser::Dialog>>> {
+        let dialog = self.overview_of(&page).await?.dialog.clone();
+        self.hold(dialog.as_ref().map_or(0, |dialog| dialog.message.len()))?;
+        Ok(self.lend_all(dialog)?.pop())
+    }
+
+    async fn tabs(&mut self, page: Page) -> Result<Vec<Resource<browser::Tab>>> {
+        let tabs = self.overview_of(&page).await?.tabs.clone();
+        self.hold(tabs.iter().map(|tab| tab.url.len()).sum())?;
+        self.lend_all(tabs)
+    }
+
+    async fn drop(&mut self, page: Page) -> Result<()> {
+        self.release(page)
+    }
+}
+
+impl browser::HostDialog for Guest {
+    getters!(browser::Dialog, Dialog, |dialog| {
+        kind -> String = dialog.kind.clone();
+        message -> String = dialog.message.clone();
+    });
+}
+
+impl browser::HostTab for Guest {
+    getters!(browser::Tab, TabInfo, |tab| {
+        id -> u32 = tab.id;
+        url -> String = tab.url.clone();
+        is_current -> bool = tab.current;
+    });
+}
+
+impl browser::HostElement for Guest {
+    getters!(browser::Element, Arc<Element>, |element| {
+        id -> u64 = element.id;
+        mark -> Option<u32> = element.mark;
+        role -> String = element.role.clone();
+        tag -> String = element.tag.clone();
+        name -> String = element.name.clone();
+        text -> String = element.text.clone();
+        context -> String = element.context.clone();
+        value -> Option<String> = element.value.clone();
+        options -> Vec<String> = element.options.clone();
+        states -> Vec<String> = element.states.clone();
+        link -> Option<String> = element.link.clone();
+        form_button -> Option<String> = element.form_button.clone();
+        bounds -> browser::Rect = element.bounds.into();
+        origin -> String = element.origin.clone();
+    });
+
+    async fn attribute(&mut self, element: Handle, name: String) -> Result<Option<String>> {
+        Ok(self.get::<Arc<Element>>(&element)?.attributes.get(&name.to_lowercase()).cloned())
+    }
+
+    async fn query(&mut self, element: Handle, css: String) -> Result<Result<Vec<Handle>, String>> {
+        let within = self.get::<Arc<Element>>(&element)?.id;
+        self.matching(css, Some(within)).await
+    }
+}

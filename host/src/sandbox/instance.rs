@@ -1,0 +1,160 @@
+//! Calls into a plugin, each within its limits.
+
+use super::bindings::{GoalPlugin, PolicyPlugin};
+use super::guest::Guest;
+use super::imports::PageHandle;
+use super::{Fault, Linked, Oracle, Plugin};
+use crate::domain::{Action, Limits, Verdict};
+use crate::text::one_line;
+use serde_json::{Map, Value};
+use std::{sync::Arc, time::Duration};
+use wasmtime::component::Resource;
+use wasmtime::{Store, UpdateDeadline};
+
+enum Exports {
+    Goal(GoalPlugin),
+    Policy(PolicyPlugin),
+}
+
+/// What a plugin left behind since the last look.
+#[derive(Default)]
+pub struct CallRecord {
+    pub log: String,
+    pub clock: Vec<u64>,
+    pub own_time: Duration,
+}
+
+pub struct Instance {
+    store: Store<Guest>,
+    linked: Linked,
+    exports: Option<Exports>,
+    record: CallRecord,
+}
+
+/// Runs `$call` under the limits on fuel, handles and time. Fuel alone would not stop a guest that sleeps.
+macro_rules! limited {
+    ($instance:ident, $call:expr) => {{
+        let watchdog = $instance.arm();
+        let result = tokio::select! {
+            biased;
+            result = $call => result,
+            fault = watchdog => Err(fault.into()),
+        };
+        $instance.disarm(result)
+    }};
+}
+
+fn failed(message: String) -> Fault {
+    Fault::Failed(one_line(&message, 2000))
+}
+
+impl Instance {
+    /// `seed` determines all the randomness that the guest gets.
+    pub fn new(plugin: &Plugin, limits: &Limits, seed: &str) -> Self {
+        Self::of(&plugin.linked, limits, seed)
+    }
+
+    fn of(linked: &Linked, limits: &Limits, seed: &str) -> Self {
+        let engine = match linked {
+            Linked::Goal(goal) => goal.engine(),
+            Linked::Policy(policy) => policy.engine(),
+        };
+        let mut store = Store::new(engine, Guest::new(limits, seed));
+        store.limiter(|guest| guest);
+        store.set_hostcall_fuel(limits.max_call_size.0 as usize);
+        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
+        Self { store, linked: linked.clone(), exports: None, record: CallRecord::default() }
+    }
+
+    /// In a replay: the clock readings for the calls up to the next [`Self::take_record`].
+    pub fn replay_clock(&mut self, readings: Option<Vec<u64>>) {
+        self.store.data().clock.load(readings);
+    }
+
+    pub fn take_record(&mut self) -> CallRecord {
+        CallRecord { clock: self.store.data().clock.take(), ..std::mem::take(&mut self.record) }
+    }
+
+    fn arm(&mut self) -> impl Future<Output = Fault> + use<> {
+        /// Leaves room for the guest's WASI handles, and lets the host's own count give the message.
+        const SPARE_HANDLES: usize = 1000;
+        let Guest { limits, stopwatch, expired, .. } = self.store.data();
+        let (fuel, time, stopwatch) = (limits.max_fuel.0, limits.call_timeout, stopwatch.clone());
+        self.store.set_max_component_handles(limits.max_handles.0 as usize + expired + SPARE_HANDLES);
+        self.store.set_fuel(fuel).expect("fuel is switched on");
+        self.store.set_epoch_deadline(1);
+        stopwatch.restart();
+        async move {
+            while let Some(left) = time.0.checked_sub(stopwatch.elapsed()) {
+                tokio::time::sleep(left.max(super::TICK)).await;
+            }
+            Fault::limit("time per call", time, "--call-timeout")
+        }
+    }
+
+    fn disarm<T>(&mut self, result: wasmtime::Result<T>) -> Result<T, Fault> {
+        let guest = self.store.data();
+        let log = guest.log.take();
+        let last_words = &log[log.ceil_char_boundary(log.len().saturating_sub(600))..];
+        let result = result.map_err(|error| Fault::from_trap(error, &guest.limits, last_words));
+        self.record.own_time += guest.stopwatch.elapsed();
+        self.record.log = format!("{}\n{log}", self.record.log).trim().to_owned();
+        result
+    }
+
+    async fn instantiate(&mut self) -> Result<Exports, Fault> {
+        match self.linked.clone() {
+            Linked::Goal(goal) => limited!(self, goal.instantiate_async(&mut self.store)).map(Exports::Goal),
+            Linked::Policy(policy) => limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::Policy),
+        }
+    }
+
+    pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, Fault> {
+        let mut this = Self::of(linked, limits, "");
+        this.replay_clock(Some(Vec::new()));
+        match this.instantiate().await? {
+            Exports::Goal(goal) => limited!(this, goal.bucle_plugin_lifecycle().call_describe(&mut this.store)),
+            Exports::Policy(policy) => limited!(this, policy.bucle_plugin_lifecycle().call_describe(&mut this.store)),
+        }
+    }
+
+    pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), Fault> {
+        let json = serde_json::to_string(settings).unwrap_or_default();
+        let exports = self.instantiate().await?;
+        let accepted = match &exports {
+            Exports::Goal(goal) => limited!(self, goal.bucle_plugin_lifecycle().call_configure(&mut self.store, &json)),
+            Exports::Policy(it) => limited!(self, it.bucle_plugin_lifecycle().call_configure(&mut self.store, &json)),
+        };
+        self.exports = Some(exports);
+        accepted?.map_err(failed)
+    }
+
+    /// The argument of a call: a handle that the guest may only borrow.
+    fn lend_for_call<R: 'static>(&mut self, value: impl std::any::Any + Send) -> Result<Resource<R>, Fault> {
+        let lent = self.store.data_mut().lend::<R>(value);
+        let lent = lent.map_err(|error| Fault::from_trap(error, &self.store.data().limits, ""))?;
+        Ok(Resource::new_borrow(lent.rep()))
+    }
+
+    pub async fn step(&mut self, oracle: Arc<dyn Oracle>) -> Result<Action, Fault> {
+        let Some(Exports::Goal(goal)) = self.exports.take() else { return Err(failed("it is no goal".into())) };
+        self.store.data_mut().step.oracle = Some(oracle);
+        let page = self.lend_for_call(PageHandle)?;
+        let proposed = limited!(self, goal.bucle_plugin_goal().call_step(&mut self.store, page))?.map_err(failed)?;
+        self.exports = Some(Exports::Goal(goal));
+        let guest = self.store.data_mut();
+        let action = guest.get::<Action>(&proposed)?.clone();
+        guest.end_step();
+        // The page and the action are no longer the guest's to drop.
+        guest.expired = guest.expired.saturating_sub(2);
+        Ok(action)
+    }
+
+    pub async fn check(&mut self, oracle: Arc<dyn Oracle>, action: &Action) -> Result<Verdict, Fault> {
+        let Some(Exports::Policy(policy)) = self.exports.take() else { return Err(failed("it is no policy".into())) };
+        self.store.data_mut().step.oracle = Some(oracle);
+        let (page, action) = (self.lend_for_call(PageHandle)?, self.lend_for_call(action.clone())?);
+        let verdict = limited!(self, policy.bucle_plugin_policy().call_check(&mut self.store, page, action))?;
+        Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
+    }
+}

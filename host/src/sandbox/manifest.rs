@@ -1,0 +1,123 @@
+//! What a plugin says of itself, and settings measured against that.
+
+use crate::text::{clip, one_line, suggest};
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+const MAX_SIZE: usize = 256 << 10;
+
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Manifest {
+    pub name: String,
+    #[serde(default)]
+    pub version: String,
+    #[serde(default)]
+    pub description: String,
+    /// A JSON Schema for the settings.
+    #[serde(default)]
+    pub settings: Value,
+    /// For a policy, the kinds of action that it understands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<String>,
+    /// For a goal, a step limit below the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_steps: Option<u32>,
+    /// For a goal, whether it cannot run without a model.
+    #[serde(default)]
+    pub needs_model: bool,
+}
+
+/// The types that a schema allows; empty if it does not say.
+fn types_of(schema: &Value) -> Vec<&str> {
+    let choices = ["anyOf", "oneOf"].iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
+    match &schema["type"] {
+        Value::String(kind) => vec![kind],
+        Value::Array(kinds) => kinds.iter().filter_map(Value::as_str).collect(),
+        _ => choices.flat_map(types_of).collect(),
+    }
+}
+
+fn fits(value: &Value, types: &[&str]) -> bool {
+    let names: &[&str] = match value {
+        Value::Null => &["null"],
+        Value::Bool(_) => &["boolean"],
+        Value::Number(number) if number.is_f64() => &["number"],
+        Value::Number(_) => &["number", "integer"],
+        Value::String(_) => &["string"],
+        Value::Array(_) => &["array"],
+        Value::Object(_) => &["object"],
+    };
+    types.is_empty() || names.iter().any(|name| types.contains(name))
+}
+
+impl Manifest {
+    pub(super) fn parse(described: &str) -> anyhow::Result<Self> {
+        ensure!(described.len() <= MAX_SIZE, "`describe` returned more than {MAX_SIZE} bytes");
+        let mut manifest: Self = serde_json::from_str(described).context("`describe` returned no valid manifest")?;
+        let is_plain = manifest.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        ensure!(
+            is_plain && (1..=64).contains(&manifest.name.len()),
+            "its name must be 1 to 64 letters, digits, - or _"
+        );
+        (manifest.version, manifest.description) =
+            (one_line(&manifest.version, 64), one_line(&manifest.description, 1000));
+        Ok(manifest)
+    }
+
+    pub fn understands(&self, kind: &str) -> bool {
+        self.actions.iter().any(|listed| listed == kind || listed == "*")
+    }
+
+    pub fn is_typed(&self, key: &str) -> bool {
+        !types_of(&self.settings["properties"][key]).is_empty()
+    }
+
+    /// Gives the text of a `--set` the type that the schema asks for. A list or an object may be `@FILE`.
+    pub fn setting_from_text(&self, key: &str, text: &str) -> anyhow::Result<Value> {
+        let types = types_of(&self.settings["properties"][key]);
+        if types.contains(&"string") {
+            return Ok(text.into());
+        }
+        if let Some(path) = text.strip_prefix('@').filter(|_| types.contains(&"object") || types.contains(&"array")) {
+            let content = crate::text::read_text_file(path.as_ref())?;
+            return serde_json::from_str(&content).with_context(|| format!("{path} is not valid JSON"));
+        }
+        match serde_json::from_str(text) {
+            Ok(value) if fits(&value, &types) => Ok(value),
+            _ if types.contains(&"array") && !text.starts_with('[') => Ok(text.split(',').map(str::trim).collect()),
+            Err(error) if types.contains(&"object") => bail!("the setting `{key}` takes JSON or @FILE: {error}"),
+            _ => Ok(text.into()),
+        }
+    }
+
+    /// Checks names and types only. A stranger's schema could be made to run for ever, so the rest is left to
+    /// the plugin's own `configure`.
+    pub fn check_settings(&self, settings: &Map<String, Value>) -> anyhow::Result<()> {
+        let (name, schema) = (&self.name, &self.settings);
+        let properties = schema["properties"].as_object();
+        let is_closed =
+            schema["additionalProperties"] == false || properties.is_some() && schema["additionalProperties"].is_null();
+        for (key, value) in settings {
+            let Some(property) = properties.and_then(|properties| properties.get(key)) else {
+                let known = properties.into_iter().flat_map(Map::keys).map(String::as_str);
+                ensure!(!is_closed, "{name} has no setting `{}`; {}", clip(key, 100), suggest(key, known));
+                continue;
+            };
+            let (mut types, given) = (types_of(property), clip(&value.to_string(), 100));
+            if !fits(value, &types) {
+                types.retain(|kind| *kind != "null");
+                bail!("{name}'s setting `{key}` must be of type {}, not {given}", types.join(" or "));
+            }
+            if let Some(choices) = property["enum"].as_array().filter(|choices| !choices.contains(value)) {
+                let hint = suggest(value.as_str().unwrap_or_default(), choices.iter().filter_map(Value::as_str));
+                bail!("{name}'s setting `{key}` cannot be {given}; {hint}");
+            }
+        }
+        let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        match required.find(|key| !settings.contains_key(*key)) {
+            Some(key) => bail!("{name} needs the setting `{key}`"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+# Shared by the scripts here: installs what is missing. Tools without a system package go into $TOOLS.
+set -euo pipefail
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+TOOLS=${BUCLE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/bucle-tools}
+cd "$ROOT"
+mkdir -p "$TOOLS"
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+apt_install() {
+  have apt-get || fail "install $*, then run this again"
+  local sudo=
+  [ "$(id -u)" = 0 ] || sudo=sudo
+  $sudo apt-get update -qq
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  have micromamba || fail "install micromamba, which this script uses to get ${*:2}"
+  [ -f "$1/.complete" ] && return
+  rm -rf "$1"
+  micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
+  touch "$1/.complete"
+}
+
+# python_env FOLDER REQUIREMENT...
+python_env() {
+  [ "$(cat "$1/.complete" 2>/dev/null)" = "${*:2}" ] && return
+  have python3 || apt_install python3 python3-venv
+  python3 -m venv "$1"
+  "$1/bin/pip" install -q "${@:2}" >&2
+  echo "${*:2}" >"$1/.complete"
+}
+
+need_rust() {
+  have cargo || fail "install Rust 1.95 or later from https://rustup.rs"
+  have cc || apt_install build-essential
+}
+
+need_browser() {
+  local program
+  for program in "${BUCLE_CHROMIUM:-}" chromium-headless-shell chrome-headless-shell chromium chromium-browser \
+    google-chrome-stable google-chrome "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"; do
+    have "$program" && return
+  done
+  apt_install chromium-headless-shell fonts-liberation
+}
+
+# Sets WASM_PATH to a PATH whose cargo can build plugins. Where rustup cannot add the target, conda-forge has one.
+need_wasm_target() {
+  local target=wasm32-unknown-unknown
+  WASM_PATH=$PATH
+  [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] && return
+  [ ! -f "$TOOLS/rust-wasm/.complete" ] && have rustup && timeout 120 rustup target add $target >&2 && return
+  conda_install "$TOOLS/rust-wasm" rust=1.96.0 rust-std-$target=1.96.0
+  WASM_PATH=$TOOLS/rust-wasm/bin:$PATH
+}
