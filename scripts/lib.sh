@@ -61,3 +61,20 @@ need_wasm_target() {
   conda_install "$TOOLS/rust-wasm" rust=1.96.0 rust-std-$target=1.96.0
   WASM_PATH=$TOOLS/rust-wasm/bin:$PATH
 }
+
+need_node_modules() {
+  have npm || apt_install nodejs npm
+  [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund >&2
+  PATH=$ROOT/node_modules/.bin:$PATH
+}
+
+need_python_tools() {
+  python_env "$TOOLS/python" "componentize-py==0.25.*" "schemathesis==4.*" ruff mypy
+  PATH=$TOOLS/python/bin:$PATH
+}
+
+need_temporal() {
+  have temporal && return
+  conda_install "$TOOLS/temporal" temporalio-cli
+  PATH=$PATH:$TOOLS/temporal/bin
+}

@@ -24,6 +24,7 @@ mod net;
 mod run;
 mod sandbox;
 mod scaffold;
+mod server;
 mod text;
 mod trace;
 

@@ -6,7 +6,10 @@ mod reference;
 mod replay;
 mod report;
 mod run;
+mod serve;
 mod support;
+mod tenant;
+mod worker;
 
 use crate::domain::Code;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -35,6 +38,13 @@ enum Command {
     /// Creates, builds, inspects and ships plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Manages a server's tenants
+    #[command(subcommand)]
+    Tenant(tenant::Command),
+    /// Serves the API and its web page to many tenants
+    Serve(Box<serve::Args>),
+    /// Performs a server's runs, which it gets through Temporal
+    Worker(Box<worker::Args>),
     /// Prints a shell's completion script
     Completions {
         /// The shell to complete for
@@ -84,6 +94,9 @@ fn on_runtime(command: Command) -> Exit {
             Command::Replay(args) => replay::run(args).await,
             Command::Report(args) => report::run(args),
             Command::Plugin(command) => plugin::run(command).await,
+            Command::Tenant(command) => tenant::run(command).await,
+            Command::Serve(args) => serve::run(*args).await,
+            Command::Worker(args) => worker::run(*args).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "bucle", &mut script);

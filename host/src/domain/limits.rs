@@ -22,6 +22,16 @@ macro_rules! limits {
             }
         }
 
+        impl Limits {
+            /// Each of these, or the ceiling's where that is lower.
+            pub fn within(self, ceiling: &Self) -> Self {
+                Self {
+                    $($name: if ceiling.$name < self.$name { ceiling.$name } else { self.$name },)*
+                    $($cap: self.$cap.filter(|own| ceiling.$cap.is_none_or(|most| *own < most)).or(ceiling.$cap),)*
+                }
+            }
+        }
+
         /// The limits that someone chose to set.
         #[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
         #[serde(deny_unknown_fields)]

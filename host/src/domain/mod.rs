@@ -33,3 +33,9 @@ pub fn random_hex<const N: usize>() -> String {
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// How deeply arrays and objects are nested in a value.
+pub fn json_depth(value: &serde_json::Value) -> usize {
+    let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+    value.as_array().into_iter().flatten().chain(fields).map(|inner| json_depth(inner) + 1).max().unwrap_or(0)
+}

@@ -121,6 +121,16 @@ impl Usage {
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
     }
 
+    /// What this has in addition to a part of it.
+    pub(crate) fn beyond(&self, part: &Self) -> Self {
+        Self {
+            model_calls: self.model_calls.saturating_sub(part.model_calls),
+            input_tokens: self.input_tokens.saturating_sub(part.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(part.output_tokens),
+            cost_usd: self.cost_usd.map(|cost| (cost - part.cost_usd.unwrap_or(0.0)).max(0.0)),
+        }
+    }
+
     pub(crate) fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

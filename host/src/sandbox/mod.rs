@@ -39,7 +39,7 @@ pub trait Oracle: Send + Sync {
     fn provided(&self) -> &Provided;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Goal,

@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod flags;
+pub mod hosting;
 pub mod output;
 pub mod progress;
 pub mod records;

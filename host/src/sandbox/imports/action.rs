@@ -1,5 +1,5 @@
 use super::{finite, getters};
-use crate::domain::{Action, Deed, Element, Verdict};
+use crate::domain::{Action, Deed, Element, Verdict, json_depth};
 use crate::sandbox::bindings::{browser, verdicts};
 use crate::sandbox::{Fault, guest::Guest};
 use crate::text::one_line;
@@ -23,14 +23,9 @@ impl Guest {
     /// Parsed JSON takes many times the room of its text.
     pub(super) fn parse_json(&mut self, json: &str) -> Result<serde_json::Result<Value>> {
         const MAX_DEPTH: usize = 64;
-        fn depth(value: &Value) -> usize {
-            let inner =
-                value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|o| o.values()));
-            inner.map(|inner| depth(inner) + 1).max().unwrap_or(0)
-        }
         self.hold(json.len() + json.matches([',', '[', '{']).count() * size_of::<Value>())?;
         // A trace wraps the value in more levels, and must still be readable.
-        Ok(serde_json::from_str(json).and_then(|value| match depth(&value) > MAX_DEPTH {
+        Ok(serde_json::from_str(json).and_then(|value| match json_depth(&value) > MAX_DEPTH {
             true => Err(serde::de::Error::custom(format!("it is nested more than {MAX_DEPTH} deep"))),
             false => Ok(value),
         }))

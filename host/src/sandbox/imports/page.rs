@@ -1,5 +1,5 @@
 use super::{PageHandle, finite, getters};
-use crate::domain::{Answer, Dialog, Element, Overview, Question, TabInfo};
+use crate::domain::{Answer, Dialog, Element, Limits, Overview, Question, TabInfo};
 use crate::sandbox::bindings::browser;
 use crate::sandbox::guest::Guest;
 use std::sync::Arc;
@@ -43,7 +43,9 @@ impl browser::HostPage for Guest {
         self.get::<PageHandle>(&page)?;
         let Answer::Text(text) = self.ask_page(Question::Text).await? else { return Ok(String::new()) };
         // A huge page is not the plugin's fault, so it is cut where a huge result would be refused.
-        Ok(text[..text.floor_char_boundary(self.limits.max_call_size.0 as usize)].to_owned())
+        // A lowered limit does not count, or a tenant could hide the page from the operator's policies.
+        let most = self.limits.max_call_size.0.max(Limits::default().max_call_size.0);
+        Ok(text[..text.floor_char_boundary(most as usize)].to_owned())
     }
 
     async fn controls(&mut self, page: Page) -> Result<Vec<Handle>> {

@@ -1,0 +1,87 @@
+//! `bucle serve`
+
+use super::Exit;
+use super::support::flags::PolicyFlags;
+use super::support::hosting::{HostingFlags, TemporalFlags, variable};
+use super::support::{output::note, stop_signal};
+use crate::domain::{Count, LimitOverrides, Limits, Span};
+use crate::server::store::Store;
+use crate::server::{Runner, Server, Settings};
+use futures_util::future::BoxFuture;
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for the database, plugins and traces
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Runs at a time, over all tenants; with workers, the sum of their slots
+    #[arg(long, value_name = "N", default_value = "16")]
+    slots: Count,
+    /// How long traces and records are kept; results stay
+    #[arg(long, value_name = "TIME", default_value = "30days")]
+    keep: Span,
+    /// How long SIGTERM waits for the runs in progress; a second signal ends them at once [default: --timeout]
+    #[arg(long, value_name = "TIME")]
+    drain_timeout: Option<Span>,
+    #[command(flatten)]
+    hosting: HostingFlags,
+    #[command(flatten)]
+    policies: PolicyFlags,
+    #[command(flatten)]
+    temporal: TemporalFlags,
+    #[command(flatten)]
+    limits: LimitOverrides,
+}
+
+/// A server that is listening, and what resolves if it cannot go on.
+type Started = (Arc<Server>, SocketAddr, BoxFuture<'static, anyhow::Error>);
+
+pub async fn run(args: Args) -> Exit {
+    #[cfg(not(feature = "temporal"))]
+    anyhow::ensure!(args.temporal.temporal.is_none(), super::support::hosting::NO_TEMPORAL);
+    let stopped = stop_signal()?;
+    let (store, limits) = (Store::open(&args.data)?, args.limits.applied_to(&Limits::default()));
+    let runner = args.hosting.runner(std::path::absolute(&args.data)?, &limits, args.temporal.temporal.is_none())?;
+    let drain_timeout = args.drain_timeout.unwrap_or(limits.timeout).0;
+    let settings = Settings {
+        policies: super::tenant::impose(&args.policies, &store, &limits).await?,
+        slots: args.slots.0 as usize,
+        limits,
+        keep: args.keep.0,
+        secrets_key: variable("BUCLE_SECRETS_KEY"),
+        metrics_token: variable("BUCLE_METRICS_TOKEN"),
+        worker_token: None,
+    };
+    if settings.secrets_key.is_none() {
+        note("note: tenants cannot store secrets, because BUCLE_SECRETS_KEY is not set");
+    }
+    let (server, address, broken) = start(&args, store, runner, settings).await?;
+    note(format!("listening on http://{address}"));
+    tokio::select! {
+        () = stopped => note("draining"),
+        error = broken => return Err(error),
+    }
+    let again = stop_signal()?;
+    server.drain(async { _ = tokio::time::timeout(drain_timeout, again).await }).await;
+    Ok(0)
+}
+
+async fn start(args: &Args, store: Store, runner: Arc<Runner>, settings: Settings) -> anyhow::Result<Started> {
+    #[cfg(feature = "temporal")]
+    if args.temporal.temporal.is_some() {
+        let (cluster, token) = args.temporal.cluster()?;
+        let temporal = crate::server::fleet::Temporal::connect(&cluster).await?;
+        let server = Server::new(store, runner, Settings { worker_token: Some(token), ..settings })?;
+        // The runs from before a restart must be known again before their workflows ask about them.
+        let address = server.start(args.listen, temporal.clone()).await?;
+        let broken = temporal.host(server.clone()).await?;
+        return Ok((server, address, Box::pin(broken)));
+    }
+    let server = Server::new(store, runner.clone(), settings)?;
+    let address = server.start(args.listen, runner).await?;
+    Ok((server, address, Box::pin(std::future::pending())))
+}

@@ -1,0 +1,106 @@
+//! Flags that a server and its workers share.
+
+use super::flags::{BrowserFlags, ModelFlags};
+use super::output::note;
+use crate::browser::lacks_own_sandbox;
+use crate::domain::{Limits, Span};
+use crate::guard::OriginRule;
+use crate::sandbox::Sandbox;
+use crate::server::Runner;
+use anyhow::{Context, ensure};
+use std::{path::PathBuf, sync::Arc};
+
+#[cfg(not(feature = "temporal"))]
+pub const NO_TEMPORAL: &str =
+    "this build has no Temporal support; install it with `cargo install --locked --path host --features temporal`";
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+#[derive(clap::Args)]
+pub struct HostingFlags {
+    /// Lets tenants' runs reach an origin although its address is private; repeatable
+    #[arg(long, value_name = "ORIGIN")]
+    allow_private: Vec<OriginRule>,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    browser: BrowserFlags,
+    /// Accepts that on a remote browser tenants can get past the network guard
+    #[arg(long, requires = "browser")]
+    allow_remote_browser: bool,
+    /// Closes a tenant's browser once it has been idle for this long
+    #[arg(long, value_name = "TIME", default_value = "30s")]
+    browser_idle: Span,
+}
+
+impl HostingFlags {
+    /// `cache` is where compiled plugins go.
+    pub fn runner(&self, cache: PathBuf, limits: &Limits, opens_pages: bool) -> anyhow::Result<Arc<Runner>> {
+        let is_remote = self.browser.browser.is_some();
+        ensure!(
+            !is_remote || self.allow_remote_browser,
+            "on a remote browser, WebSockets, WebRTC and prefetches get past the network guard, and names that lead to \
+             private addresses are not caught; pass --allow-remote-browser to accept that"
+        );
+        if opens_pages && !is_remote && lacks_own_sandbox() {
+            note("WARNING: CHROMIUM'S OWN SANDBOX IS OFF, because this runs as root.");
+            note(
+                "WARNING: A page that exploits Chromium gets this machine and every tenant's data. Run as another user.",
+            );
+        }
+        let sandbox = Sandbox::with_isolated_compiler(cache).context("cannot set up the sandbox")?;
+        let runner =
+            Runner::new(sandbox, self.model.model()?, self.browser.source(limits)?, self.allow_private.clone());
+        tokio::spawn(runner.clone().reap_browsers(self.browser_idle.0));
+        Ok(runner)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Temporal")]
+pub struct TemporalFlags {
+    /// A Temporal server, as HOST:PORT. An API key goes in TEMPORAL_API_KEY, and turns TLS on
+    #[arg(long, value_name = "ADDR")]
+    pub temporal: Option<String>,
+    /// The namespace to use
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    temporal_namespace: String,
+    /// The task queue; each server needs its own
+    #[arg(long, value_name = "NAME", default_value = "bucle")]
+    temporal_task_queue: String,
+    /// Connects with TLS
+    #[arg(long)]
+    temporal_tls: bool,
+    /// Trusts this authority's certificate, in PEM
+    #[arg(long, value_name = "FILE")]
+    temporal_ca: Option<PathBuf>,
+    /// Presents this client certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "temporal_key")]
+    temporal_cert: Option<PathBuf>,
+    /// The client certificate's key, in PEM
+    #[arg(long, value_name = "FILE", requires = "temporal_cert")]
+    temporal_key: Option<PathBuf>,
+}
+
+#[cfg(feature = "temporal")]
+impl TemporalFlags {
+    /// The cluster, and the token between server and workers.
+    pub fn cluster(&self) -> anyhow::Result<(crate::server::fleet::Cluster, String)> {
+        let read = |path: &Option<PathBuf>| {
+            path.as_deref().map(|path| crate::text::read_text_file(path).map(String::into_bytes)).transpose()
+        };
+        let cluster = crate::server::fleet::Cluster {
+            address: self.temporal.clone().context("give Temporal's address with --temporal")?,
+            namespace: self.temporal_namespace.clone(),
+            task_queue: self.temporal_task_queue.clone(),
+            api_key: variable("TEMPORAL_API_KEY"),
+            tls: self.temporal_tls,
+            authority: read(&self.temporal_ca)?,
+            certificate_and_key: read(&self.temporal_cert)?.zip(read(&self.temporal_key)?),
+        };
+        let hint = "set BUCLE_WORKER_TOKEN to one long random text, the same for the server and its workers";
+        Ok((cluster, variable("BUCLE_WORKER_TOKEN").context(hint)?))
+    }
+}

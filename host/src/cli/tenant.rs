@@ -1,0 +1,168 @@
+//! `bucle tenant`. It works on the data folder, whether or not a server is running.
+
+use super::Exit;
+use super::support::flags::PolicyFlags;
+use super::support::output::{json_line, say};
+use crate::domain::{Count, Dollars, Limits, Size};
+use crate::sandbox::{Kind, Sandbox, default_cache_folder};
+use crate::server::Choice;
+use crate::server::store::{Quotas, Store, Tenant};
+use crate::text::suggest;
+use anyhow::{Context, ensure};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Named {
+    /// The tenant's name
+    #[arg(value_name = "NAME")]
+    name: String,
+    /// The server's data folder
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct QuotaFlags {
+    /// Runs in progress at a time; 4 for a new tenant
+    #[arg(long, value_name = "N")]
+    max_running: Option<Count>,
+    /// Runs in the queue; 1000 for a new tenant
+    #[arg(long, value_name = "N")]
+    max_queued: Option<Count>,
+    /// Plugins, results and traces; 5GiB for a new tenant
+    #[arg(long, value_name = "SIZE")]
+    max_storage: Option<Size>,
+    /// Spending per day, in UTC
+    #[arg(long, value_name = "USD")]
+    daily_cost: Option<Dollars>,
+    /// Tokens per day, in UTC
+    #[arg(long, value_name = "N")]
+    daily_tokens: Option<Count>,
+    /// Lifts both daily quotas
+    #[arg(long, conflicts_with_all = ["daily_cost", "daily_tokens"])]
+    no_daily_quota: bool,
+}
+
+impl QuotaFlags {
+    fn applied_to(&self, base: Quotas) -> Quotas {
+        Quotas {
+            max_running: self.max_running.unwrap_or(base.max_running),
+            max_queued: self.max_queued.unwrap_or(base.max_queued),
+            max_storage: self.max_storage.unwrap_or(base.max_storage),
+            daily_cost: self.daily_cost.or(base.daily_cost).filter(|_| !self.no_daily_quota),
+            daily_tokens: self.daily_tokens.or(base.daily_tokens).filter(|_| !self.no_daily_quota),
+        }
+    }
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Adds a tenant, and prints its token
+    Add {
+        #[command(flatten)]
+        tenant: Named,
+        #[command(flatten)]
+        quotas: QuotaFlags,
+    },
+    /// Shows the tenants and their quotas
+    List {
+        /// The server's data folder
+        #[arg(long, value_name = "DIR")]
+        data: PathBuf,
+        /// Prints a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Changes a tenant's quotas
+    Limit {
+        #[command(flatten)]
+        tenant: Named,
+        #[command(flatten)]
+        quotas: QuotaFlags,
+    },
+    /// Replaces the policies that are added to all of a tenant's runs
+    Impose {
+        #[command(flatten)]
+        tenant: Named,
+        #[command(flatten)]
+        policies: PolicyFlags,
+    },
+    /// Prints a new token for a tenant; the old one stops working
+    Rotate(Named),
+    /// Removes a tenant with its runs, plugins and secrets
+    Remove(Named),
+}
+
+fn existing(data: &Path) -> anyhow::Result<Store> {
+    ensure!(Store::exists(data), "{} holds no server's data; `bucle tenant add` creates it", data.display());
+    Store::open(data)
+}
+
+fn find(Named { name, data }: &Named) -> anyhow::Result<(Store, Tenant)> {
+    let store = existing(data)?;
+    let all = store.with(|db| db.tenants())?;
+    let hint = suggest(name, all.iter().map(|tenant| tenant.name.as_str()));
+    Ok((
+        store,
+        all.into_iter()
+            .find(|tenant| tenant.name == *name)
+            .with_context(|| format!("there is no tenant {name}; {hint}"))?,
+    ))
+}
+
+/// Checks the operator's policies and copies them into the store.
+pub async fn impose(flags: &PolicyFlags, store: &Store, limits: &Limits) -> anyhow::Result<Vec<Choice>> {
+    let parts = flags.load(Vec::new(), &Sandbox::new(default_cache_folder())?, limits).await?;
+    for part in &parts {
+        part.start(Kind::Policy, limits, "", None).await?;
+        store.keep_plugin_file(&part.plugin.bytes)?;
+    }
+    Ok(parts.iter().map(Into::into).collect())
+}
+
+fn describe(tenant: &Tenant) -> String {
+    let Quotas { max_running, max_queued, max_storage, daily_cost, daily_tokens } = &tenant.quotas;
+    let mut parts = vec![format!(
+        "{}: {max_running} running, {max_queued} queued, {} bytes of {max_storage}",
+        tenant.name, tenant.stored
+    )];
+    parts.extend(daily_cost.map(|most| format!("{most} a day")));
+    parts.extend(daily_tokens.map(|most| format!("{most} tokens a day")));
+    parts.extend(tenant.policies.iter().map(|policy| format!("policy {}", policy.name)));
+    parts.join(", ")
+}
+
+fn update(store: &Store, tenant: &Tenant) -> anyhow::Result<()> {
+    store.with(|db| db.update_tenant(tenant)).map(|()| say(describe(tenant)))
+}
+
+pub async fn run(command: Command) -> Exit {
+    match command {
+        Command::Add { tenant, quotas } => {
+            say(Store::open(&tenant.data)?
+                .with(|db| db.add_tenant(&tenant.name, &quotas.applied_to(Quotas::default())))?);
+        }
+        Command::List { data, json } => match (existing(&data)?.with(|db| db.tenants())?, json) {
+            (tenants, true) => say(json_line(&tenants)),
+            (tenants, false) => tenants.iter().for_each(|tenant| say(describe(tenant))),
+        },
+        Command::Limit { tenant, quotas } => {
+            let (store, tenant) = find(&tenant)?;
+            update(&store, &Tenant { quotas: quotas.applied_to(tenant.quotas), ..tenant })?;
+        }
+        Command::Impose { tenant, policies } => {
+            let (store, tenant) = find(&tenant)?;
+            update(&store, &Tenant { policies: impose(&policies, &store, &Limits::default()).await?, ..tenant })?;
+        }
+        Command::Rotate(tenant) => {
+            let (store, tenant) = find(&tenant)?;
+            say(store.with(|db| db.rotate_token(tenant.id))?);
+        }
+        Command::Remove(tenant) => {
+            let (store, tenant) = find(&tenant)?;
+            store.with(|db| db.remove_tenant(tenant.id))?;
+            store.remove_orphan_traces()?;
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,104 @@
+//! A tenant's quotas, spending and secrets.
+
+use super::extract::{JsonBody, Names};
+use super::{Reply, Shared, problem::Problem};
+use crate::guard::Secret;
+use crate::server::Server;
+use crate::server::store::{Quotas, Spending, StoredSecret, Tenant};
+use crate::server::vault::{Vault, binding};
+use axum::{Json, extract::State, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const MAX_SECRETS: usize = 200;
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Account {
+    name: String,
+    quotas: Quotas,
+    stored_bytes: u64,
+    /// The last 90 days with any, the latest first.
+    spending: Vec<Spending>,
+    /// The limits of a run that lowers none.
+    #[schema(value_type = Object)]
+    limits: Value,
+    /// The names of the policies that the operator adds to every run.
+    imposed_policies: Vec<String>,
+}
+
+/// Gives your quotas, limits and spending.
+#[utoipa::path(get, path = "/v1/tenant", responses((status = 200, description = "The tenant", body = Account)))]
+pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> Reply<Json<Account>> {
+    let spending = server.store.call(move |db| db.spending(tenant.id)).await?;
+    let imposed_policies =
+        server.settings.policies.iter().chain(&tenant.policies).map(|policy| policy.name.clone()).collect();
+    let limits = serde_json::json!(server.settings.limits);
+    Ok(Json(Account {
+        name: tenant.name,
+        quotas: tenant.quotas,
+        stored_bytes: tenant.stored,
+        spending,
+        limits,
+        imposed_policies,
+    }))
+}
+
+impl Server {
+    pub(super) fn vault(&self) -> Reply<&Vault> {
+        self.vault
+            .as_ref()
+            .ok_or_else(|| Problem::conflict("secrets are off, because the operator has not set BUCLE_SECRETS_KEY"))
+    }
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Secrets {
+    secrets: Vec<StoredSecret>,
+}
+
+/// Lists your secrets. No route gives a value back.
+#[utoipa::path(get, path = "/v1/secrets", responses((status = 200, description = "The secrets", body = Secrets)))]
+pub async fn list_secrets(State(server): Shared, tenant: Tenant) -> Reply<Json<Secrets>> {
+    Ok(Json(Secrets { secrets: server.store.call(move |db| db.secrets(tenant.id)).await? }))
+}
+
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSecret {
+    value: String,
+    /// The one origin whose fields may get it.
+    #[schema(example = "https://example.com")]
+    origin: String,
+    /// Lets it into fields other than password fields.
+    #[serde(default)]
+    any_field: bool,
+}
+
+/// Stores or replaces a secret.
+#[utoipa::path(put, path = "/v1/secrets/{name}", params(("name" = String, Path)), request_body = NewSecret,
+    responses((status = 204, description = "Stored")))]
+pub async fn put_secret(
+    State(server): Shared,
+    tenant: Tenant,
+    names: Names,
+    JsonBody(new): JsonBody<NewSecret>,
+) -> Reply<StatusCode> {
+    let secret = Secret::new(&names.get("name"), &new.origin, new.value, new.any_field).map_err(Problem::invalid)?;
+    let sealed = server.vault()?.seal(secret.expose(), &binding(tenant.id, &secret.name, &secret.origin))?;
+    let stored = StoredSecret { name: secret.name, origin: secret.origin, any_field: secret.any_field, sealed };
+    let storing = server.store.call(move |db| {
+        let has_room = db.secrets(tenant.id)?.iter().filter(|other| other.name != stored.name).count() < MAX_SECRETS;
+        has_room.then(|| db.put_secret(tenant.id, &stored)).transpose()
+    });
+    storing
+        .await?
+        .map(|()| StatusCode::NO_CONTENT)
+        .ok_or_else(|| Problem::conflict(format!("you have {MAX_SECRETS} secrets; delete some")))
+}
+
+/// Deletes a secret.
+#[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = String, Path)), responses((status = 204, description = "Deleted")))]
+pub async fn delete_secret(State(server): Shared, tenant: Tenant, names: Names) -> Reply<StatusCode> {
+    let was_there = server.store.call(move |db| db.remove_secret(tenant.id, &names.get("name"))).await?;
+    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("secret"))
+}

@@ -1,0 +1,116 @@
+//! Live events. They are read from the run's journal, so a client can pick up anywhere, after a restart too.
+
+use super::extract::OwnRun;
+use super::{Reply, Shared, problem::Problem};
+use crate::domain::{Answer, Event};
+use crate::run::Entry;
+use crate::server::store::TenantId;
+use crate::server::{Costly, Server};
+use crate::trace::{JOURNAL, JournalReader};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::sse::{self, KeepAlive, Sse};
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::{Value, json};
+use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+
+const BATCH: usize = 20;
+/// Above any journal's line, so that resuming after the ending repeats nothing.
+const END_ID: u64 = 1 << 53;
+
+/// What a client is told of an entry. The bulk that only a replay needs is left out.
+fn public(entry: Entry) -> Option<(&'static str, Value)> {
+    let (name, mut data) = match entry.event {
+        Event::Answer { answer: Answer::Overview(page), .. } => ("page", json!({"url": page.url, "title": page.title})),
+        Event::Screenshot { file, .. } => ("screenshot", json!({"file": file.trim_start_matches("screenshots/")})),
+        Event::Log { plugin, text } => ("log", json!({"plugin": plugin, "text": text})),
+        Event::Reply { reply, .. } => ("reply", json!({"text": reply.text, "usage": reply.usage})),
+        Event::Record { record } => ("record", json!({"record": record})),
+        Event::Proposal { action, summary } => ("proposal", json!({"action": summary, "reason": action.reason})),
+        Event::Verdict { policy, monitor, verdict, .. } => {
+            ("verdict", json!({"policy": policy, "monitor": monitor, "verdict": verdict.to_string()}))
+        }
+        Event::Escalation { summary, origin, why } => {
+            ("escalation", json!({"action": summary, "origin": origin, "why": why}))
+        }
+        Event::Approval { approved } => ("approval", json!({"approved": approved})),
+        Event::Effect { effect, .. } => ("effect", json!(effect)),
+        _ => return None,
+    };
+    data["step"] = entry.step.into();
+    Some((name, data))
+}
+
+struct Tail {
+    journal: PathBuf,
+    reader: Option<JournalReader>,
+    /// How many entries have been read, and how many the client had before.
+    read: u64,
+    known: u64,
+}
+
+impl Tail {
+    fn read_more(&mut self) -> Vec<sse::Event> {
+        if self.reader.is_none() {
+            self.reader = std::fs::File::open(&self.journal).ok().and_then(|file| JournalReader::new(file).ok());
+        }
+        let entries = std::iter::from_fn(|| self.reader.as_mut()?.next_entry().ok()?);
+        let numbered = entries.filter_map(|entry| {
+            self.read += 1;
+            public(entry).filter(|_| self.read > self.known).map(|event| (self.read, event))
+        });
+        numbered
+            .take(BATCH)
+            .map(|(id, (name, data))| sse::Event::default().id(id.to_string()).event(name).data(data.to_string()))
+            .collect()
+    }
+}
+
+/// The next events, and the tail to go on with unless these are the last.
+async fn next_batch(
+    server: &Server,
+    tenant: TenantId,
+    id: &str,
+    mut tail: Tail,
+) -> Option<(Vec<sse::Event>, Option<Tail>)> {
+    loop {
+        let (active, owned_id) = (server.active(id), id.to_owned());
+        let changed = active.as_ref().map(|run| run.changed.notified());
+        // Looked up before the journal is read, so that no entry can fall between the two.
+        let outcome = match active {
+            Some(_) => None,
+            None => server.store.call(move |db| db.run(tenant, &owned_id)).await.ok()??.outcome,
+        };
+        let events;
+        (events, tail) = tokio::task::spawn_blocking(move || (tail.read_more(), tail)).await.ok()?;
+        match (outcome, changed) {
+            _ if !events.is_empty() => return Some((events, Some(tail))),
+            (Some(outcome), _) => {
+                let end = sse::Event::default().id(END_ID.to_string()).event("end").data(json!(outcome).to_string());
+                return Some(((tail.known < END_ID).then_some(end).into_iter().collect(), None));
+            }
+            (None, Some(changed)) => _ = tokio::time::timeout(Duration::from_secs(1), changed).await,
+            (None, None) => tokio::time::sleep(Duration::from_millis(250)).await,
+        }
+    }
+}
+
+/// Follows a run as server-sent events, from its start or from after `Last-Event-ID`. The last one is `end`.
+#[utoipa::path(get, path = "/v1/runs/{id}/events", params(("id" = String, Path), ("Last-Event-ID" = Option<u64>, Header)),
+    responses((status = 200, description = "The events", content_type = "text/event-stream")))]
+pub async fn follow_events(
+    State(server): Shared,
+    OwnRun(tenant, run): OwnRun,
+    headers: HeaderMap,
+) -> Reply<Sse<impl Stream<Item = Result<sse::Event, Infallible>>>> {
+    let known = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
+    let known = known.ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))?;
+    let turn = server.take_turn(&tenant, Costly::Stream).await?;
+    let tail = Tail { journal: server.store.run_folder(&run.id).join(JOURNAL), reader: None, read: 0, known };
+    let shared = Arc::new((server, run.id, turn));
+    let batches = stream::unfold(Some(tail), move |tail| {
+        let shared = shared.clone();
+        async move { next_batch(&shared.0, tenant.id, &shared.1, tail?).await }
+    });
+    Ok(Sse::new(batches.flat_map(stream::iter).map(Ok)).keep_alive(KeepAlive::default()))
+}

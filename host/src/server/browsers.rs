@@ -1,0 +1,58 @@
+//! A browser per tenant. Contexts share a clipboard and a process, so tenants never share one.
+
+use super::store::TenantId;
+use crate::browser::{Browser, Source};
+use crate::domain::{Ending, Limits, lock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use tokio::sync::OnceCell;
+
+/// A browser grows with use, so it is replaced after this many runs. Those in progress keep the old one.
+const RUNS_PER_BROWSER: u32 = 100;
+
+struct Slot {
+    browser: Arc<OnceCell<Arc<Browser>>>,
+    runs: u32,
+    last_busy: Instant,
+}
+
+#[derive(Default)]
+pub struct Browsers(Mutex<HashMap<TenantId, Slot>>);
+
+impl Browsers {
+    pub async fn get(&self, tenant: TenantId, limits: &Limits) -> Result<Arc<Browser>, Ending> {
+        let (cell, retired) = {
+            let mut slots = lock(&self.0);
+            let is_spent =
+                |slot: &Slot| slot.runs >= RUNS_PER_BROWSER || slot.browser.get().is_some_and(|it| !it.is_alive());
+            let retired = slots.get(&tenant).is_some_and(is_spent).then(|| slots.remove(&tenant));
+            let slot = slots.entry(tenant).or_insert_with(|| Slot {
+                browser: Arc::default(),
+                runs: 0,
+                last_busy: Instant::now(),
+            });
+            (slot.runs, slot.last_busy) = (slot.runs + 1, Instant::now());
+            (slot.browser.clone(), retired)
+        };
+        // Ending a browser takes a moment, and must not hold the lock.
+        drop(retired);
+        cell.get_or_try_init(|| async { Browser::start(&Source::Launch, limits).await.map(Arc::new) }).await.cloned()
+    }
+
+    /// Closes those that no run has used for this long.
+    pub fn close_idle(&self, idle: Duration) {
+        let is_idle = |_: &TenantId, slot: &mut Slot| {
+            if Arc::strong_count(&slot.browser) > 1 || slot.browser.get().is_some_and(|it| Arc::strong_count(it) > 1) {
+                slot.last_busy = Instant::now();
+            }
+            slot.last_busy.elapsed() >= idle
+        };
+        let closing: Vec<_> = lock(&self.0).extract_if(is_idle).collect();
+        drop(closing);
+    }
+
+    pub fn count(&self) -> usize {
+        lock(&self.0).len()
+    }
+}

@@ -1,0 +1,101 @@
+//! Runs on other machines. Temporal brings dispatch, liveness and cancellation, and sees nothing but run ids.
+//! Everything else goes between worker and server directly.
+
+mod client;
+mod dispatch;
+mod routes;
+mod worker;
+mod workflow;
+
+pub use dispatch::Temporal;
+pub(super) use routes::routes;
+pub use worker::{WorkerSettings, work};
+
+use crate::domain::Code;
+use crate::run::Entry;
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+use temporalio_client::{Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, TlsOptions};
+
+/// The protocol is internal, so both sides must be built from the same sources.
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("BUCLE_SOURCES"));
+const RELEASE_HEADER: &str = "bucle-release";
+/// Names one attempt at a run. It keeps a worker that has been given up on from writing; it never expires by itself.
+const ATTEMPT_HEADER: &str = "bucle-attempt";
+
+/// Journal entries from the `first`-th on. The server skips those that it has, so a batch can be sent again.
+#[derive(Serialize, Deserialize)]
+struct Batch<T = Vec<Entry>> {
+    first: u64,
+    entries: T,
+}
+
+/// The server's word that a run must end, sent with status 410.
+#[derive(Serialize, Deserialize)]
+struct Stop {
+    code: Code,
+    message: String,
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub address: String,
+    pub namespace: String,
+    pub task_queue: String,
+    pub api_key: Option<String>,
+    pub tls: bool,
+    /// In PEM.
+    pub authority: Option<Vec<u8>>,
+    pub certificate_and_key: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+impl Cluster {
+    async fn connect(&self) -> anyhow::Result<Client> {
+        crate::net::install_tls();
+        let (scheme, host) = self.address.split_once("://").unwrap_or(("", &self.address));
+        let wants_tls = self.tls || self.authority.is_some() || self.certificate_and_key.is_some() || scheme == "https";
+        let is_secure = wants_tls || self.api_key.is_some() && scheme != "http";
+        let target: url::Url = format!("{}://{host}", if is_secure { "https" } else { "http" })
+            .parse()
+            .context("--temporal takes HOST:PORT")?;
+        let identity = self.certificate_and_key.clone().map(|(certificate, key)| {
+            ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()
+        });
+        let tls = TlsOptions::builder()
+            .maybe_server_root_ca_cert(self.authority.clone())
+            .maybe_client_tls_options(identity)
+            .build();
+        let options = ConnectionOptions::new(target)
+            .identity(format!("bucle-{}", crate::domain::random_hex::<4>()))
+            .maybe_tls_options(is_secure.then_some(tls))
+            .maybe_api_key(self.api_key.clone())
+            .dns_load_balancing(None)
+            .build();
+        let connecting =
+            async { anyhow::Ok(tokio::time::timeout(Duration::from_secs(20), Connection::connect(options)).await??) };
+        let connection = connecting.await.with_context(|| format!("cannot connect to Temporal at {}", self.address))?;
+        Ok(Client::new(connection, ClientOptions::new(&self.namespace).build())?)
+    }
+}
+
+/// The SDK's worker cannot move between threads, so it gets one. Returns what tells it to stop, and its end.
+async fn spawn_worker(
+    client: Client,
+    options: impl FnOnce() -> anyhow::Result<temporalio_sdk::WorkerOptions> + Send + 'static,
+) -> anyhow::Result<(Box<dyn Fn() + Send + Sync>, tokio::sync::oneshot::Receiver<anyhow::Result<()>>)> {
+    let ((started, stopper), (ended, end)) = (tokio::sync::oneshot::channel(), tokio::sync::oneshot::channel());
+    let handle = tokio::runtime::Handle::current();
+    std::thread::Builder::new().name("temporal".into()).stack_size(8 << 20).spawn(move || {
+        let _ = ended.send(handle.block_on(async {
+            let runtime = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
+            let mut worker = temporalio_sdk::Worker::new(&runtime, client, options()?)?;
+            let _ = started.send(Box::new(worker.shutdown_handle()) as Box<dyn Fn() + Send + Sync>);
+            worker.run().await.map_err(|error| anyhow::anyhow!("{}", crate::text::with_causes(&error)))
+        }));
+    })?;
+    match stopper.await {
+        Ok(stop) => Ok((stop, end)),
+        Err(_) => Err(end.await?.err().context("Temporal's worker did not start")?),
+    }
+}

@@ -1,0 +1,178 @@
+//! Decides which run starts next, and clears up after the last server and after old runs.
+
+use super::active::ActiveRun;
+use super::runner::Link;
+use super::store::TenantId;
+use super::{Server, log};
+use crate::domain::{Code, Ending, lock};
+use crate::run::Entry;
+use std::collections::HashMap;
+use std::{sync::Arc, time::Duration};
+
+/// Gets admitted runs performed.
+#[async_trait::async_trait]
+pub trait Dispatcher: Send + Sync {
+    /// Returns once the run has its final state.
+    async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>);
+    /// Whether a run can have gone on while the server was down.
+    fn outlives_server(&self) -> bool;
+}
+
+struct Local {
+    server: Arc<Server>,
+    run: Arc<ActiveRun>,
+}
+
+#[async_trait::async_trait]
+impl Link for Local {
+    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
+        self.server.store.read_plugin_file(digest).await
+    }
+
+    async fn record(&self, entry: &Entry) -> Result<(), Ending> {
+        self.server.record(&self.run, entry, |_| Ok(true)).await
+    }
+
+    async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending> {
+        self.server.store_screenshot(&self.run, png)
+    }
+
+    async fn approval(&self) -> Result<bool, Ending> {
+        Ok(self.run.decision().await)
+    }
+}
+
+/// The server's own runner performs them.
+#[async_trait::async_trait]
+impl Dispatcher for super::Runner {
+    async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>) {
+        let (cancelled, aborting) = (run.cancelled.clone(), server.aborting.clone());
+        let interruption = async move {
+            tokio::select! {
+                () = cancelled.cancelled() => Code::Cancelled.because("the run was cancelled"),
+                () = aborting.cancelled() => Code::Interrupted.because("the server was stopped"),
+            }
+        };
+        let link = Arc::new(Local { server: server.clone(), run: run.clone() });
+        let outcome = match server.assignment(&run).await {
+            Ok(assignment) => server.runner.clone().perform(assignment, link, interruption).await,
+            Err(ending) => ending.into(),
+        };
+        server.finish(&run, outcome).await;
+    }
+
+    fn outlives_server(&self) -> bool {
+        false
+    }
+}
+
+/// Of the tenants that may start a run: the one with the fewest in progress, then the one that has waited longest.
+fn fairest(
+    waiting: &[(TenantId, u64)],
+    running: &HashMap<TenantId, u64>,
+    last_turn: &HashMap<TenantId, u64>,
+) -> Option<TenantId> {
+    let count = |counts: &HashMap<TenantId, u64>, tenant: &TenantId| counts.get(tenant).copied().unwrap_or(0);
+    let eligible = waiting.iter().filter(|(tenant, most)| count(running, tenant) < *most).map(|(tenant, _)| *tenant);
+    eligible.min_by_key(|tenant| (count(running, tenant), count(last_turn, tenant)))
+}
+
+impl Server {
+    fn activate(&self, id: String, tenant: TenantId, lease: Option<String>) -> Arc<ActiveRun> {
+        let run = Arc::new(ActiveRun::open(id.clone(), tenant, self.store.run_folder(&id), lease));
+        lock(&self.active).insert(id, run.clone());
+        run
+    }
+
+    fn dispatch(self: &Arc<Self>, run: Arc<ActiveRun>, dispatcher: &Arc<dyn Dispatcher>) {
+        let (server, dispatcher) = (self.clone(), dispatcher.clone());
+        tokio::spawn(async move { dispatcher.see_through(&server, run).await });
+    }
+
+    /// A click cannot be undone, so a run that died with the last server is ended and never repeated.
+    pub(super) async fn recover(self: &Arc<Self>, dispatcher: &Arc<dyn Dispatcher>) -> anyhow::Result<()> {
+        for left in self.store.call(|db| db.running()).await? {
+            let run = self.activate(left.id, left.tenant, left.lease);
+            if left.is_cancelled {
+                run.cancelled.cancel();
+            }
+            if dispatcher.outlives_server() && run.progress().outcome.is_none() {
+                self.dispatch(run, dispatcher);
+            } else {
+                self.finish(&run, run.lost(Code::Interrupted, "the server stopped while the run was in progress"))
+                    .await;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn schedule(self: Arc<Self>, dispatcher: Arc<dyn Dispatcher>) {
+        let mut last_turn = HashMap::new();
+        let mut turn = 0;
+        while !self.draining.is_cancelled() {
+            match self.admit_next(&last_turn).await {
+                Ok(Some(run)) => {
+                    turn += 1;
+                    last_turn.insert(run.tenant, turn);
+                    self.dispatch(run, &dispatcher);
+                }
+                // Quotas change from outside, through `bucle tenant`.
+                Ok(None) => _ = tokio::time::timeout(Duration::from_secs(1), self.wake.notified()).await,
+                Err(error) => {
+                    log(format!("cannot start runs: {error:#}"));
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                }
+            }
+        }
+    }
+
+    async fn admit_next(&self, last_turn: &HashMap<TenantId, u64>) -> anyhow::Result<Option<Arc<ActiveRun>>> {
+        let mut running = HashMap::new();
+        lock(&self.active).values().for_each(|run| *running.entry(run.tenant).or_default() += 1);
+        if running.values().sum::<u64>() >= self.settings.slots as u64 {
+            return Ok(None);
+        }
+        let Some(tenant) = fairest(&self.store.call(|db| db.tenants_waiting()).await?, &running, last_turn) else {
+            return Ok(None);
+        };
+        // A run that would only fail for want of room is better left in the queue.
+        self.store.restore_reserve()?;
+        let Some(id) = self.store.call(move |db| db.start_next_run(tenant)).await? else { return Ok(None) };
+        let run = self.activate(id.clone(), tenant, None);
+        // A cancellation can fall between the two lines above.
+        if self.store.call(move |db| db.is_cancelled(&id)).await.unwrap_or(false) {
+            run.cancelled.cancel();
+        }
+        Ok(Some(run))
+    }
+
+    /// Expires old traces, and removes what nothing refers to any more.
+    pub(super) async fn tidy(self: Arc<Self>) {
+        loop {
+            let (server, keep) = (self.clone(), self.settings.keep);
+            let tidying = tokio::task::spawn_blocking(move || {
+                let imposed = server.settings.policies.iter().map(|policy| policy.digest.clone());
+                let removed = server.store.tidy(keep, imposed.collect())?;
+                removed.iter().for_each(|digest| server.runner.sandbox.forget(digest));
+                anyhow::Ok(())
+            });
+            if let Ok(Err(error)) = tidying.await {
+                log(format!("cannot tidy the data folder: {error:#}"));
+            }
+            tokio::time::sleep((keep / 2).clamp(Duration::from_secs(1), Duration::from_secs(600))).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_served_tenant_goes_first() {
+        let waiting = [(1, 4), (2, 4), (3, 1)];
+        assert_eq!(fairest(&waiting, &[(1, 2), (2, 1), (3, 1)].into(), &[].into()), Some(2));
+        assert_eq!(fairest(&waiting, &[].into(), &[(1, 9), (2, 8), (3, 7)].into()), Some(3));
+        assert_eq!(fairest(&waiting, &[(1, 4), (2, 4), (3, 1)].into(), &[].into()), None);
+    }
+}

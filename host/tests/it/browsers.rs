@@ -1,0 +1,153 @@
+//! Launching, connecting, and losing a browser.
+
+use crate::assert_has;
+use crate::support::process::{command_line, descendants, is_running, signal_process};
+use crate::support::relay::{Chromium, Quirk, Relay};
+use crate::support::*;
+
+/// A run that is waiting for its model, and its browser's processes.
+fn thinking(temporary: &tempfile::TempDir) -> (Spawned, Vec<u32>) {
+    let site = Site::new(button("Go", "go")).replies([click("Go").after(4000)]);
+    let run = Spawned::start(site.task_command(&[]).env("TMPDIR", temporary.path()));
+    until("the model is asked", || !site.requests().is_empty());
+    let browser = descendants(run.child.id());
+    assert!(browser.len() > 2);
+    (run, browser)
+}
+
+#[test]
+fn ctrl_c_gives_a_result_and_leaves_nothing() {
+    let temporary = folder();
+    let (mut run, browser) = thinking(&temporary);
+    assert!(!std::fs::read_to_string(format!("/proc/{}/environ", browser[0])).unwrap().contains("BUCLE_MODEL_KEY"));
+    run.signal(libc::SIGINT);
+    assert_eq!(run.wait().ended(1, "cancelled").result["steps"], 1);
+    until("the browser is gone", || !browser.iter().any(|id| is_running(*id)));
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_browser_dies_with_a_killed_host_and_the_next_run_clears_up() {
+    let temporary = folder();
+    let (mut run, browser) = thinking(&temporary);
+    run.kill();
+    until("the browser is gone", || !browser.iter().any(|id| is_running(*id)));
+    Ran::of(bucle(&["demo"]).env("TMPDIR", temporary.path())).ok();
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_crashed_page_or_browser_ends_the_run() {
+    for (victim, told) in
+        [("--type=renderer", "the page crashed"), ("--remote-debugging-pipe", "the browser has exited")]
+    {
+        let temporary = folder();
+        let (mut run, browser) = thinking(&temporary);
+        browser
+            .iter()
+            .filter(|id| command_line(**id).contains(victim))
+            .for_each(|id| signal_process(*id, libc::SIGKILL));
+        assert_has!(run.wait().ended(3, "browser").message(), told);
+    }
+}
+
+#[test]
+fn a_spinning_page_ends_the_run() {
+    let site = Site::new("<button onclick='hit(1);for(;;);'>Go</button>").script(|_| click("Go"));
+    assert_has!(site.task(&["--browser-timeout", "3s"]).ended(3, "browser").message(), "spinning", "--browser-timeout");
+    assert_eq!(site.hits(), ["1"]);
+}
+
+#[test]
+fn what_cannot_start_or_load_says_why() {
+    let site = Site::new("");
+    assert_has!(
+        Ran::of(site.task_command(&[]).env("PATH", "/nowhere").env_remove("BUCLE_CHROMIUM"))
+            .ended(3, "browser")
+            .message(),
+        "BUCLE_CHROMIUM"
+    );
+    assert_has!(
+        Ran::of(site.task_command(&[]).env("BUCLE_CHROMIUM", "false")).ended(3, "browser").message(),
+        "did not start"
+    );
+    assert_has!(
+        site.task(&["--url", &format!("http://127.0.0.1:{}/", free_port())]).ended(3, "browser").message(),
+        "refused"
+    );
+    assert_has!(
+        site.task(&["--url", "$SITE/?delay=60000", "--load-timeout", "3s"]).ended(3, "browser").message(),
+        "--load-timeout"
+    );
+    assert_has!(site.task(&["--url", "$SITE/redirect?to=$FORBIDDEN/"]).ended(3, "browser").message(), "--allow");
+}
+
+fn through(relay: &Relay, site: &Site, flags: &[&str]) -> Ran {
+    let mut command = site.task_command(&[&["--browser", &relay.url], flags].concat());
+    let ran = Ran::of(command.env("SSL_CERT_FILE", relay.certificate.path()));
+    assert!(!ran.printed.contains(Relay::TOKEN), "{}", ran.printed);
+    ran
+}
+
+#[test]
+fn works_through_a_tls_relay_with_odd_frames() {
+    let (chromium, site) = (Chromium::start(), Site::new(button("Go", "go")).replies([click("Go")]));
+    assert_eq!(
+        through(&Relay::start(&chromium, Quirk::OddFrames), &site, &[]).done().result["network_guard"],
+        "interception"
+    );
+    assert_eq!(site.hits(), ["go"]);
+    let untrusted = site.task(&["--browser", &Relay::start(&chromium, Quirk::None).url]).ended(3, "browser");
+    assert!(untrusted.message().contains("certificate") && !untrusted.printed.contains(Relay::TOKEN));
+}
+
+#[test]
+fn a_lost_socket_ends_the_run_and_repeats_nothing() {
+    let chromium = Chromium::start();
+    for quirk in [Quirk::Drops, Quirk::GoesSilent] {
+        let site = Site::new(button("Go", "go")).script(|_| click("Go"));
+        through(&Relay::start(&chromium, quirk), &site, &["--browser-timeout", "3s"]).ended(3, "browser");
+        assert_eq!((site.hits().len() <= 1, site.requests().len()), (true, 1));
+    }
+}
+
+#[test]
+fn each_run_has_its_own_context_unless_it_asks_for_the_default() {
+    let (chromium, site) =
+        (Chromium::start(), Site::new("<script>hit(document.cookie); document.cookie = 'a=1'</script>"));
+    let http = format!("http://{}", chromium.endpoint.split('/').nth(2).unwrap());
+    for flags in [&[][..], &[], &["--default-context"], &["--default-context"]] {
+        site.task(&[&["--browser", &http], flags].concat()).done();
+    }
+    assert_eq!(site.hits(), ["", "", "", "a=1"]);
+}
+
+#[test]
+fn commands_do_not_grow_with_the_page() {
+    let chromium = Chromium::start();
+    let commands = |controls: usize| {
+        let (site, relay) = (
+            Site::new(button("Go", "go") + &"<a href=#>x</a> ".repeat(controls)),
+            Relay::start(&chromium, Quirk::None),
+        );
+        through(&relay, &site.replies([click("Go")]), &[]).done();
+        relay
+            .methods
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|method| method.starts_with("DOM") || method.starts_with("Runtime"))
+            .count()
+    };
+    assert!(commands(3000) <= commands(3) + 10);
+}
+
+#[test]
+fn a_remote_browser_gets_the_files_content() {
+    let (chromium, files) = (Chromium::start(), folder());
+    std::fs::write(path(&files, "cv.txt"), "hello").unwrap();
+    let site = Site::new("<label>CV <input type=file onchange='files[0].text().then(hit)'></label>")
+        .replies([act("upload", "CV", "cv.txt"), act("wait", (), "0.5")]);
+    site.task(&["--browser", &chromium.endpoint, "--upload", &path(&files, "cv.txt")]).done();
+    assert_eq!(site.hits(), ["hello"]);
+}

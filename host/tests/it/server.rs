@@ -1,0 +1,460 @@
+//! `bucle serve`. What a tenant can see is tested twice: with the server performing runs, and with workers.
+
+use crate::assert_has;
+use crate::support::process::{children, command_line, descendants, is_running, signal_process};
+use crate::support::service::{METRICS_TOKEN, Service, WORKER_TOKEN};
+use crate::support::*;
+use std::process::Command;
+
+macro_rules! in_both_modes {
+    ($($test:ident),*) => {
+        mod alone {
+            $(#[test] fn $test() { super::$test(false) })*
+        }
+        #[cfg(feature = "temporal")]
+        mod with_workers {
+            $(#[test] fn $test() { super::$test(true) })*
+        }
+    };
+}
+
+in_both_modes!(
+    a_run_from_upload_to_replay,
+    every_route_needs_the_right_token,
+    a_tenant_can_name_nothing_of_the_servers,
+    escalations_and_cancellation,
+    secrets_are_write_only,
+    quotas_hold,
+    scheduling_is_fair,
+    imposed_policies_cannot_be_removed,
+    hostile_goals_and_dead_browsers_cost_only_their_own_runs
+);
+
+/// Clicks, and then waits for a model that takes its time.
+pub fn slow_site(milliseconds: u64) -> Site {
+    Site::new("<button onclick=hit(location.search)>Go</button>").script(move |_| Answer::from("x").after(milliseconds))
+}
+
+pub fn click_and_think() -> Value {
+    json!([["click", "button"], ["ask", 1, 1]])
+}
+
+fn a_run_from_upload_to_replay(with_workers: bool) {
+    let site = Site::new(button("Go", "go"));
+    let service = Service::start(&site, with_workers, &[]);
+    let ann = service.tenant("ann", &[]);
+    let (goal, script) = (ann.upload("probe-goal"), json!([["click", "button"], ["emit", {"a": 1}, 2], ["show", 1]]));
+    assert_eq!(ann.get("/v1/plugins").is(200).json["plugins"][0]["manifest"]["name"], "probe-goal");
+    let submit = |url: &str| {
+        let request = json!({"goal": goal, "url": url, "settings": {"script": script}});
+        ann.send("POST", "/v1/runs", &[("idempotency-key", "k")], request.to_string().into())
+    };
+    let id = submit(&site.origin).is(202).json["id"].as_str().unwrap().to_owned();
+    assert_eq!(submit(&site.origin).is(202).json["id"], *id);
+    submit(&site.fill("$SITE/other")).is(422);
+    ann.call("DELETE", &format!("/v1/plugins/{goal}"), json!(null)).is(204);
+
+    let events = |after: &str| {
+        ann.send("GET", &format!("/v1/runs/{id}/events"), &[("last-event-id", after)], Vec::new()).is(200).text()
+    };
+    let live = events("0");
+    assert_has!(live, "event: proposal", "event: screenshot", "event: record", "event: end");
+    let third = live.split("id: ").nth(3).unwrap();
+    assert!(
+        live.ends_with(&events(third.lines().next().unwrap()))
+            && !events(third.lines().next().unwrap()).contains(third)
+    );
+    let run = ann.ends(&id, "done");
+    assert_eq!((&run["steps"], &run["usage"]["cost_usd"], site.hits().len()), (&json!(4), &json!(0.01), 1));
+    assert_eq!(ann.get("/v1/tenant").is(200).json["spending"][0]["cost_usd"], 0.01);
+    assert_eq!(ann.get(&format!("/v1/runs/{id}/records")).is(200).text(), "{\"a\":1}\n{\"a\":1}\n");
+    assert_has!(ann.get(&format!("/v1/runs/{id}/report")).is(200).text(), "base64,");
+    let picture = live.split("\"file\":\"").nth(1).unwrap().split('"').next().unwrap();
+    assert!(ann.get(&format!("/v1/runs/{id}/screenshots/{picture}")).is(200).bytes.starts_with(b"\x89PNG"));
+    ann.get(&format!("/v1/runs/{id}/screenshots/..%2F..%2F..%2Fbucle.db")).is(404);
+    let unpacked = folder();
+    tar::Archive::new(&ann.get(&format!("/v1/runs/{id}/trace")).is(200).bytes[..]).unpack(&unpacked).unwrap();
+    crate::traces::replay(&path(&unpacked, ""), &[]).done();
+    assert_has!(
+        service.with_token(METRICS_TOKEN).get("/metrics").is(200).text(),
+        "bucle_runs_ended_total{code=\"done\"} 1"
+    );
+    ann.call("DELETE", &format!("/v1/runs/{id}"), json!(null)).is(204);
+    assert_eq!(ann.get("/v1/tenant").json["stored_bytes"], 0);
+}
+
+fn every_route_needs_the_right_token(with_workers: bool) {
+    let service = Service::start(&Site::new(""), with_workers, &[]);
+    let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
+    let (digest, id) = (ann.upload("probe-goal"), ann.probe(json!([["show", 1]]), json!({})));
+    ann.call("PUT", "/v1/secrets/PW", json!({"value": "x", "origin": "$SITE"})).is(204);
+    ann.ends(&id, "done");
+    let picture = service
+        .data
+        .path()
+        .join(format!("runs/{id}/screenshots"))
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .file_name();
+    let (document, mut operations) = (ann.get("/openapi.json").json, 0);
+    for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| *path != "/healthz") {
+        let path = template
+            .replace("{id}", &id)
+            .replace("{digest}", &digest)
+            .replace("{name}", "PW")
+            .replace("{file}", picture.to_str().unwrap());
+        for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
+            operations += 1;
+            for token in ["", "bucle_wrong", WORKER_TOKEN, METRICS_TOKEN] {
+                service.with_token(token).call(&method, &path, json!({})).is(401);
+            }
+            match (&*method, template.contains('{')) {
+                ("PUT" | "POST", _) if !template.contains("{id}") => {}
+                (_, true) => _ = bo.call(&method, &path, json!({"step": 1, "approve": true})).is(404),
+                (_, false) => assert!(
+                    [&*id, &digest, "\"PW\"", "ann"].iter().all(|hers| !bo
+                        .get(&path)
+                        .is(200)
+                        .text()
+                        .contains(&format!("{hers}\"")))
+                ),
+            }
+        }
+    }
+    assert_eq!(operations, 18);
+    bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
+    bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]})).is(422);
+    assert_eq!(ann.get("/metrics").status, 401);
+    assert!(matches!(ann.get(&format!("/internal/plugins/{digest}")).status, 401 | 404));
+    assert!(!all_bytes_in(&service.data.path().join("runs")).contains(&ann.token));
+    assert!(["bucle.db", "bucle.db-wal"].iter().all(|file| {
+        !String::from_utf8_lossy(&std::fs::read(service.data.path().join(file)).unwrap()).contains(&ann.token)
+    }));
+
+    let renewed = service.with_token(&service.manage(&["rotate", "ann"]));
+    ann.get("/v1/runs").is(401);
+    renewed.run(&id);
+    service.manage(&["remove", "ann"]);
+    renewed.get("/v1/runs").is(401);
+    assert!(!service.data.path().join("runs").join(&id).exists() && !service.manage(&["list"]).contains("ann"));
+}
+
+fn a_tenant_can_name_nothing_of_the_servers(with_workers: bool) {
+    let site = Site::new("<img src=$FORBIDDEN/>");
+    let service = Service::start(&site, with_workers, &["--max-plugin-size", "2MiB"]);
+    let ann = service.tenant("ann", &[]);
+    for (key, value) in [
+        ("goal", json!(plugin("probe-goal"))),
+        ("goal", json!("oci://$FORBIDDEN_HOST/a:b")),
+        ("url", json!("$FORBIDDEN/")),
+        ("url", json!("file:///etc/passwd")),
+        ("browser", json!("ws://$FORBIDDEN_HOST")),
+        ("model_url", json!("$FORBIDDEN")),
+        ("allow_private", json!(["*"])),
+        ("secrets", json!(["BUCLE_MODEL_KEY"])),
+        ("limits", json!({"max_steps": 26})),
+        ("settings", json!({"autor": "x"})),
+        ("policies", json!(["task"])),
+    ] {
+        let mut request = json!({"goal": "first-author", "url": "$SITE/"});
+        request[key] = value;
+        ann.call("POST", "/v1/runs", request).is(422);
+    }
+    ann.send("POST", "/v1/runs", &[], b"{".into()).is(400);
+    ann.send("POST", "/v1/plugins", &[], b"\0asm\x0d\0\x01\0broken".into()).is(422);
+    ann.send("POST", "/v1/plugins", &[], vec![0; (2 << 20) + 1]).is(413);
+    let id = ann.probe(json!([["navigate", "$FORBIDDEN/"]]), json!({"allow": ["$FORBIDDEN", "*"]}));
+    assert_eq!((&ann.ends(&id, "done")["output"]["outcomes"], site.trespasses().len()), (&json!(["not-granted"]), 0));
+}
+
+fn escalations_and_cancellation(with_workers: bool) {
+    let site = Site::new(button("Pay", "paid"));
+    let service = Service::start(&site, with_workers, &[]);
+    let ann = service.tenant("ann", &["--max-running", "1"]);
+    let start = || ann.probe(json!(vec![["click", "button"]; 3]), json!({"policies": ["no-payments"]}));
+    let (id, queued) = (start(), start());
+    let answer =
+        |step, approve| ann.call("POST", &format!("/v1/runs/{id}/approval"), json!({"step": step, "approve": approve}));
+    for (step, approve) in [(1, false), (2, true)] {
+        assert_has!(ann.when(&id, "waiting")["escalation"], format!("\"step\":{step}"), "Pay", "purchase");
+        answer(step + 1, true).is(409);
+        answer(step, approve).is(204);
+    }
+    ann.when(&id, "waiting");
+    assert_eq!(ann.run(&queued)["status"], "queued");
+    for id in [&queued, &id] {
+        ann.call("POST", &format!("/v1/runs/{id}/cancel"), json!(null)).is(202);
+        ann.ends(id, "cancelled");
+    }
+    assert_eq!(site.hits(), ["paid"]);
+    let page = ann.get("/v1/runs?limit=1").is(200).json;
+    let last = ann.get(&format!("/v1/runs?limit=1&before={}", page["next"].as_str().unwrap())).json;
+    assert_eq!(json!([page["runs"][0]["id"], last["runs"][0]["id"], last["next"]]), json!([queued, id, null]));
+}
+
+fn secrets_are_write_only(with_workers: bool) {
+    let site = Site::new("<input type=password oninput='hit(document.title = value)'>");
+    let mut service = Service::start(&site, with_workers, &[]);
+    let ann = service.tenant("ann", &[]);
+    let store = || ann.call("PUT", "/v1/secrets/PW", json!({"value": "c4nary-value", "origin": "$SITE"}));
+    store().is(204);
+    let run = ann.ends(&ann.probe(json!([["secret", "input", "PW"], ["page"]]), json!({"secrets": ["PW"]})), "done");
+    assert_eq!(site.hits(), ["c4nary-value"]);
+    std::fs::remove_file(service.data.path().join("compiled")).unwrap();
+    assert!(
+        !(all_bytes_in(service.data.path()) + &run.to_string() + &ann.get("/v1/secrets").text()).contains("c4nary")
+    );
+    service.secrets_key.clear();
+    service.restart();
+    assert_has!(store().is(409).text(), "BUCLE_SECRETS_KEY");
+    ann.ends(&ann.probe(json!([]), json!({})), "done");
+}
+
+fn quotas_hold(with_workers: bool) {
+    let site = slow_site(1500);
+    let service = Service::start(&site, with_workers, &[]);
+    let ann = service.tenant("ann", &["--max-running", "1", "--max-queued", "1", "--daily-cost", "0.015"]);
+    let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 3, 1]]}});
+    let first = ann.start(request.clone());
+    ann.when(&first, "running");
+    let second = ann.start(request.clone());
+    assert!(ann.call("POST", "/v1/runs", request.clone()).is(429).headers.contains_key("retry-after"));
+    ann.ends(&first, "budget");
+    assert_has!(ann.ends(&second, "budget")["message"], "daily quota");
+    assert_has!(ann.call("POST", "/v1/runs", request).is(429).text(), "daily quota");
+    assert_eq!(site.requests().len(), 2);
+
+    let bo = service.tenant("bo", &["--max-storage", "300KiB"]);
+    bo.send("POST", "/v1/plugins", &[], std::fs::read(plugin("task")).unwrap()).is(413);
+    assert_has!(
+        bo.ends(&bo.probe(json!([["emit", {"a": "x".repeat(1000)}, 500]]), json!({})), "budget")["message"],
+        "storage"
+    );
+}
+
+fn scheduling_is_fair(with_workers: bool) {
+    let site = slow_site(500);
+    let service = Service::start(&site, with_workers, &["--slots", "2"]);
+    let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
+    let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 1, 1]]}});
+    let flood: Vec<_> = (0..200).map(|_| ann.start(request.clone())).collect();
+    bo.ends(&bo.probe(json!([]), json!({})), "done");
+    assert_eq!(ann.run(&flood[100])["status"], "queued");
+}
+
+fn imposed_policies_cannot_be_removed(with_workers: bool) {
+    let site = Site::new("<input oninput=hit(1)><a href=/end>On</a>");
+    let service = Service::start(&site, with_workers, &["--policy", "read-only"]);
+    let ann = service.tenant("ann", &[]);
+    service.manage(&[
+        "impose",
+        "ann",
+        "--policy",
+        "stop-when",
+        "--policy-set",
+        "stop-when.url=/end",
+        "--policy-set",
+        "stop-when.then=halt",
+    ]);
+    ann.ends(
+        &ann.probe(
+            json!([["type", "input", "x"], ["click", "a"]]),
+            json!({"policies": [{"policy": "read-only", "monitor": true}]}),
+        ),
+        "halted",
+    );
+    assert!(site.hits().is_empty());
+}
+
+fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(with_workers: bool) {
+    let site = slow_site(4000).page("/frozen", "<script>for (;;);</script>");
+    let mut service = Service::start(&site, with_workers, &[]);
+    let (ann, eve) = (service.tenant("ann", &[]), service.tenant("eve", &[]));
+    let doomed = eve.probe(json!([["ask", 1, 1], ["ask", 1, 1], ["ask", 1, 1], ["click", "button"]]), json!({}));
+    until("the model is asked", || !site.requests().is_empty());
+    let eves_browser = descendants(service.performer());
+    let safe = ann.probe(click_and_think(), json!({}));
+    until("the other tenant has clicked", || !site.hits().is_empty());
+    assert_eq!(children(service.performer()).len(), 2, "a browser each");
+    eves_browser.iter().for_each(|id| signal_process(*id, libc::SIGKILL));
+    eve.ends(&doomed, "browser");
+    let spinning = eve.probe(json!([["spin", u32::MAX]]), json!({}));
+    let hungry = eve.probe(json!([["allocate", 1 << 30]]), json!({}));
+    let freezing = eve.probe(json!([["page"]]), json!({"url": "$SITE/frozen", "limits": {"browser_timeout": "2s"}}));
+    for (id, code) in
+        [(spinning, "plugin"), (hungry, "plugin"), (freezing, "browser"), (eve.probe(json!([]), json!({})), "done")]
+    {
+        eve.ends(&id, code);
+    }
+    ann.ends(&safe, "done");
+}
+
+#[test]
+fn a_browser_is_reused_and_closed_when_idle_and_old_traces_expire() {
+    let site = Site::new("<script>hit(document.cookie); document.cookie = 'a=1'</script>");
+    let mut service = Service::start(&site, false, &["--browser-idle", "5s", "--keep", "2s"]);
+    let (ann, server) = (service.tenant("ann", &[]), service.performer());
+    let mut browsers = Vec::new();
+    let ids = [(); 2].map(|()| {
+        let run = ann.ends(&ann.probe(json!([]), json!({})), "done");
+        browsers.push(children(server));
+        run["id"].as_str().unwrap().to_owned()
+    });
+    assert_eq!((&browsers[0], site.hits()), (&browsers[1], vec![String::new(); 2]));
+    until("the browser is closed", || !is_running(browsers[0][0]));
+    until("the trace expires", || {
+        ann.get(&format!("/v1/runs/{}/trace", ids[0])).status == 410
+            && !service.data.path().join("runs").join(&ids[0]).exists()
+    });
+    ann.ends(&ids[0], "done");
+}
+
+#[test]
+fn after_a_kill_queued_runs_go_on_and_none_is_repeated() {
+    let site = slow_site(2000);
+    let mut service = Service::start(&site, false, &["--slots", "1"]);
+    let ann = service.tenant("ann", &[]);
+    let ids = ["1", "2"].map(|run| ann.probe(click_and_think(), json!({"url": format!("$SITE/?{run}")})));
+    until("the first run has clicked", || !site.requests().is_empty());
+    service.restart();
+    assert_eq!(ann.ends(&ids[0], "interrupted")["steps"], 2);
+    assert_has!(ann.get(&format!("/v1/runs/{}/report", ids[0])).is(200).text(), "interrupted", "click button");
+    ann.ends(&ids[1], "done");
+    assert_eq!(site.hits(), ["?1", "?2"]);
+    assert_has!(
+        Ran::of(&mut service.command(&["serve", "--data", &path(&service.data, ""), "--listen", "127.0.0.1:0"]))
+            .printed,
+        "another server"
+    );
+}
+
+#[test]
+fn sigterm_drains() {
+    let site = slow_site(1500);
+    let mut service = Service::start(&site, false, &["--slots", "1"]);
+    let ann = service.tenant("ann", &[]);
+    let ids = [(); 2].map(|()| ann.probe(click_and_think(), json!({})));
+    until("the first run has clicked", || !site.hits().is_empty());
+    let browser = descendants(service.performer());
+    service.server().signal(libc::SIGTERM);
+    until("it says that it drains", || ann.get("/healthz").status == 503);
+    service.server().wait().ok();
+    assert_eq!(site.hits().len(), 1);
+    until("the browser is gone", || !browser.iter().any(|id| is_running(*id)));
+    service.restart();
+    ids.iter().for_each(|id| _ = ann.ends(id, "done"));
+}
+
+#[test]
+fn a_full_disk_gives_a_clear_error_and_corrupts_nothing() {
+    let site = slow_site(1500);
+    let mut service = Service::stopped(&site, false, &[]);
+    // A small file system of its own, in a namespace that ends with the server.
+    let script = r#"mount -t tmpfs -o size=40m none "$1" && "$0" tenant add ann --data "$1" && d=$1 && shift && exec "$0" serve --data "$d" "$@""#;
+    let inner = service.command(&["--listen", service.url.trim_start_matches("http://")]);
+    let mut command = Command::new("unshare");
+    command
+        .args(["--map-root-user", "--mount", "sh", "-c", script, env!("CARGO_BIN_EXE_bucle"), &path(&service.data, "")])
+        .args(inner.get_args());
+    command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    service.server.insert(Spawned::start(&mut command)).line_after("listening on");
+    let token = format!("bucle_{}", service.server().line_after("bucle_"));
+    let (ann, server) = (service.with_token(&token), service.performer());
+    assert!(command_line(server).contains("serve"));
+
+    let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 1, 1], ["emit", {"a": "x".repeat(9000)}, 9]]}});
+    let id = ann.start(request.clone());
+    until("the model is asked", || !site.requests().is_empty());
+    let filler = format!("/proc/{server}/root{}", path(&service.data, "filler"));
+    assert!(std::fs::write(&filler, vec![1; 40 << 20]).is_err());
+    assert_has!(ann.call("POST", "/v1/runs", request.clone()).is(507).text(), "disk is full");
+    assert_has!(ann.ends(&id, "interrupted")["message"], "cannot record");
+    std::fs::remove_file(&filler).unwrap();
+    ann.ends(&ann.start(request), "done");
+    ann.get(&format!("/v1/runs/{id}/report")).is(200);
+    let copy = folder();
+    for file in ["bucle.db", "bucle.db-wal"] {
+        std::fs::copy(filler.replace("filler", file), copy.path().join(file)).unwrap();
+    }
+    let check = rusqlite::Connection::open(copy.path().join("bucle.db")).unwrap().query_row(
+        "PRAGMA integrity_check",
+        [],
+        |row| row.get::<_, String>(0),
+    );
+    assert_eq!(check.unwrap(), "ok");
+}
+
+#[test]
+fn a_remote_browser_needs_an_opt_in() {
+    let data = folder();
+    assert_has!(
+        Ran::of(&mut bucle(&["serve", "--data", &path(&data, ""), "--browser", "ws://127.0.0.1:1"])).printed,
+        "--allow-remote-browser"
+    );
+}
+
+#[test]
+fn the_web_page_signs_in_starts_watches_and_approves() {
+    let site = Site::new(button("Pay &lt;i>now", "paid")).replies([click("Pay")]);
+    let service = Service::start(&site, false, &[]);
+    let ann = service.tenant("ann", &[]);
+    ann.get("/v1/plugins").is(200);
+    // Bucle drives its own page. Each step waits for its cue.
+    let mut steps = std::collections::VecDeque::from([
+        ("Token", act("type", "Token", "{{TOKEN}}")),
+        ("Token", click("Sign in")),
+        ("New run", act("type", "Start URL", site.origin.clone())),
+        ("New run", act("select", "Goal", "task")),
+        ("plain language", act("type", "instruction", "Pay.")),
+        ("Policies", click("no-payments")),
+        ("phrases", click("Start")),
+        ("wants to click button \\\"Pay <i>now", click("Approve")),
+        ("task: done", click("Spending")),
+        ("$0.0200", click("Runs")),
+        ("Started", act("done", (), ())),
+    ]);
+    let driver = Site::new("").script(move |request| {
+        let page =
+            request["messages"][1]["content"][0]["text"].to_string().split("\\nText:").last().unwrap().to_owned();
+        if page.contains(steps[0].0) && !page.contains("No screenshot") {
+            steps.pop_front().unwrap().1
+        } else {
+            act("wait", (), "0.5")
+        }
+    });
+    let flags = ["--url", &service.url, "--secret", &format!("TOKEN@{}", service.url), "--max-steps", "80"];
+    Ran::of(driver.task_command(&flags).env("TOKEN", &ann.token)).done();
+    assert_has!(driver.last_prompt(), format!("task\t{}", site.origin));
+    assert_eq!(site.hits(), ["paid"]);
+}
+
+#[test]
+fn schemathesis_finds_no_server_error() {
+    let site = Site::new("");
+    // Generated start URLs could lead anywhere, so no run gets a browser.
+    let mut service = Service::stopped(&site, false, &["--browser", "ws://$FORBIDDEN_HOST", "--allow-remote-browser"]);
+    service.restart();
+    let (ann, work) = (service.tenant("ann", &[]), folder());
+    ann.get("/v1/plugins").is(200);
+    let id = ann.probe(json!([]), json!({}));
+    ann.ends(&id, "browser");
+    let mut command = Command::new("schemathesis");
+    command.args([
+        "run",
+        &format!("{}/openapi.json", service.url),
+        "--header",
+        &format!("Authorization: Bearer {}", ann.token),
+    ]);
+    command.args([
+        "--checks",
+        "not_a_server_error,response_schema_conformance,content_type_conformance",
+        "--max-examples",
+        "25",
+        "--seed",
+        "1",
+    ]);
+    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 19");
+}
