@@ -96,6 +96,9 @@ impl Context {
         context.send_for_context("Browser.setDownloadBehavior", behaviour);
         context.send_for_context("Target.createTarget", json!({"url": "about:blank"})).await?;
         context.watcher.until(|state| (state.tab().is_some() || state.lost.is_some()).then_some(())).await;
+        // A navigation that overtook the tab's set-up would go unreported.
+        let ready = context.send(&context.tab_session()?, "Page.getFrameTree", json!({}));
+        context.reply_within::<Value>(ready, limits.load_timeout.0).await?;
         Ok(context)
     }
 

@@ -91,7 +91,13 @@ impl Context {
         self.leave_ungranted_page().await?;
         self.bring_to_front()?;
         self.capture_early()?;
-        self.snapshot().await
+        let view = self.snapshot().await?;
+        // A new tab's first page can arrive before the tab reports its events.
+        if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.url().is_none()) {
+            self.state().tab_mut().into_iter().for_each(|tab| tab.url = url.into());
+            return Err(Trouble::Refused("the tab has only just loaded".into()));
+        }
+        Ok(view)
     }
 
     /// A tab behind its popup draws no frames, so screenshots and pointer events stall there.

@@ -38,6 +38,7 @@ impl Context {
                 }
             };
             if wake_at <= now {
+                watcher.close_dead_ends();
                 return if was_navigating { Err(self.abandon_navigation(&session)) } else { Ok(()) };
             }
             let _ = timeout_at(wake_at, changed).await;

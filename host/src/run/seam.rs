@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 
 pub struct Seam {
+    goal: String,
     provided: Provided,
     limits: Limits,
     step: AtomicU32,
@@ -106,6 +107,7 @@ impl Seam {
             record_bytes: 0,
         };
         Self {
+            goal: plan.goal.name().into(),
             provided: plan.provided.clone(),
             limits: plan.limits.clone(),
             step: AtomicU32::new(0),
@@ -244,8 +246,10 @@ impl Oracle for Seam {
             inner.record_bytes += record.to_string().len() as u64;
             if inner.record_bytes > self.limits.max_records_size.0 {
                 let most = self.limits.max_records_size;
-                return Err(Code::Plugin
-                    .because(format!("the goal emitted more than {most} of records; --max-records-size raises that")));
+                return Err(Code::Plugin.because(format!(
+                    "the goal {} emitted more than {most} of records; --max-records-size raises that",
+                    self.goal
+                )));
             }
         }
         inner.record(event).await

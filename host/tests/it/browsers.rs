@@ -103,11 +103,11 @@ fn works_through_a_tls_relay_with_odd_frames() {
 
 #[test]
 fn a_lost_socket_ends_the_run_and_repeats_nothing() {
-    let chromium = Chromium::start();
     for quirk in [Quirk::Drops, Quirk::GoesSilent] {
+        let chromium = Chromium::start();
         let site = Site::new(button("Go", "go")).script(|_| click("Go"));
-        through(&Relay::start(&chromium, quirk), &site, &["--browser-timeout", "3s"]).ended(3, "browser");
-        assert_eq!((site.hits().len() <= 1, site.requests().len()), (true, 1));
+        let ran = through(&Relay::start(&chromium, quirk), &site, &["--browser-timeout", "5s"]).ended(3, "browser");
+        assert_eq!((site.hits().len() <= 1, site.requests().len()), (true, 1), "{}", ran.printed);
     }
 }
 

@@ -189,8 +189,8 @@ fn a_run_file_cannot_reach_beyond_its_bounds() {
     );
     run(
         "allow = ['$FORBIDDEN']\n[settings]\nitem = 'img'\nfields.a = '@src'\nmax_records = 1",
-        &["--url", &site.origin, "--max-steps", "1"],
+        &["--url", &site.origin],
     )
-    .ended(1, "max-steps");
+    .done();
     assert!(site.trespasses().is_empty());
 }

@@ -441,3 +441,20 @@ fn a_run_that_gets_nowhere_is_stopped() {
         assert_eq!(site.requests().len(), 5);
     }
 }
+
+#[test]
+fn a_new_tab_without_a_page_is_closed_and_a_written_one_is_used() {
+    let page = "<a target=_blank href=$FORBIDDEN/>Empty</a><button onclick=\"window.open('').document.write('<button onclick=opener.hit(1)>In</button>')\">Write</button>";
+    let site = Site::new(page).replies(clicks(&["Empty", "Write", "In"]));
+    let ran = site.task(&["--allow", "$FORBIDDEN"]).done();
+    assert_eq!(site.hits(), ["1"], "{}", ran.printed);
+}
+
+#[test]
+fn a_click_on_a_container_does_not_press_a_control_inside_it() {
+    let site = Site::new(
+        "<div style=width:90px><button aria-label=Wipe style='width:90px;height:40px;display:block' onclick=hit(1)></button></div>",
+    );
+    assert_eq!(site.probe(json!([["click", "div"]]), &[]).done().result["output"]["outcomes"], json!(["covered"]));
+    assert!(site.hits().is_empty());
+}

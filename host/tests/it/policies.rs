@@ -66,7 +66,7 @@ fn a_hostile_goal_cannot_get_round_a_policy() {
     let site = Site::new(page);
     let refused = "not-approved";
     let expected =
-        json!([refused, refused, refused, refused, "covered", refused, "ok", refused, "ok", refused, "not-granted"]);
+        json!([refused, refused, refused, refused, refused, refused, "ok", refused, "ok", refused, "not-granted"]);
     assert_eq!(outcomes(site.probe(script, &["--policy", &plugin("no-payments"), "--max-stalls", "20"])), expected);
     assert!(site.hits().is_empty());
 }

@@ -154,7 +154,11 @@ impl View {
             let outside =
                 self.controls.iter().copied().filter(|_| self.tree[form].has("id")).take(5000).filter(names_form);
             let button = self.tree.descendants(form).chain(outside).find(|node| self.submits(*node));
-            button.map(|button| self.name(button)).unwrap_or_default()
+            // A label can name a button differently from what it shows.
+            let spelt = |(name, shown): (String, &str)| {
+                if name.contains(shown) { name } else { format!("{name} ({})", clip(shown, 200)) }
+            };
+            button.map(|button| (self.name(button), self.text.of_node(button))).map(spelt).unwrap_or_default()
         };
         lock(&self.form_buttons).entry(form).or_insert_with(find).clone()
     }

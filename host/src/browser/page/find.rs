@@ -1,7 +1,7 @@
 //! Finds elements by what a person would call them. Equal candidates are all returned, never picked from.
 
 use super::View;
-use super::tree::{Kind, NodeId};
+use super::tree::{Kind, Node, NodeId};
 use crate::text::squeeze;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -103,13 +103,9 @@ impl View {
     }
 
     fn best(&self, wanted: &Wanted, kind: &str) -> Vec<NodeId> {
-        let is_modal = |node: &NodeId| {
-            let has_backdrop = || self.tree.children(*node).any(|child| self.tree[child].is("::backdrop"));
-            self.tree[*node].is_visible()
-                && (self.tree[*node].attribute_is("aria-modal", "true")
-                    || self.tree[*node].is("dialog") && has_backdrop())
-        };
-        let modal = (0..self.tree.len()).rev().find(is_modal);
+        // Only a modal <dialog> is fixed by default.
+        let is_modal = |node: &Node| node.attribute_is("aria-modal", "true") || node.is("dialog") && node.is_fixed;
+        let modal = self.tree.nodes.iter().rposition(|node| node.is_visible() && is_modal(node));
         let elements = (0..self.tree.len()).filter(|node| self.tree[*node].kind == Kind::Element);
         let ranked: Vec<_> = elements.filter_map(|node| Some((self.rank(node, wanted, kind, modal)?, node))).collect();
         let top = ranked.iter().map(|(rank, _)| *rank).max();

@@ -61,6 +61,11 @@ impl View {
         self.text.all()
     }
 
+    /// Not masked.
+    pub fn url(&self) -> Option<&str> {
+        self.tree.documents.first().map(|top| top.url.as_str())
+    }
+
     pub fn title(&self) -> String {
         self.tree.documents.first().map(|top| crate::text::clip(&top.title, 1000)).unwrap_or_default()
     }

@@ -164,6 +164,7 @@ impl<'a> Assembler<'a> {
             serial: frame.serial,
             origin: frame.origin.unwrap_or_else(from_url),
             own_context: frame.own_context,
+            url: source.text(raw.url).into(),
             title: source.text(raw.title).into(),
             base_url: Url::parse(source.text(raw.base_url)).ok(),
             scroll: (raw.scroll_offset_x, raw.scroll_offset_y),
@@ -270,6 +271,7 @@ impl<'a> Assembler<'a> {
             is_faint: false,
             has_pointer_cursor: false,
             scrolls: false,
+            is_fixed: false,
             flow: Flow::Inline,
         })
     }
@@ -284,7 +286,8 @@ fn apply_styles(
 ) -> Inherited {
     let [display, visibility, opacity, cursor, overflow, position] = styles.unwrap_or_default();
     let is_element = node.kind == Kind::Element;
-    if is_element && position == "fixed" {
+    node.is_fixed = is_element && position == "fixed";
+    if node.is_fixed {
         (inherited.is_collapsed, inherited.window) = (outermost.is_collapsed, outermost.window);
     }
     inherited.is_faint |= opacity == "0" || node.has("inert") || node.attribute_is("aria-hidden", "true");

@@ -51,6 +51,7 @@ pub struct Node {
     pub is_faint: bool,
     pub has_pointer_cursor: bool,
     pub scrolls: bool,
+    pub is_fixed: bool,
     pub flow: Flow,
 }
 
@@ -132,6 +133,7 @@ pub struct Document {
     pub serial: u32,
     pub origin: String,
     pub own_context: Option<i64>,
+    pub url: String,
     pub title: String,
     pub base_url: Option<url::Url>,
     pub scroll: (f64, f64),

@@ -54,6 +54,7 @@ function announceChange(element) {
 
 /** @param {HTMLElement} field */
 function currentValue(field) {
+  // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are only in its rendered text
   return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? field.value : field.innerText;
 }
 

@@ -25,6 +25,14 @@ impl Listener for Watcher {
             "Target.detachedFromTarget" => state.on_detached(text(&event, "sessionId")),
             "Fetch.requestPaused" => self.on_request_paused(state, session, &event),
             "Page.javascriptDialogOpening" => self.on_dialog(state, session, &event),
+            "Page.frameStoppedLoading" => {
+                let frame = text(&event, "frameId");
+                // A tab's navigation can end without a page, as on an empty answer or a download.
+                if let Some(tab) = state.tab_with_top_frame(frame).filter(|tab| tab.navigating) {
+                    tab.is_dead_end = tab.url == "about:blank" && tab.load_error.is_some();
+                }
+                state.end_loading(frame);
+            }
             "Browser.downloadWillBegin" => self.on_download(state, &event),
             "Browser.downloadProgress" => {
                 if let Some(note) = state.downloads.on_progress(&event, &self.connection, &self.context_id) {
@@ -108,7 +116,6 @@ impl State {
                 self.loading.insert(frame.into());
                 self.expecting_until = None;
             }
-            "Page.frameStoppedLoading" => self.end_loading(frame),
             "Page.frameDetached" if event["reason"] != "swap" => {
                 self.frames.remove(frame);
                 self.traffic.forget(|request| request.frame == frame);

@@ -37,6 +37,13 @@ impl Watcher {
         self.close_if_blank(state, frame);
     }
 
+    /// Done once the page has settled, since a download is announced only after its navigation has ended.
+    pub fn close_dead_ends(&self) {
+        let state = &mut *self.state();
+        let dead: Vec<_> = state.tabs.iter().filter(|tab| tab.is_dead_end).map(|tab| tab.target.clone()).collect();
+        dead.iter().for_each(|frame| self.close_if_blank(state, frame));
+    }
+
     /// A new tab whose first page was stopped, or turned out to be a download, has nothing to show.
     pub(super) fn close_if_blank(&self, state: &mut State, frame: &str) {
         let blank = state.tab_with_top_frame(frame).filter(|tab| tab.url == "about:blank").map(|tab| tab.id);

@@ -31,6 +31,8 @@ pub struct Tab {
     pub dialog: Option<Dialog>,
     /// It has asked for a new document and not yet got it. The browser holds commands back meanwhile.
     pub navigating: bool,
+    /// Its first navigation brought no page. Such a tab is never drawn.
+    pub is_dead_end: bool,
     pub status: Option<u64>,
     pub load_error: Option<String>,
 }

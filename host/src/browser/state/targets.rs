@@ -80,6 +80,7 @@ impl State {
             url,
             dialog: None,
             navigating: false,
+            is_dead_end: false,
             status: None,
             load_error: None,
         });

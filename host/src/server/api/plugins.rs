@@ -70,7 +70,7 @@ fn refusal(error: anyhow::Error) -> Problem {
 }
 
 /// Uploads a goal or a policy.
-#[utoipa::path(post, path = "/v1/plugins", request_body(content = String, content_type = "application/wasm"),
+#[utoipa::path(post, path = "/v1/plugins", request_body(content((String = "application/wasm"), (String = "application/octet-stream"))),
     responses((status = 201, description = "The plugin", body = PluginInfo)))]
 pub async fn upload_plugin(State(server): Shared, tenant: Tenant, body: Body) -> Reply<(StatusCode, Json<PluginInfo>)> {
     let turn = server.take_turn(&tenant, Costly::Upload).await?;

@@ -32,7 +32,10 @@ export async function* events(id, signal) {
   let last = "0";
   while (!signal.aborted) {
     try {
-      const response = await request(`runs/${id}/events`, "GET", undefined, { signal, headers: { "last-event-id": last } });
+      const response = await request(`runs/${id}/events`, "GET", undefined, {
+        signal,
+        headers: { "last-event-id": last },
+      });
       const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
       let rest = "";
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -56,11 +59,12 @@ export async function* events(id, signal) {
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Record<string, unknown>} properties
  * @param {(Node | string)[]} children
  */
 export function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  Object.assign(element, properties);
   element.append(...children);
   return element;
 }
@@ -87,5 +91,7 @@ export function reported(work) {
 /** @param {{model_calls: number, input_tokens: number, output_tokens: number, cost_usd: number | null}} usage */
 export function spent(usage) {
   if (usage.model_calls === 0) return "no model call";
-  return usage.cost_usd === null ? `${usage.input_tokens + usage.output_tokens} tokens` : `$${usage.cost_usd.toFixed(4)}`;
+  return usage.cost_usd === null
+    ? `${usage.input_tokens + usage.output_tokens} tokens`
+    : `$${usage.cost_usd.toFixed(4)}`;
 }

@@ -22,8 +22,13 @@ function showSignIn() {
     sessionStorage.setItem("token", token.value.trim());
     return route();
   });
-  const parts = [make("label", {}, "Token", token), make("small", {}, "Your operator gets it from `bucle tenant add`.")];
-  main.replaceChildren(make("form", { className: "card", onsubmit }, ...parts, make("button", { className: "main" }, "Sign in")));
+  const parts = [
+    make("label", {}, "Token", token),
+    make("small", {}, "Your operator gets it from `bucle tenant add`."),
+  ];
+  main.replaceChildren(
+    make("form", { className: "card", onsubmit }, ...parts, make("button", { className: "main" }, "Sign in")),
+  );
 }
 
 /** @param {string} before */
@@ -38,18 +43,30 @@ async function showRuns(before) {
     spent(run.usage),
   ]);
   const older = next ? [make("p", {}, make("a", { href: `#runs/${next}` }, "Older runs"))] : [];
-  const list = rows.length ? table(["Started", "Goal", "URL", "State", "Steps", "Spent"], rows) : make("p", {}, "None yet.");
+  const list = rows.length
+    ? table(["Started", "Goal", "URL", "State", "Steps", "Spent"], rows)
+    : make("p", {}, "None yet.");
   main.replaceChildren(make("section", { className: "card" }, make("h2", {}, "Runs"), list, ...older));
 }
 
 /** @param {any} account */
 function showSpending({ quotas, spending, stored_bytes }) {
   const mebibytes = (/** @type {number} */ bytes) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-  const daily = [quotas.daily_cost === null ? "" : `$${quotas.daily_cost}`, quotas.daily_tokens ? `${quotas.daily_tokens} tokens` : ""];
+  const daily = [
+    quotas.daily_cost === null ? "" : `$${quotas.daily_cost}`,
+    quotas.daily_tokens ? `${quotas.daily_tokens} tokens` : "",
+  ];
   const summary = `Daily quota: ${daily.filter(Boolean).join(", ") || "none"}. Storage: ${mebibytes(stored_bytes)} of ${mebibytes(quotas.max_storage)}.`;
-  const rows = spending.map((/** @type {any} */ day) => [day.day, String(day.model_calls), String(day.tokens), `$${day.cost_usd.toFixed(4)}`]);
+  const rows = spending.map((/** @type {any} */ day) => [
+    day.day,
+    String(day.model_calls),
+    String(day.tokens),
+    `$${day.cost_usd.toFixed(4)}`,
+  ]);
   const list = table(["Day (UTC)", "Model calls", "Tokens", "Cost"], rows);
-  main.replaceChildren(make("section", { className: "card" }, make("h2", {}, "Spending"), make("p", { className: "soft" }, summary), list));
+  main.replaceChildren(
+    make("section", { className: "card" }, make("h2", {}, "Spending"), make("p", { className: "soft" }, summary), list),
+  );
 }
 
 async function route() {

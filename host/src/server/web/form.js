@@ -16,7 +16,9 @@ function field(name, schema, required) {
   const isJson = !choices && !isNumber && !types.includes("string");
   const hasDefault = schema?.default !== undefined && schema.default !== null;
   const placeholder = hasDefault && !isJson ? String(schema.default) : isJson ? "JSON" : "";
-  const options = (choices ?? []).map((/** @type {unknown} */ choice) => new Option(String(choice), JSON.stringify(choice)));
+  const options = (choices ?? []).map(
+    (/** @type {unknown} */ choice) => new Option(String(choice), JSON.stringify(choice)),
+  );
   const input = choices
     ? make("select", { required }, new Option(hasDefault ? `${placeholder} (default)` : "", ""), ...options)
     : isJson
@@ -29,14 +31,20 @@ function field(name, schema, required) {
       throw new Error(`The setting ${name} takes JSON.`);
     }
   };
-  return { name, read, element: make("div", {}, make("label", {}, name, input), make("small", {}, String(schema?.description ?? ""))) };
+  return {
+    name,
+    read,
+    element: make("div", {}, make("label", {}, name, input), make("small", {}, String(schema?.description ?? ""))),
+  };
 }
 
 /** @param {Plugin} plugin */
 function settingsOf(plugin) {
   const schema = plugin.manifest.settings ?? {};
   const required = Array.isArray(schema.required) ? schema.required : [];
-  const fields = Object.entries(schema.properties ?? {}).map(([name, property]) => field(name, property, required.includes(name)));
+  const fields = Object.entries(schema.properties ?? {}).map(([name, property]) =>
+    field(name, property, required.includes(name)),
+  );
   return {
     element: make("div", {}, make("small", {}, plugin.manifest.description), ...fields.map(({ element }) => element)),
     read: () => Object.fromEntries(fields.map(({ name, read }) => [name, read()])),
@@ -105,7 +113,13 @@ export async function showForm(main) {
       settings.element,
       make("p", {}, make("br"), make("strong", {}, "Policies")),
       make("div", {}, ...policies.map(({ label }) => label), ...policies.map(({ holder }) => holder)),
-      make("details", {}, make("summary", {}, "Origins, secrets and uploads"), ...more, make("label", {}, "Upload a plugin", upload)),
+      make(
+        "details",
+        {},
+        make("summary", {}, "Origins, secrets and uploads"),
+        ...more,
+        make("label", {}, "Upload a plugin", upload),
+      ),
       make("button", { className: "main" }, "Start"),
     ),
   );

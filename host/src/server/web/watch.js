@@ -20,9 +20,17 @@ function downloadButton(id, what, extension) {
  * @param {{step: number, action: string, origin: string, why: string}} escalation
  */
 function question(id, { step, action, origin, why }) {
-  const answer = (/** @type {boolean} */ approve) => reported(() => request(`runs/${id}/approval`, "POST", { step, approve }));
-  const buttons = [make("button", { className: "main", onclick: answer(true) }, "Approve"), make("button", { onclick: answer(false) }, "Deny")];
-  const parts = [make("h3", {}, `The goal wants to ${action}`), make("p", { className: "soft" }, `on ${origin}`), make("p", {}, why)];
+  const answer = (/** @type {boolean} */ approve) =>
+    reported(() => request(`runs/${id}/approval`, "POST", { step, approve }));
+  const buttons = [
+    make("button", { className: "main", onclick: answer(true) }, "Approve"),
+    make("button", { onclick: answer(false) }, "Deny"),
+  ];
+  const parts = [
+    make("h3", {}, `The goal wants to ${action}`),
+    make("p", { className: "soft" }, `on ${origin}`),
+    make("p", {}, why),
+  ];
   return make("section", { className: "card asking" }, ...parts, make("div", { className: "row" }, ...buttons));
 }
 
@@ -55,9 +63,19 @@ export async function showRun(main, id, signal) {
     Object.assign(status, { className: now, textContent: `${run.goal}: ${now}${code === now ? "" : ` (${code})`}` });
   };
   const cancel = make("button", { onclick: reported(() => request(`runs/${id}/cancel`, "POST")) }, "Cancel");
-  const saving = [downloadButton(id, "report", "html"), downloadButton(id, "trace", "tar"), downloadButton(id, "records", "jsonl")];
+  const saving = [
+    downloadButton(id, "report", "html"),
+    downloadButton(id, "trace", "tar"),
+    downloadButton(id, "records", "jsonl"),
+  ];
   const screen = make("div", { className: "card screen soft" }, "No screenshot yet.");
-  const head = make("section", { className: "card" }, make("div", { className: "row" }, status, cancel, ...saving), make("p", { className: "soft" }, run.url), result);
+  const head = make(
+    "section",
+    { className: "card" },
+    make("div", { className: "row" }, status, cancel, ...saving),
+    make("p", { className: "soft" }, run.url),
+    result,
+  );
   main.replaceChildren(head, asking, make("div", { className: "split" }, screen, timeline));
   setStatus(run.status, run.code);
 
@@ -68,12 +86,15 @@ export async function showRun(main, id, signal) {
     await new Promise((resolve) => setTimeout(resolve, 30));
     if (wanted !== file) return;
     const src = URL.createObjectURL(await (await request(`runs/${id}/screenshots/${file}`)).blob());
-    if (wanted === file) screen.replaceChildren(make("img", { src, alt: "The page", onload: () => URL.revokeObjectURL(src) }));
+    if (wanted === file)
+      screen.replaceChildren(make("img", { src, alt: "The page", onload: () => URL.revokeObjectURL(src) }));
   };
   /** @type {HTMLElement[]} */
   const steps = [];
   const stepCard = (/** @type {number} */ step) => {
-    steps[step] ??= timeline.appendChild(make("section", { className: "card" }, make("h3", {}, step ? `Step ${step}` : "Start")));
+    steps[step] ??= timeline.appendChild(
+      make("section", { className: "card" }, make("h3", {}, step ? `Step ${step}` : "Start")),
+    );
     return steps[step];
   };
   for await (const { name, data } of events(id, signal)) {
@@ -88,7 +109,10 @@ export async function showRun(main, id, signal) {
     if (name === "end") {
       setStatus(data.status, data.code);
       cancel.remove();
-      result.append(make("p", {}, data.message), make("p", { className: "soft" }, `${data.steps} steps, ${spent(data.usage)}`));
+      result.append(
+        make("p", {}, data.message),
+        make("p", { className: "soft" }, `${data.steps} steps, ${spent(data.usage)}`),
+      );
       if (data.output !== null) result.append(make("pre", {}, JSON.stringify(data.output, null, 2)));
     }
   }

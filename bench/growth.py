@@ -1,0 +1,69 @@
+"""How Bucle's memory grows with a run's length, and its time with a page's size."""
+
+import json
+import subprocess
+import tempfile
+import time
+from statistics import median
+
+from stage import BUCLE, Json, Stage, journal, memory, table
+
+
+def start(stage: Stage, goal: str, path: str, *flags: str) -> "subprocess.Popen[bytes]":
+    command = [BUCLE, "run", goal, "--url", stage.url + path, *stage.model_flags, "--max-steps", "600", *flags]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def finish(process: "subprocess.Popen[bytes]") -> None:
+    if process.wait(900):
+        raise RuntimeError(f"{process.args!r} failed")
+
+
+def memory_at(pages: tuple[int, int], goal: str, *flags: str) -> list[str]:
+    def script(number: int, _: Json) -> str:
+        return json.dumps({"action": "click" if number < pages[1] else "done", "target": "Next"})
+
+    with Stage(script) as stage:
+        process, readings = start(stage, goal, f"/quotes?last={pages[1] + 1}", *flags), []
+        for page in pages:
+            while len(stage.visits) < page and process.poll() is None:
+                time.sleep(0.01)
+            readings.append(f"{memory(process.pid):.1f} MB at step {page}")
+        finish(process)
+    return [goal, *readings]
+
+
+def observing(controls: int) -> float:
+    """Milliseconds to read the page and list its controls."""
+    with (
+        tempfile.TemporaryDirectory() as trace,
+        Stage(lambda n, _: json.dumps({"action": "wait" if n < 6 else "done", "value": "0"})) as stage,
+    ):
+        finish(start(stage, "task", f"/app?controls={controls}", "--set", "instruction=Look.", "--trace", trace))
+        answers = [event for event in journal(trace) if event["type"] == "answer"]
+    return float(median(sum(event["ms"] for event in answers if event["step"] == step) for step in range(2, 8)))
+
+
+def main() -> None:
+    subprocess.run([BUCLE, "plugin", "list"], check=True, stdout=subprocess.DEVNULL)
+    selectors = ["--set", "item=.quote", "--set", 'fields={"text": ".text"}', "--out", "/dev/null"]
+    rows = [memory_at((50, 500), "task", "--set", "instruction=Go on."), memory_at((5, 50), "extract", *selectors)]
+    table(["Goal", "Host memory", "Later"], rows)
+    small, large = observing(2000), observing(20_000)
+    print(
+        f"Observing 2,000 controls takes {small:.0f} ms, and 20,000 {large:.0f} ms: {large / small:.1f} times as long."
+    )
+    with (
+        tempfile.TemporaryDirectory() as trace,
+        Stage(lambda n, _: json.dumps({"action": "click" if n < 24 else "done", "target": "Next"})) as stage,
+    ):
+        finish(
+            start(stage, "task", "/quotes", "--set", "instruction=Go on.", "--policy", "read-only", "--trace", trace)
+        )
+        started = time.monotonic()
+        subprocess.run([BUCLE, "replay", trace], check=True, stdout=subprocess.DEVNULL)
+        print(f"A 25-step trace replays in {1000 * (time.monotonic() - started):.0f} ms.")
+
+
+if __name__ == "__main__":
+    main()
