@@ -138,6 +138,9 @@ def report(results: dict[tuple[str, str, str], Samples]) -> None:
         parts = {"Act and settle": "effect", "Read the page": "answer", "Screenshot and marks": "screenshot"}
         parts |= {"Model request": "reply", "Sandbox: goal and three policies": "call"}
         times = {name: sum(it["ms"] for it in events if it["type"] == kind) / count for name, kind in parts.items()}
+        # The goal's own time includes the host's listing of text and controls, which is counted as reading.
+        listing = sum(it["ms"] for it in events if it.get("question", {}).get("about") in ("text", "controls", "find"))
+        times["Sandbox: goal and three policies"] -= listing / count
         whole = 1000 * mean(results["paging", "local", "task, 3 policies"].steps)
         table(
             ["Part of a paging step", "ms", "Share"],

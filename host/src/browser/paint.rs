@@ -20,6 +20,7 @@ const DIGITS: [[u8; 7]; 10] = [
     [14, 17, 17, 15, 1, 2, 12],
 ];
 const DOT: f64 = 2.0;
+const WIDE: f64 = 140.0;
 const TAG_HEIGHT: f64 = 8.0 * DOT;
 
 struct Canvas {
@@ -50,11 +51,16 @@ impl Canvas {
         }
     }
 
-    /// The tag sits above the control where there is room, so that it hides none of its text.
+    /// The tag sits above a small control, and at the far end of a wide one, whose label is likely above it.
     fn tag(&mut self, number: u32, area: Rect, colour: Colour) {
         let digits = number.to_string();
-        let (x, y) = (area.x.max(0.0), (area.y - TAG_HEIGHT + 2.0).max(0.0));
-        self.fill(Rect { x, y, width: (digits.len() * 6 + 1) as f64 * DOT, height: TAG_HEIGHT }, colour);
+        let width = (digits.len() * 6 + 1) as f64 * DOT;
+        let (x, y) = if area.width >= WIDE {
+            (area.right() - width, area.y)
+        } else {
+            (area.x, (area.y - TAG_HEIGHT + 2.0).max(0.0))
+        };
+        self.fill(Rect { x, y, width, height: TAG_HEIGHT }, colour);
         for (place, digit) in digits.bytes().enumerate() {
             for (row, dots) in DIGITS[usize::from(digit - b'0')].into_iter().enumerate() {
                 for column in (0..5).filter(|column| dots & (16 >> column) != 0) {

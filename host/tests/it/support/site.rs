@@ -210,7 +210,10 @@ async fn serve(
     seen.visits += 1;
     let page = seen.pages.get(uri.path()).cloned().unwrap_or_default();
     match (uri.path(), uri.path().rsplit('.').next().unwrap()) {
-        ("/hit", _) => seen.hits.push(query["what"].clone()).into_response(),
+        ("/hit", _) => {
+            seen.hits.push(query["what"].clone());
+            StatusCode::OK.into_response()
+        }
         ("/redirect", _) => (StatusCode::FOUND, [("location", query["to"].clone())]).into_response(),
         ("/stream", _) => {
             let endless = futures_util::stream::iter([Ok::<_, std::io::Error>("data: 1\n\n")])

@@ -2,13 +2,11 @@
 
 use bucle_sdk::prelude::*;
 
-// The prompt leaves the expected author out: small models report whichever name they were told.
-const PROMPT: &str = r#"You see a screenshot of a page of quotes. Reply with one JSON object, its keys in this order:
-"first_quote_author": the name under the topmost quote, exactly as it is written.
-"action": what leads to the following page of quotes: "click", "type" or "scroll"; "done" if nothing does.
-"target": the text of the link to click or of the field to type in, or null.
-"value": the text to type, or "up" or "down" to scroll, or null.
-"reason": one short sentence."#;
+// Small models report whichever name they were told, and copy a description that stands where its value should.
+const PROMPT: &str = "You see a screenshot of a page of quotes, and reply with one JSON object. \
+    First give the author's name under the topmost quote, exactly as it is written, as first_quote_author. \
+    Then give the action that leads to the following page (click, type or scroll; done if nothing does), \
+    its target by the text that it shows, a value if you type or scroll, and a short reason.";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -63,7 +61,10 @@ impl Goal for FirstAuthor {
             return Ok(self.without_model(page, in_markup));
         }
         Chat::new(PROMPT)
-            .text(&format!("The link to the following page is called {:?}.", self.settings.next))
+            .text(&format!(
+                "The link to the following page is called {:?}. Who wrote the topmost quote?",
+                self.settings.next
+            ))
             .screenshot(page.full_page())
             .ask_into(|seen: Sighting| {
                 let author = confirm(&seen.first_quote_author, in_markup.as_deref(), page)?;

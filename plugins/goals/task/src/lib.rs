@@ -41,6 +41,7 @@ enum Points {
 struct Task {
     settings: Settings,
     result_schema: Option<Schema>,
+    reply_schema: Value,
     /// The rest of the last reply's actions.
     queued: VecDeque<(Move, Aim)>,
     /// What the model saw in each step, which is all that it remembers of earlier pages.
@@ -56,7 +57,7 @@ impl Goal for Task {
             return Err(Error::new("`instruction` is empty: say what to do"));
         }
         self.result_schema = settings.result_schema.take().map(Schema::new).transpose()?;
-        self.settings = settings;
+        (self.settings, self.reply_schema) = (settings, moves::schema());
         Ok(())
     }
 
@@ -88,7 +89,7 @@ impl Task {
         let answer = Chat::new(&prompt::instructions(self))
             .text(&prompt::situation(self, page, &controls))
             .screenshot(page.screen().with_marks())
-            .ask_with_schema(&moves::schema(), |reply: Reply| {
+            .ask_with_schema(&self.reply_schema, |reply: Reply| {
                 // An unknown or ambiguous name goes into the history, so that the model gets a fresh look.
                 let action = match Aim::of(&reply.first, &controls).and_then(|aim| aim.find(page, &reply.first)) {
                     Ok(target) => self.action_for(&reply.first, target, page)?,
