@@ -36,7 +36,7 @@ pub struct Progress {
     /// Once this is set, the journal takes no more.
     pub outcome: Option<Outcome>,
     /// Names the one worker that may report on the run.
-    pub lease: Option<String>,
+    pub attempt: Option<String>,
 }
 
 impl Progress {
@@ -78,8 +78,8 @@ pub struct ActiveRun {
 
 impl ActiveRun {
     /// Picks up whatever an earlier server left in the folder.
-    pub fn open(id: String, tenant: TenantId, folder: PathBuf, lease: Option<String>) -> Self {
-        let mut progress = Progress { lease, ..Progress::default() };
+    pub fn open(id: String, tenant: TenantId, folder: PathBuf, attempt: Option<String>) -> Self {
+        let mut progress = Progress { attempt, ..Progress::default() };
         if folder.join(JOURNAL).metadata().is_ok_and(|journal| journal.len() > 0) {
             match JournalWriter::resume(&folder, |entry| progress.follow(&entry)) {
                 Ok(journal) => progress.journal = Some(journal),

@@ -78,8 +78,8 @@ fn fairest(
 }
 
 impl Server {
-    fn activate(&self, id: String, tenant: TenantId, lease: Option<String>) -> Arc<ActiveRun> {
-        let run = Arc::new(ActiveRun::open(id.clone(), tenant, self.store.run_folder(&id), lease));
+    fn activate(&self, id: String, tenant: TenantId, attempt: Option<String>) -> Arc<ActiveRun> {
+        let run = Arc::new(ActiveRun::open(id.clone(), tenant, self.store.run_folder(&id), attempt));
         lock(&self.active).insert(id, run.clone());
         run
     }
@@ -92,7 +92,7 @@ impl Server {
     /// A click cannot be undone, so a run that died with the last server is ended and never repeated.
     pub(super) async fn recover(self: &Arc<Self>, dispatcher: &Arc<dyn Dispatcher>) -> anyhow::Result<()> {
         for left in self.store.call(|db| db.running()).await? {
-            let run = self.activate(left.id, left.tenant, left.lease);
+            let run = self.activate(left.id, left.tenant, left.attempt);
             if left.is_cancelled {
                 run.cancelled.cancel();
             }

@@ -73,7 +73,11 @@ struct Attempt(Arc<ActiveRun>, String);
 
 impl Attempt {
     fn check(&self, progress: &Progress) -> Result<(), Ending> {
-        if progress.lease.as_ref() == Some(&self.1) && progress.outcome.is_none() { Ok(()) } else { Err(taken_away()) }
+        if progress.attempt.as_ref() == Some(&self.1) && progress.outcome.is_none() {
+            Ok(())
+        } else {
+            Err(taken_away())
+        }
     }
 
     fn current(&self) -> Result<&ActiveRun, Ending> {
@@ -107,10 +111,10 @@ async fn claim(State(server): Shared, Attempt(run, attempt): Attempt) -> Result<
         if progress.entries() > 0 || progress.outcome.is_some() {
             return Err(taken_away().into());
         }
-        progress.lease = Some(attempt.clone());
+        progress.attempt = Some(attempt.clone());
     }
     let id = run.id.clone();
-    server.store.call(move |db| db.set_lease(&id, Some(&attempt))).await.map_err(Problem::from)?;
+    server.store.call(move |db| db.set_attempt(&id, Some(&attempt))).await.map_err(Problem::from)?;
     Ok(Json(server.assignment(&run).await?))
 }
 

@@ -66,7 +66,7 @@ impl Keeper {
         let mut progress = run.progress();
         let is_untouched = progress.entries() == 0 && progress.outcome.is_none();
         if is_untouched {
-            progress.lease = None;
+            progress.attempt = None;
         }
         Ok(is_untouched)
     }

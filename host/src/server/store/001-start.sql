@@ -24,7 +24,7 @@ CREATE TABLE runs (
   request_hash TEXT NOT NULL,
   state TEXT NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'running', 'finished')),
   is_cancelled INTEGER NOT NULL DEFAULT 0,
-  lease TEXT,
+  attempt TEXT,
   created_at INTEGER NOT NULL DEFAULT (unixepoch()),
   finished_at INTEGER,
   is_expired INTEGER NOT NULL DEFAULT 0,

@@ -35,7 +35,7 @@ pub struct RunRow {
 pub struct LeftRunning {
     pub id: String,
     pub tenant: TenantId,
-    pub lease: Option<String>,
+    pub attempt: Option<String>,
     pub is_cancelled: bool,
 }
 
@@ -94,7 +94,7 @@ impl Db {
     /// Does nothing to a run that has ended already. `unrecorded` is spending that has not been added yet.
     pub fn finish_run(&self, id: &str, outcome: &Outcome, trace_bytes: u64, unrecorded: &Usage) -> anyhow::Result<()> {
         let transaction = self.0.unchecked_transaction()?;
-        let sql = "UPDATE runs SET state = 'finished', finished_at = unixepoch(), lease = NULL, outcome = ?1, trace_bytes = ?2,
+        let sql = "UPDATE runs SET state = 'finished', finished_at = unixepoch(), attempt = NULL, outcome = ?1, trace_bytes = ?2,
             row_bytes = row_bytes + length(?1) WHERE id = ?3 AND state != 'finished' RETURNING tenant";
         if let Some(tenant) = self.one(sql, params![serde_json::to_string(outcome)?, trace_bytes as i64, id], first)? {
             self.add_spending(tenant, unrecorded)?;
@@ -119,8 +119,8 @@ impl Db {
     }
 
     #[cfg(feature = "temporal")]
-    pub fn set_lease(&self, id: &str, lease: Option<&str>) -> anyhow::Result<()> {
-        self.change("UPDATE runs SET lease = ? WHERE id = ?", params![lease, id]).map(drop)
+    pub fn set_attempt(&self, id: &str, attempt: Option<&str>) -> anyhow::Result<()> {
+        self.change("UPDATE runs SET attempt = ? WHERE id = ?", params![attempt, id]).map(drop)
     }
 
     pub fn remove_run(&self, id: &str) -> anyhow::Result<bool> {
@@ -128,8 +128,8 @@ impl Db {
     }
 
     pub fn running(&self) -> anyhow::Result<Vec<LeftRunning>> {
-        self.all("SELECT id, tenant, lease, is_cancelled FROM runs WHERE state = 'running'", [], |row| {
-            Ok(LeftRunning { id: row.get(0)?, tenant: row.get(1)?, lease: row.get(2)?, is_cancelled: row.get(3)? })
+        self.all("SELECT id, tenant, attempt, is_cancelled FROM runs WHERE state = 'running'", [], |row| {
+            Ok(LeftRunning { id: row.get(0)?, tenant: row.get(1)?, attempt: row.get(2)?, is_cancelled: row.get(3)? })
         })
     }
 

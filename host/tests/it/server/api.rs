@@ -1,7 +1,8 @@
-//! `bucle serve`. What a tenant can see is tested twice: with the server performing runs, and with workers.
+//! What a tenant can see is tested twice: with the server performing runs, and with workers.
 
+use super::{click_and_think, slow_site};
 use crate::assert_has;
-use crate::support::process::{children, command_line, descendants, is_running, signal_process};
+use crate::support::process::{children, descendants, signal_process};
 use crate::support::service::{METRICS_TOKEN, Service, WORKER_TOKEN};
 use crate::support::*;
 use std::process::Command;
@@ -29,15 +30,6 @@ in_both_modes!(
     imposed_policies_cannot_be_removed,
     hostile_goals_and_dead_browsers_cost_only_their_own_runs
 );
-
-/// Clicks, and then waits for a model that takes its time.
-pub fn slow_site(milliseconds: u64) -> Site {
-    Site::new("<button onclick=hit(location.search)>Go</button>").script(move |_| Answer::from("x").after(milliseconds))
-}
-
-pub fn click_and_think() -> Value {
-    json!([["click", "button"], ["ask", 1, 1]])
-}
 
 fn a_run_from_upload_to_replay(with_workers: bool) {
     let site = Site::new(button("Go", "go"));
@@ -290,145 +282,6 @@ fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(with_workers: bool) 
         eve.ends(&id, code);
     }
     ann.ends(&safe, "done");
-}
-
-#[test]
-fn a_browser_is_reused_and_closed_when_idle_and_old_traces_expire() {
-    let site = Site::new("<script>hit(document.cookie); document.cookie = 'a=1'</script>");
-    let mut service = Service::start(&site, false, &["--browser-idle", "5s", "--keep", "2s"]);
-    let (ann, server) = (service.tenant("ann", &[]), service.performer());
-    let mut browsers = Vec::new();
-    let ids = [(); 2].map(|()| {
-        let run = ann.ends(&ann.probe(json!([]), json!({})), "done");
-        browsers.push(children(server));
-        run["id"].as_str().unwrap().to_owned()
-    });
-    assert_eq!((&browsers[0], site.hits()), (&browsers[1], vec![String::new(); 2]));
-    until("the browser is closed", || !is_running(browsers[0][0]));
-    until("the trace expires", || {
-        ann.get(&format!("/v1/runs/{}/trace", ids[0])).status == 410
-            && !service.data.path().join("runs").join(&ids[0]).exists()
-    });
-    ann.ends(&ids[0], "done");
-}
-
-#[test]
-fn after_a_kill_queued_runs_go_on_and_none_is_repeated() {
-    let site = slow_site(2000);
-    let mut service = Service::start(&site, false, &["--slots", "1"]);
-    let ann = service.tenant("ann", &[]);
-    let ids = ["1", "2"].map(|run| ann.probe(click_and_think(), json!({"url": format!("$SITE/?{run}")})));
-    until("the first run has clicked", || !site.requests().is_empty());
-    service.restart();
-    assert_eq!(ann.ends(&ids[0], "interrupted")["steps"], 2);
-    assert_has!(ann.get(&format!("/v1/runs/{}/report", ids[0])).is(200).text(), "interrupted", "click button");
-    ann.ends(&ids[1], "done");
-    assert_eq!(site.hits(), ["?1", "?2"]);
-    assert_has!(
-        Ran::of(&mut service.command(&["serve", "--data", &path(&service.data, ""), "--listen", "127.0.0.1:0"]))
-            .printed,
-        "another server"
-    );
-}
-
-#[test]
-fn sigterm_drains() {
-    let site = slow_site(1500);
-    let mut service = Service::start(&site, false, &["--slots", "1"]);
-    let ann = service.tenant("ann", &[]);
-    let ids = [(); 2].map(|()| ann.probe(click_and_think(), json!({})));
-    until("the first run has clicked", || !site.hits().is_empty());
-    let browser = descendants(service.performer());
-    service.server().signal(libc::SIGTERM);
-    until("it says that it drains", || ann.get("/healthz").status == 503);
-    service.server().wait().ok();
-    assert_eq!(site.hits().len(), 1);
-    until("the browser is gone", || !browser.iter().any(|id| is_running(*id)));
-    service.restart();
-    ids.iter().for_each(|id| _ = ann.ends(id, "done"));
-}
-
-#[test]
-fn a_full_disk_gives_a_clear_error_and_corrupts_nothing() {
-    let site = slow_site(1500);
-    let mut service = Service::stopped(&site, false, &[]);
-    // A small file system of its own, in a namespace that ends with the server.
-    let script = r#"mount -t tmpfs -o size=40m none "$1" && "$0" tenant add ann --data "$1" && d=$1 && shift && exec "$0" serve --data "$d" "$@""#;
-    let inner = service.command(&["--listen", service.url.trim_start_matches("http://")]);
-    let mut command = Command::new("unshare");
-    command
-        .args(["--map-root-user", "--mount", "sh", "-c", script, env!("CARGO_BIN_EXE_bucle"), &path(&service.data, "")])
-        .args(inner.get_args());
-    command.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    service.server.insert(Spawned::start(&mut command)).line_after("listening on");
-    let token = format!("bucle_{}", service.server().line_after("bucle_"));
-    let (ann, server) = (service.with_token(&token), service.performer());
-    assert!(command_line(server).contains("serve"));
-
-    let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 1, 1], ["emit", {"a": "x".repeat(9000)}, 9]]}});
-    let id = ann.start(request.clone());
-    until("the model is asked", || !site.requests().is_empty());
-    let filler = format!("/proc/{server}/root{}", path(&service.data, "filler"));
-    assert!(std::fs::write(&filler, vec![1; 40 << 20]).is_err());
-    assert_has!(ann.call("POST", "/v1/runs", request.clone()).is(507).text(), "disk is full");
-    assert_has!(ann.ends(&id, "interrupted")["message"], "cannot record");
-    std::fs::remove_file(&filler).unwrap();
-    ann.ends(&ann.start(request), "done");
-    ann.get(&format!("/v1/runs/{id}/report")).is(200);
-    let copy = folder();
-    for file in ["bucle.db", "bucle.db-wal"] {
-        std::fs::copy(filler.replace("filler", file), copy.path().join(file)).unwrap();
-    }
-    let check = rusqlite::Connection::open(copy.path().join("bucle.db")).unwrap().query_row(
-        "PRAGMA integrity_check",
-        [],
-        |row| row.get::<_, String>(0),
-    );
-    assert_eq!(check.unwrap(), "ok");
-}
-
-#[test]
-fn a_remote_browser_needs_an_opt_in() {
-    let data = folder();
-    assert_has!(
-        Ran::of(&mut bucle(&["serve", "--data", &path(&data, ""), "--browser", "ws://127.0.0.1:1"])).printed,
-        "--allow-remote-browser"
-    );
-}
-
-#[test]
-fn the_web_page_signs_in_starts_watches_and_approves() {
-    let site = Site::new(button("Pay &lt;i>now", "paid")).replies([click("Pay")]);
-    let service = Service::start(&site, false, &[]);
-    let ann = service.tenant("ann", &[]);
-    ann.get("/v1/plugins").is(200);
-    // Bucle drives its own page. Each step waits for its cue.
-    let mut steps = std::collections::VecDeque::from([
-        ("Token", act("type", "Token", "{{TOKEN}}")),
-        ("Token", click("Sign in")),
-        ("New run", act("type", "Start URL", site.origin.clone())),
-        ("New run", act("select", "Goal", "task")),
-        ("plain language", act("type", "instruction", "Pay.")),
-        ("Policies", click("no-payments")),
-        ("phrases", click("Start")),
-        ("wants to click button \\\"Pay <i>now", click("Approve")),
-        ("task: done", click("Spending")),
-        ("$0.0200", click("Runs")),
-        ("Started", act("done", (), ())),
-    ]);
-    let driver = Site::new("").script(move |request| {
-        let page =
-            request["messages"][1]["content"][0]["text"].to_string().split("\\nText:").last().unwrap().to_owned();
-        if page.contains(steps[0].0) && !page.contains("No screenshot") {
-            steps.pop_front().unwrap().1
-        } else {
-            act("wait", (), "0.5")
-        }
-    });
-    let flags = ["--url", &service.url, "--secret", &format!("TOKEN@{}", service.url), "--max-steps", "80"];
-    Ran::of(driver.task_command(&flags).env("TOKEN", &ann.token)).done();
-    assert_has!(driver.last_prompt(), format!("task\t{}", site.origin));
-    assert_eq!(site.hits(), ["paid"]);
 }
 
 #[test]

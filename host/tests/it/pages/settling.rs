@@ -1,0 +1,48 @@
+//! What a run waits for, and when it stops waiting.
+
+use super::{clicks, sees};
+use crate::assert_has;
+use crate::support::*;
+
+#[test]
+fn waits_for_what_an_action_started() {
+    let page = "<script>const load = (n) => fetch('/x?delay=' + n).then((answer) => answer.text())</script>\
+        <button onclick=\"load(400).then(() => load(401)).then(() => out.append('Arr' + 'ived'))\">More</button><p id=out></p><a href=/two?delay=3500>Slow</a>";
+    let site = sees(
+        Site::new(page).page("/two", "Second <script src=/s.js?delay=300></script>page"),
+        clicks(&["More", "More", "Slow"]),
+        &[],
+    );
+    assert_has!(site.prompt(2), "ArrivedArrived");
+    assert_has!(site.prompt(3), "Second page");
+}
+
+#[test]
+fn polling_streams_and_tickers_do_not_hold_a_run_up() {
+    let page = "<p id=clock></p><script>setInterval(() => fetch('/x?delay=150&t=' + Date.now()), 100); setInterval(() => clock.textContent = Math.random(), 16);\
+        new EventSource('/stream')</script><button onclick=\"fetch('/stream'); hit('go')\">Go</button>";
+    let site = Site::new(page).replies(clicks(&["Go", "Go"]));
+    // A step that waited for the cap would use up the run's time.
+    site.task(&["--settle-timeout", "5m", "--timeout", "60s"]).done();
+    assert_eq!(site.hits(), ["go", "go"]);
+}
+
+#[test]
+fn a_spinning_frame_of_another_site_costs_only_itself() {
+    let site = Site::new(button("Go", "go") + "<p><iframe src='$OTHER/ad'></iframe>")
+        .page("/ad", "<script>onload = () => setTimeout(() => { for (;;); })</script>");
+    assert_eq!(
+        site.probe(json!([["click", "button"]]), &["--allow", "$OTHER"]).done().result["output"]["outcomes"],
+        json!(["ok"])
+    );
+    assert_eq!(site.hits(), ["go"]);
+}
+
+#[test]
+fn a_run_that_gets_nowhere_is_stopped() {
+    for target in ["Missing", "Idle"] {
+        let site = Site::new("<button>Idle</button>").script(move |_| click(target));
+        assert_has!(site.task(&[]).ended(1, "stuck").message(), "--max-stalls");
+        assert_eq!(site.requests().len(), 5);
+    }
+}
