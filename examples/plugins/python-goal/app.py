@@ -30,11 +30,9 @@ class Lifecycle(exports.Lifecycle):
 
 class Goal(exports.Goal):
     def step(self, page: Page) -> Action:
-        # The page is only borrowed: `with` hands it back before the step returns.
-        with page:
-            if link := settings.pop("follow", None):
-                found = page.find(link, "click")
-                if len(found) != 1:
-                    raise Err(f"{len(found)} elements are called {link!r}")
-                return Action.click(found[0])
-            return Action.done(json.dumps({"title": page.title(), "first_line": first_line(page.text())}))
+        if link := settings.pop("follow", None):
+            found = page.find(link, "click")
+            if len(found) != 1:
+                raise Err(f"{len(found)} elements are called {link!r}")
+            return Action.click(found[0])
+        return Action.done(json.dumps({"title": page.title(), "first_line": first_line(page.text())}))

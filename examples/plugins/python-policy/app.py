@@ -32,9 +32,7 @@ class Lifecycle(exports.Lifecycle):
 
 class Policy(exports.Policy):
     def check(self, page: Page, action: Action) -> Verdict:
-        # Both are only borrowed: `with` hands them back before the check returns.
-        with page, action:
-            target = action.target()
-            if target and mentions(target.name(), settings["word"]):
-                return Verdict.deny(f'"{target.name()}" is off limits')
-            return Verdict.allow()
+        target = action.target()
+        if target and mentions(target.name(), settings["word"]):
+            return Verdict.deny(f'"{target.name()}" is off limits')
+        return Verdict.allow()

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
+const BUNDLE_CONFIG: &str = "bundle.config.js";
 
 /// Returns the path of the component.
 pub fn build(folder: &Path) -> anyhow::Result<PathBuf> {
@@ -87,19 +88,13 @@ fn build_python(folder: &Path, file: &str) -> anyhow::Result<()> {
 fn build_javascript(folder: &Path, file: &str) -> anyhow::Result<()> {
     let world = world(&folder.join("plugin.js"), "export const policy")?;
     // The host offers no HTTP, so the engine must not import it.
-    let arguments = [
-        "componentize",
-        "plugin.js",
-        "--wit",
-        "wit",
-        "--world-name",
-        world,
-        "--disable",
-        "http",
-        "fetch-event",
-        "--out",
-        file,
-    ];
+    let mut arguments = vec!["componentize", "plugin.js", "--wit", "wit", "--world-name", world, "--out", file];
+    arguments.extend(["--disable", "http", "fetch-event"]);
+    // Only a bundle can import the project's other files and its packages.
+    arguments.push("--bundle");
+    if folder.join(BUNDLE_CONFIG).is_file() {
+        arguments.extend(["--bundle-config", BUNDLE_CONFIG]);
+    }
     let install = format!("run `npm install` in {}", folder.display());
     run(folder, tool(folder, "node_modules/.bin", "jco"), &arguments, &install).map(drop)
 }

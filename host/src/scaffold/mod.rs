@@ -42,10 +42,10 @@ fn files(kind: Kind, language: Language) -> Files {
         (Language::Python, Kind::Goal) => files!("python-goal" => "": "app.py", "logic.py", "test_logic.py"),
         (Language::Python, Kind::Policy) => files!("python-policy" => "": "app.py", "logic.py", "test_logic.py"),
         (Language::Javascript, Kind::Goal) => {
-            files!("javascript-goal" => "": "plugin.js", "logic.js", "logic.test.js", "package.json")
+            files!("javascript-goal" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
         }
         (Language::Javascript, Kind::Policy) => {
-            files!("javascript-policy" => "": "plugin.js", "logic.js", "logic.test.js", "package.json")
+            files!("javascript-policy" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
         }
         (Language::Rust, _) => {
             let source = if kind == Kind::Goal { template!("rust/goal.rs") } else { template!("rust/policy.rs") };

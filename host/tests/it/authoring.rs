@@ -63,7 +63,7 @@ fn javascript_templates() {
 fn python_templates_and_what_wasi_offers() {
     // Asked to follow "On", the goal tries WASI, and makes what it got part of its action.
     let edit = |project: &std::path::Path| {
-        let tries = "if link == 'On' and not tried:\n                    return probe()\n                found =";
+        let tries = "if link == 'On' and not tried:\n                return probe()\n            found =";
         let probe = "\nimport os, socket, time\ntried = []\n\ndef probe():\n    tried.append(1)\n    settings['follow'] = 'On'\n    print('\\x1b[31mprinted', flush=True)\n    \
             for attempt in (lambda: os.listdir('/'), lambda: socket.socket(), lambda: os.environ['PATH']):\n        try:\n            attempt()\n            raise Err('it got out')\n        \
             except (OSError, KeyError):\n            pass\n    time.sleep(0.01)\n    return Action.navigate(f'#{time.time_ns()}-{os.urandom(8).hex()}')\n";
