@@ -45,6 +45,8 @@ const FLAGS: &[&str] = &[
     "--mute-audio",
     "--hide-scrollbars",
     "--disable-smooth-scrolling",
+    // Otherwise pages are told that there is no mouse, and leave out what opens on hover.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
     "--disable-back-forward-cache",
     "--disable-popup-blocking",
     "--disable-background-timer-throttling",

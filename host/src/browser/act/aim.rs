@@ -41,7 +41,10 @@ impl Aiming<'_> {
     }
 
     fn accepts(&self, hit: NodeId) -> bool {
-        self.view.reaches(hit, self.node) || self.purpose == Purpose::Hover && self.view.is_within(hit, self.node)
+        let shown = self.shown();
+        self.view.reaches(hit, self.node)
+            || self.view.is_within(self.node, shown) && self.view.reaches(hit, shown)
+            || self.purpose == Purpose::Hover && self.view.is_within(hit, self.node)
     }
 }
 

@@ -27,6 +27,13 @@ impl Quad {
         )
     }
 
+    /// The part of it that `part` is of `whole`.
+    fn cropped(&self, part: Rect, whole: Rect) -> Self {
+        let corners =
+            [(part.x, part.y), (part.right(), part.y), (part.right(), part.bottom()), (part.x, part.bottom())];
+        Self(corners.map(|(x, y)| self.at(((x - whole.x) / whole.width, (y - whole.y) / whole.height))))
+    }
+
     fn fractions(&self, (x, y): Point) -> Point {
         let [start, right, _, below] = self.0;
         let (a, b, c, d) = (right.0 - start.0, below.0 - start.0, right.1 - start.1, below.1 - start.1);
@@ -68,7 +75,8 @@ impl Context {
     }
 
     pub(super) fn about_node(&self, view: &View, node: NodeId, method: &str) -> Call {
-        self.send(&view.document_of(node).session, method, json!({"backendNodeId": view.backend_id(node)}))
+        let with_box = view.image_of(node).unwrap_or(node);
+        self.send(&view.document_of(node).session, method, json!({"backendNodeId": view.backend_id(with_box)}))
     }
 
     async fn window(&self, view: &View, owner: NodeId, model: Call) -> Result<Window, Trouble> {
@@ -88,6 +96,9 @@ impl Context {
         let quads: Value = self.reply(quads).await?;
         let mut quads: Vec<_> =
             quads["quads"].as_array().into_iter().flatten().take(50).filter_map(Quad::parse).collect();
+        if let Some(image) = view.image_of(node) {
+            quads.iter_mut().for_each(|quad| *quad = quad.cropped(view.bounds(node), view.bounds(image)));
+        }
         let mut located = Located { boxes: Vec::new(), windows: Vec::new(), scrolls: Vec::new(), node };
         for (owner, model) in owners.into_iter().zip(models) {
             let window = self.window(view, owner, model).await?;
@@ -95,7 +106,8 @@ impl Context {
             located.windows.push(window);
         }
         for metrics in metrics {
-            let layout = &self.reply::<Value>(metrics).await?["cssLayoutViewport"];
+            // The layout viewport counts from the far left, which is not the origin of a right-to-left page.
+            let layout = &self.reply::<Value>(metrics).await?["cssVisualViewport"];
             located.scrolls.push((layout["pageX"].as_f64().unwrap_or(0.0), layout["pageY"].as_f64().unwrap_or(0.0)));
         }
         located.boxes = quads.iter().map(Quad::bounds).collect();

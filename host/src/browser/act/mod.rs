@@ -7,6 +7,8 @@ mod keyboard;
 mod navigation;
 mod pointer;
 mod recheck;
+mod reformatting;
+mod typing;
 
 use super::observe::OBJECT_GROUP;
 use super::{Context, Trouble};
@@ -72,7 +74,7 @@ impl Context {
             Deed::Click { x, y } => self.click(action, x.zip(*y), Button::Left, 1).await,
             Deed::DoubleClick => self.click(action, None, Button::Left, 2).await,
             Deed::RightClick => self.click(action, None, Button::Right, 1).await,
-            Deed::Hover => self.aim(action, aim::Purpose::Hover, None).await.map(drop),
+            Deed::Hover => self.hover(action).await,
             Deed::Drag { dx, dy } => self.drag(action, dx.zip(*dy)).await,
             Deed::Type { secret: Some(name), .. } => self.type_secret(action, name).await,
             Deed::Type { text, .. } => self.type_text(action, text.as_deref().unwrap_or_default()).await,

@@ -17,6 +17,8 @@ pub enum Button {
 
 /// Pages start a drag only after the pointer has moved some way, and follow it by its moves.
 const DRAG_STEPS: u32 = 8;
+/// Menus open only once the pointer has rested on them, most within 300 ms.
+const HOVER_TIME: std::time::Duration = std::time::Duration::from_millis(350);
 
 impl Context {
     pub(super) fn mouse(&self, kind: &str, (x, y): Point, mut params: Value) -> Result<Call, Trouble> {
@@ -26,7 +28,7 @@ impl Context {
 
     pub(super) async fn click(&mut self, action: &Action, fixed: Option<Point>, button: Button, times: u32) -> Acted {
         let target = target_of(action)?;
-        if target.tag == "option" && target.is("hidden") {
+        if target.tag == "option" && target.bounds.area() == 0.0 {
             return Err(Trouble::failed(
                 "wrong-kind",
                 format!("{target} belongs to a native list; use select on the list"),
@@ -51,6 +53,12 @@ impl Context {
             )?);
         }
         self.all_delivered(sent).await
+    }
+
+    pub(super) async fn hover(&mut self, action: &Action) -> Acted {
+        self.aim(action, Purpose::Hover, None).await?;
+        tokio::time::sleep(HOVER_TIME).await;
+        Ok(())
     }
 
     pub(super) async fn all_delivered(&self, sent: Vec<Call>) -> Acted {

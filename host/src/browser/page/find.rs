@@ -128,7 +128,9 @@ impl View {
         let is_file_field = node.input_type() == Some("file");
         let takes_action = match kind {
             "type" => self.is_editable(id),
-            "select" => node.is("select"),
+            "select" => {
+                node.is("select") || semantics.role == "combobox" || node.attribute_is("aria-haspopup", "listbox")
+            }
             "upload" => is_file_field,
             "scroll" => node.scrolls,
             _ => false,
@@ -147,18 +149,16 @@ impl View {
         };
         let seen = &self.tree[self.stand_in(id)];
         // A styled list or file field is hidden behind its replacement, and still takes the action.
+        let is_native_choice = kind == "select" && node.is("select");
         let works_hidden = kind == "upload" && is_file_field;
         Some(Rank {
             is_visible: seen.is_visible() || works_hidden,
             takes_action,
             tier,
-            is_plain_to_see: seen.is_visible()
-                && !seen.is_faint
-                && seen.bounds.right() > 0.0
-                && seen.bounds.bottom() > 0.0
-                && seen.bounds.area() > 4.0,
+            is_plain_to_see: seen.is_plain_to_see() || is_native_choice,
             is_in_modal: modal.is_some_and(|modal| self.tree.contains(modal, id)),
-            suits_action: (kind == "press") == (self.is_editable(id) || node.is("select")),
+            suits_action: is_native_choice
+                || kind != "select" && (kind == "press") == (self.is_editable(id) || node.is("select")),
             is_enabled: !semantics.is_disabled,
             likeness,
             is_by_name,

@@ -4,11 +4,13 @@
 mod css;
 mod describe;
 mod find;
+mod image_maps;
 mod labels;
 mod names;
 mod redact;
 mod roles;
 mod snapshot;
+mod stand_ins;
 mod text;
 mod tree;
 
@@ -37,6 +39,8 @@ pub struct View {
     text: Text,
     labels: Labels,
     semantics: Vec<Semantics>,
+    /// By `<area>`.
+    images: HashMap<NodeId, NodeId>,
     /// The visible controls, in reading order. A control's mark is its place here, from 1.
     controls: Vec<NodeId>,
     secret_areas: Vec<Rect>,
@@ -48,10 +52,11 @@ pub struct View {
 impl View {
     pub fn new(parts: Vec<Part>, frames: &HashMap<String, Frame>, masker: &Masker, tainted: &HashSet<u64>) -> Self {
         let mut tree = snapshot::assemble(&parts, frames);
+        let images = image_maps::place_areas(&mut tree);
         let secret_areas = redact::redact(&mut tree, masker, tainted);
         let (text, labels) = (Text::of(&tree), Labels::of(&tree));
         let semantics = roles::classify(&tree, &text, &labels);
-        let mut view = Self { tree, text, labels, semantics, secret_areas, ..Self::default() };
+        let mut view = Self { tree, text, labels, semantics, images, secret_areas, ..Self::default() };
         let is_listed = |node: &NodeId| view.semantics[*node].is_control && view.is_usable(*node);
         view.controls = (0..view.tree.len()).filter(is_listed).take(MAX_CONTROLS).collect();
         view

@@ -37,7 +37,7 @@ impl View {
         name.or_else(own)
             .or_else(|| attribute("title"))
             .or_else(beside)
-            .or_else(|| self.decoration(id))
+            .or_else(|| self.decoration(id).filter(|_| !takes_input))
             .unwrap_or_default()
     }
 
@@ -59,7 +59,8 @@ impl View {
         let is_nameless = takes_input || self.text.of_node(id).is_empty();
         let markup = ["name", "id"].into_iter().filter_map(|name| node.attribute(name).filter(|_| is_nameless));
         let value = self.value(id).filter(|_| takes_input);
-        markup.chain(value.as_deref()).filter_map(tidy).chain(caption).collect()
+        let icon = node.attribute("class").filter(|_| !takes_input && self.name(id).is_empty());
+        markup.chain(icon).chain(value.as_deref()).filter_map(tidy).chain(caption).collect()
     }
 
     fn referenced_name(&self, id: NodeId) -> Option<String> {
@@ -74,7 +75,9 @@ impl View {
 
     /// The text inside an element as a screen reader speaks it. A hidden element is read from its markup.
     pub(super) fn content(&self, id: NodeId) -> String {
-        let (is_shown, end) = (self.tree[id].is_drawn, self.tree[id].end.min(id + REACH));
+        // The browser draws an option's text by itself.
+        let is_shown = self.tree[id].is_drawn && !self.tree[id].is("option");
+        let end = self.tree[id].end.min(id + REACH);
         let (mut text, mut at, mut box_ends) = (String::new(), id + 1, Vec::new());
         while at < end && text.len() < 20 * MAX_NAME {
             let node = &self.tree[at];
@@ -119,9 +122,14 @@ impl View {
     fn caption(&self, id: NodeId) -> Option<String> {
         let place = self.controls.partition_point(|control| *control < id);
         let span = self.text.span(id);
-        let is_around = |control: &&NodeId| self.tree.contains(**control, id) || self.tree.contains(id, **control);
-        let previous = self.controls[..place].iter().rev().take(5).find(|control| !is_around(control));
-        let next = self.controls[place..].iter().take(5).find(|control| !is_around(control));
+        let divides = |control: &&NodeId| {
+            let is_nested = self.tree.contains(**control, id) || self.tree.contains(id, **control);
+            // A styled list follows the native one that it replaces, and shares its caption.
+            let is_replaced = self.tree[**control].is("select") && !self.tree[**control].is_plain_to_see();
+            !is_nested && !is_replaced
+        };
+        let previous = self.controls[..place].iter().rev().take(5).find(divides);
+        let next = self.controls[place..].iter().take(5).find(divides);
         let from =
             previous.map_or(0, |control| self.text.span(*control).end).max(span.start.saturating_sub(4 * MAX_CAPTION));
         let to = next.map_or(usize::MAX, |control| self.text.span(*control).start).min(span.end + 4 * MAX_CAPTION);

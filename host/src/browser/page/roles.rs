@@ -111,11 +111,15 @@ pub fn classify(tree: &Tree, text: &Text, labels: &Labels) -> Vec<Semantics> {
             continue;
         }
         let role = role_of(node);
-        let is_widget = CONTROL_ROLES.contains(&role);
+        // Styled lists keep their value in a field that is for the form alone.
+        let is_for_forms =
+            role == "textbox" && node.attribute_is("aria-hidden", "true") && node.attribute_is("tabindex", "-1");
+        let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms;
         let is_label = labels.field_of(id).is_some();
         let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(|parent| tree[parent].has_pointer_cursor);
         let is_focusable = node.attribute("tabindex").is_some_and(|order| !order.starts_with('-'));
-        let invites = node.listens
+        // The browser counts every label as listening.
+        let invites = node.listens && (!node.is("label") || node.has("onclick"))
             || starts_pointer
             || is_focusable
             || node.attribute_is("draggable", "true")
@@ -123,6 +127,7 @@ pub fn classify(tree: &Tree, text: &Text, labels: &Labels) -> Vec<Semantics> {
         // Inside a link or a label, only a listener of its own makes an element a second control.
         let is_own = !around.in_editor
             && !is_label
+            && !is_for_forms
             && (!around.in_widget || node.listens && text.of_node(id).is_empty() && !node.is("img"));
         let is_plain = !is_widget && invites && is_own && !node.is_any(&["html", "body", "form"]) && !node.is_frame();
         let can_be_disabled =
@@ -139,51 +144,43 @@ pub fn classify(tree: &Tree, text: &Text, labels: &Labels) -> Vec<Semantics> {
             in_editor: around.in_editor || node.is_editor(),
         });
     }
-    // Frameworks listen on their root for all that is inside it.
-    let mut controls_inside = vec![0usize; tree.len()];
-    for id in (0..tree.len()).rev() {
-        let delegates = controls_inside[id] > 3 || text.span(id).len() > MAX_CLICKABLE_TEXT;
-        let fills_page = controls_inside[id] > 0 && tree[id].parent.is_some_and(|parent| tree[parent].is("body"));
-        if all[id].is_plain && (delegates || fills_page) && !tree[id].has_pointer_cursor {
-            (all[id].is_control, all[id].is_plain) = (false, false);
-        } else if all[id].is_plain && all[id].role == "generic" {
-            all[id].role = "clickable";
-        }
-        if let Some(parent) = tree[id].parent {
-            controls_inside[parent] += controls_inside[id] + usize::from(all[id].is_control);
-        }
-    }
+    demote_wrappers(tree, text, &mut all);
     all
 }
 
-impl View {
-    /// What a person sees of an element: a styled checkbox is hidden, and drawn by its label.
-    pub fn stand_in(&self, node: NodeId) -> NodeId {
-        let own = &self.tree[node];
-        let is_seen = own.is_visible()
-            && !own.is_faint
-            && own.bounds.area() > 16.0
-            && own.bounds.right() > 0.0
-            && own.bounds.bottom() > 0.0;
-        if !is_seen && matches!(own.input_type(), Some("checkbox" | "radio" | "file")) {
-            return self.visible_label(node).unwrap_or(node);
+/// What a node and its descendants amount to.
+#[derive(Clone, Copy, Default)]
+struct Content {
+    controls: usize,
+    fields: usize,
+    /// Text that is neither a field's nor a label's.
+    has_prose: bool,
+}
+
+/// Frameworks listen on their root for all that is inside it, and on the frame around a field to focus that.
+fn demote_wrappers(tree: &Tree, text: &Text, all: &mut [Semantics]) {
+    let mut contents = vec![Content::default(); tree.len()];
+    for id in (0..tree.len()).rev() {
+        let (node, inside, own) = (&tree[id], contents[id], &mut all[id]);
+        let delegates = inside.controls > 3 || text.span(id).len() > MAX_CLICKABLE_TEXT;
+        let fills_page = inside.controls > 0 && node.parent.is_some_and(|parent| tree[parent].is("body"));
+        let frames_field = inside.fields == 1 && !inside.has_prose;
+        if own.is_plain && (frames_field || (delegates || fills_page) && !node.has_pointer_cursor) {
+            (own.is_control, own.is_plain) = (false, false);
+        } else if own.is_plain && own.role == "generic" {
+            own.role = "clickable";
         }
-        // A link around floated or positioned content has no box of its own.
-        let has_no_box = own.bounds.area() == 0.0 && self.semantics[node].is_control && !own.is_field();
-        let content =
-            has_no_box.then(|| self.tree.descendants(node).take(50).find(|inner| self.tree[*inner].is_visible()));
-        content.flatten().unwrap_or(node)
+        let is_field = own.is_control && matches!(own.role, "textbox" | "searchbox" | "combobox" | "spinbutton");
+        let has_prose = inside.has_prose || node.kind == Kind::Text && !text.of_node(id).is_empty();
+        if let Some(around) = node.parent.map(|parent| &mut contents[parent]) {
+            around.controls += inside.controls + usize::from(own.is_control);
+            around.fields += if is_field { 1 } else { inside.fields };
+            around.has_prose |= has_prose && !is_field && !node.is_any(&["label", "legend"]);
+        }
     }
+}
 
-    pub fn visible_label(&self, node: NodeId) -> Option<NodeId> {
-        let activates = |label: &NodeId| self.tree[*label].is_visible() && self.labels.field_of(*label) == Some(node);
-        self.labels.of_field(node).iter().copied().find(activates)
-    }
-
-    pub fn is_usable(&self, node: NodeId) -> bool {
-        self.tree[self.stand_in(node)].is_visible()
-    }
-
+impl View {
     pub fn is_disabled(&self, node: NodeId) -> bool {
         self.semantics[node].is_disabled
     }

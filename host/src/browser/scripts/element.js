@@ -17,7 +17,8 @@ function hasFocus(element) {
 
 /** @param {HTMLElement} element */
 function takeFocus(element) {
-  if (!hasFocus(element)) element.focus();
+  // A frame's body counts as its active element even while the focus is elsewhere.
+  if (!hasFocus(element) || !document.hasFocus()) element.focus();
   return hasFocus(element);
 }
 
@@ -68,10 +69,41 @@ async function readBack(field) {
 }
 
 /**
+ * In a row of boxes for one letter each, as for a one-time code: this one and those after it.
+ * @param {HTMLElement} field
+ */
+function boxesFrom(field) {
+  const isBox = (/** @type {Element} */ it) => it instanceof HTMLInputElement && (it.maxLength === 1 || it.size === 1);
+  for (let row = field.parentElement, depth = 0; row && isBox(field) && depth < 3; row = row.parentElement, depth++) {
+    const boxes = [...row.querySelectorAll("input")].filter(isBox);
+    if (boxes.length >= 4) return boxes.slice(boxes.indexOf(/** @type {HTMLInputElement} */ (field)));
+  }
+  return [];
+}
+
+/**
+ * @param {HTMLElement} first
+ * @param {number} place
+ */
+async function focusBox(first, place) {
+  await nextFrames();
+  const box = boxesFrom(first)[place];
+  if (!box || !takeFocus(box)) return false;
+  box.select();
+  return true;
+}
+
+/** @param {HTMLElement} first */
+async function readBoxes(first) {
+  if ((await readBack(first)) === null) return null;
+  return boxesFrom(first).reduce((code, box) => code + box.value, "");
+}
+
+/**
  * Focuses a field and selects its content, or sets it outright if it has a picker.
  * @param {HTMLElement} field
  * @param {string} text
- * @returns {Promise<"selected" | "empty" | "set" | "malformed" | "unfocused">}
+ * @returns {Promise<"selected" | "empty" | "set" | "boxes" | "malformed" | "read-only" | "unfocused">}
  */
 async function prepareField(field, text) {
   const type = field instanceof HTMLInputElement ? field.type : "";
@@ -82,7 +114,12 @@ async function prepareField(field, text) {
     const isSame = type === "range" ? Number(twin.value) === Number(text) : twin.value !== "" || text.trim() === "";
     if (!isSame || (type === "color" && twin.value !== text.trim().toLowerCase())) return "malformed";
   }
+  if (text.length > 1 && boxesFrom(field).length >= text.length) return "boxes";
   if (!takeFocus(field)) return "unfocused";
+  if (field instanceof HTMLInputElement && field.readOnly) {
+    await nextFrames();
+    if (field.readOnly) return "read-only";
+  }
   if (field instanceof HTMLInputElement && PICKED_TYPES.includes(type)) {
     field.value = text.trim();
     announceChange(field);

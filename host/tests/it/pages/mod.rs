@@ -3,6 +3,7 @@
 mod acting;
 mod finding;
 mod settling;
+mod widgets;
 
 use crate::support::*;
 

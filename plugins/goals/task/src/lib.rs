@@ -1,10 +1,12 @@
 //! Carries out an instruction given in plain language.
 
+mod lists;
 mod moves;
 mod prompt;
 
 use bucle_schema::Schema;
 use bucle_sdk::prelude::*;
+use lists::Picking;
 use moves::{Aim, Move, Reply};
 use serde_json::Map;
 use std::collections::VecDeque;
@@ -44,6 +46,7 @@ struct Task {
     reply_schema: Value,
     /// The rest of the last reply's actions.
     queued: VecDeque<(Move, Aim)>,
+    picking: Option<Picking>,
     /// What the model saw in each step, which is all that it remembers of earlier pages.
     observations: Vec<String>,
 }
@@ -74,14 +77,28 @@ impl Goal for Task {
 impl Task {
     /// The plan holds only while each action works and the page stays the one that it was made for.
     fn next_queued(&mut self, page: &Page) -> Option<Action> {
-        let (planned, aim) = self.queued.pop_front()?;
+        if self.queued.is_empty() && self.picking.is_none() {
+            return None;
+        }
         let last = run::last_attempt()?;
         let on_course = last.failure.is_none() && last.notes.is_empty() && last.url == page.url();
-        let action = on_course.then(|| self.action_for(&planned, aim.find(page, &planned).ok()?, page).ok()).flatten();
+        let action = on_course.then(|| self.go_on(page)).flatten();
         if action.is_none() {
-            self.queued.clear();
+            (self.queued, self.picking) = Default::default();
         }
         action.map(|action| action.because("planned with the last reply"))
+    }
+
+    fn go_on(&mut self, page: &Page) -> Option<Action> {
+        let (action, rest) = match self.picking.take() {
+            Some(picking) => picking.advance(page),
+            None => {
+                let (planned, aim) = self.queued.pop_front()?;
+                self.begin(&planned, aim.find(page, &planned).ok()?, page).ok()?
+            }
+        };
+        self.picking = rest;
+        Some(action)
     }
 
     fn ask(&mut self, page: &Page) -> Result<(Action, String)> {
@@ -92,15 +109,16 @@ impl Task {
             .ask_with_schema(&self.reply_schema, |reply: Reply| {
                 // An unknown or ambiguous name goes into the history, so that the model gets a fresh look.
                 let action = match Aim::of(&reply.first, &controls).and_then(|aim| aim.find(page, &reply.first)) {
-                    Ok(target) => self.action_for(&reply.first, target, page)?,
-                    Err(error) => Action::skip(error),
+                    Ok(target) => self.begin(&reply.first, target, page)?,
+                    Err(error) => (Action::skip(error), None),
                 };
                 Ok((action, reply))
             });
-        let (action, reply) = match answer {
+        let ((action, picking), reply) = match answer {
             Err(error) if error.is_unusable_replies() => return Ok((Action::skip(error), String::new())),
             answer => answer?,
         };
+        self.picking = picking;
         let planned = reply.then.into_iter().flatten().take_while(Move::can_be_planned);
         self.queued = planned.map_while(|later| Aim::of(&later, &controls).ok().map(|aim| (later, aim))).collect();
         let observation = prompt::clip(&reply.observation.unwrap_or_default(), 500);

@@ -1,5 +1,6 @@
 //! The model's reply, and its translation into actions.
 
+use crate::lists::Picking;
 use crate::{Points, Task};
 use bucle_sdk::prelude::*;
 use bucle_sdk::reply;
@@ -136,7 +137,16 @@ impl Move {
 }
 
 impl Task {
-    pub fn action_for(&self, chosen: &Move, element: Option<Element>, page: &Page) -> Result<Action> {
+    /// A move's first action, and the rest of it if it picks from a list that the page draws.
+    pub fn begin(&self, chosen: &Move, element: Option<Element>, page: &Page) -> Result<(Action, Option<Picking>)> {
+        let list = element.as_ref().filter(|_| chosen.action == Verb::Select);
+        match list.and_then(|list| Picking::start(list, &chosen.text().ok()?)) {
+            Some(picking) => Ok(picking.advance(page)),
+            None => Ok((self.action_for(chosen, element, page)?, None)),
+        }
+    }
+
+    fn action_for(&self, chosen: &Move, element: Option<Element>, page: &Page) -> Result<Action> {
         let target = || element.as_ref().ok_or(Error::new("this action needs a \"target\""));
         Ok(match chosen.action {
             Verb::Click if chosen.target.is_array() => self.click_point(&chosen.target, page)?,
