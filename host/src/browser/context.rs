@@ -43,6 +43,8 @@ pub struct Context {
     /// Until when the last action's consequences are waited for.
     pub(super) settle_cap: Instant,
     pub(super) front_tab: u32,
+    /// Since the last click.
+    pub(super) has_typed: bool,
     is_closed: bool,
     _proxy: Option<Proxy>,
     _browser: Arc<Browser>,
@@ -89,6 +91,7 @@ impl Context {
             early_capture: Default::default(),
             settle_cap: Instant::now(),
             front_tab: 1,
+            has_typed: false,
             is_closed: false,
             _proxy: proxy,
             _browser: browser,

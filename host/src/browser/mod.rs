@@ -13,6 +13,7 @@ mod paint;
 mod remote;
 mod settle;
 mod state;
+mod veils;
 
 pub use context::{Context, ContextOptions};
 pub use login::Login;

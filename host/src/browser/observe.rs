@@ -27,7 +27,12 @@ impl Context {
             Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view)))),
             Question::Text => return Ok(Answer::Text(view.text().into())),
             Question::Controls => Ok(view.controls().to_vec()),
-            Question::Find { name, kind } => Ok(view.find(name, kind)),
+            Question::Find { name, kind } => match view.find(name, kind) {
+                ties if ties.len() > 1 => {
+                    self.unveiled(&view, &ties).await.map(|front| if front.is_empty() { ties } else { front })
+                }
+                found => Ok(found),
+            },
             Question::Query { css, within } => match view.query(css, *within) {
                 Ok(found) => Ok(found),
                 Err(why) => return Ok(Answer::Refused(why)),

@@ -102,7 +102,11 @@ impl Context {
         self.reply::<serde_json::Value>(self.mouse("mouseMoved", point, json!({}))?).await?;
         let hits = self.order_hits(&view, &located, point);
         let (relocated, looked) = tokio::join!(self.locate(&view, shown), self.look_again(aiming));
-        looked?;
+        if let Err(trouble) = looked {
+            // What the pointer has changed by arriving is a hover's result.
+            let has_arrived = self.hit(&view, hits).await?.is_some_and(|hit| view.is_within(hit, shown));
+            return if aiming.purpose == Purpose::Hover && has_arrived { Ok(Try::Ready(point)) } else { Err(trouble) };
+        }
         let hit = self.hit(&aiming.view, hits).await?;
         if let Some(obstacle) = obstacle(&aiming.view, aiming.node, aiming.purpose == Purpose::Press) {
             return Ok(Try::Again(obstacle));
@@ -121,6 +125,11 @@ impl Context {
         }
         aiming.by_label ^= uncovered.is_none() && matches!(target.role.as_str(), "checkbox" | "radio" | "switch");
         aiming.choice = uncovered.unwrap_or(0);
+        if hit.is_some_and(|hit| hit != aiming.node && aiming.view.is_within(aiming.node, hit)) {
+            let why =
+                format!("the pointer passes through {target}: it is switched off, clipped, or under a decoration");
+            return Ok(Try::Again(Trouble::failed("covered", why)));
+        }
         let cover = hit.map(|hit| aiming.view.describe(aiming.view.cover(hit, aiming.node)).to_string());
         let cover = cover.unwrap_or_else(|| "something that has just appeared".into());
         Ok(Try::Again(Trouble::failed("covered", format!("{target} is covered by {cover}"))))

@@ -5,6 +5,7 @@ use super::geometry::Point;
 use super::recheck::target_of;
 use super::{Acted, delivered};
 use crate::browser::cdp::Call;
+use crate::browser::page::View;
 use crate::browser::{Context, Trouble};
 use crate::domain::Action;
 use serde_json::{Value, json};
@@ -34,25 +35,34 @@ impl Context {
                 format!("{target} belongs to a native list; use select on the list"),
             ));
         }
-        let (point, _) = self.aim(action, Purpose::Press, fixed).await?;
+        let (mut point, view) = self.aim(action, Purpose::Press, fixed).await?;
         let (button, held) = match button {
             Button::Left => ("left", 1),
             Button::Right => ("right", 2),
         };
+        let may_shift = std::mem::take(&mut self.has_typed) && fixed.is_none();
         let mut sent = Vec::new();
         for count in 1..=times {
-            sent.push(self.mouse(
-                "mousePressed",
-                point,
-                json!({"button": button, "buttons": held, "clickCount": count}),
-            )?);
-            sent.push(self.mouse(
-                "mouseReleased",
-                point,
-                json!({"button": button, "buttons": 0, "clickCount": count}),
-            )?);
+            let state = |buttons: u32| json!({"button": button, "buttons": buttons, "clickCount": count});
+            sent.push(self.mouse("mousePressed", point, state(held))?);
+            if may_shift && count == 1 {
+                self.all_delivered(std::mem::take(&mut sent)).await?;
+                point = self.follow(&view, action, point).await.ok().flatten().unwrap_or(point);
+            }
+            sent.push(self.mouse("mouseReleased", point, state(0))?);
         }
         self.all_delivered(sent).await
+    }
+
+    /// Leaving a field can show its error message, which moves the button from under the pressed pointer.
+    /// Returns where to let go, if not at `point`.
+    async fn follow(&self, view: &View, action: &Action, point: Point) -> Result<Option<Point>, Trouble> {
+        let node = self.confirm(view, target_of(action)?)?;
+        let located = self.locate(view, view.stand_in(node)).await?;
+        let is_still_under = located.boxes.iter().any(|area| area.contains(point.0, point.1));
+        let Some(&moved) = located.points(self.screen()).first().filter(|_| !is_still_under) else { return Ok(None) };
+        let hit = self.hit(view, self.order_hits(view, &located, moved)).await?;
+        Ok(hit.filter(|hit| view.reaches(*hit, node)).map(|_| moved))
     }
 
     pub(super) async fn hover(&mut self, action: &Action) -> Acted {
@@ -109,7 +119,7 @@ impl Context {
         end.map(drop)
     }
 
-    async fn is_on_screen(&self, view: &crate::browser::page::View, node: usize) -> Result<bool, Trouble> {
+    async fn is_on_screen(&self, view: &View, node: usize) -> Result<bool, Trouble> {
         Ok(!self.locate(view, node).await?.points(self.screen()).is_empty())
     }
 

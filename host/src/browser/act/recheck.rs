@@ -1,5 +1,6 @@
 //! The page can change while the model thinks. Just before acting, the target must still be what the policies saw.
 
+use super::aim::Purpose;
 use crate::browser::page::{NodeId, View};
 use crate::browser::{Context, Trouble};
 use crate::domain::{Action, Element};
@@ -52,6 +53,7 @@ impl Context {
     pub(super) fn confirm(&self, view: &View, seen: &Element) -> Result<NodeId, Trouble> {
         let node = view
             .by_id(seen.id)
+            .or_else(|| view.redrawn(self.view.as_deref()?, seen.id))
             .ok_or_else(|| Trouble::failed("page-changed", format!("{seen} is no longer on the page")))?;
         let mut now = view.describe(node);
         self.secrets.masker.mask_element(&mut now);
@@ -80,13 +82,18 @@ impl Context {
     }
 
     /// Waits until the element that gets the input is visible and enabled, for actions that need no pointer.
-    pub(super) async fn usable(&self, action: &Action) -> Result<(Arc<View>, NodeId), Trouble> {
+    pub(super) async fn usable(&mut self, action: &Action) -> Result<(Arc<View>, NodeId), Trouble> {
         let mut patience = Patience::new(self.limits.target_timeout.0);
         loop {
             let view = self.snapshot().await?;
             let node = view.receiver(self.confirm_action(&view, action)?);
             match obstacle(&view, node, true) {
                 Some(obstacle) => patience.retry(obstacle).await?,
+                // A label or a list of suggestions over a field does not stop typing, but a dialog does.
+                None if self.unveiled(&view, &[node]).await?.is_empty() => {
+                    let (_, view) = self.aim(action, Purpose::Hover, None).await?;
+                    return self.confirm_action(&view, action).map(|node| (view.clone(), view.receiver(node)));
+                }
                 None => return Ok((view, node)),
             }
         }

@@ -30,7 +30,7 @@ fn read_only(field: &Element) -> Trouble {
 
 impl Context {
     /// The field, a handle to it, and whether it is a code editor's.
-    async fn editable(&self, action: &Action) -> Result<(Arc<Element>, Object, bool), Trouble> {
+    async fn editable(&mut self, action: &Action) -> Result<(Arc<Element>, Object, bool), Trouble> {
         let seen = action.subject().map_or(target_of(action)?, |subject| subject);
         if !seen.is("editable") {
             let instead = if seen.tag == "select" { "use select" } else { "name a text field, or click it" };
@@ -38,6 +38,7 @@ impl Context {
         }
         let (view, node) = self.usable(action).await?;
         let field = view.describe(node);
+        self.has_typed = true;
         // Forms that fend off autofill lift `readonly` on focus, so that attribute is judged afterwards.
         let may_open = field.tag == "input" && field.attributes.contains_key("readonly");
         if field.is("readonly") && !may_open || !field.is("editable") {

@@ -155,7 +155,7 @@ impl View {
             is_visible: seen.is_visible() || works_hidden,
             takes_action,
             tier,
-            is_plain_to_see: seen.is_plain_to_see() || is_native_choice,
+            is_plain_to_see: seen.is_plain_to_see() && !seen.is_stowed || is_native_choice,
             is_in_modal: modal.is_some_and(|modal| self.tree.contains(modal, id)),
             suits_action: is_native_choice
                 || kind != "select" && (kind == "press") == (self.is_editable(id) || node.is("select")),

@@ -6,6 +6,7 @@ mod describe;
 mod find;
 mod image_maps;
 mod labels;
+mod layers;
 mod names;
 mod redact;
 mod roles;
@@ -121,6 +122,21 @@ impl View {
     pub fn by_id(&self, id: u64) -> Option<NodeId> {
         let index = || (0..self.tree.len()).map(|node| (self.tree.id(node), node)).collect();
         self.ids.get_or_init(index).get(&id).copied().filter(|node| self.tree[*node].kind == Kind::Element)
+    }
+
+    /// A page that draws itself anew replaces an element by its double: the same markup, place and text around it.
+    pub fn redrawn(&self, earlier: &Self, id: u64) -> Option<NodeId> {
+        let old = earlier.by_id(id).filter(|old| earlier.tree[*old].is_visible())?;
+        fn traits(view: &View, id: NodeId) -> impl PartialEq + '_ {
+            let (node, span) = (&view.tree[id], view.text.span(id));
+            let around = view.text.between(span.start.saturating_sub(300), span.end + 100);
+            (&node.tag, &node.attributes, view.document_of(id).serial, around)
+        }
+        let is_new = |node: &NodeId| earlier.by_id(self.tree.id(*node)).is_none();
+        let in_place = (0..self.tree.len()).filter(|node| self.bounds(*node) == earlier.bounds(old)).take(20);
+        let doubles: Vec<_> =
+            in_place.filter(is_new).filter(|node| traits(self, *node) == traits(earlier, old)).collect();
+        doubles.first().copied().filter(|_| doubles.len() == 1)
     }
 
     /// The element with this id of the browser's, or the one around it if it is text.

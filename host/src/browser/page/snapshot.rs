@@ -89,6 +89,8 @@ struct Inherited {
     is_collapsed: bool,
     is_faint: bool,
     window: Option<Rect>,
+    /// What scrolling can bring into view.
+    reach: Option<Rect>,
 }
 
 struct Assembler<'a> {
@@ -180,12 +182,16 @@ impl<'a> Assembler<'a> {
     fn add_document(&mut self, source: Source<'a>, owner: Option<NodeId>, depth: usize) {
         let (columns, layout, document) = (&source.raw.nodes, &source.raw.layout, self.tree.documents.len());
         let shift = self.place_document(source, owner);
+        let screen =
+            source.bounds(0).shifted(shift.0 + source.raw.scroll_offset_x, shift.1 + source.raw.scroll_offset_y);
+        let reach = Some(EVERYWHERE);
         let outermost = owner.map(|owner| &self.tree[owner]).map_or(
-            Inherited { is_collapsed: false, is_faint: false, window: Some(EVERYWHERE) },
+            Inherited { is_collapsed: false, is_faint: false, window: Some(EVERYWHERE), reach },
             |frame| Inherited {
                 is_collapsed: !frame.is_visible(),
                 is_faint: frame.is_faint,
                 window: frame.on_screen(),
+                reach,
             },
         );
         let mut boxes: Vec<Vec<usize>> = vec![Vec::new(); columns.parent_index.len()];
@@ -204,7 +210,8 @@ impl<'a> Assembler<'a> {
             (node.parent, node.end, node.document) = (parent.map(|parent| parent.0).or(owner), id + 1, document);
             node.bounds = node.bounds.shifted(shift.0, shift.1);
             let styles = boxes.first().map(|first| source.styles(*first));
-            let passed_on = apply_styles(&mut node, styles, parent.map_or(outermost, |parent| parent.1), outermost);
+            let when_fixed = Inherited { reach: Some(screen), ..outermost };
+            let passed_on = apply_styles(&mut node, styles, parent.map_or(outermost, |parent| parent.1), when_fixed);
             if let Some((_, _, last)) =
                 parent_index.and_then(|parent| placed[parent].as_mut()).filter(|_| node.kind == Kind::Element)
             {
@@ -269,6 +276,7 @@ impl<'a> Assembler<'a> {
             window: None,
             is_drawn: false,
             is_faint: false,
+            is_stowed: false,
             has_pointer_cursor: false,
             scrolls: false,
             is_fixed: false,
@@ -282,17 +290,19 @@ fn apply_styles(
     node: &mut Node,
     styles: Option<[&str; 6]>,
     mut inherited: Inherited,
-    outermost: Inherited,
+    when_fixed: Inherited,
 ) -> Inherited {
     let [display, visibility, opacity, cursor, overflow, position] = styles.unwrap_or_default();
     let is_element = node.kind == Kind::Element;
     node.is_fixed = is_element && position == "fixed";
     if node.is_fixed {
-        (inherited.is_collapsed, inherited.window) = (outermost.is_collapsed, outermost.window);
+        inherited = Inherited { is_faint: inherited.is_faint, ..when_fixed };
     }
     inherited.is_faint |= opacity == "0" || node.has("inert") || node.attribute_is("aria-hidden", "true");
     node.is_drawn = styles.is_some() && !inherited.is_collapsed && !matches!(visibility, "hidden" | "collapse");
     (node.is_faint, node.window, node.has_pointer_cursor) = (inherited.is_faint, inherited.window, cursor == "pointer");
+    let within_reach = inherited.reach.and_then(|reach| reach.intersection(&node.bounds));
+    node.is_stowed = within_reach.is_none();
     if !is_element || styles.is_none() {
         return inherited;
     }
@@ -305,6 +315,8 @@ fn apply_styles(
     };
     // The overflow of these two belongs to the viewport.
     if overflow != "visible" && node.flow != Flow::Inline && !node.is_any(&["html", "body"]) {
+        let scrolls = matches!(overflow, "auto" | "scroll");
+        inherited.reach = within_reach.map(|shown| if scrolls { EVERYWHERE } else { shown });
         inherited.is_collapsed |= node.bounds.area() == 0.0;
         inherited.window = inherited.window.and_then(|window| window.intersection(&node.bounds));
     }

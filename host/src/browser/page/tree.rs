@@ -49,6 +49,8 @@ pub struct Node {
     pub is_drawn: bool,
     /// It is there but unlikely to be meant: transparent, inert, or hidden from screen readers.
     pub is_faint: bool,
+    /// No scrolling shows it, as with a closed drawer or the next slide of a carousel.
+    pub is_stowed: bool,
     pub has_pointer_cursor: bool,
     pub scrolls: bool,
     pub is_fixed: bool,

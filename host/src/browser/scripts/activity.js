@@ -9,6 +9,11 @@
   const streaks = new WeakMap();
   let reportedAt = -Infinity;
 
+  /** @param {string} note For the run's history; empty for a mere change. */
+  function report(note) {
+    /** @type {{bucleActivity?: (payload: string) => void}} */ (globalThis).bucleActivity?.(note);
+  }
+
   /** @param {EventTarget[]} targets */
   function changed(targets) {
     const now = performance.now();
@@ -21,7 +26,7 @@
     }
     if (matters && now - reportedAt >= REPORT_EVERY_MS) {
       reportedAt = now;
-      /** @type {{bucleActivity?: (payload: string) => void}} */ (globalThis).bucleActivity?.("");
+      report("");
     }
   }
 
@@ -29,6 +34,19 @@
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
   observer.observe(document, everything);
   addEventListener("scroll", (event) => changed(event.target ? [event.target] : []), { capture: true, passive: true });
+
+  // The browser's bubble on a field that stops a form is in no snapshot or screenshot.
+  addEventListener("click", (event) => {
+    const button = event.target instanceof Element ? event.target.closest("button, input") : null;
+    if (!(button instanceof HTMLButtonElement || button instanceof HTMLInputElement) || event.defaultPrevented) return;
+    if (button.type !== "submit" || button.formNoValidate || !button.form || button.form.noValidate) return;
+    const field = /** @type {HTMLInputElement | null} */ (button.form.querySelector(":invalid:not(fieldset)"));
+    if (!field) return;
+    const name = (field.labels?.[0]?.textContent || field.ariaLabel || field.placeholder || field.name).trim();
+    // Its own message would quote the value.
+    const fault = field.validity.valueMissing ? "is required" : "does not accept its value";
+    report(`the form was not sent: "${name}" ${fault}`);
+  });
 
   // An observer does not look into shadow roots, so those that input passes through are added.
   for (const type of ["pointerdown", "keydown", "input"]) {

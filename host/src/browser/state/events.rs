@@ -106,7 +106,10 @@ impl State {
     fn on_event(&mut self, session: &str, method: &str, event: &Value) {
         let (frame, is_current) = (text(event, "frameId"), self.is_current(session));
         match method {
-            "Runtime.bindingCalled" if is_current => self.touch(),
+            "Runtime.bindingCalled" if is_current => match text(event, "payload") {
+                "" => self.touch(),
+                note => self.note(note.into()),
+            },
             "Runtime.executionContextCreated" => self.on_context(session, &event["context"]),
             "Page.windowOpen" => self.expect_navigation(),
             "Page.frameRequestedNavigation" if is_current && text(event, "url").starts_with("http") => {

@@ -97,3 +97,56 @@ fn a_wide_right_to_left_page_is_hit_where_it_is_drawn() {
     );
     sees(Site::new(page), clicks(&["Near", "Far"]), &["near", "far"]);
 }
+
+#[test]
+fn a_plain_backdrop_decides_between_twins_and_stops_typing() {
+    let page = format!(
+        "<label>Name <input oninput=hit('typed')></label>{}<div style='position:fixed;inset:0;background:#8888'>Cookies</div>\
+        <div style='position:fixed;top:300px;left:300px'><label>Note <input oninput=hit('noted')></label>{}</div>",
+        button("Save", "behind"),
+        button("Save", "front")
+    );
+    let replies = vec![act("type", "Name", "x"), act("type", "Note", "x"), click("Save")];
+    assert_has!(sees(Site::new(page), replies, &["noted", "front"]).last_prompt(), "is covered by div \"Cookies\"");
+}
+
+#[test]
+fn closed_drawers_and_later_slides_are_no_twins_but_scrolled_rows_are() {
+    let (stowed, shown, row) = (button("Buy", "stowed"), button("Buy", "shown"), button("Edit", "row"));
+    let page = format!(
+        "<nav style='position:fixed;left:100%'>{stowed}</nav>\
+        <div style='width:300px;overflow:hidden'><div style='display:grid;grid:auto/300px 300px'>{shown}{stowed}</div></div>\
+        <div style='height:50px;overflow:auto'>{row}<p style=height:500px></p>{row}</div>"
+    );
+    assert_has!(sees(Site::new(page), clicks(&["Buy", "Edit"]), &["shown"]).last_prompt(), "2 elements are called");
+}
+
+#[test]
+fn a_button_that_an_error_message_moves_is_still_clicked() {
+    let page = format!(
+        "<label>Mail <input onblur='fault.hidden = false'></label><p id=fault hidden style=height:60px>Wrong<p>{}",
+        button("Go", "go")
+    );
+    sees(Site::new(page), vec![act("type", "Mail", "x"), click("Go")], &["go"]);
+}
+
+#[test]
+fn a_redrawn_target_is_used_only_if_all_around_it_is_the_same() {
+    let page = "<div id=rows></div><script>const draw = (name) => rows.innerHTML = `<p>${name}<p><button onclick=hit(rows.innerText[0])>Delete</button>`;\
+        const redrawOnMove = (name) => onmousemove = () => { onmousemove = null; draw(name) };\
+        draw('Ann'); redrawOnMove('Ann'); onclick = () => redrawOnMove('Bob')</script>";
+    assert_has!(sees(Site::new(page), clicks(&["Delete", "Delete"]), &["A"]).last_prompt(), "page-changed");
+}
+
+#[test]
+fn a_menu_that_grows_under_the_pointer_has_been_hovered() {
+    let page = "<style>li ul { display: none } li:hover ul { display: block }</style><li>Shop<ul><li onclick=hit(1)>Shoes</ul>";
+    let site = sees(Site::new(page), vec![act("hover", "Shop", ()), click("Shoes")], &["1"]);
+    assert!(!site.last_prompt().contains("FAILED ("));
+}
+
+#[test]
+fn a_form_that_the_browser_holds_back_says_why() {
+    let page = "<form onsubmit=hit(1)><label>Mail <input required></label><button>Send</button></form>";
+    assert_has!(sees(Site::new(page), clicks(&["Send"]), &[]).last_prompt(), "not sent: \"Mail\" is required");
+}

@@ -9,6 +9,7 @@ use std::process::Command;
 pub const WORKER_TOKEN: &str = "worker-token-0123456789";
 pub const METRICS_TOKEN: &str = "metrics-token-0123456789";
 
+#[cfg_attr(not(feature = "temporal"), expect(dead_code))]
 pub struct Temporal {
     pub address: String,
     pub process: Spawned,
