@@ -45,6 +45,7 @@ fn asks_for_the_fact_first_on_a_fresh_full_page() {
         (&json!("scripted"), &json!(0.0), &json!(2000))
     );
     assert_eq!(request["response_format"]["json_schema"]["schema"]["required"][0], "first_quote_author");
+    assert_has!(request["response_format"].to_string(), r#""enum":["Next""#);
     assert!(!site.prompt(0).contains("Einstein"));
     assert!(site.image(0).0 == 1280 && site.image(0).1 > 1500 && site.image(0) != site.image(1));
 }

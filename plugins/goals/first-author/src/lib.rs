@@ -66,7 +66,7 @@ impl Goal for FirstAuthor {
                 self.settings.next
             ))
             .screenshot(page.full_page())
-            .ask_into(|seen: Sighting| {
+            .ask_with_schema(&self.reply_schema(page), |seen: Sighting| {
                 let author = confirm(&seen.first_quote_author, in_markup.as_deref(), page)?;
                 let action = self.finish_on(&author).map_or_else(|| self.go_on(page, &seen), Ok)?;
                 run::log(format!("first quote by {author}"));
@@ -76,6 +76,17 @@ impl Goal for FirstAuthor {
 }
 
 impl FirstAuthor {
+    /// Left to itself, a small model invents a URL as its target. It gets a free hand only where the link is of no use.
+    fn reply_schema(&self, page: &Page) -> Value {
+        let mut schema = bucle_sdk::reply::schema_for::<Sighting>();
+        let has_failed = run::last_attempt().is_some_and(|last| last.failure.is_some());
+        if !has_failed && page.clickable(&self.settings.next).is_ok_and(|link| link.mark().is_some()) {
+            let link = json!({"type": "string", "enum": [self.settings.next]});
+            schema["properties"]["target"] = json!({"anyOf": [link, {"type": "null"}]});
+        }
+        schema
+    }
+
     fn finish_on(&self, author: &str) -> Option<Action> {
         (letters(author) != letters(&self.settings.author)).then(|| {
             Action::done(&json!({"first_quote_author": author}))
