@@ -47,7 +47,8 @@ def browser_use_reply(move: Move | None, request: Json) -> str:
     action: Json = {"done": {"text": "done", "success": True}}
     if move:
         verb, name = move
-        prompt = "".join(part.get("text", "") for part in request["messages"][-1]["content"])
+        contents = [message["content"] for message in request["messages"][1:]]
+        prompt = "".join(it if isinstance(it, str) else "".join(part.get("text", "") for part in it) for it in contents)
         found = re.search(
             rf"\[(\d+)\]<input[^>]*name={name}" if verb == "type" else rf"\[(\d+)\]<[^>]*>\s*{name}\b", prompt
         )
