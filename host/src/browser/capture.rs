@@ -16,31 +16,8 @@ struct Captured {
     data: String,
 }
 
-/// A goal that showed the viewport in one step will likely do so in the next, so that picture is ordered together
-/// with the snapshot.
-#[derive(Default)]
-pub struct Early {
-    was_wanted: bool,
-    is_wanted: bool,
-    call: Option<Call>,
-}
-
-impl Early {
-    pub fn begin_step(&mut self) {
-        *self = Self { was_wanted: self.is_wanted, ..Self::default() };
-    }
-}
-
 impl Context {
-    pub(super) fn capture_early(&mut self) -> Result<(), Trouble> {
-        // With secrets, a picture has to lie between two snapshots.
-        if self.early_capture.was_wanted && self.secrets.masker.is_empty() {
-            self.early_capture.call = Some(self.order_capture(None, false)?);
-        }
-        Ok(())
-    }
-
-    fn order_capture(&self, clip: Option<Rect>, beyond_viewport: bool) -> Result<Call, Trouble> {
+    pub(super) fn order_capture(&self, clip: Option<Rect>, beyond_viewport: bool) -> Result<Call, Trouble> {
         let mut params = json!({"format": "png", "optimizeForSpeed": true, "captureBeyondViewport": beyond_viewport});
         if let Some(Rect { x, y, width, height }) = clip {
             params["clip"] = json!({"x": x, "y": y, "width": width, "height": height, "scale": 1});
@@ -85,8 +62,7 @@ impl Context {
     async fn capture(&mut self, area: Rect, viewport: Rect) -> Result<String, Trouble> {
         let clip = (area != viewport).then_some(area);
         let beyond_viewport = area.intersection(&viewport) != Some(area);
-        self.early_capture.is_wanted |= clip.is_none();
-        let mut early = self.early_capture.call.take().filter(|_| clip.is_none());
+        let mut early = clip.is_none().then(|| self.early_capture.take()).flatten();
         let patience = self.limits.browser_timeout.0;
         let mut trouble = Trouble::Unresponsive;
         for patience in [FIRST_PATIENCE.min(patience), FIRST_PATIENCE.min(patience), patience] {

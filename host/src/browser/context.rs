@@ -39,7 +39,7 @@ pub struct Context {
     pub(super) tainted: HashSet<u64>,
     /// The page as this step saw it.
     pub(super) view: Option<Arc<View>>,
-    pub(super) early_capture: super::capture::Early,
+    pub(super) early_capture: super::early_capture::Early,
     /// Until when the last action's consequences are waited for.
     pub(super) settle_cap: Instant,
     pub(super) front_tab: u32,

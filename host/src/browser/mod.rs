@@ -5,6 +5,7 @@ mod capture;
 mod cdp;
 mod context;
 mod downloads;
+mod early_capture;
 mod launch;
 mod login;
 mod observe;

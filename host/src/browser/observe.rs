@@ -1,5 +1,6 @@
 //! Reads the page: one snapshot per process, all in one round trip, whatever the page's size.
 
+use super::cdp::Call;
 use super::page::{self, NodeId, View};
 use super::{Context, Trouble};
 use crate::domain::{Answer, Ending, Overview, Question, TabInfo};
@@ -95,8 +96,7 @@ impl Context {
     async fn read_page(&mut self) -> Result<Arc<View>, Trouble> {
         self.leave_ungranted_page().await?;
         self.bring_to_front()?;
-        self.capture_early()?;
-        let view = self.snapshot().await?;
+        let view = self.snapshot_with_picture().await?;
         // A new tab's first page can arrive before the tab reports its events.
         if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.url().is_none()) {
             self.state().tab_mut().into_iter().for_each(|tab| tab.url = url.into());
@@ -116,14 +116,25 @@ impl Context {
 
     /// The page as it is now. The browser takes the snapshot itself, so the page's scripts cannot bend it.
     pub(super) async fn snapshot(&self) -> Result<Arc<View>, Trouble> {
+        Ok(self.view_of(self.snapshot_parts().await?))
+    }
+
+    pub(super) fn order_snapshot(&self, session: &str) -> Call {
+        self.send(session, "DOMSnapshot.captureSnapshot", json!({"computedStyles": page::STYLES}))
+    }
+
+    pub(super) async fn snapshot_parts(&self) -> Result<Vec<page::Part>, Trouble> {
         let session = self.tab_session()?;
-        let capture =
-            |session: &str| self.send(session, "DOMSnapshot.captureSnapshot", json!({"computedStyles": page::STYLES}));
-        let top = capture(&session);
+        let top = self.order_snapshot(&session);
         let separate = self.state().separate_frames().into_iter().take(MAX_SEPARATE_FRAMES);
         let calls: Vec<_> = separate
             .map(|(own, frame, parent)| {
-                (capture(&own), self.send(&parent, "DOM.getFrameOwner", json!({"frameId": frame})), own, parent)
+                (
+                    self.order_snapshot(&own),
+                    self.send(&parent, "DOM.getFrameOwner", json!({"frameId": frame})),
+                    own,
+                    parent,
+                )
             })
             .collect();
         let mut parts = vec![page::Part { session, owner: None, snapshot: self.reply(top).await? }];
@@ -133,8 +144,12 @@ impl Context {
             Some(page::Part { session, owner: Some((parent, owner)), snapshot })
         });
         parts.extend(join_all(frames).await.into_iter().flatten());
+        Ok(parts)
+    }
+
+    pub(super) fn view_of(&self, parts: Vec<page::Part>) -> Arc<View> {
         let frames = self.state().frames.clone();
-        Ok(Arc::new(View::new(parts, &frames, &self.secrets.masker, &self.tainted)))
+        Arc::new(View::new(parts, &frames, &self.secrets.masker, &self.tainted))
     }
 
     /// A handle to a node in our own world.

@@ -22,7 +22,7 @@ impl Context {
             let changed = watcher.changed.notified();
             let session = self.tab_session()?;
             let now = Instant::now();
-            let wake_at = {
+            let (wake_at, quiet_since) = {
                 let state = watcher.state();
                 let (blocked, navigating) =
                     state.tab().map_or((false, false), |tab| (tab.dialog.is_some(), tab.navigating));
@@ -33,15 +33,19 @@ impl Context {
                 let quiet_at = (state.last_activity + self.limits.settle_quiet.0).min(self.settle_cap);
                 match () {
                     () if blocked => return Ok(()),
-                    () if navigating || state.downloads.is_busy() => load_cap,
-                    () => state.busy_until(self.settle_cap).map_or(quiet_at, |busy| busy.max(quiet_at)),
+                    () if navigating || state.downloads.is_busy() => (load_cap, None),
+                    () => match state.busy_until(self.settle_cap).filter(|busy| *busy > now) {
+                        Some(busy) => (busy.max(quiet_at), None),
+                        None => (quiet_at, Some(state.last_activity)),
+                    },
                 }
             };
             if wake_at <= now {
                 watcher.close_dead_ends();
                 return if was_navigating { Err(self.abandon_navigation(&session)) } else { Ok(()) };
             }
-            let _ = timeout_at(wake_at, changed).await;
+            let sooner = quiet_since.map(|since| self.guess_picture(&session, since)).transpose()?.flatten();
+            let _ = timeout_at(sooner.unwrap_or(wake_at).min(wake_at), changed).await;
         }
     }
 

@@ -16,7 +16,7 @@ mod text;
 mod tree;
 
 pub use describe::ListOption;
-pub use snapshot::{Part, STYLES};
+pub use snapshot::{Part, STYLES, Snapshot};
 pub use tree::{Document, NodeId};
 
 use super::state::Frame;
@@ -78,6 +78,17 @@ impl View {
 
     pub fn controls(&self) -> &[NodeId] {
         &self.controls
+    }
+
+    /// In nodes.
+    pub fn size(&self) -> usize {
+        self.tree.len()
+    }
+
+    /// Whether one snapshot tells all that it shows, which it does not for a canvas or another process.
+    pub fn is_still(&self) -> bool {
+        let paints_itself = |node: &tree::Node| node.is_any(&["canvas", "video"]) && node.is_visible();
+        !self.has_several_processes() && !self.tree.nodes.iter().any(paints_itself)
     }
 
     pub fn root(&self) -> Option<NodeId> {

@@ -19,13 +19,13 @@ pub struct Part {
 }
 
 /// The answer to `DOMSnapshot.captureSnapshot`: columns of numbers, most of which point into `strings`.
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 pub struct Snapshot {
     documents: Vec<RawDocument>,
     strings: Vec<Arc<str>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RawDocument {
     #[serde(rename = "documentURL")]
@@ -42,7 +42,7 @@ struct RawDocument {
     content_height: f64,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Columns {
     parent_index: Vec<i64>,
@@ -61,7 +61,7 @@ struct Columns {
 }
 
 /// A column that few nodes have a value in.
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Sparse {
     index: Vec<usize>,
@@ -74,7 +74,7 @@ impl Sparse {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Layout {
     node_index: Vec<usize>,

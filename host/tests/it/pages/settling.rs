@@ -46,3 +46,15 @@ fn a_run_that_gets_nowhere_is_stopped() {
         assert_eq!(site.requests().len(), 5);
     }
 }
+
+#[test]
+fn the_picture_shows_what_the_text_says_after_a_change_that_nothing_reports() {
+    let page = "<div id=host></div><button onclick='setTimeout(turn, 35)'>Turn</button><script>const root = host.attachShadow({mode: 'closed'}); let turns = 0;\
+        const turn = () => root.innerHTML = `<p style='height:300px;background:rgb(0,${++turns * 10},0)'>Turn number ${turns}`; turn()</script>";
+    let site = sees(Site::new(page), clicks(&["Turn"; 5]), &[]);
+    for step in 1..=5 {
+        let told: u8 = site.prompt(step).split("Turn number ").nth(1).unwrap()[..1].parse().unwrap();
+        // The picture may be the later of the two, but never the earlier.
+        assert!((told..=6).any(|turns| site.image(step).2.contains(&[0, turns * 10, 0])), "step {step}");
+    }
+}
