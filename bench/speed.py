@@ -139,9 +139,9 @@ def report(results: dict[tuple[str, str, str], Samples]) -> None:
         parts = {"Act and settle": "effect", "Read the page": "answer", "Screenshot and marks": "screenshot"}
         parts |= {"Model request": "reply", "Sandbox: goal and three policies": "call"}
         times = {name: sum(it["ms"] for it in events if it["type"] == kind) / count for name, kind in parts.items()}
-        # The goal's own time includes the host's listing of text and controls, which is counted as reading.
-        listing = sum(it["ms"] for it in events if it.get("question", {}).get("about") in ("text", "controls", "find"))
-        times["Sandbox: goal and three policies"] -= listing / count
+        # The goal's own time includes the host's search by name, which is counted as reading.
+        finding = sum(it["ms"] for it in events if it.get("question", {}).get("about") == "find")
+        times["Sandbox: goal and three policies"] -= finding / count
         whole = 1000 * mean(results["paging", "local", "task, 3 policies"].steps)
         table(
             ["Part of a paging step", "ms", "Share"],
@@ -151,7 +151,16 @@ def report(results: dict[tuple[str, str, str], Samples]) -> None:
         added = step("paging", "relay", loop) - step("paging", "local", loop)
         print(f"{loop}: the relay adds {added / ROUND_TRIP:.1f} round trips to a click step")
     print(f"task against browser-use: {step('paging', 'local', 'task') / step('paging', 'local', 'browser-use'):.2f}")
-    print(f"a trace adds {step('paging', 'local', 'task, traced') / step('paging', 'local', 'task') - 1:.1%}")
+
+
+def trace_overhead(pairs: int) -> float:
+    """It is small beside the noise between browsers, so runs with and without a trace alternate on one."""
+    plain, traced = Samples(), Samples()
+    with warm_browser() as endpoint:
+        for _ in range(pairs):
+            measure("task", "paging", endpoint, plain)
+            measure("task, traced", "paging", endpoint, traced)
+    return mean(traced.steps) / mean(plain.steps) - 1
 
 
 def main() -> None:
@@ -169,6 +178,7 @@ def main() -> None:
                 if loop not in VARIANTS:
                     measure(loop, workload, delayed(endpoint, ROUND_TRIP), results[workload, "relay", loop])
     report(results)
+    print(f"a trace adds {trace_overhead(8 * rounds):.1%} to the mean step")
 
 
 if __name__ == "__main__":

@@ -149,11 +149,6 @@ impl Seam {
 
     pub async fn propose(&self, action: &Action, wants_screenshot: bool) -> Result<(), Ending> {
         let inner = &mut *self.inner.lock().await;
-        // What a policy that comes along later is likely to ask.
-        if inner.is_traced() {
-            inner.answer(Question::Text).await?;
-            inner.answer(Question::Controls).await?;
-        }
         if wants_screenshot && inner.pictures.is_empty() {
             let area = inner.answer(Question::Overview).await?.into_overview().viewport;
             inner.picture(Shot { area, marks: false }).await?;
@@ -218,7 +213,14 @@ impl Seam {
 #[async_trait::async_trait]
 impl Oracle for Seam {
     async fn answer(&self, question: Question) -> Result<Answer, Ending> {
-        self.inner.lock().await.answer(question).await
+        let (inner, opens_step) = (&mut *self.inner.lock().await, matches!(question, Question::Overview));
+        let answer = inner.answer(question).await?;
+        // What a policy that comes along later is likely to ask. Recording it now keeps that off the plugin's time.
+        if opens_step && inner.is_traced() {
+            inner.answer(Question::Text).await?;
+            inner.answer(Question::Controls).await?;
+        }
+        Ok(answer)
     }
 
     async fn ask_model(&self, prompt: Arc<Prompt>) -> Result<Reply, Ending> {
