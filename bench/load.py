@@ -1,9 +1,10 @@
-"""Many tenants on one server: load.py [RUNS]. A second, shorter round adds a hostile tenant."""
+"""Many tenants on one server: load.py [RUNS]. Two shorter rounds follow, without and with a hostile tenant."""
 
 import json
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -53,17 +54,20 @@ def main() -> None:
             calm = serve_all(stage, tenants, count, server)
             stored = sum(tenant.call("tenant")["stored_bytes"] for tenant in tenants)
 
-            hostile = tenants.pop()
+            hostile, attacks = tenants.pop(), []
             probe = hostile.upload(PROBE)
+            alone = serve_all(stage, tenants, count // 4, server)
             for _ in range(count // 10):
                 for path, steps in [("/", ["spin", 2**32 - 1]), ("/", ["allocate", 120 << 20]), ("/frozen", ["page"])]:
-                    hostile.start(goal=probe, url=stage.url + path, settings={"script": [steps] * 5})
-            attacked = serve_all(stage, tenants, count // 10, server)
+                    attacks.append(hostile.start(goal=probe, url=stage.url + path, settings={"script": [steps] * 5}))
+            attacked = serve_all(stage, tenants, count // 4, server)
+            states = [hostile.call(f"runs/{run}") for run in attacks]
     headings = ["Round", "Runs", "Lost, failed or crossed", "Runs per second", "Server's processor time per run, ms"]
     headings += ["Server's MB at 20%, 50%, 90%", "Browsers' MB"]
-    table(headings, [["8 tenants", *calm], ["7, beside a hostile one", *attacked]])
+    table(headings, [["8 tenants", *calm], ["7 tenants", *alone], ["7, beside a hostile one", *attacked]])
+    print("The hostile tenant's runs:", dict(Counter(state.get("message") or state["status"] for state in states)))
     print(f"A run stores {stored / count / 1000:.0f} kB.")
-    sys.exit(bool(calm[1] or attacked[1]))
+    sys.exit(bool(calm[1] or alone[1] or attacked[1]))
 
 
 if __name__ == "__main__":
