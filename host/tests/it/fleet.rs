@@ -106,6 +106,16 @@ fn a_worker_drains_and_temporal_learns_only_the_runs_id() {
 }
 
 #[test]
+fn a_worker_waits_for_temporal_to_listen() {
+    let mut service = Service::start(&Site::new(""), true, &[]);
+    service.temporal.as_mut().unwrap().process.kill();
+    let mut worker = Spawned::start(&mut service.command(&["worker", "--server", &service.url]));
+    worker.line_after("waiting for Temporal");
+    service.temporal.as_mut().unwrap().restart();
+    worker.line_after("working");
+}
+
+#[test]
 fn a_worker_needs_the_token_and_the_same_release() {
     let service = Service::start(&Site::new(""), true, &[]);
     let refused = Ran::of(service.command(&["worker", "--server", &service.url]).env("BUCLE_WORKER_TOKEN", "wrong"));

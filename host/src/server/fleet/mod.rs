@@ -51,6 +51,28 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// Temporal is often started in the same breath.
+    async fn wait_until_listening(&self, target: &url::Url) -> anyhow::Result<()> {
+        const ATTEMPTS: u32 = 100;
+        let (host, port) = (target.host_str().unwrap_or_default(), target.port_or_known_default().unwrap_or(0));
+        for attempt in 0..ATTEMPTS {
+            let connecting = tokio::net::TcpStream::connect(format!("{host}:{port}"));
+            match tokio::time::timeout(Duration::from_secs(2), connecting).await {
+                Ok(Err(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => {}
+                // Any other fault is for the client to explain.
+                _ => return Ok(()),
+            }
+            if attempt == 0 {
+                super::log(format!("waiting for Temporal at {}", self.address));
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        anyhow::bail!(
+            "cannot connect to Temporal at {}: nothing listens there; start it, or correct --temporal",
+            self.address
+        )
+    }
+
     async fn connect(&self) -> anyhow::Result<Client> {
         crate::net::install_tls();
         let (scheme, host) = self.address.split_once("://").unwrap_or(("", &self.address));
@@ -59,6 +81,7 @@ impl Cluster {
         let target: url::Url = format!("{}://{host}", if is_secure { "https" } else { "http" })
             .parse()
             .context("--temporal takes HOST:PORT")?;
+        self.wait_until_listening(&target).await?;
         let identity = self.certificate_and_key.clone().map(|(certificate, key)| {
             ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()
         });

@@ -80,7 +80,8 @@ impl FirstAuthor {
     fn reply_schema(&self, page: &Page) -> Value {
         let mut schema = bucle_sdk::reply::schema_for::<Sighting>();
         let has_failed = run::last_attempt().is_some_and(|last| last.failure.is_some());
-        if !has_failed && page.clickable(&self.settings.next).is_ok_and(|link| link.mark().is_some()) {
+        let next = self.settings.next.to_lowercase();
+        if !has_failed && page.controls().iter().any(|control| control.name().to_lowercase().contains(&next)) {
             let link = json!({"type": "string", "enum": [self.settings.next]});
             schema["properties"]["target"] = json!({"anyOf": [link, {"type": "null"}]});
         }
