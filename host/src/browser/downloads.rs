@@ -1,6 +1,5 @@
 //! Downloads: capped, safely named, and reported.
 
-use super::cdp::Connection;
 use crate::domain::Size;
 use crate::guard::Masker;
 use serde_json::{Value, json};
@@ -12,6 +11,8 @@ const MAX_FILES: usize = 1000;
 struct Download {
     name: String,
     bytes: u64,
+    /// It may finish before the browser hears of that, so its file is removed only at its end.
+    is_stopped: bool,
 }
 
 pub struct Downloads {
@@ -45,10 +46,6 @@ fn keep(file: &Path, name: &str) -> std::io::Result<String> {
     Err(std::io::ErrorKind::AlreadyExists.into())
 }
 
-fn cancel(event: &Value, connection: &Connection, context: &str) {
-    connection.send("", "Browser.cancelDownload", json!({"guid": event["guid"], "browserContextId": context}));
-}
-
 impl Downloads {
     pub fn new(folder: Option<PathBuf>, most: Size, masker: Masker) -> Self {
         Self { folder, most, masker, active: HashMap::new(), begun: 0, kept_bytes: 0 }
@@ -69,30 +66,33 @@ impl Downloads {
     }
 
     /// Both handlers return a note for the history, if there is something to tell.
-    pub fn on_begin(&mut self, event: &Value, connection: &Connection, context: &str) -> Option<String> {
+    pub fn on_begin(&mut self, event: &Value, cancel: impl FnOnce()) -> Option<String> {
         let name = safe_name(&self.masker.mask(event["suggestedFilename"].as_str()?));
         self.begun += 1;
         if self.folder.is_none() || self.begun > MAX_FILES {
-            cancel(event, connection, context);
+            cancel();
             return Some(format!("the page offered the file {name:?}, but this run cannot keep it"));
         }
-        self.active.insert(event["guid"].as_str()?.into(), Download { name, bytes: 0 });
+        self.active.insert(event["guid"].as_str()?.into(), Download { name, bytes: 0, is_stopped: false });
         None
     }
 
-    pub fn on_progress(&mut self, event: &Value, connection: &Connection, context: &str) -> Option<String> {
+    pub fn on_progress(&mut self, event: &Value, cancel: impl FnOnce()) -> Option<String> {
         let guid = event["guid"].as_str()?;
         let reported = ["receivedBytes", "totalBytes"].map(|field| event[field].as_f64().unwrap_or(0.0) as u64);
         self.active.get_mut(guid)?.bytes = reported[0].max(reported[1]).min(self.most.0 + 1);
-        let is_too_much =
-            self.kept_bytes + self.active.values().map(|download| download.bytes).sum::<u64>() > self.most.0;
-        if event["state"] == "inProgress" && !is_too_much {
+        let running = self.active.values().filter(|download| !download.is_stopped);
+        let is_too_much = self.kept_bytes + running.map(|download| download.bytes).sum::<u64>() > self.most.0;
+        if is_too_much && !std::mem::replace(&mut self.active.get_mut(guid)?.is_stopped, true) {
+            cancel();
+        }
+        if event["state"] == "inProgress" {
             return None;
         }
-        let (Download { name, bytes }, file) = (self.active.remove(guid)?, self.folder.as_ref()?.join(guid));
-        if is_too_much {
-            cancel(event, connection, context);
-            let _ = std::fs::remove_file(file);
+        let (Download { name, bytes, is_stopped }, file) =
+            (self.active.remove(guid)?, self.folder.as_ref()?.join(guid));
+        if is_stopped {
+            let _ = [file.with_extension("crdownload"), file].map(std::fs::remove_file);
             return Some(format!(
                 "the download of {name:?} was stopped at {}; --max-download-size raises that",
                 self.most
@@ -111,9 +111,24 @@ impl Downloads {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_outruns_its_cancellation_is_removed() {
+        let (folder, mut cancelled) = (tempfile::tempdir().unwrap(), 0);
+        let mut downloads = Downloads::new(Some(folder.path().into()), Size(10), Masker::default());
+        let event = |state: &str| json!({"guid": "g", "suggestedFilename": "a", "totalBytes": 11, "state": state});
+        downloads.on_begin(&event(""), || cancelled += 1);
+        downloads.on_progress(&event("inProgress"), || cancelled += 1);
+        std::fs::write(folder.path().join("g"), [0; 11]).unwrap();
+        let note = downloads.on_progress(&event("completed"), || cancelled += 1).unwrap();
+        assert!(note.contains("--max-download-size") && cancelled == 1 && !downloads.is_busy());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+
     #[test]
     fn a_name_cannot_leave_the_folder_or_hide() {
-        let names = ["../../.bashrc", "a\\b\x1b.txt", "..", "informe ñ.pdf"].map(super::safe_name);
+        let names = ["../../.bashrc", "a\\b\x1b.txt", "..", "informe ñ.pdf"].map(safe_name);
         assert_eq!(names, ["bashrc", "a_b_.txt", "download", "informe ñ.pdf"]);
     }
 }

@@ -35,7 +35,7 @@ impl Listener for Watcher {
             }
             "Browser.downloadWillBegin" => self.on_download(state, &event),
             "Browser.downloadProgress" => {
-                if let Some(note) = state.downloads.on_progress(&event, &self.connection, &self.context_id) {
+                if let Some(note) = state.downloads.on_progress(&event, || self.cancel_download(&event)) {
                     state.note(note);
                 }
             }
@@ -67,11 +67,16 @@ impl Watcher {
         self.connection.send(session, "Page.handleJavaScriptDialog", json!({"accept": true}));
     }
 
+    fn cancel_download(&self, event: &Value) {
+        let download = json!({"guid": event["guid"], "browserContextId": self.context_id});
+        self.connection.send("", "Browser.cancelDownload", download);
+    }
+
     fn on_download(&self, state: &mut State, event: &Value) {
         let frame = text(event, "frameId");
         // Every context hears of every download.
         if state.frames.contains_key(frame) || state.tab_with_top_frame(frame).is_some() {
-            if let Some(note) = state.downloads.on_begin(event, &self.connection, &self.context_id) {
+            if let Some(note) = state.downloads.on_begin(event, || self.cancel_download(event)) {
                 state.note(note);
             }
             self.close_if_blank(state, frame);
