@@ -47,9 +47,11 @@ impl Context {
     /// Called while only the quiet is waited for. Returns when to call again, if that could help.
     pub(super) fn guess_picture(&mut self, session: &str, last_activity: Instant) -> Result<Option<Instant>, Trouble> {
         let early = &self.early_capture;
-        let is_suited = self.view.as_ref().is_some_and(|view| view.size() <= MAX_NODES && view.is_still());
         let is_fresh = early.guess.as_ref().is_some_and(|guess| guess.at > last_activity);
-        if !early.is_wanted || !is_suited || is_fresh || early.guesses >= MAX_GUESSES || !self.may_capture_early() {
+        if !early.is_wanted || is_fresh || early.guesses >= MAX_GUESSES || !self.may_capture_early() {
+            return Ok(None);
+        }
+        if !self.view.as_ref().is_some_and(|view| view.size() <= MAX_NODES && view.is_still()) {
             return Ok(None);
         }
         let at = Instant::now();

@@ -104,8 +104,9 @@ impl Context {
         let (relocated, looked) = tokio::join!(self.locate(&view, shown), self.look_again(aiming));
         if let Err(trouble) = looked {
             // What the pointer has changed by arriving is a hover's result.
-            let has_arrived = self.hit(&view, hits).await?.is_some_and(|hit| view.is_within(hit, shown));
-            return if aiming.purpose == Purpose::Hover && has_arrived { Ok(Try::Ready(point)) } else { Err(trouble) };
+            let has_hovered = aiming.purpose == Purpose::Hover
+                && self.hit(&view, hits).await?.is_some_and(|hit| view.is_within(hit, shown));
+            return if has_hovered { Ok(Try::Ready(point)) } else { Err(trouble) };
         }
         let hit = self.hit(&aiming.view, hits).await?;
         if let Some(obstacle) = obstacle(&aiming.view, aiming.node, aiming.purpose == Purpose::Press) {

@@ -70,7 +70,7 @@ impl View {
 
     fn own_text(&self, id: NodeId, most: usize) -> String {
         let shown = self.text.of_node(id);
-        if self.tree[id].is_drawn && !self.tree[id].is("option") || !shown.is_empty() {
+        if self.tree[id].lays_out_text() || !shown.is_empty() {
             return clip(shown, most);
         }
         let texts =

@@ -75,8 +75,7 @@ impl View {
 
     /// The text inside an element as a screen reader speaks it. A hidden element is read from its markup.
     pub(super) fn content(&self, id: NodeId) -> String {
-        // The browser draws an option's text by itself.
-        let is_shown = self.tree[id].is_drawn && !self.tree[id].is("option");
+        let is_shown = self.tree[id].lays_out_text();
         let end = self.tree[id].end.min(id + REACH);
         let (mut text, mut at, mut box_ends) = (String::new(), id + 1, Vec::new());
         while at < end && text.len() < 20 * MAX_NAME {

@@ -313,13 +313,12 @@ fn apply_styles(
         _ if display.starts_with("inline") => Flow::Box,
         _ => Flow::Block,
     };
+    node.scrolls = matches!(overflow, "auto" | "scroll") && !node.is("html");
     // The overflow of these two belongs to the viewport.
     if overflow != "visible" && node.flow != Flow::Inline && !node.is_any(&["html", "body"]) {
-        let scrolls = matches!(overflow, "auto" | "scroll");
-        inherited.reach = within_reach.map(|shown| if scrolls { EVERYWHERE } else { shown });
+        inherited.reach = within_reach.map(|shown| if node.scrolls { EVERYWHERE } else { shown });
         inherited.is_collapsed |= node.bounds.area() == 0.0;
         inherited.window = inherited.window.and_then(|window| window.intersection(&node.bounds));
     }
-    node.scrolls = matches!(overflow, "auto" | "scroll") && !node.is("html");
     inherited
 }

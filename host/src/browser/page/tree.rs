@@ -122,6 +122,11 @@ impl Node {
         self.is_drawn && self.bounds.area() > 0.0
     }
 
+    /// Whether its text is in drawn nodes. The browser draws an option's text by itself.
+    pub fn lays_out_text(&self) -> bool {
+        self.is_drawn && !self.is("option")
+    }
+
     /// The part of it that is not scrolled out of a pane or frame.
     pub fn on_screen(&self) -> Option<Rect> {
         self.bounds.intersection(&self.window?).filter(|_| self.is_drawn)
