@@ -5,6 +5,14 @@ use crate::support::service::Service;
 use crate::support::*;
 use crate::traces::replay;
 use sha2::Digest;
+use std::path::Path;
+
+#[rustfmt::skip]
+#[path = "../fixtures/0.1/api/library.rs"]
+mod library_items;
+
+/// The stored secret and the saved login are bound to this port.
+const FIXTURE_PORT: u16 = 28956;
 
 fn fixture(name: &str) -> String {
     root().join("host/tests/fixtures/0.1").join(name).to_str().unwrap().into()
@@ -13,7 +21,7 @@ fn fixture(name: &str) -> String {
 #[test]
 fn the_fixtures_are_unchanged() {
     let sums = std::fs::read_to_string(fixture("SHA256SUMS")).unwrap();
-    assert!(sums.lines().count() > 4);
+    assert_eq!(sums.lines().count() + 1, files_in(Path::new(&fixture(""))).len(), "every fixture has its sum");
     for (sum, name) in sums.lines().filter_map(|line| line.split_once("  ")) {
         assert_eq!(hex::encode(sha2::Sha256::digest(std::fs::read(fixture(name)).unwrap())), sum, "{name}");
     }
@@ -52,4 +60,114 @@ fn the_first_releases_database_opens() {
     assert_eq!(tenant.get("/v1/runs").is(200).json["runs"][0]["output"], json!({"first_quote_author": "Grace Hopper"}));
     assert_eq!(tenant.get("/v1/secrets").is(200).json["secrets"][0]["name"], "PW");
     assert_eq!(tenant.get("/v1/tenant").is(200).json["quotas"]["daily_cost"], 2.5);
+}
+
+#[test]
+fn the_first_releases_task_trace_replays() {
+    let replayed = replay(&fixture("task-trace"), &[]).done().result;
+    assert_eq!(replayed["output"], "fine");
+    assert_eq!(replayed["matches"], true);
+}
+
+#[test]
+fn the_first_releases_traces_keep_its_rule_for_stalls() {
+    assert_eq!(replay(&fixture("stalled-trace"), &[]).ended(0, "stuck").result["steps"], 1);
+}
+
+#[test]
+fn the_first_releases_run_files_run() {
+    let mut demo = Spawned::start(&mut bucle(&["demo", "--serve", "--listen", "127.0.0.1:0"]));
+    let url = format!("http://{}", demo.line_after("http://"));
+    let run = |file: &str| Ran::of(&mut bucle(&["run", "--file", &fixture(file), "--url", &url, "--json"]));
+    run("runs/check.toml").done();
+    assert_eq!(run("runs/scrape.toml").done().result["records"].as_array().unwrap().len(), 30);
+    assert_has!(run("runs/suggest.toml").ended(2, "invalid").message(), "task needs a model");
+}
+
+#[test]
+fn the_first_releases_plugin_source_builds_and_runs() {
+    let site = Site::new("<a href=/two>On</a>").page("/two", "<title>Two</title>Arrived");
+    let result = site.run(&plugin("first-release"), &["--set", "link=On"]).done().result;
+    assert_eq!(result["output"], "Arrived");
+    assert_eq!(result["records"], json!([{"title": "Two"}]));
+}
+
+#[test]
+fn the_first_releases_flags_are_taken() {
+    let flags = std::fs::read_to_string(fixture("flags.txt")).unwrap();
+    let mut help_pages = std::collections::HashMap::new();
+    for line in flags.lines() {
+        let (command, flag) = line.rsplit_once(' ').unwrap_or(("", line));
+        let help = help_pages
+            .entry(command)
+            .or_insert_with(|| Ran::of(bucle(&[]).args(command.split_whitespace()).arg("--help")).ok().stdout);
+        // A flag that another's description mentions does not count.
+        let defines_it = |text: &str| {
+            let words: Vec<_> = text.split([' ', ',', ']']).filter(|word| !word.is_empty()).collect();
+            let is_listed = words.iter().take(2).any(|word| *word == flag) && words[0].starts_with('-');
+            is_listed || text.contains("alias") && words.contains(&flag)
+        };
+        assert!(help.lines().any(defines_it), "`bucle {command}` has lost {flag}");
+    }
+    assert!(help_pages.len() > 15);
+}
+
+/// Where `new` lacks something that `old` has. Wording is free to change.
+fn losses(old: &Value, new: &Value, place: &str) -> Vec<String> {
+    match old {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, value)| !(value.is_string() && ["description", "summary"].contains(&key.as_str())))
+            .flat_map(|(key, value)| losses(value, &new[key], &format!("{place}/{key}")))
+            .collect(),
+        Value::Array(items) => {
+            let is_kept = |item| new.as_array().into_iter().flatten().any(|now| losses(item, now, "").is_empty());
+            items.iter().filter(|item| !is_kept(*item)).map(|item| format!("{place}: {item}")).collect()
+        }
+        _ if old == new => Vec::new(),
+        _ => vec![format!("{place}: {old} is now {new}")],
+    }
+}
+
+#[test]
+fn the_first_releases_routes_and_bodies_are_offered() {
+    let old: Value = serde_json::from_slice(&std::fs::read(fixture("openapi.json")).unwrap()).unwrap();
+    let service = Service::start(&Site::new(""), false, &[]);
+    let new = service.with_token("").get("/openapi.json").json;
+    for part in ["paths", "components"] {
+        assert_eq!(losses(&old[part], &new[part], part), Vec::<String>::new());
+        assert!(!losses(&old[part], &json!({}), part).is_empty());
+    }
+}
+
+/// One test, since both need the same port.
+#[test]
+fn the_first_releases_login_and_data_folder_work() {
+    let page =
+        "<script>hit(document.cookie + ' ' + localStorage.theme)</script><input type=password oninput=hit(value)>";
+    let site = Site::on_port(FIXTURE_PORT, page);
+    site.probe(json!([]), &["--login", &fixture("login.json")]).done();
+    assert_eq!(site.hits(), ["sid=abc dark"]);
+
+    let mut service = Service::stopped(&site, false, &["--keep", "3650days"]);
+    for file in files_in(Path::new(&fixture("data"))) {
+        let copy = service.data.path().join(file.strip_prefix(fixture("data")).unwrap());
+        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        std::fs::copy(file, copy).unwrap();
+    }
+    service.restart();
+    let tenant = service.with_token(&service.manage(&["rotate", "early"]));
+    let old_run = tenant.get("/v1/runs").is(200).json["runs"][0].clone();
+    let part = |name: &str| tenant.get(&format!("/v1/runs/{}/{name}", old_run["id"].as_str().unwrap())).is(200);
+    assert_eq!(part("records").json, json!({"n": 1}));
+    assert_has!(part("report").text(), "probe-goal", "base64,");
+    let unpacked = folder();
+    tar::Archive::new(&part("trace").bytes[..]).unpack(unpacked.path()).unwrap();
+    assert_eq!(replay(&path(&unpacked, ""), &[]).done().result["output"], old_run["output"]);
+
+    let uploaded = tenant.get("/v1/plugins").is(200).json["plugins"][0]["digest"].clone();
+    let settings = json!({"script": [["secret", "input", "PW"]]});
+    let id = tenant.start(json!({"goal": uploaded, "url": "$SITE/", "settings": settings, "secrets": ["PW"]}));
+    tenant.ends(&id, "done");
+    assert_eq!(site.hits().last().unwrap(), "from-the-first-release");
 }

@@ -106,13 +106,14 @@ fn every_route_needs_the_right_token(with_workers: bool) {
             match (&*method, template.contains('{')) {
                 ("PUT" | "POST", _) if !template.contains("{id}") => {}
                 (_, true) => _ = bo.call(&method, &path, json!({"step": 1, "approve": true})).is(404),
-                (_, false) => assert!(
-                    [&*id, &digest, "\"PW\"", "ann"].iter().all(|hers| !bo
-                        .get(&path)
-                        .is(200)
-                        .text()
-                        .contains(&format!("{hers}\"")))
-                ),
+                (_, false) => {
+                    let shows_hers = |client: &crate::support::service::Client| {
+                        let listed = client.get(&path).is(200).text();
+                        [&id, &digest, "PW", "ann"].iter().any(|hers| listed.contains(&format!("\"{hers}\"")))
+                    };
+                    assert!(shows_hers(&ann), "{path} shows Ann nothing of her own");
+                    assert!(!shows_hers(&bo), "{path} shows Bo something of Ann's");
+                }
             }
         }
     }

@@ -77,12 +77,14 @@ pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().unwrap().flatten().map(|entry| entry.path());
+    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
 pub fn all_bytes_in(folder: &Path) -> String {
-    let read = |entry: std::fs::DirEntry| match entry.path().is_dir() {
-        true => all_bytes_in(&entry.path()),
-        false => String::from_utf8_lossy(&std::fs::read(entry.path()).unwrap_or_default()).into(),
-    };
-    folder.read_dir().unwrap().flatten().map(read).collect()
+    let read = |file| String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned();
+    files_in(folder).into_iter().map(read).collect()
 }
 
 /// Asserts that a text holds each of some parts.

@@ -70,8 +70,13 @@ pub struct Site {
 
 impl Site {
     pub fn new(front_page: impl ToString) -> Self {
-        let bind = || RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (listener, forbidden) = (bind(), bind());
+        Self::on_port(0, front_page)
+    }
+
+    pub fn on_port(port: u16, front_page: impl ToString) -> Self {
+        let bind = |port| RUNTIME.block_on(TcpListener::bind(("127.0.0.1", port))).unwrap();
+        let listener = bind(port);
+        let forbidden = bind(0);
         let (port, forbidden_address) = (listener.local_addr().unwrap().port(), forbidden.local_addr().unwrap());
         let (origin, other) = (format!("http://127.0.0.1:{port}"), format!("http://localhost:{port}"));
         let site = Self { origin, other, forbidden: format!("http://{forbidden_address}"), seen: Arc::default() };
