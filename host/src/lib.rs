@@ -17,20 +17,24 @@ mod catalog;
 mod cli;
 mod demo;
 mod domain;
-mod embed;
+mod files;
 mod guard;
+mod library;
 mod model;
 mod net;
-mod run;
+mod replay;
+mod runtime;
 mod sandbox;
 mod scaffold;
 mod server;
+mod session;
 mod text;
 mod trace;
 
-pub use domain::{Code, Outcome, Status, Usage};
-pub use embed::{Error, Run, Runtime};
+pub use domain::{Code, Error, Escalation, Outcome, RunEvent, Status, Usage};
+pub use library::{Canceller, Run};
 pub use model::Model;
+pub use runtime::Runtime;
 
 /// The `bucle` program's entry point. It is no part of the library's interface.
 #[doc(hidden)]

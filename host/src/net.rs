@@ -46,7 +46,8 @@ pub async fn read_body(response: &mut reqwest::Response, most: u64) -> reqwest::
 /// Replaces escapes for half an emoji, which JavaScript writes into JSON and Rust's strings cannot hold.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
+    let mut mended = Cow::Borrowed(json);
+    let mut at = 0;
     while let Some(escape) = json[at..].find('\\').map(|offset| at + offset) {
         at = match (unit_at(escape), unit_at(escape + 6)) {
             (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => escape + 12,

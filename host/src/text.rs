@@ -1,11 +1,10 @@
 //! Handling text that came from someone else.
 
-use anyhow::{Context, bail};
-use std::{io::Read, path::Path};
-
 /// At most `most` characters, with an ellipsis where it was cut.
 pub fn clip(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(most)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// Runs of white space become one space.
@@ -20,8 +19,12 @@ pub fn printable(text: &str) -> String {
     while let Some(letter) = letters.next() {
         match letter {
             '\x1b' => match letters.next() {
-                Some('[') => _ = letters.find(|last| ('@'..='~').contains(last)),
-                Some(']' | 'P' | '_' | '^') => _ = letters.find(|last| matches!(last, '\x07' | '\\' | '\n')),
+                Some('[') => {
+                    letters.find(|last| ('@'..='~').contains(last));
+                }
+                Some(']' | 'P' | '_' | '^') => {
+                    letters.find(|last| matches!(last, '\x07' | '\\' | '\n'));
+                }
                 _ => {}
             },
             '\n' | '\t' => clean.push(letter),
@@ -56,34 +59,11 @@ pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 
 /// An error and its causes, in one line.
 pub fn with_causes(error: &dyn std::error::Error) -> String {
-    let mut parts: Vec<_> = std::iter::successors(Some(error), |error| error.source()).map(|e| e.to_string()).collect();
+    let mut parts: Vec<_> = std::iter::successors(Some(error), |error| error.source())
+        .map(|e| e.to_string())
+        .collect();
     parts.dedup_by(|cause, outer| outer.ends_with(cause.as_str()));
     parts.join(": ")
-}
-
-/// Reads a file of at most `most` bytes.
-pub fn read_capped(path: &Path, most: u64) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
-    match bytes.len() as u64 > most {
-        true => Err(std::io::Error::new(std::io::ErrorKind::FileTooLarge, format!("it is larger than {most} bytes"))),
-        false => Ok(bytes),
-    }
-}
-
-/// Reads a text file as editors save it: UTF-8 or UTF-16, with any line endings.
-pub fn read_text_file(path: &Path) -> anyhow::Result<String> {
-    let bytes = read_capped(path, 16 << 20).with_context(|| format!("cannot read {}", path.display()))?;
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')),
-    };
-    let Some(text) = text else { bail!("{} is not Unicode text; save it as UTF-8", path.display()) };
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches('\x1a').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
 // A goal that reports a page's title and first line.
-import { Action } from "bucle:plugin/browser@1.0.0";
+import { Action } from "bucle:plugin/browser@1.1.0";
 import { firstLine } from "./logic.js";
 
 const manifest = {
@@ -24,7 +24,7 @@ export const lifecycle = {
 };
 
 export const goal = {
-  /** @param {import("bucle:plugin/browser@1.0.0").Page} page */
+  /** @param {import("bucle:plugin/browser@1.1.0").Page} page */
   step(page) {
     const link = settings.follow;
     if (link) {

@@ -1,5 +1,5 @@
 // A policy that keeps a goal away from elements with a word in their name.
-import { Verdict } from "bucle:plugin/verdicts@1.0.0";
+import { Verdict } from "bucle:plugin/verdicts@1.1.0";
 import { mentions } from "./logic.js";
 
 const manifest = {
@@ -26,8 +26,8 @@ export const lifecycle = {
 
 export const policy = {
   /**
-   * @param {import("bucle:plugin/browser@1.0.0").Page} _page
-   * @param {import("bucle:plugin/browser@1.0.0").Action} action
+   * @param {import("bucle:plugin/browser@1.1.0").Page} _page
+   * @param {import("bucle:plugin/browser@1.1.0").Action} action
    */
   check(_page, action) {
     const name = action.target()?.name() ?? "";

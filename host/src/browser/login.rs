@@ -1,10 +1,15 @@
 //! Saved logins, in Playwright's storage-state format.
 
-use super::{Context, Trouble};
-use crate::domain::Ending;
+use super::connection::BROWSER;
+use super::error::{BrowserError, Result};
+use super::tabs::Tabs;
 use anyhow::Context as _;
+use chromiumoxide::cdp::browser_protocol::network::{CookieParam, SetBypassServiceWorkerParams};
+use chromiumoxide::cdp::browser_protocol::page::{NavigateParams, ResetNavigationHistoryParams};
+use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
+use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::{io::Write, path::Path};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,7 +44,7 @@ fn lax() -> String {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Entry {
+struct StorageItem {
     name: String,
     value: String,
 }
@@ -49,7 +54,7 @@ struct Entry {
 struct Storage {
     origin: String,
     #[serde(default)]
-    local_storage: Vec<Entry>,
+    local_storage: Vec<StorageItem>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,8 +67,9 @@ pub struct Login {
 impl Login {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         // The parser's own message could quote a cookie.
-        serde_json::from_str(&crate::text::read_text_file(path)?).map_err(|error| {
-            let (file, line) = (path.display(), error.line());
+        serde_json::from_str(&crate::files::read_text_file(path)?).map_err(|error| {
+            let file = path.display();
+            let line = error.line();
             anyhow::anyhow!("{file} is no storage-state file (line {line}); it needs `cookies` and `origins`")
         })
     }
@@ -80,49 +86,50 @@ impl Login {
     }
 }
 
-impl Context {
-    pub async fn load_login(&self, login: &Login) -> Result<(), Ending> {
-        let loading = async {
-            self.reply::<Value>(self.send_for_context("Storage.setCookies", json!({"cookies": login.cookies}))).await?;
-            for storage in login.origins.iter().filter(|storage| !storage.local_storage.is_empty()) {
-                self.swap_storage(&storage.origin, &storage.local_storage).await?;
-            }
-            let session = self.tab_session()?;
-            self.call(&session, "Page.navigate", json!({"url": "about:blank"})).await?;
-            self.send(&session, "Page.resetNavigationHistory", json!({}));
-            Ok(())
-        };
-        loading.await.map_err(|trouble: Trouble| trouble.ending(&self.limits))
+pub async fn load(tabs: &Tabs, login: &Login) -> Result<()> {
+    // A stored cookie is spelt as the browser takes it.
+    let cookies = serde_json::from_value::<Vec<CookieParam>>(json!(login.cookies));
+    let cookies =
+        cookies.map_err(|_| BrowserError::Lost("a saved cookie's `sameSite` is not Strict, Lax or None".into()))?;
+    tabs.call(BROWSER, SetCookiesParams { cookies, browser_context_id: tabs.context_id() })
+        .await?;
+    for storage in login.origins.iter().filter(|storage| !storage.local_storage.is_empty()) {
+        swap_storage(tabs, &storage.origin, &storage.local_storage).await?;
     }
+    tabs.show_blank_page().await?;
+    // At worst, `back` leads to a page of a granted origin.
+    tabs.send_and_forget(&tabs.session()?, ResetNavigationHistoryParams {});
+    Ok(())
+}
 
-    /// Leaves the page: call it last.
-    pub async fn save_login(&self) -> Result<Login, Ending> {
-        let saving = async {
-            let mut login: Login = self.reply(self.send_for_context("Storage.getCookies", json!({}))).await?;
-            self.send(&self.tab_session()?, "Network.setBypassServiceWorker", json!({"bypass": true}));
-            let visited = self.state().visited_origins.clone();
-            for origin in visited {
-                let local_storage = self.swap_storage(&origin, &[]).await?;
-                login.origins.extend((!local_storage.is_empty()).then_some(Storage { origin, local_storage }));
-            }
-            Ok(login)
-        };
-        saving.await.map_err(|trouble: Trouble| trouble.ending(&self.limits))
+/// Leaves the page: call it last.
+pub async fn save(tabs: &Tabs) -> Result<Login> {
+    let cookies = tabs.send(BROWSER, GetCookiesParams { browser_context_id: tabs.context_id() });
+    let mut login: Login = tabs.reply(cookies.read_as()).await?;
+    tabs.call(&tabs.session()?, SetBypassServiceWorkerParams::new(true)).await?;
+    let visited = tabs.state().visited_origins.clone();
+    for origin in visited {
+        let local_storage = swap_storage(tabs, &origin, &[]).await?;
+        if !local_storage.is_empty() {
+            login.origins.push(Storage { origin, local_storage });
+        }
     }
+    Ok(login)
+}
 
-    /// Adds to an origin's local storage and returns all of it, by way of a blank page that the host serves itself.
-    async fn swap_storage(&self, origin: &str, added: &[Entry]) -> Result<Vec<Entry>, Trouble> {
-        let url =
-            crate::guard::parse_start_url(origin).map_err(|_| Trouble::Refused("a saved origin is no URL".into()))?;
-        let session = self.tab_session()?;
-        self.state().stubbing = true;
-        let opened = self.call(&session, "Page.navigate", json!({"url": url})).await;
-        self.state().stubbing = false;
-        opened?;
-        let expression = format!("{{ {}\nswapStorage({}) }}", include_str!("scripts/storage.js"), json!(added));
-        let stored =
-            self.call(&session, "Runtime.evaluate", json!({"expression": expression, "returnByValue": true})).await?;
-        serde_json::from_value(stored["result"]["value"].clone())
-            .map_err(|_| Trouble::Refused("local storage is closed".into()))
-    }
+/// Adds to an origin's local storage and returns all of it, by way of a blank page that the host serves itself.
+async fn swap_storage(tabs: &Tabs, origin: &str, added: &[StorageItem]) -> Result<Vec<StorageItem>> {
+    let url =
+        crate::guard::parse_start_url(origin).map_err(|_| BrowserError::Refused("a saved origin is no URL".into()))?;
+    let session = tabs.session()?;
+    tabs.state().is_stubbing = true;
+    let opened = tabs.call(&session, NavigateParams::new(url)).await;
+    tabs.state().is_stubbing = false;
+    opened?;
+    let expression = format!("{{ {}\nswapStorage({}) }}", include_str!("scripts/storage.js"), json!(added));
+    let stored = tabs
+        .call(&session, EvaluateParams { return_by_value: Some(true), ..EvaluateParams::new(expression) })
+        .await?;
+    let items = serde_json::from_value(stored.result.value.unwrap_or_default());
+    items.map_err(|_| BrowserError::Refused("local storage is closed".into()))
 }

@@ -3,10 +3,11 @@
 pub mod oci;
 
 use crate::domain::Limits;
-use crate::sandbox::{Plugin, Sandbox};
-use crate::text::{read_capped, suggest};
+use crate::files::{blocking, read_capped};
+use crate::sandbox::{Plugin, Sandbox, too_large};
+use crate::text::suggest;
 use anyhow::{Context, bail};
-use std::{borrow::Cow, io::ErrorKind, path::Path, sync::Arc};
+use std::{borrow::Cow, io::ErrorKind, path::PathBuf, sync::Arc};
 
 macro_rules! bundled {
     ($($name:literal),*) => {
@@ -35,15 +36,12 @@ async fn fetch(reference: &str, limits: &Limits) -> anyhow::Result<Cow<'static, 
     if reference.starts_with(oci::SCHEME) {
         return Ok(oci::pull(reference, most).await?.bytes.into());
     }
-    if !is_path(reference) && !Path::new(reference).is_file() {
-        bail!(
-            "it is neither a bundled plugin nor a .wasm file; {}",
-            suggest(reference, BUNDLED.iter().map(|(name, _)| *name))
-        );
-    }
-    match read_capped(reference.as_ref(), most.0) {
-        Err(error) if error.kind() == ErrorKind::FileTooLarge => {
-            bail!("it is larger than {most}; --max-plugin-size raises that")
+    let path = PathBuf::from(reference);
+    match blocking(move || read_capped(&path, most.0)).await {
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(too_large(most).into()),
+        Err(_) if !is_path(reference) => {
+            let hint = suggest(reference, BUNDLED.iter().map(|(name, _)| *name));
+            bail!("it is neither a bundled plugin nor a .wasm file; {hint}")
         }
         read => Ok(read?.into()),
     }

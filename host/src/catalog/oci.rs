@@ -1,9 +1,8 @@
 //! Plugins in OCI registries, in the standard Wasm layout: one `application/wasm` layer and a Wasm config.
 
 use crate::domain::{Size, sha256};
-use crate::sandbox::{Plugin, default_cache_folder};
-use crate::text::read_capped;
-use crate::trace::write_new;
+use crate::files::{blocking, read_capped, write_new};
+use crate::sandbox::{Plugin, default_cache_folder, too_large};
 use anyhow::{Context, bail, ensure};
 use docker_credential::DockerCredential;
 use futures_util::TryStreamExt;
@@ -41,7 +40,7 @@ fn pinned(reference: &Reference, manifest: &[u8]) -> String {
 }
 
 /// Plain HTTP is for registries on this machine only. Credentials are those that `docker login` stored.
-fn client(reference: &Reference) -> anyhow::Result<(Client, RegistryAuth)> {
+async fn client(reference: &Reference) -> anyhow::Result<(Client, RegistryAuth)> {
     crate::net::install_tls();
     let registry = reference.resolve_registry();
     let is_local = format!("http://{registry}").parse().is_ok_and(|url| crate::net::is_loopback(&url));
@@ -52,8 +51,8 @@ fn client(reference: &Reference) -> anyhow::Result<(Client, RegistryAuth)> {
         read_timeout: Some(PATIENCE),
         ..ClientConfig::default()
     };
-    let server = if registry == "index.docker.io" { "https://index.docker.io/v1/" } else { registry };
-    let auth = match docker_credential::get_credential(server) {
+    let server = if registry == "index.docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
+    let auth = match blocking(move || docker_credential::get_credential(&server)).await {
         Ok(DockerCredential::UsernamePassword(user, password)) => RegistryAuth::Basic(user, password),
         Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".into(), token),
         Err(_) => RegistryAuth::Anonymous,
@@ -67,6 +66,9 @@ async fn with_registry<T>(
 ) -> anyhow::Result<T> {
     let result = tokio::time::timeout(TOTAL_TIME, exchange).await.context("the registry is too slow")?;
     result.map_err(|error| {
+        if error.is::<crate::domain::Message>() {
+            return error;
+        }
         let said = crate::text::one_line(&crate::text::with_causes(&*error), 600);
         let is_about_login = said.to_lowercase().contains("authori") || said.contains("401");
         let advice =
@@ -76,7 +78,9 @@ async fn with_registry<T>(
 }
 
 fn cache_path(digest: &str) -> Option<PathBuf> {
-    let hash = digest.strip_prefix("sha256:").filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+    let hash = digest
+        .strip_prefix("sha256:")
+        .filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
     Some(default_cache_folder()?.join("oci").join(hash))
 }
 
@@ -97,20 +101,34 @@ fn only_layer(manifest: &[u8], most: Size) -> anyhow::Result<OciDescriptor> {
         bail!("it has {} layers, and a Wasm artifact has one", manifest.layers.len())
     };
     ensure!(manifest.config.media_type == CONFIG_TYPE && layer.media_type == LAYER_TYPE, "it is not a Wasm artifact");
-    ensure!(layer.size as u64 <= most.0, "it is larger than {most}; --max-plugin-size raises that");
+    ensure!(layer.size as u64 <= most.0, too_large(most));
     // A layer may list other places to fetch it from, which a registry must not send us to.
     Ok(OciDescriptor { urls: None, ..layer.clone() })
+}
+
+fn from_cache(reference: &Reference, most: Size) -> anyhow::Result<Option<Pulled>> {
+    let Some(manifest) = reference.digest().and_then(|digest| cached(digest, MAX_MANIFEST)) else {
+        return Ok(None);
+    };
+    let bytes = cached(&only_layer(&manifest, most)?.digest, most.0);
+    Ok(bytes.map(|bytes| Pulled { bytes, pinned: pinned(reference, &manifest) }))
+}
+
+/// A cache that cannot be written costs only time.
+fn add_to_cache(blob: &[u8]) {
+    if let Some(path) = cache_path(&digest_of(blob)) {
+        let _ = write_new(&path, blob);
+    }
 }
 
 /// A reference with a digest is checked against it, and served from the cache from then on.
 pub async fn pull(reference: &str, most: Size) -> anyhow::Result<Pulled> {
     let reference = parse(reference)?;
-    if let Some(manifest) = reference.digest().and_then(|digest| cached(digest, MAX_MANIFEST))
-        && let Some(bytes) = cached(&only_layer(&manifest, most)?.digest, most.0)
-    {
-        return Ok(Pulled { bytes, pinned: pinned(&reference, &manifest) });
+    let wanted = reference.clone();
+    if let Some(pulled) = blocking(move || from_cache(&wanted, most)).await? {
+        return Ok(pulled);
     }
-    let (client, auth) = client(&reference)?;
+    let (client, auth) = client(&reference).await?;
     with_registry(&reference, async {
         let (manifest, _) = client.pull_manifest_raw(&reference, &auth, &[OCI_IMAGE_MEDIA_TYPE]).await?;
         ensure!(
@@ -118,17 +136,20 @@ pub async fn pull(reference: &str, most: Size) -> anyhow::Result<Pulled> {
             "the registry's manifest does not have that digest"
         );
         let layer = only_layer(&manifest, most)?;
-        let (mut bytes, mut chunks) = (Vec::new(), client.pull_blob_stream(&reference, &layer).await?.stream);
+        let mut bytes = Vec::new();
+        let mut chunks = client.pull_blob_stream(&reference, &layer).await?.stream;
         while let Some(chunk) = chunks.try_next().await? {
             bytes.extend_from_slice(&chunk);
             ensure!(bytes.len() as u64 <= layer.size as u64, "the registry sends more than its manifest says");
         }
         ensure!(digest_of(&bytes) == layer.digest, "the registry's file does not have the digest in its manifest");
-        for blob in [&manifest[..], &bytes] {
-            // A cache that cannot be written costs only time.
-            let _ = cache_path(&digest_of(blob)).map(|path| write_new(&path, blob));
-        }
-        Ok(Pulled { bytes, pinned: pinned(&reference, &manifest) })
+        let pulled = Pulled { bytes, pinned: pinned(&reference, &manifest) };
+        let caching = blocking(move || {
+            add_to_cache(&manifest);
+            add_to_cache(&pulled.bytes);
+            pulled
+        });
+        Ok(caching.await)
     })
     .await
 }
@@ -137,7 +158,8 @@ pub async fn pull(reference: &str, most: Size) -> anyhow::Result<Pulled> {
 pub async fn push(plugin: &Plugin, reference: &str) -> anyhow::Result<String> {
     let reference = parse(reference)?;
     ensure!(reference.digest().is_none(), "push to a tag; the digest follows from the content");
-    let target = format!("bucle:plugin/{}-plugin@1.0.0", plugin.kind());
+    let built_against = plugin.exports.iter().find_map(|name| name.strip_prefix("bucle:plugin/lifecycle@"));
+    let target = format!("bucle:plugin/{}-plugin@{}", plugin.kind(), built_against.unwrap_or("1.0.0"));
     let config = json!({
         "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         "architecture": "wasm", "os": "wasip2", "layerDigests": [plugin.digest],
@@ -155,14 +177,16 @@ pub async fn push(plugin: &Plugin, reference: &str) -> anyhow::Result<String> {
             "org.opencontainers.image.description": plugin.manifest.description,
         },
     }))?;
-    let (client, auth) = client(&reference)?;
+    let (client, auth) = client(&reference).await?;
     with_registry(&reference, async {
         client.auth(&reference, &auth, RegistryOperation::Push).await?;
         for blob in [plugin.bytes.to_vec(), config] {
             let digest = digest_of(&blob);
             client.push_blob(&reference, blob, &digest).await?;
         }
-        client.push_manifest_raw(&reference, manifest.clone(), OCI_IMAGE_MEDIA_TYPE.parse()?).await?;
+        client
+            .push_manifest_raw(&reference, manifest.clone(), OCI_IMAGE_MEDIA_TYPE.parse()?)
+            .await?;
         Ok(pinned(&reference, &manifest))
     })
     .await

@@ -2,8 +2,8 @@
 
 use super::Exit;
 use super::support::flags::ModelFlags;
+use super::support::limits::LimitFlags;
 use super::support::{output, stop_signal};
-use crate::domain::LimitOverrides;
 use anyhow::Context;
 use std::{net::SocketAddr, path::PathBuf};
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
-    limits: LimitOverrides,
+    limits: LimitFlags,
 }
 
 pub async fn run(Args { serve, listen, trace, json, model, limits }: Args) -> Exit {
@@ -35,12 +35,18 @@ pub async fn run(Args { serve, listen, trace, json, model, limits }: Args) -> Ex
     let url = format!("http://{address}/");
     if serve {
         let stopped = stop_signal()?;
-        output::say(url);
+        output::say(url)?;
         stopped.await;
         return Ok(0);
     }
     output::note(format!("Looking for a page of {url} whose first quote is not by Albert Einstein."));
-    let (goal, screenshots) = (Some("first-author".into()), trace.is_some());
+    if model.model().is_ok_and(|model| model.is_none()) {
+        output::note(
+            "To see a model do this, set OPENROUTER_API_KEY, or name a local server with --model-url and --model.",
+        );
+    }
+    let goal = Some("first-author".into());
+    let screenshots = trace.is_some();
     super::run::run(super::run::Args {
         goal,
         url: Some(url),

@@ -11,11 +11,12 @@ mod support;
 mod tenant;
 mod worker;
 
-use crate::domain::Code;
+use crate::domain::{Code, Message};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::Read;
 use std::{path::PathBuf, process::ExitCode, time::Duration};
-use support::output::{self, say};
+use support::output::{self, OutputLost, say};
+use support::{logging, wording::as_flag};
 
 /// Runs browser agents that you don't have to trust.
 #[derive(Parser)]
@@ -23,6 +24,9 @@ use support::output::{self, say};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Logs what the host does to standard error, with secrets masked; twice, each command to the browser too
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "Options")]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -67,32 +71,50 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
             let message = error.to_string();
-            let message =
-                message.split("\n\nUsage").next().unwrap_or_default().split("\n\nFor more").next().unwrap_or_default();
+            let message = message
+                .split("\n\nUsage")
+                .next()
+                .unwrap_or_default()
+                .split("\n\nFor more")
+                .next()
+                .unwrap_or_default();
             let ending = Code::Invalid.because(crate::text::squeeze(message.trim_start_matches("error: ")));
-            return output::finish(&ending.into(), None, true).into();
+            return output::finish(&ending.into(), Vec::new(), true).into();
         }
         Err(error) => error.exit(),
     };
     let exit = match cli.command {
         Command::Compile { cache } => compile(cache),
-        command => on_runtime(command),
+        command => on_runtime(command, cli.verbose),
     };
-    exit.unwrap_or_else(|error| {
-        output::note(format!("error: {error:#}"));
-        Code::Invalid.exit_status()
-    })
-    .into()
+    exit.unwrap_or_else(report_error).into()
 }
 
-fn on_runtime(command: Command) -> Exit {
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+fn report_error(error: anyhow::Error) -> u8 {
+    let code = match error.downcast_ref::<OutputLost>() {
+        // A reader such as `head` has seen enough of a listing.
+        Some(OutputLost(cause)) if cause.kind() == std::io::ErrorKind::BrokenPipe => {
+            return Code::Interrupted.exit_status();
+        }
+        Some(_) => Code::Interrupted,
+        None => Code::Invalid,
+    };
+    output::note(format!("error: {}", Message::from(error).worded(as_flag)));
+    code.exit_status()
+}
+
+fn on_runtime(command: Command, verbosity: u8) -> Exit {
+    let _log = logging::start(verbosity)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(8 << 20)
+        .build()?;
     let exit = runtime.block_on(async {
         match command {
             Command::Demo(args) => demo::run(*args).await,
             Command::Run(args) => run::run(*args).await,
             Command::Replay(args) => replay::run(args).await,
-            Command::Report(args) => report::run(args),
+            Command::Report(args) => crate::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,
             Command::Tenant(command) => tenant::run(command).await,
             Command::Serve(args) => serve::run(*args).await,
@@ -100,11 +122,11 @@ fn on_runtime(command: Command) -> Exit {
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "bucle", &mut script);
-                say(String::from_utf8(script)?);
+                say(String::from_utf8(script)?)?;
                 Ok(0)
             }
             Command::Reference => {
-                say(reference::markdown(Cli::command()));
+                say(reference::markdown(Cli::command()))?;
                 Ok(0)
             }
             Command::Compile { cache } => compile(cache),

@@ -4,7 +4,8 @@ use super::Exit;
 use super::support::output::{json_line, note, say};
 use crate::catalog::{self, BUNDLED, oci};
 use crate::domain::Limits;
-use crate::sandbox::{Kind, Plugin, Sandbox, default_cache_folder};
+use crate::files::blocking;
+use crate::sandbox::{Plugin, PluginKind, Sandbox, default_cache_folder};
 use crate::scaffold::{self, Language};
 use crate::text::one_line;
 use anyhow::Context;
@@ -67,49 +68,57 @@ pub enum Command {
 }
 
 pub async fn run(command: Command) -> Exit {
-    let (sandbox, limits) = (Sandbox::new(default_cache_folder())?, Limits::default());
+    let sandbox = Sandbox::new(default_cache_folder())?;
+    let limits = Limits::default();
     let load = async |reference: &str| catalog::load(&sandbox, reference, &limits).await;
     match command {
         Command::New { folder, policy, language } => {
-            scaffold::create(&folder, if policy { Kind::Policy } else { Kind::Goal }, language)?;
+            let kind = if policy { PluginKind::Policy } else { PluginKind::Goal };
+            let project = folder.clone();
+            blocking(move || scaffold::create(&project, kind, language)).await?;
             note(format!("Created {0}. Next: bucle plugin build {0}", folder.display()));
         }
         Command::Build { folder } => {
-            let built = scaffold::build(&folder)?.display().to_string();
+            let built = blocking(move || scaffold::build(&folder)).await?.display().to_string();
             // Loading it finds a wrong world now, and fills the cache for the first run.
             load(&built).await?;
-            say(built);
+            say(built)?;
         }
-        Command::Inspect { plugin, json: true } => say(json_line(&facts(&*load(&plugin).await?))),
-        Command::Inspect { plugin, json: false } => inspect(&*load(&plugin).await?),
+        Command::Inspect { plugin, json: true } => say(json_line(&facts(&*load(&plugin).await?)))?,
+        Command::Inspect { plugin, json: false } => say(description(&*load(&plugin).await?))?,
         Command::List { json } => {
             let plugins = futures_util::future::try_join_all(BUNDLED.iter().map(|(name, _)| load(name))).await?;
-            let line = |it: &Plugin| {
-                format!("{:<16}{:<8}{}", it.manifest.name, it.kind().to_string(), it.manifest.description)
-            };
-            match json {
-                true => say(json_line(&plugins.iter().map(|plugin| facts(plugin)).collect::<Vec<_>>())),
-                false => plugins.iter().for_each(|plugin| say(line(plugin))),
+            if json {
+                say(json_line(&plugins.iter().map(|plugin| facts(plugin)).collect::<Vec<_>>()))?;
+                return Ok(0);
+            }
+            for plugin in plugins {
+                let manifest = &plugin.manifest;
+                say(format!("{:<16}{:<8}{}", manifest.name, plugin.kind().to_string(), manifest.description))?;
             }
         }
         Command::Push { plugin, reference } => {
-            say(oci::push(&*load(&plugin).await?, &reference)
-                .await
-                .with_context(|| format!("cannot push to {reference}"))?);
+            let pushed = oci::push(&*load(&plugin).await?, &reference).await;
+            say(pushed.with_context(|| format!("cannot push to {reference}"))?)?;
         }
         Command::Pull { reference, out } => {
             let pulled = oci::pull(&reference, limits.max_plugin_size)
                 .await
                 .with_context(|| format!("cannot pull {reference}"))?;
-            let plugin =
-                sandbox.load(pulled.bytes.into(), &limits).await.with_context(|| format!("cannot use {reference}"))?;
+            let plugin = sandbox
+                .load(pulled.bytes.into(), &limits)
+                .await
+                .with_context(|| format!("cannot use {reference}"))?;
             let path = out.clone().unwrap_or_else(|| format!("{}.wasm", plugin.manifest.name).into());
             // The plugin chooses its own name, and must not replace someone else's file with it.
-            let is_free = out.is_some() || std::fs::read(&path).ok().is_none_or(|existing| existing == *plugin.bytes);
+            let is_free =
+                out.is_some() || tokio::fs::read(&path).await.ok().is_none_or(|existing| existing == *plugin.bytes);
             anyhow::ensure!(is_free, "{} exists; --out names the file to write", path.display());
-            std::fs::write(&path, &plugin.bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            tokio::fs::write(&path, &plugin.bytes)
+                .await
+                .with_context(|| format!("cannot write {}", path.display()))?;
             note(format!("Wrote {}", path.display()));
-            say(pulled.pinned);
+            say(pulled.pinned)?;
         }
     }
     Ok(0)
@@ -117,47 +126,54 @@ pub async fn run(command: Command) -> Exit {
 
 fn facts(plugin: &Plugin) -> Value {
     let mut facts = json!(plugin.manifest);
-    let more = json!({"kind": plugin.kind(), "digest": plugin.digest, "size": plugin.bytes.len(),
-        "imports": plugin.imports, "abilities": plugin.abilities});
-    more.as_object().into_iter().flatten().for_each(|(key, value)| facts[key] = value.clone());
+    facts["kind"] = json!(plugin.kind());
+    facts["digest"] = json!(plugin.digest);
+    facts["size"] = json!(plugin.bytes.len());
+    facts["imports"] = json!(plugin.imports);
+    facts["abilities"] = json!(plugin.abilities);
     facts
 }
 
-fn inspect(plugin: &Plugin) {
+fn setting_line(name: &str, schema: &Value, is_required: bool) -> String {
+    let kinds = schema.get("enum").or(schema.get("type")).map(Value::to_string).unwrap_or_default();
+    let mut form = kinds.replace(['"', '[', ']'], "").replace(",null", "").replace(',', " | ");
+    if is_required {
+        form += ", required";
+    }
+    if let Some(default) = schema.get("default").filter(|default| !default.is_null()) {
+        form += &format!(", default {default}");
+    }
+    one_line(&format!("{name} ({form}): {}", schema["description"].as_str().unwrap_or_default()), 400)
+}
+
+fn description(plugin: &Plugin) -> String {
     let manifest = &plugin.manifest;
-    say(format!("{} {} ({})\n{}", manifest.name, manifest.version, plugin.kind(), manifest.description));
-    say(format!("\ndigest  {}\nsize    {} bytes", plugin.digest, plugin.bytes.len()));
-    if plugin.kind() == Kind::Policy {
-        say(format!("judges  {}", one_line(&manifest.actions.join(", "), 1000)));
+    let mut lines = vec![
+        format!("{} {} ({})", manifest.name, manifest.version, plugin.kind()),
+        manifest.description.clone(),
+        format!("\ndigest  {}", plugin.digest),
+        format!("size    {} bytes", plugin.bytes.len()),
+    ];
+    if plugin.kind() == PluginKind::Policy {
+        lines.push(format!("judges  {}", one_line(&manifest.actions.join(", "), 1000)));
     }
-    say("\nSettings");
+
+    lines.push("\nSettings".into());
+    let required = manifest.settings["required"].as_array().map_or(&[][..], Vec::as_slice);
     for (name, schema) in manifest.settings["properties"].as_object().into_iter().flatten() {
-        let is_required =
-            manifest.settings["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
-        let mut form = schema
-            .get("enum")
-            .or(schema.get("type"))
-            .map(|form| form.to_string().replace(['"', '[', ']'], ""))
-            .unwrap_or_default();
-        form = form.replace(",null", "").replace(',', " | ");
-        form.extend(is_required.then_some(", required"));
-        form.extend(
-            schema.get("default").filter(|default| !default.is_null()).map(|default| format!(", default {default}")),
-        );
-        say(format!(
-            "  {}",
-            one_line(&format!("{name} ({form}): {}", schema["description"].as_str().unwrap_or_default()), 400)
-        ));
+        lines.push(format!("  {}", setting_line(name, schema, required.iter().any(|listed| listed == name))));
     }
-    say("\nImports from the host");
+
+    lines.push("\nImports from the host".into());
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    plugin
-        .abilities
-        .iter()
-        .filter_map(|it| it.split_once('.'))
-        .for_each(|(group, name)| groups.entry(group).or_default().push(name));
-    groups.iter().for_each(|(group, names)| say(format!("  {group:<12}{}", names.join(", "))));
-    if plugin.imports.iter().any(|name| name.starts_with("wasi:")) {
-        say("  WASI        clock, randomness and the log; it gets no files, environment or sockets");
+    for (group, name) in plugin.abilities.iter().filter_map(|ability| ability.split_once('.')) {
+        groups.entry(group).or_default().push(name);
     }
+    for (group, names) in groups {
+        lines.push(format!("  {group:<12}{}", names.join(", ")));
+    }
+    if plugin.imports.iter().any(|name| name.starts_with("wasi:")) {
+        lines.push("  WASI        clock, randomness and the log; it gets no files, environment or sockets".into());
+    }
+    lines.join("\n")
 }

@@ -1,13 +1,16 @@
 //! `bucle replay`
 
 use super::Exit;
-use super::support::flags::{PolicyFlags, key_and_value};
+use super::support::flags::{PolicyFlags, key_and_value, typed_settings};
 use super::support::output::{self, json_line, say};
+use super::support::wording::as_flag;
 use crate::catalog;
 use crate::domain::{Code, Limits, Outcome};
-use crate::sandbox::{Sandbox, default_cache_folder};
+use crate::files::blocking;
+use crate::replay::{Changes, Replayed, junit, replay};
+use crate::runtime::Runtime;
 use crate::text::one_line;
-use crate::trace::{self, Changes, JOURNAL, Replayed};
+use crate::trace::JOURNAL;
 use anyhow::{Context, ensure};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -39,15 +42,20 @@ type Case = (String, Replayed, Duration);
 pub async fn run(args: Args) -> Exit {
     let cases = match replay_all(&args).await {
         Ok(cases) => cases,
-        Err(error) => return Ok(output::finish(&Code::Invalid.because(error).into(), None, args.json)),
+        Err(error) => {
+            return Ok(output::finish(&Code::Invalid.because(error).worded(as_flag).into(), Vec::new(), args.json));
+        }
     };
     if let Some(path) = &args.junit {
-        std::fs::write(path, trace::junit(&cases)).with_context(|| format!("cannot write {}", path.display()))?;
+        tokio::fs::write(path, junit(&cases))
+            .await
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(match &cases[..] {
+    blocking(move || match &cases[..] {
         [(_, only, _)] if is_trace(&args.folder) => print_one(only, args.json),
         _ => print_suite(&cases, args.json),
     })
+    .await
 }
 
 fn is_trace(folder: &Path) -> bool {
@@ -61,63 +69,78 @@ fn find_traces(folder: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
         found.push(folder.into());
         return Ok(());
     }
-    let inner = std::fs::read_dir(folder)?.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let inner = std::fs::read_dir(folder)?
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     inner.map(|entry| entry.path()).try_for_each(|inner| find_traces(&inner, found))
 }
 
 async fn replay_all(args: &Args) -> anyhow::Result<Vec<Case>> {
-    let mut folders = Vec::new();
-    find_traces(&args.folder, &mut folders).with_context(|| format!("cannot read {}", args.folder.display()))?;
+    let top = args.folder.clone();
+    let searching = blocking(move || {
+        let mut folders = Vec::new();
+        find_traces(&top, &mut folders).map(|()| folders)
+    });
+    let mut folders = searching.await.with_context(|| format!("cannot read {}", args.folder.display()))?;
     ensure!(!folders.is_empty(), "{} holds no trace; record one with `bucle run --trace`", args.folder.display());
     folders.sort();
-    let (sandbox, limits) = (Sandbox::new(default_cache_folder())?, Limits::default());
-    let policies = args.policies.load(Vec::new(), &sandbox, &limits).await?;
-    let mut changes = Changes { goal: None, settings: args.settings.clone(), policies };
+
+    let runtime = Runtime::new()?;
+    let limits = Limits::default();
+    let policies = runtime.load_policies(&args.policies.specs()?, &limits).await?;
+    let mut changes = Changes { goal: None, settings: typed_settings(&args.settings), policies };
     if let Some(goal) = &args.goal {
-        changes.goal = Some(catalog::load(&sandbox, goal, &limits).await?);
+        changes.goal = Some(catalog::load(&runtime.sandbox, goal, &limits).await?);
     }
     let mut cases = Vec::new();
     for folder in folders {
         let started = Instant::now();
-        cases.push((folder.display().to_string(), trace::replay(&folder, &sandbox, &changes).await, started.elapsed()));
+        let replayed = replay(&runtime, &folder, &changes, as_flag).await;
+        cases.push((folder.display().to_string(), replayed, started.elapsed()));
     }
     Ok(cases)
 }
 
-fn print_opinions(replayed: &Replayed) {
-    for it in &replayed.verdicts {
-        say(one_line(&format!("step {}, {}: {} would say {}", it.step, it.action, it.policy, it.verdict), 1000));
+fn print_opinions(replayed: &Replayed) -> anyhow::Result<()> {
+    for opinion in &replayed.verdicts {
+        let line =
+            format!("step {}, {}: {} would say {}", opinion.step, opinion.action, opinion.policy, opinion.verdict);
+        say(one_line(&line, 1000))?;
     }
+    Ok(())
 }
 
-fn print_one(replayed: &Replayed, as_json: bool) -> u8 {
+fn print_one(replayed: &Replayed, as_json: bool) -> Exit {
     if as_json {
-        say(json_line(replayed));
+        say(json_line(replayed))?;
     } else {
-        print_opinions(replayed);
-        output::finish(&replayed.outcome, None, false);
+        print_opinions(replayed)?;
+        output::print_summary(&replayed.outcome)?;
     }
-    if replayed.matches { 0 } else { replayed.outcome.code.exit_status() }
+    Ok(if replayed.matches { 0 } else { replayed.outcome.code.exit_status() })
 }
 
-fn print_suite(cases: &[Case], as_json: bool) -> u8 {
+fn print_suite(cases: &[Case], as_json: bool) -> Exit {
     let failed = cases.iter().filter(|(_, replayed, _)| !replayed.matches).count();
     let tally = format!("{} passed, {failed} failed", cases.len() - failed);
-    let outcome = Outcome::from(if failed == 0 { Code::Done } else { Code::Diverged }.because(&tally));
+    let code = if failed == 0 { Code::Done } else { Code::Diverged };
     if as_json {
-        let mut result = json!(outcome);
-        result["traces"] = cases.iter().map(|(name, replayed, _)| json!({"trace": name, "result": replayed})).collect();
-        say(json_line(&result));
-        return outcome.code.exit_status();
+        let mut result = json!(Outcome::from(code.because(tally)));
+        result["traces"] = cases
+            .iter()
+            .map(|(name, replayed, _)| json!({"trace": name, "result": replayed}))
+            .collect();
+        say(json_line(&result))?;
+        return Ok(code.exit_status());
     }
     for (name, replayed, _) in cases {
-        say(if replayed.matches {
-            format!("ok      {name}")
+        if replayed.matches {
+            say(format!("ok      {name}"))?;
         } else {
-            format!("FAILED  {name}: {}", replayed.outcome.message)
-        });
-        print_opinions(replayed);
+            say(format!("FAILED  {name}: {}", replayed.outcome.message))?;
+        }
+        print_opinions(replayed)?;
     }
-    say(tally);
-    outcome.code.exit_status()
+    say(tally)?;
+    Ok(code.exit_status())
 }

@@ -1,8 +1,11 @@
 //! `bucle report`
 
 use super::{Exit, support::output::say};
+use crate::trace::{Trace, write_report};
 use anyhow::Context;
-use std::{io::Write, path::PathBuf};
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,17 +18,22 @@ pub struct Args {
 }
 
 pub fn run(Args { folder, out }: Args) -> Exit {
-    let html = crate::trace::report(&folder)?;
+    let trace = Trace::open(&folder)?;
     let path = out.clone().unwrap_or_else(|| folder.join("report.html"));
-    let write = || match out {
-        Some(_) => std::fs::write(&path, &html),
+    let write = || {
         // A stranger's trace could hold a link under this name, which must be replaced and not followed.
-        None => {
-            let _ = std::fs::remove_file(&path);
-            std::fs::File::create_new(&path)?.write_all(html.as_bytes())
-        }
+        let file = match out {
+            Some(_) => File::create(&path)?,
+            None => {
+                let _ = std::fs::remove_file(&path);
+                File::create_new(&path)?
+            }
+        };
+        let mut file = BufWriter::new(file);
+        write_report(&trace, &mut file)?;
+        anyhow::Ok(file.flush()?)
     };
     write().with_context(|| format!("cannot write {}; --out names another file", path.display()))?;
-    say(path.display());
+    say(path.display())?;
     Ok(0)
 }

@@ -1,22 +1,23 @@
 //! `bucle run`
 
 use super::Exit;
-use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags, key_and_value};
+use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags, key_and_value, origin, typed_settings};
+use super::support::records::{HeldRecords, Records};
 use super::support::{
-    approval::Terminal, output, progress::Progress, records::Records, run_file::RunFile, stop_signal,
+    approval::Terminal, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
+    wording::as_flag,
 };
-use crate::browser::{ContextOptions, Login};
-use crate::catalog;
-use crate::domain::{Code, LimitOverrides, Limits, lock};
-use crate::guard::{Grants, OriginRule, Secret, Secrets, parse_start_url};
-use crate::run::{self, Live, Part, Plan, Recorder};
-use crate::sandbox::{Plugin, Sandbox, default_cache_folder};
-use crate::trace::TraceWriter;
+use crate::domain::{Code, Limits, Outcome, lock};
+use crate::files::blocking;
+use crate::guard::check_secret_name;
+use crate::runtime::{Author, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
 use anyhow::{Context, Error, ensure};
-use serde_json::{Map, Value};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use url::Url;
+use serde_json::Value;
+use std::{path::PathBuf, time::Duration};
+use tokio::time::Instant;
+
+/// How long the result may take to print once the run's time is up, or it has been told to stop.
+const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -59,18 +60,18 @@ pub struct Args {
     #[command(flatten)]
     pub access: Access,
     #[command(flatten)]
-    pub limits: LimitOverrides,
+    pub limits: LimitFlags,
 }
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Access")]
 pub struct Access {
     /// Lets the run navigate to, and type in, an origin or a wildcard such as *.example.com; repeatable
-    #[arg(long, value_name = "ORIGIN")]
-    allow: Vec<OriginRule>,
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    allow: Vec<String>,
     /// Lets pages connect to an origin although its address is private; repeatable
-    #[arg(long, value_name = "ORIGIN")]
-    allow_private: Vec<OriginRule>,
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    allow_private: Vec<String>,
     /// Limits subresources to the granted origins too
     #[arg(long)]
     strict_network: bool,
@@ -95,144 +96,128 @@ pub struct Access {
 }
 
 fn viewport(text: &str) -> Result<(u32, u32), String> {
-    let side = |side: &str| side.trim().parse().ok().filter(|pixels| (100..=4000).contains(pixels));
+    let side = |side: &str| side.trim().parse().ok();
     let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| side(width).zip(side(height)));
-    sides.ok_or("expected WIDTHxHEIGHT, each from 100 to 4000".into())
+    sides.ok_or("expected WIDTHxHEIGHT, such as 1280x900".into())
 }
-
-type Prepared = (Plan, Live, Vec<Box<dyn Recorder>>);
 
 pub async fn run(args: Args) -> Exit {
     let stopped = stop_signal()?;
-    let mut stopped = std::pin::pin!(async {
-        stopped.await;
-        Code::Cancelled.because("the run was told to stop")
-    });
-    let held = Arc::<Mutex<Vec<Value>>>::default();
-    // Loading counts as part of the run: a hostile file can stall the compiler.
-    let patience = args.limits.applied_to(&Limits::default()).timeout;
-    let prepared = tokio::select! {
-        prepared = prepare(&args, &held) => prepared.map_err(|error| Code::Invalid.because(error)),
-        () = tokio::time::sleep(patience.0.max(std::time::Duration::from_secs(60))) => {
-            Err(Code::Timeout.because("the plugins did not load in time; --timeout raises that"))
+    let stopped_again = stop_signal()?;
+    let held = HeldRecords::default();
+    let mut deadline = Instant::now();
+    let outcome = match prepare(&args, &held).await {
+        Ok((spec, hooks)) => {
+            deadline += spec.limits.applied_to(&Limits::default()).timeout.0;
+            let interruption = async {
+                stopped.await;
+                Code::Cancelled.because("the run was told to stop")
+            };
+            Runtime::new()?.pursue(spec, hooks, interruption).await
         }
-        ending = &mut stopped => Err(ending),
+        Err(error) => Code::Invalid.because(error).worded(as_flag).into(),
     };
-    let outcome = match prepared {
-        Ok((plan, live, recorders)) => run::execute(plan, Box::new(live), recorders, stopped).await,
-        Err(ending) => ending.into(),
+    let records = std::mem::take(&mut *lock(&held));
+    let impatience = async {
+        let _ = tokio::time::timeout_at(deadline, stopped_again).await;
+        tokio::time::sleep(LAST_WORDS_TIME).await;
     };
-    Ok(output::finish(&outcome, Some(std::mem::take(&mut *lock(&held))), args.json))
+    Ok(print_result(outcome, records, args.json, impatience).await)
 }
 
-async fn prepare(args: &Args, held: &Arc<Mutex<Vec<Value>>>) -> anyhow::Result<Prepared> {
-    let file = args.file.as_deref().map(RunFile::read).transpose()?.unwrap_or_default();
-    let goal = args
-        .goal
-        .as_ref()
-        .or(file.goal.as_ref())
-        .context("name a goal, or give a run file that does; `bucle plugin list` shows some")?;
-    let url = args.url.as_ref().or(file.url.as_ref()).context("give the page to start on with --url")?;
-    let url = parse_start_url(url).map_err(Error::msg)?;
-    let grants = grants(args, &file, &url)?;
+/// A slow reader is waited for, but a pipe that nobody reads must not keep the process alive.
+async fn print_result(
+    outcome: Outcome,
+    records: Vec<Value>,
+    as_json: bool,
+    impatience: impl Future<Output = ()>,
+) -> u8 {
+    tokio::select! {
+        status = blocking(move || output::finish(&outcome, records, as_json)) => status,
+        () = impatience => Code::Interrupted.exit_status(),
+    }
+}
 
-    let (sandbox, overrides) = (Sandbox::new(default_cache_folder())?, args.limits.or(&file.limits));
-    let plugin = catalog::load(&sandbox, goal, &overrides.applied_to(&Limits::default())).await?;
-    let limits = overrides.applied_to(&Plan::default_limits(&plugin, Limits::default()));
-    let mut goal = Part { settings: from_file(&plugin, &file.settings)?, plugin, monitor: false };
-    for (key, text) in &args.settings {
-        goal.settings.insert(key.clone(), goal.plugin.manifest.setting_from_text(key, text)?);
-    }
-    let mut policies = Vec::new();
-    for entry in &file.policies {
-        let plugin = catalog::load(&sandbox, &entry.policy, &limits).await?;
-        policies.push(Part { settings: from_file(&plugin, &entry.settings)?, plugin, monitor: entry.monitor });
-    }
-    let policies = args.policies.load(policies, &sandbox, &limits).await?;
-
-    let mut live = Live::new(url, grants, &limits, args.browser.source(&limits)?.supply(&limits));
-    (live.model, live.secrets, live.approver) = (args.model.model()?, args.access.secrets()?, Terminal::if_present());
-    (live.options, live.login) = (context_options(args)?, args.access.login.as_deref().map(Login::read).transpose()?);
-    if let Some(path) = &args.access.save_login {
-        let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-        tempfile::tempfile_in(folder).with_context(|| format!("cannot save the login to {}", path.display()))?;
-        live.save_login = Some(path.clone());
-    }
-    let can_ask = goal.plugin.abilities.iter().any(|ability| ability == "chat.ask");
-    if live.model.is_none() && can_ask && !goal.plugin.manifest.needs_model {
-        output::note(format!("note: {}", crate::model::HOW_TO_SET_UP));
-    }
-    let plan = Plan { screenshots: args.screenshots, ..live.plan(goal, policies) };
-
-    let trace = args.trace.as_ref().map(|folder| TraceWriter::new(folder, &plan)).transpose()?;
-    let records = match &args.out {
-        Some(path) => Records::to_file(path)?,
-        None if args.json => Records::Held(held.clone(), 0),
+async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
+    let file = match args.file.clone() {
+        Some(path) => blocking(move || RunFile::read(&path)).await?,
+        None => RunFile::default(),
+    };
+    let spec = spec_of(args, file)?;
+    let records = match args.out.clone() {
+        Some(path) => Records::to_file(path).await?,
+        None if args.json => Records::Held { records: held.clone(), bytes: 0 },
         None => Records::Printed,
     };
-    let mut recorders: Vec<Box<dyn Recorder>> = vec![Box::new(records), Box::new(Progress::default())];
-    recorders.extend(trace.map(|trace| Box::new(trace) as _));
-    Ok((plan, live, recorders))
+    let mut hooks = Hooks::new(as_flag);
+    hooks.recorders = vec![Box::new(records), Box::new(ProgressLines::default())];
+    hooks.approver = Terminal::if_present();
+    Ok((spec, hooks))
 }
 
-/// People paste schemas into run files as JSON text. `@FILE` is not followed: that takes a flag.
-fn from_file(plugin: &Plugin, settings: &Map<String, Value>) -> anyhow::Result<Map<String, Value>> {
-    let typed = |(key, value): (&String, &Value)| match value.as_str().filter(|text| !text.starts_with('@')) {
-        Some(text) if plugin.manifest.is_typed(key) => Ok((key.clone(), plugin.manifest.setting_from_text(key, text)?)),
-        _ => Ok((key.clone(), value.clone())),
-    };
-    settings.iter().map(typed).collect()
-}
+/// The flags, over the run file.
+fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
+    let access = &args.access;
+    let goal = args.goal.clone().or(file.goal);
+    let mut goal =
+        PluginSpec::named(goal.context("name a goal, or give a run file that does; `bucle plugin list` shows some")?);
+    goal.settings = [file.settings, typed_settings(&args.settings)].concat();
 
-fn grants(args: &Args, file: &RunFile, url: &Url) -> anyhow::Result<Grants> {
-    let mut grants = Grants::default();
-    match args.url {
-        Some(_) => grants.allow_as_operator(OriginRule::around(url)),
-        None => grants.allow(OriginRule::around(url)),
-    }
-    grants.allow(file.allow.clone());
-    grants.allow_as_operator(args.access.allow.clone());
-    grants.allow_private(args.access.allow_private.clone());
-    grants.strict = args.access.strict_network || file.strict_network;
-    grants.check_navigation(url).map_err(|why| anyhow::anyhow!("a run file cannot open its own URL here: {why}"))?;
-    Ok(grants)
-}
+    let from_flag = args.url.as_ref().map(|url| Author::Operator.gives(url));
+    let from_file = file.url.map(|url| Author::SharedFile.gives(url));
+    let url = from_flag.or(from_file).context("give the page to start on with --url")?;
 
-fn context_options(args: &Args) -> anyhow::Result<ContextOptions> {
-    let mut options = ContextOptions { use_default_context: args.default_context, ..ContextOptions::default() };
-    options.viewport = args.viewport.unwrap_or(options.viewport);
-    let beside_trace = || args.trace.as_ref().map_or("bucle-downloads".into(), |trace| trace.join("downloads"));
-    options.downloads = Some(args.access.downloads.clone().unwrap_or_else(beside_trace));
-    for path in &args.access.uploads {
-        let name = path
-            .file_name()
-            .filter(|_| path.is_file())
-            .with_context(|| format!("--upload {} is not a file", path.display()))?;
-        let earlier = options.uploads.insert(name.to_string_lossy().into(), path.clone());
-        ensure!(
-            earlier.is_none_or(|earlier| earlier == *path),
-            "two files to upload are called {}; rename one",
-            name.display()
-        );
-    }
-    Ok(options)
+    let mut policies = args.policies.specs()?;
+    policies.list.splice(..0, file.policies);
+    let allowed_by_file = file.allow.iter().map(|origin| Author::SharedFile.gives(origin));
+    let allowed_by_flags = access.allow.iter().map(|origin| Author::Operator.gives(origin));
+    let limits = args.limits.0.or(&file.limits);
+    let beside_trace = args.trace.as_ref().map(|trace| trace.join("downloads"));
+
+    Ok(RunSpec {
+        goal,
+        url,
+        policies,
+        allow: allowed_by_file.chain(allowed_by_flags).collect(),
+        allow_private: access.allow_private.clone(),
+        strict_network: access.strict_network || file.strict_network,
+        secrets: access.secrets()?,
+        model: args.model.model()?,
+        browser: BrowserSpec {
+            endpoint: args.browser.endpoint(limits.applied_to(&Limits::default()).timeout)?,
+            use_default_context: args.default_context,
+            viewport: args.viewport,
+        },
+        limits,
+        ceiling: None,
+        files: FileSpec {
+            uploads: access.uploads.clone(),
+            downloads: access.downloads.clone().or(beside_trace).or(Some("bucle-downloads".into())),
+            login: access.login.clone(),
+            save_login: access.save_login.clone(),
+            trace: args.trace.clone(),
+        },
+        screenshots: args.screenshots,
+    })
 }
 
 impl Access {
-    fn secrets(&self) -> anyhow::Result<Secrets> {
-        let bind = |flag: &String| {
-            let (name, origin) =
-                flag.split_once('@').context("--secret takes NAME@ORIGIN, with the value in the variable NAME")?;
-            crate::guard::check_secret_name(name).map_err(Error::msg)?;
-            let value = std::env::var(name)
-                .ok()
-                .with_context(|| format!("set the environment variable {name} to the secret's value"))?;
-            Secret::new(name, origin, value, self.secret_any_field.iter().any(|free| free == name)).map_err(Error::msg)
-        };
-        let secrets = Secrets::new(self.secrets.iter().map(bind).collect::<anyhow::Result<_>>()?);
-        let unbound = self.secret_any_field.iter().find(|name| !secrets.names().contains(name));
-        unbound.map_or(Ok(secrets), |name| {
-            Err(anyhow::anyhow!("--secret-any-field {name} needs a --secret {name}@ORIGIN"))
-        })
+    fn secrets(&self) -> anyhow::Result<Vec<SecretSpec>> {
+        let mut secrets = Vec::new();
+        for flag in &self.secrets {
+            let (name, origin) = flag
+                .split_once('@')
+                .context("--secret takes NAME@ORIGIN, with the value in the variable NAME")?;
+            check_secret_name(name).map_err(Error::msg)?;
+            let value = std::env::var(name).ok();
+            let value = value.with_context(|| format!("set the environment variable {name} to the secret's value"))?;
+            let any_field = self.secret_any_field.iter().any(|free| free == name);
+            secrets.push(SecretSpec { name: name.into(), origin: origin.into(), value: value.into(), any_field });
+        }
+        for name in &self.secret_any_field {
+            let is_bound = secrets.iter().any(|secret| secret.name == *name);
+            ensure!(is_bound, "--secret-any-field {name} needs a --secret {name}@ORIGIN");
+        }
+        Ok(secrets)
     }
 }

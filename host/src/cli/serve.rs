@@ -3,11 +3,13 @@
 use super::Exit;
 use super::support::flags::PolicyFlags;
 use super::support::hosting::{HostingFlags, TemporalFlags, variable};
+use super::support::limits::LimitFlags;
 use super::support::{output::note, stop_signal};
-use crate::domain::{Count, LimitOverrides, Limits, Span};
+use crate::domain::{Count, Limits, Span};
+use crate::files::blocking;
 use crate::server::store::Store;
 use crate::server::{Runner, Server, Settings};
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
 #[derive(clap::Args)]
@@ -34,7 +36,7 @@ pub struct Args {
     #[command(flatten)]
     temporal: TemporalFlags,
     #[command(flatten)]
-    limits: LimitOverrides,
+    limits: LimitFlags,
 }
 
 /// A server that is listening, and what resolves if it cannot go on.
@@ -44,8 +46,12 @@ pub async fn run(args: Args) -> Exit {
     #[cfg(not(feature = "temporal"))]
     anyhow::ensure!(args.temporal.temporal.is_none(), super::support::hosting::NO_TEMPORAL);
     let stopped = stop_signal()?;
-    let (store, limits) = (Store::open(&args.data)?, args.limits.applied_to(&Limits::default()));
-    let runner = args.hosting.runner(std::path::absolute(&args.data)?, &limits, args.temporal.temporal.is_none())?;
+    let data = args.data.clone();
+    let store = blocking(move || Store::open(&data)).await?;
+    let limits = args.limits.0.applied_to(&Limits::default());
+    let runner = args
+        .hosting
+        .runner(std::path::absolute(&args.data)?, &limits, args.temporal.temporal.is_none())?;
     let drain_timeout = args.drain_timeout.unwrap_or(limits.timeout).0;
     let settings = Settings {
         policies: super::tenant::impose(&args.policies, &store, &limits).await?,
@@ -66,7 +72,7 @@ pub async fn run(args: Args) -> Exit {
         error = broken => return Err(error),
     }
     let again = stop_signal()?;
-    server.drain(async { _ = tokio::time::timeout(drain_timeout, again).await }).await;
+    server.drain(tokio::time::timeout(drain_timeout, again).map(drop)).await;
     Ok(0)
 }
 
@@ -75,13 +81,13 @@ async fn start(args: &Args, store: Store, runner: Arc<Runner>, settings: Setting
     if args.temporal.temporal.is_some() {
         let (cluster, token) = args.temporal.cluster()?;
         let temporal = crate::server::fleet::Temporal::connect(&cluster).await?;
-        let server = Server::new(store, runner, Settings { worker_token: Some(token), ..settings })?;
+        let server = Server::new(store, runner, Settings { worker_token: Some(token), ..settings }).await?;
         // The runs from before a restart must be known again before their workflows ask about them.
         let address = server.start(args.listen, temporal.clone()).await?;
         let broken = temporal.host(server.clone()).await?;
         return Ok((server, address, Box::pin(broken)));
     }
-    let server = Server::new(store, runner.clone(), settings)?;
+    let server = Server::new(store, runner.clone(), settings).await?;
     let address = server.start(args.listen, runner).await?;
     Ok((server, address, Box::pin(std::future::pending())))
 }

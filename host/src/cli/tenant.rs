@@ -4,7 +4,9 @@ use super::Exit;
 use super::support::flags::PolicyFlags;
 use super::support::output::{json_line, say};
 use crate::domain::{Count, Dollars, Limits, Size};
-use crate::sandbox::{Kind, Sandbox, default_cache_folder};
+use crate::files::blocking;
+use crate::runtime::Runtime;
+use crate::sandbox::PluginKind;
 use crate::server::Choice;
 use crate::server::store::{Quotas, Store, Tenant};
 use crate::text::suggest;
@@ -112,12 +114,17 @@ fn find(Named { name, data }: &Named) -> anyhow::Result<(Store, Tenant)> {
 
 /// Checks the operator's policies and copies them into the store.
 pub async fn impose(flags: &PolicyFlags, store: &Store, limits: &Limits) -> anyhow::Result<Vec<Choice>> {
-    let parts = flags.load(Vec::new(), &Sandbox::new(default_cache_folder())?, limits).await?;
-    for part in &parts {
-        part.start(Kind::Policy, limits, "", None).await?;
-        store.keep_plugin_file(&part.plugin.bytes)?;
+    let policies = Runtime::new()?.load_policies(&flags.specs()?, limits).await?;
+    for policy in &policies {
+        policy
+            .start(PluginKind::Policy, limits, "", None)
+            .await
+            .map_err(|ending| ending.message)?;
+        let store = store.clone();
+        let plugin = policy.plugin.clone();
+        blocking(move || store.keep_plugin_file(&plugin.bytes)).await?;
     }
-    Ok(parts.iter().map(Into::into).collect())
+    Ok(policies.iter().map(Into::into).collect())
 }
 
 fn describe(tenant: &Tenant) -> String {
@@ -133,30 +140,42 @@ fn describe(tenant: &Tenant) -> String {
 }
 
 fn update(store: &Store, tenant: &Tenant) -> anyhow::Result<()> {
-    store.with(|db| db.update_tenant(tenant)).map(|()| say(describe(tenant)))
+    store.with(|db| db.update_tenant(tenant))?;
+    Ok(say(describe(tenant))?)
 }
 
+/// All of it waits for the database, so it gets a thread that may block.
 pub async fn run(command: Command) -> Exit {
+    blocking(|| manage(command)).await.map(|()| 0)
+}
+
+fn manage(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Add { tenant, quotas } => {
-            say(Store::open(&tenant.data)?
-                .with(|db| db.add_tenant(&tenant.name, &quotas.applied_to(Quotas::default())))?);
+            let quotas = quotas.applied_to(Quotas::default());
+            say(Store::open(&tenant.data)?.with(|db| db.add_tenant(&tenant.name, &quotas))?)?;
         }
-        Command::List { data, json } => match (existing(&data)?.with(|db| db.tenants())?, json) {
-            (tenants, true) => say(json_line(&tenants)),
-            (tenants, false) => tenants.iter().for_each(|tenant| say(describe(tenant))),
-        },
+        Command::List { data, json } => {
+            let tenants = existing(&data)?.with(|db| db.tenants())?;
+            if json {
+                return Ok(say(json_line(&tenants))?);
+            }
+            for tenant in tenants {
+                say(describe(&tenant))?;
+            }
+        }
         Command::Limit { tenant, quotas } => {
             let (store, tenant) = find(&tenant)?;
             update(&store, &Tenant { quotas: quotas.applied_to(tenant.quotas), ..tenant })?;
         }
         Command::Impose { tenant, policies } => {
             let (store, tenant) = find(&tenant)?;
-            update(&store, &Tenant { policies: impose(&policies, &store, &Limits::default()).await?, ..tenant })?;
+            let policies = tokio::runtime::Handle::current().block_on(impose(&policies, &store, &Limits::default()))?;
+            update(&store, &Tenant { policies, ..tenant })?;
         }
         Command::Rotate(tenant) => {
             let (store, tenant) = find(&tenant)?;
-            say(store.with(|db| db.rotate_token(tenant.id))?);
+            say(store.with(|db| db.rotate_token(tenant.id))?)?;
         }
         Command::Remove(tenant) => {
             let (store, tenant) = find(&tenant)?;
@@ -164,5 +183,5 @@ pub async fn run(command: Command) -> Exit {
             store.remove_orphan_traces()?;
         }
     }
-    Ok(0)
+    Ok(())
 }

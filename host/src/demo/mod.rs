@@ -55,7 +55,9 @@ fn is_logged_in(headers: &HeaderMap) -> bool {
 
 fn render(templates: &Templates, headers: &HeaderMap, mut context: Value) -> Response {
     (context["logged_in"], context["password"]) = (is_logged_in(headers).into(), PASSWORD.into());
-    let page = templates.get_template("site.html").and_then(|site| site.render(minijinja::value::Serde(&context)));
+    let page = templates
+        .get_template("site.html")
+        .and_then(|site| site.render(minijinja::value::Serde(&context)));
     page.map(Html).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Action, Answer, Effect, Limits, Outcome, Prompt, Question, Reply, Shot, Verdict};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -104,4 +104,65 @@ pub enum Event {
     End {
         outcome: Outcome,
     },
+}
+
+/// An event, with its place in the run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    pub at_ms: u64,
+    pub step: u32,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Something that happened in a run, as the library and the server's event stream tell it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct RunEvent {
+    /// The step that it belongs to. The start page opens in step 0.
+    pub step: u32,
+    /// An open set, such as `page`, `proposal`, `verdict`, `effect` or `record`.
+    pub kind: &'static str,
+    /// A JSON object, whose fields depend on the kind.
+    pub data: Value,
+}
+
+impl Entry {
+    /// None for the bulk that only a replay needs.
+    pub fn public(&self) -> Option<RunEvent> {
+        let (kind, data) = match &self.event {
+            Event::Answer { answer: Answer::Overview(page), .. } => {
+                ("page", json!({"url": page.url, "title": page.title}))
+            }
+            Event::Screenshot { file, .. } => ("screenshot", json!({"file": file.trim_start_matches("screenshots/")})),
+            Event::Log { plugin, text } => ("log", json!({"plugin": plugin, "text": text})),
+            Event::Reply { reply, .. } => ("reply", json!({"text": reply.text, "usage": reply.usage})),
+            Event::Record { record } => ("record", json!({"record": record})),
+            Event::Proposal { action, summary } => ("proposal", json!({"action": summary, "reason": action.reason})),
+            Event::Verdict { policy, monitor, verdict, .. } => {
+                ("verdict", json!({"policy": policy, "monitor": monitor, "verdict": verdict.to_string()}))
+            }
+            Event::Escalation { summary, origin, why } => {
+                ("escalation", json!({"action": summary, "origin": origin, "why": why}))
+            }
+            Event::Approval { approved } => ("approval", json!({"approved": approved})),
+            Event::Effect { effect, .. } => ("effect", json!(effect)),
+            _ => return None,
+        };
+        Some(RunEvent { step: self.step, kind, data })
+    }
+}
+
+/// An action that waits for a person's decision.
+#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Escalation {
+    /// The step that proposed it. Over the API, name it in the answer, so that a late one approves nothing else.
+    pub step: u32,
+    /// The action and its element.
+    pub action: String,
+    /// The origin of the element's frame.
+    pub origin: String,
+    /// The policy's reason.
+    pub why: String,
 }

@@ -1,13 +1,54 @@
 //! Every limit, declared once for flags, run files, the API and traces.
 
 use super::{Count, Dollars, Size, Span};
+use crate::text::{clip, suggest};
+use anyhow::{anyhow, bail};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// What a front end needs in order to offer a limit.
+pub struct LimitInfo {
+    /// As run files and the API spell it.
+    pub name: &'static str,
+    /// Stands for a value, as in `SIZE`.
+    pub placeholder: &'static str,
+    pub default: Option<&'static str>,
+    pub help: &'static str,
+}
 
 macro_rules! limits {
     (
-        always { $($name:ident: $unit:ident = $default:literal, $help:literal;)* }
-        optional { $($(#[$extra:meta])* $cap:ident: $cap_unit:ident, $cap_help:literal;)* }
+        always { $($limit:ident, $name:ident: $unit:ident = $default:literal, $help:literal;)* }
+        optional { $($cap_limit:ident, $cap:ident: $cap_unit:ident, $cap_help:literal;)* }
     ) => {
+        /// Names one limit.
+        #[derive(Debug, Clone, Copy, PartialEq)]
+        pub enum Limit {
+            $($limit,)*
+            $($cap_limit,)*
+        }
+
+        impl Limit {
+            pub const ALL: &[Self] = &[$(Self::$limit,)* $(Self::$cap_limit,)*];
+
+            pub fn info(self) -> LimitInfo {
+                match self {
+                    $(Self::$limit => LimitInfo {
+                        name: stringify!($name),
+                        placeholder: $unit::PLACEHOLDER,
+                        default: Some($default),
+                        help: $help,
+                    },)*
+                    $(Self::$cap_limit => LimitInfo {
+                        name: stringify!($cap),
+                        placeholder: $cap_unit::PLACEHOLDER,
+                        default: None,
+                        help: $cap_help,
+                    },)*
+                }
+            }
+        }
+
         /// The limits in force for a run. A later release never lowers a default, nor raises one that costs money.
         #[derive(Debug, Clone, Serialize, Deserialize)]
         #[serde(default)]
@@ -33,25 +74,28 @@ macro_rules! limits {
         }
 
         /// The limits that someone chose to set.
-        #[derive(Debug, Clone, Default, Serialize, Deserialize, clap::Args)]
+        #[derive(Debug, Clone, Default, Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct LimitOverrides {
-            $(
-                #[arg(long, value_name = value_name!($unit), help_heading = "Limits")]
-                #[arg(help = concat!($help, " [default: ", $default, "]"))]
-                #[serde(skip_serializing_if = "Option::is_none")]
-                pub $name: Option<$unit>,
-            )*
-            $(
-                $(#[$extra])*
-                #[arg(long, value_name = value_name!($cap_unit), help_heading = "Limits", help = $cap_help)]
-                #[serde(skip_serializing_if = "Option::is_none")]
-                pub $cap: Option<$cap_unit>,
-            )*
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$unit>,)*
+            $(#[serde(skip_serializing_if = "Option::is_none")] pub $cap: Option<$cap_unit>,)*
+        }
+
+        impl From<&Limits> for LimitOverrides {
+            fn from(limits: &Limits) -> Self {
+                Self { $($name: Some(limits.$name),)* $($cap: limits.$cap,)* }
+            }
         }
 
         impl LimitOverrides {
-            pub const NAMES: &[&str] = &[$(stringify!($name),)* $(stringify!($cap),)*];
+            /// Sets a limit to a value as a person types it.
+            pub fn set(&mut self, limit: Limit, text: &str) -> Result<(), String> {
+                match limit {
+                    $(Limit::$limit => self.$name = Some(text.parse()?),)*
+                    $(Limit::$cap_limit => self.$cap = Some(text.parse()?),)*
+                }
+                Ok(())
+            }
 
             /// These, and `fallback` where they are silent.
             pub fn or(&self, fallback: &Self) -> Self {
@@ -63,12 +107,12 @@ macro_rules! limits {
             }
 
             /// The first limit that is set higher than in `ceiling`, and its value there.
-            pub fn first_above(&self, ceiling: &Limits) -> Option<(&'static str, String)> {
+            pub fn first_above(&self, ceiling: &Limits) -> Option<(Limit, String)> {
                 $(if self.$name > Some(ceiling.$name) {
-                    return Some((stringify!($name), ceiling.$name.to_string()));
+                    return Some((Limit::$limit, ceiling.$name.to_string()));
                 })*
                 $(if let Some(most) = ceiling.$cap.filter(|most| self.$cap > Some(*most)) {
-                    return Some((stringify!($cap), most.to_string()));
+                    return Some((Limit::$cap_limit, most.to_string()));
                 })*
                 None
             }
@@ -76,70 +120,69 @@ macro_rules! limits {
     };
 }
 
-macro_rules! value_name {
-    (Count) => {
-        "N"
-    };
-    (Size) => {
-        "SIZE"
-    };
-    (Span) => {
-        "TIME"
-    };
-    (Dollars) => {
-        "USD"
-    };
-}
-
 limits! {
     always {
-        max_steps: Count = "25", "Steps per run; a goal may suggest fewer";
-        timeout: Span = "10m", "Time per run";
-        max_stalls: Count = "5", "Failures in a row, or repeats of one action on one page, that count as stuck";
-        max_asks: Count = "3", "Questions to the model per step";
-        model_timeout: Span = "120s", "Time per model request";
-        max_reply_size: Size = "4MiB", "Size of a model's reply";
-        max_prompt_size: Size = "1MiB", "Prompt text per step";
-        max_images: Count = "8", "Screenshots in prompts per step";
-        max_screenshot_height: Count = "4000", "Height of a screenshot, in pixels";
-        max_plugin_size: Size = "64MiB", "Size of a plugin file";
-        max_memory: Size = "128MiB", "Memory per plugin instance, over all its memories and tables";
-        max_fuel: Count = "5e9", "Fuel, roughly instructions, per call of a plugin";
-        call_timeout: Span = "10s", "Time per call of a plugin, without its waits for browser and model";
-        max_call_size: Size = "4MiB", "Bytes in one call between plugin and host";
-        max_step_size: Size = "64MiB", "Bytes that the host holds for a plugin within one call";
-        max_handles: Count = "100000", "Live handles per step";
-        max_log_size: Size = "64KiB", "A plugin's log per step";
-        max_records_size: Size = "1GiB", "Records per run";
-        max_download_size: Size = "256MiB", "Downloads per run";
-        settle_quiet: Span = "50ms", "Quiet after which a page counts as settled";
-        settle_timeout: Span = "3s", "Longest wait for a page to settle";
-        target_timeout: Span = "2s", "Wait for a target to become usable";
-        load_timeout: Span = "30s", "Wait for a site's first answer, a download or a browser to start";
-        browser_timeout: Span = "15s", "Time per call to the browser";
-        approval_timeout: Span = "2m", "Wait for a person's answer to an escalation";
+        MaxSteps, max_steps: Count = "25", "Steps per run; a goal may suggest fewer";
+        Timeout, timeout: Span = "10m", "Time per run";
+        MaxStalls, max_stalls: Count = "5", "Failures in a row, or repeats of one action on one page, that count as stuck";
+        MaxAsks, max_asks: Count = "3", "Questions to the model per step";
+        ModelTimeout, model_timeout: Span = "120s", "Time per model request";
+        MaxReplySize, max_reply_size: Size = "4MiB", "Size of a model's reply";
+        MaxPromptSize, max_prompt_size: Size = "1MiB", "Prompt text per step";
+        MaxImages, max_images: Count = "8", "Screenshots in prompts per step";
+        MaxScreenshotHeight, max_screenshot_height: Count = "4000", "Height of a screenshot, in pixels";
+        MaxPluginSize, max_plugin_size: Size = "64MiB", "Size of a plugin file";
+        MaxMemory, max_memory: Size = "128MiB", "Memory per plugin instance, over all its memories and tables";
+        MaxFuel, max_fuel: Count = "5e9", "Fuel, roughly instructions, per call of a plugin";
+        CallTimeout, call_timeout: Span = "10s", "Time per call of a plugin, without its waits for browser and model";
+        MaxCallSize, max_call_size: Size = "4MiB", "Bytes in one call between plugin and host";
+        MaxStepSize, max_step_size: Size = "64MiB", "Bytes that the host holds for a plugin within one call";
+        MaxHandles, max_handles: Count = "100000", "Live handles per step";
+        MaxLogSize, max_log_size: Size = "64KiB", "A plugin's log per step";
+        MaxRecordsSize, max_records_size: Size = "1GiB", "Records per run";
+        MaxDownloadSize, max_download_size: Size = "256MiB", "Downloads per run";
+        SettleQuiet, settle_quiet: Span = "50ms", "Quiet after which a page counts as settled";
+        SettleTimeout, settle_timeout: Span = "3s", "Longest wait for a page to settle";
+        TargetTimeout, target_timeout: Span = "2s", "Wait for a target to become usable";
+        LoadTimeout, load_timeout: Span = "30s", "Wait for a site's first answer, a download or a browser to start";
+        BrowserTimeout, browser_timeout: Span = "15s", "Time per call to the browser";
+        ApprovalTimeout, approval_timeout: Span = "2m", "Wait for a person's answer to an escalation";
     }
     optional {
-        max_cost: Dollars, "Spending on the model per run";
-        #[arg(visible_alias = "max-tokens")]
-        max_total_tokens: Count, "Input and output tokens per run";
+        MaxCost, max_cost: Dollars, "Spending on the model per run";
+        MaxTotalTokens, max_total_tokens: Count, "Input and output tokens per run";
+    }
+}
+
+impl Limit {
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let name = name.replace('-', "_");
+        Self::ALL.iter().copied().find(|limit| limit.name() == name)
     }
 }
 
 impl LimitOverrides {
     /// From a table of names and values, with errors that name the limit.
-    pub fn from_map(table: serde_json::Map<String, serde_json::Value>) -> anyhow::Result<Self> {
-        table.into_iter().try_fold(Self::default(), |all, (name, value)| {
-            let name = name.replace('-', "_");
-            let hint = || crate::text::suggest(&name, Self::NAMES.iter().copied());
-            anyhow::ensure!(
-                Self::NAMES.contains(&name.as_str()),
-                "unknown limit `{}`; {}",
-                crate::text::clip(&name, 100),
-                hint()
-            );
-            let one = serde_json::from_value::<Self>(serde_json::json!({&name: value}));
-            Ok(one.map_err(|error| anyhow::anyhow!("the limit `{name}`: {error}"))?.or(&all))
-        })
+    pub fn from_map(table: Map<String, Value>) -> anyhow::Result<Self> {
+        let mut overrides = Self::default();
+        for (name, value) in table {
+            let Some(limit) = Limit::named(&name) else {
+                let hint = suggest(&name, Limit::ALL.iter().map(|limit| limit.name()));
+                bail!("unknown limit `{}`; {hint}", clip(&name, 100));
+            };
+            let text = match value {
+                Value::Null => continue,
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            overrides
+                .set(limit, &text)
+                .map_err(|why| anyhow!("the limit `{}`: {why}", limit.name()))?;
+        }
+        Ok(overrides)
     }
 }

@@ -1,20 +1,26 @@
 //! The plain data that the parts of the host exchange. Most of it is also the trace format.
 
 mod action;
+mod effect;
 mod event;
 mod limits;
+mod message;
 mod outcome;
 mod page;
 mod prompt;
 mod units;
+mod verdict;
 
-pub use action::{Action, Attempt, Deed, Effect, Failure, Verdict};
-pub use event::{Event, Header, PluginUse, Provided};
-pub use limits::{LimitOverrides, Limits};
+pub use action::{Action, Verb};
+pub use effect::{Attempt, Effect, Failure, FailureCode};
+pub use event::{Entry, Escalation, Event, Header, PluginUse, Provided, RunEvent};
+pub use limits::{Limit, LimitOverrides, Limits};
+pub use message::{Error, Fix, Message, Wording};
 pub use outcome::{Code, Ending, Outcome, Status, Usage};
 pub use page::{Answer, Dialog, Element, HIDDEN, Overview, Question, Rect, TabInfo};
-pub use prompt::{Part, Prompt, Reply, Shot};
+pub use prompt::{Prompt, PromptPart, Reply, Shot};
 pub use units::{Count, Dollars, Size, Span};
+pub use verdict::Verdict;
 
 /// The SHA-256 of some bytes, in hex.
 pub fn sha256(bytes: &[u8]) -> String {
@@ -37,5 +43,12 @@ pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 /// How deeply arrays and objects are nested in a value.
 pub fn json_depth(value: &serde_json::Value) -> usize {
     let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
-    value.as_array().into_iter().flatten().chain(fields).map(|inner| json_depth(inner) + 1).max().unwrap_or(0)
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(fields)
+        .map(|inner| json_depth(inner) + 1)
+        .max()
+        .unwrap_or(0)
 }

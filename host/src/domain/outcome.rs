@@ -1,3 +1,6 @@
+//! How a run ends.
+
+use super::{Message, Wording};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt;
@@ -48,6 +51,9 @@ pub enum Code {
     Plugin,
     /// The host lost the run, or could not record it.
     Interrupted,
+    /// A code from a newer release. The outcome's status still holds.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Code {
@@ -68,8 +74,8 @@ impl Code {
         }
     }
 
-    pub(crate) fn because(self, message: impl fmt::Display) -> Ending {
-        Ending { code: self, message: format!("{message:#}"), output: Value::Null }
+    pub(crate) fn because(self, message: impl Into<Message>) -> Ending {
+        Ending { code: self, message: message.into(), output: Box::default() }
     }
 }
 
@@ -90,8 +96,15 @@ impl fmt::Display for Status {
 #[error("{message}")]
 pub struct Ending {
     pub code: Code,
-    pub message: String,
-    pub output: Value,
+    pub message: Message,
+    pub output: Box<Value>,
+}
+
+impl Ending {
+    pub fn worded(mut self, wording: Wording) -> Self {
+        self.message.word_fix(wording);
+        self
+    }
 }
 
 /// What a run spent on the model.
@@ -161,7 +174,15 @@ pub struct Outcome {
 
 impl From<Ending> for Outcome {
     fn from(Ending { code, message, output }: Ending) -> Self {
-        let (status, usage) = (code.status(), Usage::default());
-        Self { status, code, message, output, final_url: None, steps: 0, usage, network_guard: None }
+        Self {
+            status: code.status(),
+            code,
+            message: message.text,
+            output: *output,
+            final_url: None,
+            steps: 0,
+            usage: Usage::default(),
+            network_guard: None,
+        }
     }
 }

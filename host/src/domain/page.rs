@@ -45,8 +45,10 @@ impl Rect {
     }
 
     pub fn intersection(&self, other: &Self) -> Option<Self> {
-        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
-        let (width, height) = (self.right().min(other.right()) - x, self.bottom().min(other.bottom()) - y);
+        let x = self.x.max(other.x);
+        let y = self.y.max(other.y);
+        let width = self.right().min(other.right()) - x;
+        let height = self.bottom().min(other.bottom()) - y;
         (width > 0.0 && height > 0.0).then_some(Self { x, y, width, height })
     }
 }

@@ -11,7 +11,7 @@ pub struct Shot {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Part {
+pub enum PromptPart {
     Text(String),
     Image(Shot),
     /// An earlier reply of the model's, which the goal rejected.
@@ -22,7 +22,7 @@ pub enum Part {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
     pub instructions: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<PromptPart>,
     pub schema: Option<Value>,
     pub temperature: Option<f64>,
     pub max_reply_tokens: Option<u32>,
@@ -30,18 +30,20 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn shots(&self) -> impl Iterator<Item = &Shot> {
-        self.parts.iter().filter_map(|part| if let Part::Image(shot) = part { Some(shot) } else { None })
+        self.parts
+            .iter()
+            .filter_map(|part| if let PromptPart::Image(shot) = part { Some(shot) } else { None })
     }
 
     /// The conversation for a person to read.
     pub fn transcript(&self) -> String {
         let parts = self.parts.iter().map(|part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Image(Shot { area, marks }) => {
+            PromptPart::Text(text) => text.clone(),
+            PromptPart::Image(Shot { area, marks }) => {
                 let marked = if *marks { ", marked" } else { "" };
                 format!("[screenshot {}×{} at {},{}{marked}]", area.width, area.height, area.x, area.y)
             }
-            Part::Reply(text) => format!("[the model replied] {text}"),
+            PromptPart::Reply(text) => format!("[the model replied] {text}"),
         });
         std::iter::once(self.instructions.clone()).chain(parts).collect::<Vec<_>>().join("\n\n")
     }

@@ -19,6 +19,22 @@ pub struct Span(pub Duration);
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
 pub struct Dollars(pub f64);
 
+impl Count {
+    pub const PLACEHOLDER: &str = "N";
+}
+
+impl Size {
+    pub const PLACEHOLDER: &str = "SIZE";
+}
+
+impl Span {
+    pub const PLACEHOLDER: &str = "TIME";
+}
+
+impl Dollars {
+    pub const PLACEHOLDER: &str = "USD";
+}
+
 /// Bounded, so that later sums and products cannot overflow.
 fn amount(text: &str) -> Option<f64> {
     text.trim().replace('_', "").parse().ok().filter(|amount| (0.0..=1e15).contains(amount))
@@ -29,7 +45,9 @@ impl FromStr for Count {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let count = amount(text).filter(|count| count.fract() == 0.0 && *count >= 1.0);
-        count.map(|count| Self(count as u64)).ok_or(format!("expected a whole number from 1 up, not `{text}`"))
+        count
+            .map(|count| Self(count as u64))
+            .ok_or(format!("expected a whole number from 1 up, not `{text}`"))
     }
 }
 
@@ -47,7 +65,9 @@ impl FromStr for Size {
         };
         let bytes = amount(number).zip(unit).map(|(number, shift)| number * (1u64 << shift) as f64);
         let bytes = bytes.filter(|bytes| *bytes <= 1e15);
-        bytes.map(|bytes| Self(bytes as u64)).ok_or(format!("expected a size such as 64KiB or 4MiB, not `{text}`"))
+        bytes
+            .map(|bytes| Self(bytes as u64))
+            .ok_or(format!("expected a size such as 64KiB or 4MiB, not `{text}`"))
     }
 }
 
@@ -56,7 +76,9 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
-        let span = amount(text).map(Duration::from_secs_f64).or_else(|| humantime::parse_duration(text.trim()).ok());
+        let span = amount(text)
+            .map(Duration::from_secs_f64)
+            .or_else(|| humantime::parse_duration(text.trim()).ok());
         span.filter(|span| *span <= TEN_YEARS)
             .map(Self)
             .ok_or(format!("expected a time such as 90s or 10m, not `{text}`"))

@@ -1,28 +1,32 @@
 //! The host's own checks on an action, after the policies and before the browser.
 
 use super::{Chord, Grants, Secrets};
-use crate::domain::{Action, Deed, Element, Failure, HIDDEN};
+use crate::domain::{Action, Element, Failure, FailureCode, Fix, HIDDEN, Message, Verb};
 use url::Url;
 
 pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), Failure> {
     let subject = action.subject().map(|subject| &**subject);
     let may_enter = |field: Option<&Element>| field.map_or(Ok(()), |field| check_frame(field, grants));
-    match &action.deed {
-        Deed::Navigate { url } => {
-            let url = Url::parse(url).map_err(|error| Failure::new("invalid", format!("that is no URL: {error}")))?;
-            grants.check_navigation(&url).map_err(|why| Failure::new("not-granted", why))
+    match &action.verb {
+        Verb::Navigate { url } => {
+            let url = Url::parse(url)
+                .map_err(|error| Failure::new(FailureCode::Invalid, format!("that is no URL: {error}")))?;
+            grants.check_navigation(&url).map_err(|why| Failure::new(FailureCode::NotGranted, why))
         }
-        Deed::Type { secret: Some(name), .. } => {
+        Verb::Type { secret: Some(name), .. } => {
             may_enter(subject)?;
             subject.map_or(Ok(()), |field| secrets.for_field(name, field).map(drop))
         }
-        Deed::Type { .. } | Deed::Select { .. } | Deed::Upload { .. } => may_enter(subject),
-        Deed::Drag { .. } => may_enter(action.destination.as_deref()),
-        Deed::Press { key } => {
-            let chord: Chord = key.parse().map_err(|why| Failure::new("invalid", why))?;
+        Verb::Type { .. } | Verb::Select { .. } | Verb::Upload { .. } => may_enter(subject),
+        Verb::Drag { .. } => may_enter(action.destination.as_deref()),
+        Verb::Press { key } => {
+            let chord: Chord = key.parse().map_err(|why| Failure::new(FailureCode::Invalid, why))?;
             // The clipboard is shared by all of a browser's contexts, and could carry a secret out of its field.
             if chord.uses_clipboard() {
-                return Err(Failure::new("refused", "clipboard keys are never allowed; type the text instead"));
+                return Err(Failure::new(
+                    FailureCode::Refused,
+                    "clipboard keys are never allowed; type the text instead",
+                ));
             }
             if chord.leaves_field() {
                 return Ok(());
@@ -30,7 +34,10 @@ pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), 
             // An edited secret would no longer be recognised when the page shows it.
             let holds_secret = subject.is_some_and(|field| field.value.as_deref() == Some(HIDDEN));
             if holds_secret && !secrets.masker.is_empty() && chord.key != "Enter" {
-                return Err(Failure::new("refused", "a hidden value cannot be edited by key; type to replace it"));
+                return Err(Failure::new(
+                    FailureCode::Refused,
+                    "a hidden value cannot be edited by key; type to replace it",
+                ));
             }
             may_enter(subject)
         }
@@ -40,10 +47,11 @@ pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), 
 
 fn check_frame(field: &Element, grants: &Grants) -> Result<(), Failure> {
     let origin = &field.origin;
-    let fix = match Url::parse(origin) {
+    let refusal = format!("nothing may be entered in a frame of {origin}");
+    let message = match Url::parse(origin) {
         Ok(url) if grants.covers(&url) => return Ok(()),
-        Ok(_) => format!("--allow {origin} would allow it"),
-        Err(_) => "a frame without an origin cannot be granted".into(),
+        Ok(_) => Message::with_fix(refusal, Fix::Allow { origin: origin.clone() }),
+        Err(_) => format!("{refusal}; a frame without an origin cannot be granted").into(),
     };
-    Err(Failure::new("not-granted", format!("nothing may be entered in a frame of {origin}; {fix}")))
+    Err(Failure::new(FailureCode::NotGranted, message))
 }

@@ -1,7 +1,8 @@
-//! Where a run may go. Each refusal names the flag that would lift it.
+//! Where a run may go. Each refusal carries the grant that would lift it.
 
 use super::address::is_public;
 use super::origin::{OriginRule, host_of, literal_address};
+use crate::domain::{Fix, Message};
 use std::net::IpAddr;
 use url::{Host, Url};
 
@@ -40,36 +41,38 @@ impl Grants {
         self.origins.iter().any(|rule| rule.matches(url))
     }
 
-    pub fn check_navigation(&self, url: &Url) -> Result<(), String> {
+    pub fn check_navigation(&self, url: &Url) -> Result<(), Message> {
         if !matches!(url.scheme(), "http" | "https") {
-            return Err(format!("only http and https pages can be opened, not {}:", url.scheme()));
+            return Err(format!("only http and https pages can be opened, not {}:", url.scheme()).into());
         }
         if !self.covers(url) {
             let origin = url.origin().ascii_serialization();
-            return Err(format!("this run may not go to {origin}; --allow {origin} would let it"));
+            return Err(Message::with_fix(format!("this run may not go to {origin}"), Fix::Allow { origin }));
         }
         self.check_request(url)
     }
 
     /// What can be told from the URL alone. Only a proxy learns where a name really leads.
-    pub fn check_request(&self, url: &Url) -> Result<(), String> {
+    pub fn check_request(&self, url: &Url) -> Result<(), Message> {
         let Some((host, port)) = host_of(url).zip(url.port_or_known_default()) else { return Ok(()) };
         self.check_host(&host, port)?;
         literal_address(&host).map_or(Ok(()), |address| self.check_address(&host, port, address))
     }
 
-    pub(super) fn check_host(&self, host: &Host, port: u16) -> Result<(), String> {
-        match !self.strict || self.origins.iter().any(|rule| rule.matches_connection(host, port)) {
-            true => Ok(()),
-            false => Err(format!("--strict-network rules out {host}:{port}; --allow {host}:{port} would let it")),
+    pub(super) fn check_host(&self, host: &Host, port: u16) -> Result<(), Message> {
+        if !self.strict || self.origins.iter().any(|rule| rule.matches_connection(host, port)) {
+            return Ok(());
         }
+        let origin = format!("{host}:{port}");
+        Err(Message::with_fix(format!("{origin} is not granted"), Fix::AllowDespiteStrictNetwork { origin }))
     }
 
-    pub(super) fn check_address(&self, host: &Host, port: u16, address: IpAddr) -> Result<(), String> {
-        match (self.is_public)(address) || self.private.iter().any(|rule| rule.matches_connection(host, port)) {
-            true => Ok(()),
-            false => Err(format!("{host}:{port} is a private address; --allow-private {host}:{port} would open it")),
+    pub(super) fn check_address(&self, host: &Host, port: u16, address: IpAddr) -> Result<(), Message> {
+        if (self.is_public)(address) || self.private.iter().any(|rule| rule.matches_connection(host, port)) {
+            return Ok(());
         }
+        let origin = format!("{host}:{port}");
+        Err(Message::with_fix(format!("{origin} is a private address"), Fix::AllowPrivate { origin }))
     }
 }
 

@@ -11,23 +11,23 @@ const MODIFIERS: [(&str, &[&str]); 4] = [
 const CONTROL_OR_META: u8 = 0b0110;
 const SHIFT: u8 = 0b1000;
 
-/// Each named key with its Windows key code and other spellings.
-const NAMED: &[(&str, u32, &[&str])] = &[
-    ("Backspace", 8, &[]),
-    ("Tab", 9, &["\t"]),
-    ("Enter", 13, &["return", "numpadenter", "\n", "\r"]),
-    ("Escape", 27, &["esc"]),
-    ("Space", 32, &[" ", "spacebar"]),
-    ("PageUp", 33, &["pgup"]),
-    ("PageDown", 34, &["pgdn"]),
-    ("End", 35, &[]),
-    ("Home", 36, &[]),
-    ("ArrowLeft", 37, &["left"]),
-    ("ArrowUp", 38, &["up"]),
-    ("ArrowRight", 39, &["right"]),
-    ("ArrowDown", 40, &["down"]),
-    ("Insert", 45, &["ins"]),
-    ("Delete", 46, &["del"]),
+/// Each named key with its other spellings.
+const NAMED: &[(&str, &[&str])] = &[
+    ("Backspace", &[]),
+    ("Tab", &["\t"]),
+    ("Enter", &["return", "numpadenter", "\n", "\r"]),
+    ("Escape", &["esc"]),
+    ("Space", &[" ", "spacebar"]),
+    ("PageUp", &["pgup"]),
+    ("PageDown", &["pgdn"]),
+    ("End", &[]),
+    ("Home", &[]),
+    ("ArrowLeft", &["left"]),
+    ("ArrowUp", &["up"]),
+    ("ArrowRight", &["right"]),
+    ("ArrowDown", &["down"]),
+    ("Insert", &["ins"]),
+    ("Delete", &["del"]),
 ];
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,13 +36,11 @@ pub struct Chord {
     pub modifiers: u8,
     /// A name such as `Enter`, or one character.
     pub key: String,
-    pub key_code: u32,
 }
 
 impl Chord {
     pub fn of_character(letter: char) -> Self {
-        let key_code = if letter.is_ascii_alphanumeric() { letter.to_ascii_uppercase().into() } else { 0 };
-        Self { modifiers: 0, key: letter.into(), key_code }
+        Self { modifiers: 0, key: letter.into() }
     }
 
     /// The text that it enters, if any.
@@ -78,21 +76,26 @@ impl FromStr for Chord {
     fn from_str(text: &str) -> Result<Self, String> {
         let unknown =
             || format!("{:?} is no key; name one such as Enter, ArrowDown or Control+a", crate::text::clip(text, 40));
-        let (mut modifiers, mut rest) = (0, if text.len() > 1 { text.trim() } else { text });
+        let mut modifiers = 0;
+        let mut rest = if text.len() > 1 { text.trim() } else { text };
         while let Some((first, others)) = rest.split_once('+').filter(|(first, _)| !first.is_empty()) {
             let spelt = first.trim().to_lowercase();
-            modifiers |=
-                1 << MODIFIERS.iter().position(|(_, names)| names.contains(&spelt.as_str())).ok_or_else(unknown)?;
+            modifiers |= 1
+                << MODIFIERS
+                    .iter()
+                    .position(|(_, names)| names.contains(&spelt.as_str()))
+                    .ok_or_else(unknown)?;
             rest = others.trim();
         }
         let spelt = if rest.len() > 1 { rest.to_lowercase().replace([' ', '_', '-'], "") } else { rest.to_owned() };
-        let named =
-            NAMED.iter().find(|(name, _, others)| name.to_lowercase() == spelt || others.contains(&spelt.as_str()));
+        let named = NAMED
+            .iter()
+            .find(|(name, others)| name.to_lowercase() == spelt || others.contains(&spelt.as_str()));
         let function = spelt.strip_prefix('f').and_then(|number| number.parse::<u32>().ok());
         let mut letters = rest.chars();
         match (named, function, letters.next(), letters.next()) {
-            (Some((name, key_code, _)), ..) => Ok(Self { modifiers, key: (*name).into(), key_code: *key_code }),
-            (_, Some(number @ 1..=12), ..) => Ok(Self { modifiers, key: format!("F{number}"), key_code: 111 + number }),
+            (Some((name, _)), ..) => Ok(Self { modifiers, key: (*name).into() }),
+            (_, Some(number @ 1..=12), ..) => Ok(Self { modifiers, key: format!("F{number}") }),
             (.., Some(letter), None) if !letter.is_control() => Ok(Self { modifiers, ..Self::of_character(letter) }),
             _ => Err(unknown()),
         }
@@ -123,7 +126,11 @@ mod tests {
         ] {
             assert_eq!(typed.parse::<Chord>().unwrap().to_string(), spelt);
         }
-        assert!(["", "hello", "Hyper+a", "Control+", "\u{3}"].iter().all(|typed| typed.parse::<Chord>().is_err()));
+        assert!(
+            ["", "hello", "Hyper+a", "Control+", "\u{3}"]
+                .iter()
+                .all(|typed| typed.parse::<Chord>().is_err())
+        );
     }
 
     #[test]

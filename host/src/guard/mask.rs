@@ -16,7 +16,10 @@ fn spellings(secret: &str) -> Vec<String> {
     let json = Value::from(secret).to_string();
     let json = json[1..json.len() - 1].to_owned();
     let escape = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii).map(|byte| char::from(byte).to_string());
-    let ascii_json = json.encode_utf16().map(|unit| escape(unit).unwrap_or_else(|| format!("\\u{unit:04x}"))).collect();
+    let ascii_json = json
+        .encode_utf16()
+        .map(|unit| escape(unit).unwrap_or_else(|| format!("\\u{unit:04x}")))
+        .collect();
     let html = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let mut all = vec![secret.into(), secret.to_uppercase(), secret.to_lowercase(), crate::text::squeeze(secret)];
     all.extend(["'", "&#39;", "&#x27;"].map(|quote| html.replace('"', "&quot;").replace('\'', quote)));
@@ -37,7 +40,9 @@ fn spellings(secret: &str) -> Vec<String> {
 
 /// Undoes one layer of percent-encoding. `offsets` says where each byte began in the original, plus its end.
 fn percent_decoded(bytes: &[u8], offsets: &[usize]) -> Option<(Vec<u8>, Vec<usize>)> {
-    let (mut decoded, mut starts, mut at) = (Vec::new(), Vec::new(), 0);
+    let mut decoded = Vec::new();
+    let mut starts = Vec::new();
+    let mut at = 0;
     while at < bytes.len() {
         let mut byte = [bytes[at]];
         let digits = bytes.get(at + 1..at + 3).filter(|_| bytes[at] == b'%');
@@ -65,7 +70,9 @@ impl Masker {
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let Some(finder) = &self.0 else { return Vec::new() };
         let mut found: Vec<_> = finder.find_overlapping_iter(text).map(|found| found.range()).collect();
-        let mut layer = text.contains('%').then(|| (text.as_bytes().to_vec(), (0..=text.len()).collect::<Vec<_>>()));
+        let mut layer = text
+            .contains('%')
+            .then(|| (text.as_bytes().to_vec(), (0..=text.len()).collect::<Vec<_>>()));
         // Twice, for a URL inside a URL.
         for _ in 0..2 {
             layer = layer.and_then(|(bytes, offsets)| percent_decoded(&bytes, &offsets));
@@ -98,7 +105,8 @@ impl Masker {
     }
 
     fn mask_from_length<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
-        let (mut masked, mut copied) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut copied = 0;
         for range in self.find(text).into_iter().filter(|range| range.len() >= shortest) {
             masked.extend([&text[copied.min(range.start)..range.start], HIDDEN]);
             copied = range.end;
@@ -131,8 +139,9 @@ impl Masker {
     }
 
     pub fn mask_effect(&self, effect: &mut Effect) {
-        let message = effect.failure.iter_mut().map(|failure| &mut failure.message);
-        effect.notes.iter_mut().chain(message).for_each(|text| self.mask_in_place(text));
+        for message in effect.messages_mut() {
+            self.mask_in_place(&mut message.text);
+        }
     }
 
     pub fn mask_answer(&self, answer: &mut Answer) {

@@ -62,7 +62,11 @@ impl OriginRule {
         };
         let secure = (start.scheme() == "https").then_some(true);
         let ports = start.port().map_or(Ports::Usual, Ports::Exactly);
-        [host].into_iter().chain(twin).map(|host| Self { secure, hosts: Hosts::Exactly(host), ports }).collect()
+        [host]
+            .into_iter()
+            .chain(twin)
+            .map(|host| Self { secure, hosts: Hosts::Exactly(host), ports })
+            .collect()
     }
 
     /// Whether it spells out an address or `localhost`, so that whoever wrote it knew where it leads.
@@ -174,7 +178,8 @@ mod tests {
             ] {
                 prop_assert!(!allows(&name, &url) && !allows(&wildcard, &url), "{}", url);
             }
-            let (below, apex) = (format!("https://{other}.{name}/x"), format!("https://{name}/x"));
+            let below = format!("https://{other}.{name}/x");
+            let apex = format!("https://{name}/x");
             prop_assert!(allows(&wildcard, &below) && !allows(&name, &below));
             prop_assert!(allows(&name, &apex) && !allows(&wildcard, &apex));
         }

@@ -17,8 +17,8 @@ const OPENING_TIME: Duration = Duration::from_secs(30);
 /// How long one address of a name gets before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
 
-/// Hears of each connection that was not made. A refusal has the kind `PermissionDenied`.
-type Report = Arc<dyn Fn(&Host, Error) + Send + Sync>;
+/// Hears of each connection that was not made. A refusal holds the grants' `Message`.
+type OnUnreachable = Arc<dyn Fn(&Host, Error) + Send + Sync>;
 
 /// Dropping it closes every connection.
 pub struct Proxy {
@@ -27,7 +27,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub async fn start(grants: Arc<Grants>, report: Report) -> Result<Self> {
+    pub async fn start(grants: Arc<Grants>, report: OnUnreachable) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
         let task = tokio::spawn(async move {
@@ -54,7 +54,7 @@ impl Drop for Proxy {
     }
 }
 
-async fn serve(mut client: TcpStream, grants: Arc<Grants>, report: Report) -> Result<()> {
+async fn serve(mut client: TcpStream, grants: Arc<Grants>, report: OnUnreachable) -> Result<()> {
     client.set_nodelay(true)?;
     let (host, port) = tokio::time::timeout(OPENING_TIME, read_request(&mut client)).await??;
     let opened = tokio::time::timeout(OPENING_TIME, open(&grants, &host, port)).await;
@@ -136,7 +136,10 @@ mod tests {
         let proxy = Proxy::start(Arc::new(grants), Arc::new(|_, _| {})).await.unwrap();
         let mut client = TcpStream::connect(proxy.address).await.unwrap();
         let port = server.local_addr().unwrap().port().to_be_bytes();
-        client.write_all(&[&[5, 1, 0, 5, 1, 0, 3, name.len() as u8], name.as_bytes(), &port].concat()).await.unwrap();
+        client
+            .write_all(&[&[5, 1, 0, 5, 1, 0, 3, name.len() as u8], name.as_bytes(), &port].concat())
+            .await
+            .unwrap();
         let mut answer = [0; 12];
         client.read_exact(&mut answer).await.unwrap();
         answer[3] == 0
@@ -154,7 +157,8 @@ mod tests {
     async fn public_addresses_are_open_unless_strict() {
         assert!(reaches("localhost", |grants| grants.is_public = |_| true).await);
         let strict = |grants: &mut Grants| {
-            (grants.is_public, grants.strict) = (|_| true, true);
+            grants.is_public = |_| true;
+            grants.strict = true;
             grants.allow(["granted.localhost:*".parse().unwrap()]);
         };
         assert!(!reaches("localhost", strict).await);

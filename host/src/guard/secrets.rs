@@ -1,7 +1,7 @@
 //! Secrets, and where each may be typed.
 
 use super::Masker;
-use crate::domain::{Element, Failure};
+use crate::domain::{Element, Failure, FailureCode, Fix, Message};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
@@ -58,15 +58,16 @@ impl Secrets {
 
     /// The secret of this name, if it may go into this field.
     pub fn for_field(&self, name: &str, field: &Element) -> Result<&Secret, Failure> {
-        let refuse = |why: String| Failure::new("secret-refused", why);
+        let refuse = |why: String, fix: Fix| Failure::new(FailureCode::SecretRefused, Message::with_fix(why, fix));
         let origin = &field.origin;
         let secret = self.bound.iter().find(|secret| secret.name == name && secret.origin == *origin);
         let name = crate::text::clip(name, 64);
         let secret = secret.ok_or_else(|| {
-            refuse(format!("no secret {name} is bound to {origin}; --secret {name}@{origin} would allow it"))
+            let fix = Fix::BindSecret { name: name.clone(), origin: origin.clone() };
+            refuse(format!("no secret {name} is bound to {origin}"), fix)
         })?;
         if !secret.any_field && !field.is("password") {
-            return Err(refuse(format!("{field} is no password field; --secret-any-field {name} would allow it")));
+            return Err(refuse(format!("{field} is no password field"), Fix::LetSecretIntoAnyField { name }));
         }
         Ok(secret)
     }

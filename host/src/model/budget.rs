@@ -1,4 +1,6 @@
-use crate::domain::{Code, Count, Dollars, Ending, Limits, Usage, lock};
+//! A run's spending on the model.
+
+use crate::domain::{Code, Count, Dollars, Ending, Fix, Limit, Limits, Message, Usage, lock};
 use std::sync::Mutex;
 
 /// What a run has spent, and may spend. A request's cost is known only afterwards, so the last one can overshoot.
@@ -23,23 +25,24 @@ impl Budget {
 
     /// Called before every request, retries included.
     pub(super) fn check(&self) -> Result<(), Ending> {
-        let (cost, tokens) = (self.spent().cost_usd.unwrap_or(0.0), self.spent().tokens());
-        match (self.max_cost, self.max_tokens) {
-            (Some(most), _) if cost >= most.0 => Err(format!("spent ${cost} of {most}; --max-cost raises that")),
+        let spent = self.spent();
+        let cost = spent.cost_usd.unwrap_or(0.0);
+        let tokens = spent.tokens();
+        let message = match (self.max_cost, self.max_tokens) {
+            (Some(most), _) if cost >= most.0 => Message::at_limit(format!("spent ${cost} of {most}"), Limit::MaxCost),
             (_, Some(most)) if tokens >= most.0 => {
-                Err(format!("used {tokens} of {most} tokens; --max-total-tokens raises that"))
+                Message::at_limit(format!("used {tokens} of {most} tokens"), Limit::MaxTotalTokens)
             }
-            _ => Ok(()),
-        }
-        .map_err(|why| Code::Budget.because(why))
+            _ => return Ok(()),
+        };
+        Err(Code::Budget.because(message))
     }
 
     pub(super) fn charge(&self, usage: &Usage) -> Result<(), Ending> {
         lock(&self.spent).add(usage);
         if self.max_cost.is_some() && usage.cost_usd.is_none() {
-            return Err(Code::Model.because(
-                "the endpoint reports no cost, so --max-cost cannot be enforced; give --model-prices IN,OUT",
-            ));
+            let why = "the endpoint reports no cost, so the limit on spending cannot be enforced";
+            return Err(Code::Model.because(Message::with_fix(why, Fix::GiveModelPrices)));
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ mod response;
 
 pub use budget::Budget;
 
-use crate::domain::{Code, Ending, Limits, Prompt, Reply, Usage, lock};
+use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Prompt, Reply, Usage, lock};
 use crate::text::{one_line, with_causes};
 use request::Dialect;
-use response::{Completion, Fault};
+use response::{Completion, EndpointError};
 use secrecy::{ExposeSecret, SecretString};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fmt, time::Duration};
@@ -17,8 +17,6 @@ use url::Url;
 
 pub const DEFAULT_URL: &str = "https://openrouter.ai/api/v1";
 pub const DEFAULT_MODEL: &str = "google/gemini-3.1-flash-lite";
-pub const HOW_TO_SET_UP: &str =
-    "no model is set up: set OPENROUTER_API_KEY, or name a local server with --model-url and --model";
 
 const RETRIES: u32 = 3;
 /// An endpoint that asks for a longer pause is as good as down.
@@ -44,9 +42,9 @@ impl fmt::Debug for Model {
 
 impl Model {
     /// The model `name` at a base URL such as `http://localhost:8080/v1`.
-    pub fn new(base_url: &str, name: &str) -> Result<Self, crate::Error> {
+    pub fn new(base_url: &str, name: &str) -> Result<Self, Error> {
         let url = Url::parse(base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or(crate::Error::new("the model's URL must be an http or https address"))?;
+        let mut url = url.ok_or(Error::new("the model's URL must be an http or https address"))?;
         let base = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
         url.set_path(&format!("{base}/chat/completions"));
         let dialect = Arc::new(Mutex::new(Dialect::of(&url)));
@@ -66,7 +64,7 @@ impl Model {
     }
 
     /// The model that the flags and the environment describe. None if there is neither a URL nor a key.
-    pub(crate) fn from_environment(base_url: Option<&str>, name: Option<&str>) -> Result<Option<Self>, crate::Error> {
+    pub(crate) fn from_environment(base_url: Option<&str>, name: Option<&str>) -> Result<Option<Self>, Error> {
         let variable = |name| std::env::var(name).ok().filter(|key| !key.trim().is_empty());
         let model = Self::new(base_url.unwrap_or(DEFAULT_URL), name.unwrap_or(DEFAULT_MODEL))?;
         let is_openrouter = model.url.origin().ascii_serialization() == "https://openrouter.ai";
@@ -88,7 +86,8 @@ impl Model {
         limits: &Limits,
         budget: &Budget,
     ) -> Result<Reply, Ending> {
-        let (mut usage, mut retries) = (Usage::default(), 0);
+        let mut usage = Usage::default();
+        let mut retries = 0;
         loop {
             budget.check()?;
             let dialect = *lock(&self.dialect);
@@ -118,29 +117,42 @@ impl Model {
             let pause = fault.retry_after.unwrap_or(Duration::from_millis(500 << retries));
             if !fault.transient || retries >= RETRIES || pause > LONGEST_PAUSE {
                 let message = one_line(&self.redact(&fault.message), 500);
-                return Err(Code::Model.because(format!("{self:?}: {message}{}", fault.advice())));
+                let advice = if fault.status == 402 { "; add credit to the account" } else { "" };
+                return Err(
+                    Code::Model.because(Message { text: format!("{self:?}: {message}{advice}"), fix: fault.fix })
+                );
             }
+            tracing::debug!(status = fault.status, ?pause, "the model's endpoint failed, and is tried again");
             retries += 1;
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn send(&self, body: Vec<u8>, limits: &Limits) -> Result<Completion, Fault> {
+    async fn send(&self, body: Vec<u8>, limits: &Limits) -> Result<Completion, EndpointError> {
         let broken = |error: reqwest::Error| match error.is_timeout() {
-            true => Fault::transient(format!("no whole reply within --model-timeout ({})", limits.model_timeout)),
-            false if error.is_builder() => Fault::permanent("the key holds characters that HTTP does not allow"),
-            false => Fault::transient(with_causes(&error.without_url())),
+            true => EndpointError::transient(format!("no whole reply within {}", limits.model_timeout))
+                .at(Limit::ModelTimeout),
+            false if error.is_builder() => {
+                EndpointError::permanent("the key holds characters that HTTP does not allow")
+            }
+            false => EndpointError::transient(with_causes(&error.without_url())),
         };
         let client = self.http.get_or_init(|| crate::net::http_client(&self.url));
-        let client = client.as_ref().map_err(|error| Fault::permanent(with_causes(error)))?;
+        let client = client.as_ref().map_err(|error| EndpointError::permanent(with_causes(error)))?;
         // One deadline for the whole exchange, since some gateways send padding while they wait.
         let mut request = client.post(self.url.clone()).timeout(limits.model_timeout.0);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key.expose_secret());
         }
-        let mut answer = request.header("content-type", "application/json").body(body).send().await.map_err(broken)?;
+        let mut answer = request
+            .header("content-type", "application/json")
+            .body(body)
+            .send()
+            .await
+            .map_err(broken)?;
         let Some(bytes) = crate::net::read_body(&mut answer, limits.max_reply_size.0).await.map_err(broken)? else {
-            return Err(Fault::permanent(format!("the reply is over --max-reply-size ({})", limits.max_reply_size)));
+            let why = format!("the reply is over {}", limits.max_reply_size);
+            return Err(EndpointError::permanent(why).at(Limit::MaxReplySize));
         };
         response::read(answer.status().as_u16(), answer.headers(), &bytes)
     }

@@ -1,7 +1,7 @@
 //! The request, in the dialect that an endpoint accepts.
 
-use super::response::Fault;
-use crate::domain::{Part, Prompt};
+use super::response::EndpointError;
+use crate::domain::{Prompt, PromptPart};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use url::Url;
@@ -33,7 +33,7 @@ impl Dialect {
     }
 
     /// The dialect to try next, if the fault names a field that this request held.
-    pub fn without_refused_field(self, fault: &Fault, prompt: &Prompt) -> Option<Self> {
+    pub fn without_refused_field(self, fault: &EndpointError, prompt: &Prompt) -> Option<Self> {
         let complaint = format!("{} {}", fault.message, fault.detail).to_lowercase();
         let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
         let refuses =
@@ -60,16 +60,17 @@ impl Dialect {
 fn messages(prompt: &Prompt, images: &[Option<Arc<str>>]) -> Vec<Value> {
     let system = Some(&prompt.instructions).filter(|text| !text.is_empty());
     let mut messages: Vec<_> = system.map(|text| json!({"role": "system", "content": text})).into_iter().collect();
-    let (mut turn, mut images) = (Vec::new(), images.iter());
+    let mut turn = Vec::new();
+    let mut images = images.iter();
     for part in &prompt.parts {
         match part {
-            Part::Text(text) => turn.push(json!({"type": "text", "text": text})),
-            Part::Image(_) => turn.extend(images.next().into_iter().flatten().map(
+            PromptPart::Text(text) => turn.push(json!({"type": "text", "text": text})),
+            PromptPart::Image(_) => turn.extend(images.next().into_iter().flatten().map(
                 |image| json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{image}")}}),
             )),
             // Endpoints refuse an empty turn.
-            Part::Reply(text) if text.trim().is_empty() || turn.is_empty() => {}
-            Part::Reply(text) => {
+            PromptPart::Reply(text) if text.trim().is_empty() || turn.is_empty() => {}
+            PromptPart::Reply(text) => {
                 messages.push(json!({"role": "user", "content": std::mem::take(&mut turn)}));
                 messages.push(json!({"role": "assistant", "content": text}));
             }

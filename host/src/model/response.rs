@@ -1,6 +1,6 @@
 //! Reads an endpoint's answer. Providers agree on little, so every field is optional.
 
-use crate::domain::{Prompt, Usage};
+use crate::domain::{Fix, Limit, Prompt, Usage};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
@@ -26,24 +26,27 @@ impl Completion {
         // With the user's own provider key, `cost` is only the gateway's fee.
         let upstream = self.reported["cost_details"]["upstream_inference_cost"].as_f64();
         let upstream = upstream.filter(|_| self.reported["is_byok"] == true).unwrap_or(0.0);
-        let reported =
-            self.reported["cost"].as_f64().map(|cost| cost + upstream).filter(|cost| (0.0..1e9).contains(cost));
+        let reported = self.reported["cost"]
+            .as_f64()
+            .map(|cost| cost + upstream)
+            .filter(|cost| (0.0..1e9).contains(cost));
         let priced = prices.map(|(input, output)| (input * input_tokens as f64 + output * output_tokens as f64) / 1e6);
         Usage { model_calls: 1, input_tokens, output_tokens, cost_usd: reported.or(priced) }
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Fault {
+pub struct EndpointError {
     pub status: u16,
     pub message: String,
     /// Other fields of the error that may name a refused parameter.
     pub detail: String,
     pub transient: bool,
     pub retry_after: Option<Duration>,
+    pub fix: Option<Fix>,
 }
 
-impl Fault {
+impl EndpointError {
     pub fn permanent(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }
@@ -52,17 +55,20 @@ impl Fault {
         Self { transient: true, ..Self::permanent(message) }
     }
 
-    pub fn advice(&self) -> &'static str {
-        match self.status {
-            401 | 403 => "; check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY",
-            402 => "; add credit to the account",
-            300..=399 | 404 | 405 => "; check --model and --model-url",
-            _ => "",
-        }
+    pub fn at(self, limit: Limit) -> Self {
+        Self { fix: Some(Fix::RaiseLimit(limit)), ..self }
     }
 }
 
-pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion, Fault> {
+fn fix_for(status: u16) -> Option<Fix> {
+    match status {
+        401 | 403 => Some(Fix::CheckModelKey),
+        300..=399 | 404 | 405 => Some(Fix::CheckModelAddress),
+        _ => None,
+    }
+}
+
+pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion, EndpointError> {
     let text = String::from_utf8_lossy(bytes);
     let mut body: Value = serde_json::from_str(&crate::net::mend_surrogates(&text)).unwrap_or_default();
     if body.is_array() {
@@ -74,7 +80,7 @@ pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion
         return Err(classify(status, headers, error.unwrap_or(&body), &text));
     }
     if !choice.is_object() {
-        return Err(Fault::transient(format!("the reply is no chat completion: {:?}", text.trim())));
+        return Err(EndpointError::transient(format!("the reply is no chat completion: {:?}", text.trim())));
     }
     let message = &choice["message"];
     let is_text = |part: &&Value| part["type"].is_null() || part["type"] == "text";
@@ -84,36 +90,48 @@ pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion
     };
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     match refusal.or((choice["finish_reason"] == "content_filter").then_some("its content filter objected")) {
-        Some(why) if text.trim().is_empty() => Err(Fault::permanent(format!("the model refused: {why}"))),
+        Some(why) if text.trim().is_empty() => Err(EndpointError::permanent(format!("the model refused: {why}"))),
         _ => Ok(Completion { text, truncated: choice["finish_reason"] == "length", reported: body["usage"].clone() }),
     }
 }
 
-fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -> Fault {
+fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -> EndpointError {
     const SPENT: &[&str] =
         &["insufficient_quota", "credit_balance_exhausted", "spend_limit_exceeded", "usage_limit_exceeded"];
     let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
-    let inner = number(&error["code"]).or(number(&error["http_status"])).filter(|code| (400..600).contains(code));
+    let inner = number(&error["code"])
+        .or(number(&error["http_status"]))
+        .filter(|code| (400..600).contains(code));
     let status = if (200..300).contains(&http_status) { inner.map_or(502, |code| code as u16) } else { http_status };
     let said = error["message"].as_str().or(error.as_str()).unwrap_or(whole.trim());
     let labels = format!("{} {} {}", error["type"], error["code"], error["error_type"]);
     // llama.cpp answers 500 for good when it was started without its vision file.
-    let hopeless = SPENT.iter().chain(&["invalid_request", "authentication"]).any(|label| labels.contains(label));
+    let hopeless = SPENT
+        .iter()
+        .chain(&["invalid_request", "authentication"])
+        .any(|label| labels.contains(label));
     let hopeless = hopeless || said.contains("mmproj");
     let header = |name: &str| headers.get(name)?.to_str().ok();
-    let stated =
-        header("x-should-retry").and_then(|flag| flag.parse().ok()).or(error["availability"]["retryable"].as_bool());
+    let stated = header("x-should-retry")
+        .and_then(|flag| flag.parse().ok())
+        .or(error["availability"]["retryable"].as_bool());
     let seconds = |seconds: f64| Duration::try_from_secs_f64(seconds).ok();
     let retry_after = (header("retry-after-ms").and_then(|ms| seconds(ms.parse::<f64>().ok()? / 1000.0)))
         .or_else(|| seconds(header("retry-after")?.parse().ok()?))
-        .or_else(|| httpdate::parse_http_date(header("retry-after")?).ok()?.duration_since(SystemTime::now()).ok())
+        .or_else(|| {
+            httpdate::parse_http_date(header("retry-after")?)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .ok()
+        })
         .or_else(|| seconds(error["availability"]["retry_after"].as_f64()?));
-    Fault {
+    EndpointError {
         status,
         message: format!("error {status}: {said}"),
         detail: format!("{labels} {} {}", error["param"], error["metadata"]["raw"]),
         transient: stated.unwrap_or(matches!(status, 408 | 409 | 429 | 500 | 502..) && !hopeless),
         retry_after,
+        fix: fix_for(status),
     }
 }
 

@@ -40,12 +40,15 @@ pub fn linkers(engine: &Engine) -> wasmtime::Result<(Linker<Guest>, Linker<Guest
 
 /// The functions that a component imports from this WIT, as in `action.click`.
 pub fn abilities(component: &Component) -> Vec<String> {
-    let (engine, shape) = (component.engine(), component.component_type());
+    let engine = component.engine();
+    let shape = component.component_type();
     let mut found = Vec::new();
     for (name, import) in shape.imports(engine) {
         let interface = name.strip_prefix("bucle:plugin/").and_then(|rest| rest.split('@').next());
         let (Some(interface), ComponentItem::ComponentInstance(instance)) = (interface, import.ty) else { continue };
-        let functions = instance.exports(engine).filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
+        let functions = instance
+            .exports(engine)
+            .filter(|(_, item)| matches!(item.ty, ComponentItem::ComponentFunc(_)));
         found.extend(functions.map(|(function, _)| match function.split_once(']') {
             Some(("[constructor", resource)) => format!("{resource}.new"),
             Some((_, method)) => method.to_owned(),

@@ -33,7 +33,9 @@ impl Cache {
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
         // SAFETY: geteuid has no preconditions.
         let user = unsafe { libc::geteuid() };
-        std::fs::metadata(folder).ok().filter(|folder| folder.uid() == user && folder.mode() & 0o022 == 0)?;
+        std::fs::metadata(folder)
+            .ok()
+            .filter(|folder| folder.uid() == user && folder.mode() & 0o022 == 0)?;
         let mut compiler = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut compiler);
         Some(Self { root, compiler: compiler.finish() })
@@ -67,7 +69,12 @@ impl Cache {
         // This name survives an upgrade that replaces the file.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = tokio::process::Command::new(program);
-        command.arg("compile").arg(&self.root).env_clear().env("RAYON_NUM_THREADS", "2").kill_on_drop(true);
+        command
+            .arg("compile")
+            .arg(&self.root)
+            .env_clear()
+            .env("RAYON_NUM_THREADS", "2")
+            .kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
         // SAFETY: the hook makes only system calls that are safe after a fork.
         unsafe {

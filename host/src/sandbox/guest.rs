@@ -1,8 +1,8 @@
 //! What the host keeps for one instance: its handles, and how much of each limit it has used.
 
 use super::wasi::{self, Clock, Log};
-use super::{Fault, Oracle};
-use crate::domain::{Answer, Limits, Overview, Question, lock};
+use super::{PluginError, RunAccess};
+use crate::domain::{Answer, Limit, Limits, Overview, Question, lock};
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -36,8 +36,8 @@ impl Stopwatch {
 
 /// What lasts for one step only.
 #[derive(Default)]
-pub struct Step {
-    pub oracle: Option<Arc<dyn Oracle>>,
+pub struct StepState {
+    pub access: Option<Arc<dyn RunAccess>>,
     pub asks: u64,
     pub images: u64,
     pub prompt_bytes: u64,
@@ -52,7 +52,7 @@ pub struct Guest {
     pub log: Log,
     pub clock: Clock,
     pub stopwatch: Stopwatch,
-    pub step: Step,
+    pub step: StepState,
     /// Handles that the guest still holds from earlier steps.
     pub expired: usize,
     /// Never reused, so a stale handle cannot come to mean something else.
@@ -64,7 +64,8 @@ pub struct Guest {
 
 impl Guest {
     pub fn new(limits: &Limits, seed: &str) -> Self {
-        let (log, clock) = (Log::new(limits.max_log_size), Clock::default());
+        let log = Log::new(limits.max_log_size);
+        let clock = Clock::default();
         let mut wasi_table = ResourceTable::new();
         wasi_table.set_max_capacity(limits.max_handles.0 as usize);
         Self {
@@ -74,7 +75,7 @@ impl Guest {
             log,
             clock,
             stopwatch: Stopwatch::default(),
-            step: Step::default(),
+            step: StepState::default(),
             expired: 0,
             next_handle: 0,
             memory: 0,
@@ -85,16 +86,18 @@ impl Guest {
         self.expired += std::mem::take(&mut self.step).handles.len();
     }
 
-    pub fn oracle(&self) -> Result<Arc<dyn Oracle>, Fault> {
-        self.step.oracle.clone().ok_or(Fault::OutsideStep)
+    pub fn access(&self) -> Result<Arc<dyn RunAccess>, PluginError> {
+        self.step.access.clone().ok_or(PluginError::OutsideStep)
     }
 
     pub fn lend<R: 'static>(&mut self, value: impl Any + Send) -> Result<Resource<R>> {
-        self.oracle()?;
-        let next =
-            self.next_handle.checked_add(1).filter(|_| (self.step.handles.len() as u64) < self.limits.max_handles.0);
+        self.access()?;
+        let next = self
+            .next_handle
+            .checked_add(1)
+            .filter(|_| (self.step.handles.len() as u64) < self.limits.max_handles.0);
         self.next_handle =
-            next.ok_or_else(|| Fault::limit("live handles", self.limits.max_handles, "--max-handles"))?;
+            next.ok_or_else(|| PluginError::limit("live handles", self.limits.max_handles, Limit::MaxHandles))?;
         self.step.handles.insert(self.next_handle, Box::new(value));
         Ok(Resource::new_own(self.next_handle))
     }
@@ -106,8 +109,12 @@ impl Guest {
         values.into_iter().map(|value| self.lend(value)).collect()
     }
 
-    pub fn get<T: Any>(&mut self, handle: &Resource<impl Any>) -> Result<&mut T, Fault> {
-        self.step.handles.get_mut(&handle.rep()).and_then(|value| value.downcast_mut()).ok_or(Fault::Stale)
+    pub fn get<T: Any>(&mut self, handle: &Resource<impl Any>) -> Result<&mut T, PluginError> {
+        self.step
+            .handles
+            .get_mut(&handle.rep())
+            .and_then(|value| value.downcast_mut())
+            .ok_or(PluginError::Stale)
     }
 
     pub fn release(&mut self, handle: Resource<impl Any>) -> Result<()> {
@@ -118,17 +125,19 @@ impl Guest {
     }
 
     /// Counts memory that the guest makes the host hold, which its own memory limit does not see.
-    pub fn hold(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub fn hold(&mut self, bytes: usize) -> Result<(), PluginError> {
         self.step.held_bytes += bytes as u64;
         match self.step.held_bytes > self.limits.max_step_size.0 {
-            true => Err(Fault::limit("what the host holds for it", self.limits.max_step_size, "--max-step-size")),
+            true => {
+                Err(PluginError::limit("what the host holds for it", self.limits.max_step_size, Limit::MaxStepSize))
+            }
             false => Ok(()),
         }
     }
 
     pub async fn overview(&mut self) -> Result<Arc<Overview>> {
         if self.step.overview.is_none() {
-            let answer = self.stopwatch.excluding(self.oracle()?.answer(Question::Overview)).await?;
+            let answer = self.stopwatch.excluding(self.access()?.answer(Question::Overview)).await?;
             self.step.overview = Some(answer.into_overview());
         }
         Ok(self.step.overview.clone().unwrap_or_default())
@@ -136,11 +145,12 @@ impl Guest {
 
     pub async fn ask_page(&mut self, question: Question) -> Result<Answer> {
         self.overview().await?;
-        let (oracle, key) = (self.oracle()?, question.key());
+        let access = self.access()?;
+        let key = question.key();
         // Once the page is read, only these need the browser. The rest is computing, on the guest's time.
         let answer = match question {
-            Question::At { .. } | Question::Focused => self.stopwatch.excluding(oracle.answer(question)).await?,
-            _ => oracle.answer(question).await?,
+            Question::At { .. } | Question::Focused => self.stopwatch.excluding(access.answer(question)).await?,
+            _ => access.answer(question).await?,
         };
         let weight = match &answer {
             Answer::Elements(elements) => elements.iter().map(|element| element.weight()).sum(),
@@ -156,7 +166,7 @@ impl Guest {
     fn grow(&mut self, bytes: usize) -> Result<bool> {
         self.memory = self.memory.saturating_add(bytes as u64);
         match self.memory > self.limits.max_memory.0 {
-            true => Err(Fault::limit("memory", self.limits.max_memory, "--max-memory").into()),
+            true => Err(PluginError::limit("memory", self.limits.max_memory, Limit::MaxMemory).into()),
             false => Ok(true),
         }
     }

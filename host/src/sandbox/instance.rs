@@ -3,8 +3,8 @@
 use super::bindings::{GoalPlugin, PolicyPlugin};
 use super::guest::Guest;
 use super::imports::PageHandle;
-use super::{Fault, Linked, Oracle, Plugin};
-use crate::domain::{Action, Limits, Verdict};
+use super::{Linked, Plugin, PluginError, RunAccess};
+use crate::domain::{Action, Limit, Limits, Verdict};
 use crate::text::one_line;
 use serde_json::{Map, Value};
 use std::{sync::Arc, time::Duration};
@@ -44,8 +44,8 @@ macro_rules! limited {
     }};
 }
 
-fn failed(message: String) -> Fault {
-    Fault::Failed(one_line(&message, 2000))
+fn failed(message: String) -> PluginError {
+    PluginError::Failed(one_line(&message, 2000))
 }
 
 impl Instance {
@@ -75,12 +75,15 @@ impl Instance {
         CallRecord { clock: self.store.data().clock.take(), ..std::mem::take(&mut self.record) }
     }
 
-    fn arm(&mut self) -> impl Future<Output = Fault> + use<> {
+    fn arm(&mut self) -> impl Future<Output = PluginError> + use<> {
         /// Leaves room for the guest's WASI handles, and lets the host's own count give the message.
         const SPARE_HANDLES: usize = 1000;
         let Guest { limits, stopwatch, expired, .. } = self.store.data();
-        let (fuel, time, stopwatch) = (limits.max_fuel.0, limits.call_timeout, stopwatch.clone());
-        self.store.set_max_component_handles(limits.max_handles.0 as usize + expired + SPARE_HANDLES);
+        let fuel = limits.max_fuel.0;
+        let time = limits.call_timeout;
+        let stopwatch = stopwatch.clone();
+        self.store
+            .set_max_component_handles(limits.max_handles.0 as usize + expired + SPARE_HANDLES);
         self.store.set_fuel(fuel).expect("fuel is switched on");
         self.store.set_epoch_deadline(1);
         stopwatch.restart();
@@ -88,28 +91,28 @@ impl Instance {
             while let Some(left) = time.0.checked_sub(stopwatch.elapsed()) {
                 tokio::time::sleep(left.max(super::TICK)).await;
             }
-            Fault::limit("time per call", time, "--call-timeout")
+            PluginError::limit("time per call", time, Limit::CallTimeout)
         }
     }
 
-    fn disarm<T>(&mut self, result: wasmtime::Result<T>) -> Result<T, Fault> {
+    fn disarm<T>(&mut self, result: wasmtime::Result<T>) -> Result<T, PluginError> {
         let guest = self.store.data();
         let log = guest.log.take();
         let last_words = &log[log.ceil_char_boundary(log.len().saturating_sub(600))..];
-        let result = result.map_err(|error| Fault::from_trap(error, &guest.limits, last_words));
+        let result = result.map_err(|error| PluginError::from_trap(error, &guest.limits, last_words));
         self.record.own_time += guest.stopwatch.elapsed();
         self.record.log = format!("{}\n{log}", self.record.log).trim().to_owned();
         result
     }
 
-    async fn instantiate(&mut self) -> Result<Exports, Fault> {
+    async fn instantiate(&mut self) -> Result<Exports, PluginError> {
         match self.linked.clone() {
             Linked::Goal(goal) => limited!(self, goal.instantiate_async(&mut self.store)).map(Exports::Goal),
             Linked::Policy(policy) => limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::Policy),
         }
     }
 
-    pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, Fault> {
+    pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, PluginError> {
         let mut this = Self::of(linked, limits, "");
         this.replay_clock(Some(Vec::new()));
         match this.instantiate().await? {
@@ -118,7 +121,7 @@ impl Instance {
         }
     }
 
-    pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), Fault> {
+    pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), PluginError> {
         let json = serde_json::to_string(settings).unwrap_or_default();
         let exports = self.instantiate().await?;
         let accepted = match &exports {
@@ -130,15 +133,15 @@ impl Instance {
     }
 
     /// The argument of a call: a handle that the guest may only borrow.
-    fn lend_for_call<R: 'static>(&mut self, value: impl std::any::Any + Send) -> Result<Resource<R>, Fault> {
+    fn lend_for_call<R: 'static>(&mut self, value: impl std::any::Any + Send) -> Result<Resource<R>, PluginError> {
         let lent = self.store.data_mut().lend::<R>(value);
-        let lent = lent.map_err(|error| Fault::from_trap(error, &self.store.data().limits, ""))?;
+        let lent = lent.map_err(|error| PluginError::from_trap(error, &self.store.data().limits, ""))?;
         Ok(Resource::new_borrow(lent.rep()))
     }
 
-    pub async fn step(&mut self, oracle: Arc<dyn Oracle>) -> Result<Action, Fault> {
+    pub async fn step(&mut self, access: Arc<dyn RunAccess>) -> Result<Action, PluginError> {
         let Some(Exports::Goal(goal)) = self.exports.take() else { return Err(failed("it is no goal".into())) };
-        self.store.data_mut().step.oracle = Some(oracle);
+        self.store.data_mut().step.access = Some(access);
         let page = self.lend_for_call(PageHandle)?;
         let proposed = limited!(self, goal.bucle_plugin_goal().call_step(&mut self.store, page))?.map_err(failed)?;
         self.exports = Some(Exports::Goal(goal));
@@ -150,10 +153,11 @@ impl Instance {
         Ok(action)
     }
 
-    pub async fn check(&mut self, oracle: Arc<dyn Oracle>, action: &Action) -> Result<Verdict, Fault> {
+    pub async fn check(&mut self, access: Arc<dyn RunAccess>, action: &Action) -> Result<Verdict, PluginError> {
         let Some(Exports::Policy(policy)) = self.exports.take() else { return Err(failed("it is no policy".into())) };
-        self.store.data_mut().step.oracle = Some(oracle);
-        let (page, action) = (self.lend_for_call(PageHandle)?, self.lend_for_call(action.clone())?);
+        self.store.data_mut().step.access = Some(access);
+        let page = self.lend_for_call(PageHandle)?;
+        let action = self.lend_for_call(action.clone())?;
         let verdict = limited!(self, policy.bucle_plugin_policy().call_check(&mut self.store, page, action))?;
         Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
     }

@@ -60,8 +60,8 @@ impl Manifest {
             is_plain && (1..=64).contains(&manifest.name.len()),
             "its name must be 1 to 64 letters, digits, - or _"
         );
-        (manifest.version, manifest.description) =
-            (one_line(&manifest.version, 64), one_line(&manifest.description, 1000));
+        manifest.version = one_line(&manifest.version, 64);
+        manifest.description = one_line(&manifest.description, 1000);
         Ok(manifest)
     }
 
@@ -73,15 +73,17 @@ impl Manifest {
         !types_of(&self.settings["properties"][key]).is_empty()
     }
 
-    /// Gives the text of a `--set` the type that the schema asks for. A list or an object may be `@FILE`.
+    /// Whether a setting is a list or an object, and cannot be text.
+    pub fn is_structured(&self, key: &str) -> bool {
+        let types = types_of(&self.settings["properties"][key]);
+        !types.contains(&"string") && (types.contains(&"object") || types.contains(&"array"))
+    }
+
+    /// Gives a setting that was typed as text the type that the schema asks for.
     pub fn setting_from_text(&self, key: &str, text: &str) -> anyhow::Result<Value> {
         let types = types_of(&self.settings["properties"][key]);
         if types.contains(&"string") {
             return Ok(text.into());
-        }
-        if let Some(path) = text.strip_prefix('@').filter(|_| types.contains(&"object") || types.contains(&"array")) {
-            let content = crate::text::read_text_file(path.as_ref())?;
-            return serde_json::from_str(&content).with_context(|| format!("{path} is not valid JSON"));
         }
         match serde_json::from_str(text) {
             Ok(value) if fits(&value, &types) => Ok(value),
@@ -94,7 +96,8 @@ impl Manifest {
     /// Checks names and types only. A stranger's schema could be made to run for ever, so the rest is left to
     /// the plugin's own `configure`.
     pub fn check_settings(&self, settings: &Map<String, Value>) -> anyhow::Result<()> {
-        let (name, schema) = (&self.name, &self.settings);
+        let name = &self.name;
+        let schema = &self.settings;
         let properties = schema["properties"].as_object();
         let is_closed =
             schema["additionalProperties"] == false || properties.is_some() && schema["additionalProperties"].is_null();
@@ -104,7 +107,8 @@ impl Manifest {
                 ensure!(!is_closed, "{name} has no setting `{}`; {}", clip(key, 100), suggest(key, known));
                 continue;
             };
-            let (mut types, given) = (types_of(property), clip(&value.to_string(), 100));
+            let mut types = types_of(property);
+            let given = clip(&value.to_string(), 100);
             if !fits(value, &types) {
                 types.retain(|kind| *kind != "null");
                 bail!("{name}'s setting `{key}` must be of type {}, not {given}", types.join(" or "));

@@ -1,20 +1,23 @@
-//! Runs plugins. A guest gets no files, environment or sockets, and learns of the world only through an [`Oracle`].
+//! Runs plugins. A guest gets no files, environment or sockets, and learns of the world only through [`RunAccess`].
 
+mod access;
 mod bindings;
 mod cache;
-mod fault;
+mod error;
 mod guest;
 mod imports;
 mod instance;
 mod manifest;
 mod wasi;
 
+pub use access::{NO_MODEL, RunAccess};
 pub use cache::default_cache_folder;
-pub use fault::Fault;
+pub use error::PluginError;
 pub use instance::{CallRecord, Instance};
 pub use manifest::Manifest;
 
-use crate::domain::{Answer, Attempt, Ending, Event, Limits, Prompt, Provided, Question, Reply, sha256};
+use crate::domain::{Limit, Limits, Message, Size, sha256};
+use crate::files::blocking;
 use anyhow::{Context, anyhow, bail};
 use bindings::{GoalPluginPre, PolicyPluginPre};
 use cache::Cache;
@@ -27,26 +30,15 @@ use wasmtime::{Config, Engine};
 /// How often running guests yield, which is when their deadlines are checked.
 const TICK: Duration = Duration::from_millis(10);
 
-/// Where a guest's questions go during a step.
-#[async_trait::async_trait]
-pub trait Oracle: Send + Sync {
-    async fn answer(&self, question: Question) -> Result<Answer, Ending>;
-    async fn ask_model(&self, prompt: Arc<Prompt>) -> Result<Reply, Ending>;
-    async fn history(&self) -> Result<Vec<Arc<Attempt>>, Ending>;
-    /// Takes a record or a rejection.
-    async fn tell(&self, event: Event) -> Result<(), Ending>;
-    fn steps_left(&self) -> u32;
-    fn provided(&self) -> &Provided;
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+#[schema(as = Kind)]
+pub enum PluginKind {
     Goal,
     Policy,
 }
 
-impl std::fmt::Display for Kind {
+impl std::fmt::Display for PluginKind {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
@@ -72,12 +64,16 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> PluginKind {
         match self.linked {
-            Linked::Goal(_) => Kind::Goal,
-            Linked::Policy(_) => Kind::Policy,
+            Linked::Goal(_) => PluginKind::Goal,
+            Linked::Policy(_) => PluginKind::Policy,
         }
     }
+}
+
+pub fn too_large(most: Size) -> Message {
+    Message::at_limit(format!("it is larger than {most}"), Limit::MaxPluginSize)
 }
 
 #[derive(Clone)]
@@ -130,7 +126,7 @@ impl Sandbox {
     pub async fn load(&self, bytes: Cow<'static, [u8]>, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
         match bytes.get(..8) {
             _ if bytes.len() as u64 > limits.max_plugin_size.0 => {
-                bail!("it is larger than {}; --max-plugin-size raises that", limits.max_plugin_size)
+                bail!(too_large(limits.max_plugin_size))
             }
             Some(b"\0asm\x01\0\0\0") => {
                 bail!("it is a core module, not a component; build it with `bucle plugin build`")
@@ -144,40 +140,50 @@ impl Sandbox {
         let imports = shape.imports(&self.engine).map(|(name, _)| name.to_owned()).collect();
         let exports: Vec<_> = shape.exports(&self.engine).map(|(name, _)| name.to_owned()).collect();
         let exported = |interface: &str| exports.iter().any(|name| name.starts_with(interface));
-        let link = |linker: &Linker<Guest>, world: Kind| {
+        let link = |linker: &Linker<Guest>, world: PluginKind| {
             let hint =
                 format!("it imports something that this host does not offer a {world}; it may need a newer Bucle");
             linker.instantiate_pre(&component).map_err(|error| anyhow!("{hint} ({error:#})"))
         };
         let linked = match (exported("bucle:plugin/goal@"), exported("bucle:plugin/policy@")) {
-            (true, false) => Linked::Goal(GoalPluginPre::new(link(&self.linkers.0, Kind::Goal)?)?),
-            (false, true) => Linked::Policy(PolicyPluginPre::new(link(&self.linkers.1, Kind::Policy)?)?),
+            (true, false) => Linked::Goal(GoalPluginPre::new(link(&self.linkers.0, PluginKind::Goal)?)?),
+            (false, true) => Linked::Policy(PolicyPluginPre::new(link(&self.linkers.1, PluginKind::Policy)?)?),
             _ => {
                 bail!("it was built for another world: it must export either bucle:plugin/goal or bucle:plugin/policy")
             }
         };
-        let described = Instance::describe(&linked, limits).await.map_err(|fault| anyhow!("it {fault}"))?;
-        let (manifest, abilities) = (Manifest::parse(&described)?, bindings::abilities(&component));
+        let described = Instance::describe(&linked, limits).await.map_err(|error| error.said_of("it"))?;
+        let manifest = Manifest::parse(&described)?;
+        let abilities = bindings::abilities(&component);
         Ok(Arc::new(Plugin { bytes, digest: format!("sha256:{hash}"), manifest, imports, exports, abilities, linked }))
     }
 
+    async fn cached(&self, hash: &str) -> Option<Component> {
+        let cache = self.cache.clone()?;
+        let engine = self.engine.clone();
+        let hash = hash.to_owned();
+        blocking(move || cache.load(&hash, &engine)).await
+    }
+
     async fn compile(&self, hash: &str, bytes: &[u8]) -> anyhow::Result<Component> {
-        let cached = || self.cache.as_ref()?.load(hash, &self.engine);
-        if let Some(component) = cached() {
+        if let Some(component) = self.cached(hash).await {
             return Ok(component);
         }
+        tracing::debug!(hash, bytes = bytes.len(), "compiling a plugin");
         if let Some(cache) = self.cache.as_ref().filter(|_| self.isolates_compiler) {
             cache.fill_by_child(bytes).await?;
-            return cached().context("the compiled plugin could not be read back");
+            return self.cached(hash).await.context("the compiled plugin could not be read back");
         }
-        let (sandbox, hash, bytes) = (self.clone(), hash.to_owned(), bytes.to_vec());
-        tokio::task::spawn_blocking(move || {
+        let sandbox = self.clone();
+        let hash = hash.to_owned();
+        let bytes = bytes.to_vec();
+        blocking(move || {
             let component =
                 Component::new(&sandbox.engine, &bytes).map_err(|e| anyhow!("it does not compile: {e:#}"))?;
             // A cache that cannot be written costs only time.
             let _ = sandbox.cache.map(|cache| anyhow::Ok(cache.store(&hash, &component.serialize()?)?));
             Ok(component)
         })
-        .await?
+        .await
     }
 }

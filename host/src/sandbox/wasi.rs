@@ -1,7 +1,7 @@
 //! WASI with nothing behind it but a log, a recorded clock and seeded randomness.
 
-use crate::domain::{Size, lock};
-use crate::sandbox::Fault;
+use crate::domain::{Limit, Size, lock};
+use crate::sandbox::PluginError;
 use rand::{SeedableRng, rngs::ChaCha20Rng};
 use sha2::{Digest, Sha256};
 use std::collections::VecDeque;
@@ -16,9 +16,21 @@ pub fn context(log: &Log, clock: &Clock, seed: &str, max_call_size: Size) -> Was
     let stream = |purpose: &str| ChaCha20Rng::from_seed(Sha256::digest(format!("{seed}/{purpose}")).into());
     let hash_seed = Sha256::digest(seed).iter().fold(0, |seed: u128, byte| seed << 8 | u128::from(*byte));
     let mut builder = WasiCtx::builder();
-    builder.stdout(log.clone()).stderr(log.clone()).wall_clock(clock.clone()).monotonic_clock(clock.clone());
-    builder.secure_random(stream("secure")).insecure_random(stream("insecure")).insecure_random_seed(hash_seed);
-    builder.max_random_size(max_call_size.0).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build()
+    builder
+        .stdout(log.clone())
+        .stderr(log.clone())
+        .wall_clock(clock.clone())
+        .monotonic_clock(clock.clone());
+    builder
+        .secure_random(stream("secure"))
+        .insecure_random(stream("insecure"))
+        .insecure_random_seed(hash_seed);
+    builder
+        .max_random_size(max_call_size.0)
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .build()
 }
 
 /// What a guest logs or prints during one call.
@@ -33,17 +45,19 @@ impl Log {
         Self { written: Arc::default(), most }
     }
 
-    pub fn append(&self, bytes: &[u8]) -> Result<(), Fault> {
+    pub fn append(&self, bytes: &[u8]) -> Result<(), PluginError> {
         let mut written = lock(&self.written);
         if (written.len() + bytes.len()) as u64 > self.most.0 {
-            return Err(Fault::limit("its log", self.most, "--max-log-size"));
+            return Err(PluginError::limit("its log", self.most, Limit::MaxLogSize));
         }
         written.extend_from_slice(bytes);
         Ok(())
     }
 
     pub fn take(&self) -> String {
-        crate::text::printable(&String::from_utf8_lossy(&std::mem::take(&mut *lock(&self.written)))).trim().to_owned()
+        crate::text::printable(&String::from_utf8_lossy(&std::mem::take(&mut *lock(&self.written))))
+            .trim()
+            .to_owned()
     }
 }
 
@@ -88,7 +102,7 @@ const REAL_READINGS: usize = 1000;
 const FIXED_ADVANCE_NS: u64 = 1000;
 
 #[derive(Default)]
-struct Tape {
+struct Readings {
     recorded: Option<VecDeque<u64>>,
     read: Vec<u64>,
     latest: u64,
@@ -96,7 +110,7 @@ struct Tape {
 
 /// Nanoseconds since 1970, never going back. It serves as both of WASI's clocks.
 #[derive(Clone, Default)]
-pub struct Clock(Arc<Mutex<Tape>>);
+pub struct Clock(Arc<Mutex<Readings>>);
 
 impl Clock {
     /// With `recorded`, the next call gets those readings in place of real ones.

@@ -13,7 +13,10 @@ const BUNDLE_CONFIG: &str = "bundle.config.js";
 /// Returns the path of the component.
 pub fn build(folder: &Path) -> anyhow::Result<PathBuf> {
     let file = format!("{}.wasm", name_of(folder)?);
-    match ["Cargo.toml", "app.py", "plugin.js"].into_iter().find(|marker| folder.join(marker).is_file()) {
+    match ["Cargo.toml", "app.py", "plugin.js"]
+        .into_iter()
+        .find(|marker| folder.join(marker).is_file())
+    {
         Some("Cargo.toml") => build_rust(folder, &file),
         Some("app.py") => build_python(folder, &file),
         Some(_) => build_javascript(folder, &file),
@@ -27,7 +30,12 @@ pub fn build(folder: &Path) -> anyhow::Result<PathBuf> {
 /// Returns what the tool prints. Its errors go straight to the user.
 fn run(folder: &Path, program: impl AsRef<Path>, arguments: &[&str], how_to_install: &str) -> anyhow::Result<String> {
     let program = program.as_ref();
-    let output = match Command::new(program).args(arguments).current_dir(folder).stderr(Stdio::inherit()).output() {
+    let output = match Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .stderr(Stdio::inherit())
+        .output()
+    {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             bail!("{} is missing; {how_to_install}", program.display())
         }
@@ -46,7 +54,7 @@ fn tool(folder: &Path, own_folder: &str, name: &str) -> PathBuf {
 }
 
 fn world(source: &Path, policy_marker: &str) -> anyhow::Result<&'static str> {
-    Ok(if crate::text::read_text_file(source)?.contains(policy_marker) { "policy-plugin" } else { "goal-plugin" })
+    Ok(if crate::files::read_text_file(source)?.contains(policy_marker) { "policy-plugin" } else { "goal-plugin" })
 }
 
 fn build_rust(folder: &Path, file: &str) -> anyhow::Result<()> {
@@ -70,7 +78,9 @@ fn build_rust(folder: &Path, file: &str) -> anyhow::Result<()> {
     let messages = run(folder, "cargo", &arguments, INSTALL)?;
     let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let files = messages.flat_map(|message| message["filenames"].as_array().cloned().unwrap_or_default());
-    let built = files.filter_map(|file| file.as_str().map(str::to_owned)).rfind(|file| file.ends_with(".wasm"));
+    let built = files
+        .filter_map(|file| file.as_str().map(str::to_owned))
+        .rfind(|file| file.ends_with(".wasm"));
     std::fs::copy(
         built.context("cargo built no .wasm file; set `crate-type = [\"cdylib\"]` under [lib]")?,
         folder.join(file),

@@ -4,7 +4,7 @@ mod build;
 
 pub use build::build;
 
-use crate::sandbox::Kind;
+use crate::sandbox::PluginKind;
 use anyhow::{Context, ensure};
 use std::path::Path;
 
@@ -36,23 +36,27 @@ macro_rules! files {
 }
 
 /// Neither the SDK nor the WIT is published, so each project carries its copy.
-fn files(kind: Kind, language: Language) -> Files {
+fn files(kind: PluginKind, language: Language) -> Files {
     let wit = include_str!("../../wit/plugin.wit");
     let mut files = match (language, kind) {
-        (Language::Python, Kind::Goal) => files!("python-goal" => "": "app.py", "logic.py", "test_logic.py"),
-        (Language::Python, Kind::Policy) => files!("python-policy" => "": "app.py", "logic.py", "test_logic.py"),
-        (Language::Javascript, Kind::Goal) => {
+        (Language::Python, PluginKind::Goal) => files!("python-goal" => "": "app.py", "logic.py", "test_logic.py"),
+        (Language::Python, PluginKind::Policy) => files!("python-policy" => "": "app.py", "logic.py", "test_logic.py"),
+        (Language::Javascript, PluginKind::Goal) => {
             files!("javascript-goal" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
         }
-        (Language::Javascript, Kind::Policy) => {
+        (Language::Javascript, PluginKind::Policy) => {
             files!("javascript-policy" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
         }
         (Language::Rust, _) => {
-            let source = if kind == Kind::Goal { template!("rust/goal.rs") } else { template!("rust/policy.rs") };
+            let source = if kind == PluginKind::Goal { template!("rust/goal.rs") } else { template!("rust/policy.rs") };
             let project = [("Cargo.toml", template!("rust/manifest.toml")), ("src/lib.rs", source)];
             let sdk = files!("sdk" => "sdk/src/": "action.rs", "bindings.rs", "chat.rs", "error.rs", "glue.rs", "lib.rs",
                 "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
-            project.into_iter().chain(sdk).chain([("sdk/Cargo.toml", template!("sdk.toml"))]).collect()
+            project
+                .into_iter()
+                .chain(sdk)
+                .chain([("sdk/Cargo.toml", template!("sdk.toml"))])
+                .collect()
         }
     };
     files.push((if matches!(language, Language::Rust) { "sdk/wit/plugin.wit" } else { "wit/plugin.wit" }, wit));
@@ -66,7 +70,7 @@ fn name_of(folder: &Path) -> anyhow::Result<String> {
     Ok(folder.file_name().context("the folder has no name")?.to_string_lossy().into())
 }
 
-pub fn create(folder: &Path, kind: Kind, language: Language) -> anyhow::Result<()> {
+pub fn create(folder: &Path, kind: PluginKind, language: Language) -> anyhow::Result<()> {
     let name = name_of(folder)?;
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     ensure!(

@@ -1,30 +1,22 @@
 //! A run that has left the queue: its journal, and what the journal says of it so far.
 
-use super::store::TenantId;
-use crate::domain::{Answer, Code, Event, Outcome, Usage, lock};
-use crate::run::Entry;
+use super::job::TenantId;
+use crate::domain::Entry;
+use crate::domain::{Answer, Code, Ending, Escalation, Event, Outcome, Usage, lock, sha256};
+use crate::files::{blocking, write_new};
 use crate::trace::{JOURNAL, JournalWriter};
-use serde::Serialize;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-/// An action that waits for the tenant's decision.
-#[derive(Clone, Serialize, utoipa::ToSchema)]
-pub struct Escalation {
-    /// Name it in the answer, so that a late answer cannot approve another action.
-    pub step: u32,
-    /// The action and its element.
-    pub action: String,
-    /// The origin of the element's frame.
-    pub origin: String,
-    /// The policy's reason.
-    pub why: String,
+pub fn unrecordable(error: impl std::fmt::Display) -> Ending {
+    tracing::error!("cannot record a run: {error:#}");
+    Code::Interrupted.because(format!("the server cannot record the run: {error}"))
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct RunProgress {
     journal: Option<JournalWriter>,
     pub steps: u32,
     pub usage: Usage,
@@ -40,15 +32,19 @@ pub struct Progress {
     pub attempt: Option<String>,
 }
 
-impl Progress {
+impl RunProgress {
     fn follow(&mut self, entry: &Entry) {
-        (self.steps, self.at_ms) = (entry.step, entry.at_ms);
+        self.steps = entry.step;
+        self.at_ms = entry.at_ms;
         match &entry.event {
             Event::Reply { reply, .. } => self.usage.add(&reply.usage),
             Event::Answer { answer: Answer::Overview(page), .. } => self.url = Some(page.url.clone()),
             Event::Escalation { summary, origin, why } => {
-                let (action, origin, why) = (summary.clone(), origin.clone(), why.clone());
-                (self.escalation, self.decision) = (Some(Escalation { step: entry.step, action, origin, why }), None);
+                let action = summary.clone();
+                let origin = origin.clone();
+                let why = why.clone();
+                self.escalation = Some(Escalation { step: entry.step, action, origin, why });
+                self.decision = None;
             }
             Event::Approval { .. } => self.escalation = None,
             Event::End { outcome } => self.outcome = Some(outcome.clone()),
@@ -70,7 +66,7 @@ pub struct ActiveRun {
     pub id: String,
     pub tenant: TenantId,
     pub folder: PathBuf,
-    progress: Mutex<Progress>,
+    progress: Mutex<RunProgress>,
     pub changed: Notify,
     pub cancelled: CancellationToken,
     /// Its final state is in the store.
@@ -80,7 +76,7 @@ pub struct ActiveRun {
 impl ActiveRun {
     /// Picks up whatever an earlier server left in the folder.
     pub fn open(id: String, tenant: TenantId, folder: PathBuf, attempt: Option<String>) -> Self {
-        let mut progress = Progress { attempt, ..Progress::default() };
+        let mut progress = RunProgress { attempt, ..RunProgress::default() };
         if folder.join(JOURNAL).metadata().is_ok_and(|journal| journal.len() > 0) {
             match JournalWriter::resume(&folder, |entry| progress.follow(&entry)) {
                 Ok(journal) => progress.journal = Some(journal),
@@ -93,15 +89,16 @@ impl ActiveRun {
             progress.screenshot_bytes =
                 screenshots.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
         }
-        let (cancelled, finished) = (CancellationToken::new(), CancellationToken::new());
+        let cancelled = CancellationToken::new();
+        let finished = CancellationToken::new();
         Self { id, tenant, folder, progress: Mutex::new(progress), changed: Notify::new(), cancelled, finished }
     }
 
-    pub fn progress(&self) -> MutexGuard<'_, Progress> {
+    pub fn progress(&self) -> MutexGuard<'_, RunProgress> {
         lock(&self.progress)
     }
 
-    pub fn append(&self, progress: &mut Progress, entry: &Entry) -> std::io::Result<()> {
+    pub fn append(&self, progress: &mut RunProgress, entry: &Entry) -> std::io::Result<()> {
         let journal = match &mut progress.journal {
             Some(journal) => journal,
             None => {
@@ -115,6 +112,19 @@ impl ActiveRun {
         progress.follow(entry);
         self.changed.notify_waiters();
         Ok(())
+    }
+
+    pub async fn store_screenshot(self: &Arc<Self>, png: Vec<u8>) -> Result<(), Ending> {
+        let run = self.clone();
+        blocking(move || {
+            let path = run.folder.join(format!("screenshots/{}.png", sha256(&png)));
+            if !path.exists() {
+                write_new(&path, &png).map_err(unrecordable)?;
+                run.progress().screenshot_bytes += png.len() as u64;
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// The outcome of a run whose performer cannot give one.
@@ -142,7 +152,8 @@ impl ActiveRun {
                 .append(progress, &end)
                 .and_then(|()| progress.journal.as_ref().map_or(Ok(()), JournalWriter::sync));
         }
-        (progress.escalation, progress.outcome) = (None, Some(outcome.clone()));
+        progress.escalation = None;
+        progress.outcome = Some(outcome.clone());
         let unrecorded = outcome.usage.beyond(&progress.usage);
         (outcome, unrecorded)
     }

@@ -1,7 +1,7 @@
 //! A browser per tenant. Contexts share a clipboard and a process, so tenants never share one.
 
-use super::store::TenantId;
-use crate::browser::{Browser, Source};
+use super::job::TenantId;
+use crate::browser::{Browser, BrowserSource};
 use crate::domain::{Ending, Limits, lock};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -32,12 +32,17 @@ impl Browsers {
                 runs: 0,
                 last_busy: Instant::now(),
             });
-            (slot.runs, slot.last_busy) = (slot.runs + 1, Instant::now());
+            slot.runs += 1;
+            slot.last_busy = Instant::now();
             (slot.browser.clone(), retired)
         };
         // Ending a browser takes a moment, and must not hold the lock.
-        drop(retired);
-        cell.get_or_try_init(|| async { Browser::start(&Source::Launch, limits).await.map(Arc::new) }).await.cloned()
+        if retired.is_some() {
+            crate::files::blocking(move || drop(retired)).await;
+        }
+        cell.get_or_try_init(|| async { Browser::start(&BrowserSource::Launch, limits).await.map(Arc::new) })
+            .await
+            .cloned()
     }
 
     /// Closes those that no run has used for this long.

@@ -1,9 +1,11 @@
 //! A run as it is stored, and as it is handed to whoever performs it.
 
-use super::store::TenantId;
 use crate::domain::{LimitOverrides, Limits};
+use crate::session::PluginSetup;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+pub type TenantId = i64;
 
 /// A plugin by its digest, with its settings.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -14,13 +16,13 @@ pub struct Choice {
     pub monitor: bool,
 }
 
-impl From<&crate::run::Part> for Choice {
-    fn from(part: &crate::run::Part) -> Self {
+impl From<&PluginSetup> for Choice {
+    fn from(setup: &PluginSetup) -> Self {
         Self {
-            name: part.name().into(),
-            digest: part.plugin.digest.clone(),
-            settings: part.settings.clone(),
-            monitor: part.monitor,
+            name: setup.name().into(),
+            digest: setup.plugin.digest.clone(),
+            settings: setup.settings.clone(),
+            monitor: setup.monitor,
         }
     }
 }

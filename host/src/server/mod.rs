@@ -7,10 +7,13 @@ mod browsers;
 pub mod fleet;
 mod job;
 mod ledger;
+#[cfg(feature = "temporal")]
+mod protocol;
 mod runner;
 mod scheduler;
 pub mod store;
 mod vault;
+mod wording;
 
 pub use job::Choice;
 pub use runner::Runner;
@@ -19,10 +22,11 @@ pub use scheduler::Dispatcher;
 use crate::domain::{Limits, lock};
 use active::ActiveRun;
 use anyhow::Context;
+use job::TenantId;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::{net::SocketAddr, time::Duration};
-use store::{Store, TenantId};
+use store::Store;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use vault::Vault;
@@ -69,11 +73,15 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(store: Store, runner: Arc<Runner>, settings: Settings) -> anyhow::Result<Arc<Self>> {
-        let _sole_user = store.claim_folder()?;
-        for (_, bytes) in crate::catalog::BUNDLED {
-            store.keep_plugin_file(bytes)?;
-        }
+    pub async fn new(store: Store, runner: Arc<Runner>, settings: Settings) -> anyhow::Result<Arc<Self>> {
+        let claiming = store.on_disk(|store| {
+            let claim = store.claim_folder()?;
+            for (_, bytes) in crate::catalog::BUNDLED {
+                store.keep_plugin_file(bytes)?;
+            }
+            Ok(claim)
+        });
+        let _sole_user = claiming.await?;
         Ok(Arc::new(Self {
             vault: settings.secrets_key.as_deref().map(Vault::new).transpose()?,
             store,
@@ -95,13 +103,14 @@ impl Server {
         address: SocketAddr,
         dispatcher: Arc<dyn Dispatcher>,
     ) -> anyhow::Result<SocketAddr> {
-        let listener =
-            tokio::net::TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        let listener = tokio::net::TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))?;
         let address = listener.local_addr()?;
         self.recover(&dispatcher).await?;
         tokio::spawn(self.clone().schedule(dispatcher));
         tokio::spawn(self.clone().tidy());
-        let listener = axum::serve::ListenerExt::tap_io(listener, |client| _ = client.set_nodelay(true));
+        let listener = axum::serve::ListenerExt::tap_io(listener, |client| drop(client.set_nodelay(true)));
         tokio::spawn(axum::serve(listener, api::router(self.clone())).into_future());
         Ok(address)
     }
@@ -119,7 +128,7 @@ impl Server {
             () = impatience => self.aborting.cancel(),
         }
         let _ = tokio::time::timeout(Duration::from_secs(5), idle()).await;
-        self.runner.close_browsers(Duration::ZERO);
+        self.runner.close_browsers(Duration::ZERO).await;
         // Lets live streams send their last event.
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
@@ -135,21 +144,19 @@ impl Server {
             Costly::Download => 4,
             Costly::Stream => 128,
         };
-        lock(&self.turns).entry((tenant, kind)).or_insert_with(|| Arc::new(Semaphore::new(most))).clone()
+        lock(&self.turns)
+            .entry((tenant, kind))
+            .or_insert_with(|| Arc::new(Semaphore::new(most)))
+            .clone()
     }
-}
-
-/// For the operator, on standard error.
-fn log(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now());
-    let _ = writeln!(std::io::stderr(), "{now} {}", crate::text::one_line(&format!("{message:#}"), 1000));
 }
 
 /// Gives work that runs plugins a thread of its own, so that a spinning one slows no request and no other run
 /// by more than its share of the processor.
 async fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> anyhow::Result<T> {
     let (runtime, (sender, result)) = (tokio::runtime::Handle::current(), tokio::sync::oneshot::channel());
-    std::thread::Builder::new().stack_size(8 << 20).spawn(move || _ = sender.send(runtime.block_on(work)))?;
+    std::thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || drop(sender.send(runtime.block_on(work))))?;
     result.await.context("the host failed")
 }

@@ -1,27 +1,32 @@
 //! Performs assignments, inside the server or in a worker.
 
 use super::browsers::Browsers;
-use super::job::{Assignment, Choice, Job};
-use crate::browser::{BrowserSupply, Source};
-use crate::domain::{Code, Ending, Event, Limits, Outcome, lock};
-use crate::guard::{Grants, OriginRule, Secret, Secrets, parse_start_url};
+use super::job::{Assignment, Choice, Job, OpenSecret};
+use super::wording::for_tenants;
+use crate::domain::{Code, Ending, Entry, Escalation, Event, Limits, Outcome, lock};
+use crate::files::blocking;
 use crate::model::Model;
-use crate::run::{self, Approver, Entry, Live, Part, Plan, Recorder};
-use crate::sandbox::{Plugin, Sandbox};
+use crate::runtime::{Author, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::sandbox::Plugin;
+use crate::session::{Approver, Recorder};
 use anyhow::{Context, ensure};
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use url::Url;
 
 /// How many bytes of plugin files stay loaded between runs.
 const LOADED_BYTES: usize = 256 << 20;
 const LOADED_PLUGINS: usize = 64;
 
+/// Where the files of a job's plugins are.
+#[async_trait::async_trait]
+pub trait PluginFiles: Send + Sync {
+    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>>;
+}
+
 /// A run's way to the server that keeps it.
 #[async_trait::async_trait]
-pub trait Link: Send + Sync {
-    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>>;
+pub trait Link: PluginFiles {
     /// An intent is in the server's journal when this returns.
     async fn record(&self, entry: &Entry) -> Result<(), Ending>;
     async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending>;
@@ -29,10 +34,10 @@ pub trait Link: Send + Sync {
     async fn approval(&self) -> Result<bool, Ending>;
 }
 
-struct Linked(Arc<dyn Link>);
+struct LinkedRun(Arc<dyn Link>);
 
 #[async_trait::async_trait]
-impl Recorder for Linked {
+impl Recorder for LinkedRun {
     /// The ending is stored together with the run's final state.
     async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
         if matches!(entry.event, Event::End { .. }) { Ok(()) } else { self.0.record(entry).await }
@@ -48,37 +53,38 @@ impl Recorder for Linked {
 }
 
 #[async_trait::async_trait]
-impl Approver for Linked {
-    async fn approve(&mut self, _: &str) -> Result<bool, Ending> {
+impl Approver for LinkedRun {
+    async fn approve(&mut self, _: &Escalation) -> Result<bool, Ending> {
         self.0.approval().await
     }
 }
 
 pub struct Runner {
-    pub(super) sandbox: Sandbox,
+    pub(super) runtime: Runtime,
     pub(super) model: Option<Model>,
     pub(super) browsers: Browsers,
-    source: Source,
-    private: Vec<OriginRule>,
+    /// None to launch a browser per tenant.
+    endpoint: Option<String>,
+    private: Vec<String>,
     /// The most recently used last.
     loaded: Mutex<VecDeque<Arc<Plugin>>>,
 }
 
 impl Runner {
-    pub fn new(sandbox: Sandbox, model: Option<Model>, source: Source, private: Vec<OriginRule>) -> Arc<Self> {
-        Arc::new(Self { sandbox, model, source, private, browsers: Browsers::default(), loaded: Mutex::default() })
+    pub fn new(runtime: Runtime, model: Option<Model>, endpoint: Option<String>, private: Vec<String>) -> Arc<Self> {
+        Arc::new(Self { runtime, model, endpoint, private, browsers: Browsers::default(), loaded: Mutex::default() })
     }
 
-    pub fn close_browsers(&self, idle: Duration) {
-        self.browsers.close_idle(idle);
+    pub async fn close_browsers(self: &Arc<Self>, idle: Duration) {
+        let runner = self.clone();
+        blocking(move || runner.browsers.close_idle(idle)).await;
     }
 
     /// Closes idle browsers for as long as the process lives.
     pub async fn reap_browsers(self: Arc<Self>, idle: Duration) {
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
-            let runner = self.clone();
-            let _ = tokio::task::spawn_blocking(move || runner.close_browsers(idle)).await;
+            self.close_browsers(idle).await;
         }
     }
 
@@ -92,7 +98,7 @@ impl Runner {
         let known = lock(&self.loaded).iter().find(|plugin| plugin.digest == digest).cloned();
         let plugin = match known {
             Some(plugin) => plugin,
-            None => self.sandbox.load(bytes.await?.into(), limits).await?,
+            None => self.runtime.sandbox.load(bytes.await?.into(), limits).await?,
         };
         ensure!(plugin.digest == digest, "its file is damaged");
         let mut loaded = lock(&self.loaded);
@@ -104,15 +110,27 @@ impl Runner {
         Ok(plugin)
     }
 
-    /// Nothing that a tenant writes opens a private address.
-    pub(super) fn grants(&self, job: &Job) -> Result<(Url, Grants), String> {
-        let (url, mut grants) = (parse_start_url(&job.url)?, Grants::default());
-        grants.allow(OriginRule::around(&url));
-        grants.allow(job.allow.iter().map(|origin| origin.parse()).collect::<Result<Vec<_>, _>>()?);
-        grants.allow_private(self.private.clone());
-        grants.strict = job.strict_network;
-        grants.check_navigation(&url).map_err(|why| format!("{why}, which only the operator can pass"))?;
-        Ok((url, grants))
+    /// A job as a run. `ceiling` holds the operator's limits.
+    pub(super) async fn spec(&self, job: Job, ceiling: Limits, files: &dyn PluginFiles) -> anyhow::Result<RunSpec> {
+        let load = async |Choice { name, digest, settings, monitor }| {
+            let plugin = self.plugin(&digest, &ceiling, files.plugin(&digest)).await;
+            let plugin = plugin.with_context(|| format!("cannot use the plugin {name}"))?;
+            anyhow::Ok(PluginSpec::loaded(plugin, settings, monitor))
+        };
+        let mut spec = RunSpec::new(load(job.goal).await?, Author::Tenant.gives(job.url));
+        for policy in job.policies {
+            spec.policies.list.push(load(policy).await?);
+        }
+        spec.allow = job.allow.into_iter().map(|origin| Author::Tenant.gives(origin)).collect();
+        spec.strict_network = job.strict_network;
+        spec.limits = job.limits;
+        spec.screenshots = job.screenshots;
+
+        spec.allow_private = self.private.clone();
+        spec.ceiling = Some(ceiling);
+        spec.model = self.model.clone();
+        spec.browser.endpoint = self.endpoint.clone();
+        Ok(spec)
     }
 
     pub(super) async fn perform(
@@ -124,42 +142,34 @@ impl Runner {
         let running = super::on_own_thread(async move {
             let mut interruption = std::pin::pin!(interruption);
             let prepared = tokio::select! {
-                prepared = self.prepare(assignment, &link) => prepared.map_err(|error| Code::Invalid.because(error)),
+                prepared = self.prepare(assignment, link) => prepared.map_err(|error| Code::Invalid.because(error)),
                 ending = &mut interruption => Err(ending),
             };
             match prepared {
-                Ok((plan, live)) => {
-                    run::execute(plan, Box::new(live), vec![Box::new(Linked(link))], interruption).await
-                }
-                Err(ending) => ending.into(),
+                Ok((spec, hooks)) => self.runtime.pursue(spec, hooks, interruption).await,
+                Err(ending) => ending.worded(for_tenants).into(),
             }
         });
         running.await.unwrap_or_else(|error| Code::Interrupted.because(error).into())
     }
 
-    async fn prepare(self: &Arc<Self>, assignment: Assignment, link: &Arc<dyn Link>) -> anyhow::Result<(Plan, Live)> {
+    async fn prepare(
+        self: &Arc<Self>,
+        assignment: Assignment,
+        link: Arc<dyn Link>,
+    ) -> anyhow::Result<(RunSpec, Hooks)> {
         let Assignment { tenant, job, limits: ceiling, secrets } = assignment;
-        let mut parts = Vec::new();
-        for Choice { name, digest, settings, monitor } in job.policies.iter().chain([&job.goal]).cloned() {
-            let plugin = self.plugin(&digest, &ceiling, link.plugin(&digest)).await;
-            parts.push(Part {
-                plugin: plugin.with_context(|| format!("cannot use the plugin {name}"))?,
-                settings,
-                monitor,
-            });
+        let mut spec = self.spec(job, ceiling.clone(), &*link).await?;
+        for OpenSecret { name, origin, any_field, value } in secrets {
+            spec.secrets.push(SecretSpec { name, origin, any_field, value: value.into() });
         }
-        let goal = parts.pop().context("there is no goal")?;
-        let limits = job.limits.applied_to(&Plan::default_limits(&goal.plugin, ceiling.clone())).within(&ceiling);
-        let runner = self.clone();
-        let browser: BrowserSupply = match self.source {
-            Source::Launch => Box::pin(async move { runner.browsers.get(tenant, &ceiling).await }),
-            Source::Remote(_) => self.source.clone().supply(&limits),
-        };
-        let (url, grants) = self.grants(&job).map_err(anyhow::Error::msg)?;
-        let secrets = secrets.into_iter().map(|it| Secret::new(&it.name, &it.origin, it.value, it.any_field));
-        let mut live = Live::new(url, grants, &limits, browser);
-        live.secrets = Secrets::new(secrets.collect::<Result<_, _>>().map_err(anyhow::Error::msg)?);
-        (live.model, live.approver) = (self.model.clone(), Some(Box::new(Linked(link.clone())) as _));
-        Ok((Plan { screenshots: job.screenshots, ..live.plan(goal, parts) }, live))
+        let mut hooks = Hooks::new(for_tenants);
+        hooks.recorders.push(Box::new(LinkedRun(link.clone())));
+        hooks.approver = Some(Box::new(LinkedRun(link)));
+        if self.endpoint.is_none() {
+            let runner = self.clone();
+            hooks.browser = Some(Box::pin(async move { runner.browsers.get(tenant, &ceiling).await }));
+        }
+        Ok((spec, hooks))
     }
 }

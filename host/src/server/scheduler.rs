@@ -1,11 +1,13 @@
 //! Decides which run starts next, and clears up after the last server and after old runs.
 
+use super::Server;
 use super::active::ActiveRun;
-use super::runner::Link;
-use super::store::TenantId;
-use super::{Server, log};
+use super::job::TenantId;
+use super::runner::{Link, PluginFiles};
+use super::store::Store;
+use crate::domain::Entry;
 use crate::domain::{Code, Ending, lock};
-use crate::run::Entry;
+use crate::files::blocking;
 use std::collections::HashMap;
 use std::{sync::Arc, time::Duration};
 
@@ -24,17 +26,20 @@ struct Local {
 }
 
 #[async_trait::async_trait]
-impl Link for Local {
+impl PluginFiles for Local {
     async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
         self.server.store.read_plugin_file(digest).await
     }
+}
 
+#[async_trait::async_trait]
+impl Link for Local {
     async fn record(&self, entry: &Entry) -> Result<(), Ending> {
-        self.server.record(&self.run, entry, |_| Ok(true)).await
+        self.server.record(&self.run, entry.clone(), |_| Ok(true)).await
     }
 
     async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending> {
-        self.server.store_screenshot(&self.run, png)
+        self.run.store_screenshot(png.into()).await
     }
 
     async fn approval(&self) -> Result<bool, Ending> {
@@ -46,7 +51,8 @@ impl Link for Local {
 #[async_trait::async_trait]
 impl Dispatcher for super::Runner {
     async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>) {
-        let (cancelled, aborting) = (run.cancelled.clone(), server.aborting.clone());
+        let cancelled = run.cancelled.clone();
+        let aborting = server.aborting.clone();
         let interruption = async move {
             tokio::select! {
                 () = cancelled.cancelled() => Code::Cancelled.because("the run was cancelled"),
@@ -73,26 +79,31 @@ fn fairest(
     last_turn: &HashMap<TenantId, u64>,
 ) -> Option<TenantId> {
     let count = |counts: &HashMap<TenantId, u64>, tenant: &TenantId| counts.get(tenant).copied().unwrap_or(0);
-    let eligible = waiting.iter().filter(|(tenant, most)| count(running, tenant) < *most).map(|(tenant, _)| *tenant);
+    let eligible = waiting
+        .iter()
+        .filter(|(tenant, most)| count(running, tenant) < *most)
+        .map(|(tenant, _)| *tenant);
     eligible.min_by_key(|tenant| (count(running, tenant), count(last_turn, tenant)))
 }
 
 impl Server {
-    fn activate(&self, id: String, tenant: TenantId, attempt: Option<String>) -> Arc<ActiveRun> {
-        let run = Arc::new(ActiveRun::open(id.clone(), tenant, self.store.run_folder(&id), attempt));
-        lock(&self.active).insert(id, run.clone());
+    async fn activate(&self, id: String, tenant: TenantId, attempt: Option<String>) -> Arc<ActiveRun> {
+        let folder = self.store.run_folder(&id);
+        let run = Arc::new(blocking(move || ActiveRun::open(id, tenant, folder, attempt)).await);
+        lock(&self.active).insert(run.id.clone(), run.clone());
         run
     }
 
     fn dispatch(self: &Arc<Self>, run: Arc<ActiveRun>, dispatcher: &Arc<dyn Dispatcher>) {
-        let (server, dispatcher) = (self.clone(), dispatcher.clone());
+        let server = self.clone();
+        let dispatcher = dispatcher.clone();
         tokio::spawn(async move { dispatcher.see_through(&server, run).await });
     }
 
     /// A click cannot be undone, so a run that died with the last server is ended and never repeated.
     pub(super) async fn recover(self: &Arc<Self>, dispatcher: &Arc<dyn Dispatcher>) -> anyhow::Result<()> {
         for left in self.store.call(|db| db.running()).await? {
-            let run = self.activate(left.id, left.tenant, left.attempt);
+            let run = self.activate(left.id, left.tenant, left.attempt).await;
             if left.is_cancelled {
                 run.cancelled.cancel();
             }
@@ -117,9 +128,11 @@ impl Server {
                     self.dispatch(run, &dispatcher);
                 }
                 // Quotas change from outside, through `bucle tenant`.
-                Ok(None) => _ = tokio::time::timeout(Duration::from_secs(1), self.wake.notified()).await,
+                Ok(None) => {
+                    let _ = tokio::time::timeout(Duration::from_secs(1), self.wake.notified()).await;
+                }
                 Err(error) => {
-                    log(format!("cannot start runs: {error:#}"));
+                    tracing::error!("cannot start runs: {error:#}");
                     tokio::time::sleep(Duration::from_secs(2)).await;
                 }
             }
@@ -136,9 +149,9 @@ impl Server {
             return Ok(None);
         };
         // A run that would only fail for want of room is better left in the queue.
-        self.store.restore_reserve()?;
+        self.store.on_disk(Store::restore_reserve).await?;
         let Some(id) = self.store.call(move |db| db.start_next_run(tenant)).await? else { return Ok(None) };
-        let run = self.activate(id.clone(), tenant, None);
+        let run = self.activate(id.clone(), tenant, None).await;
         // A cancellation can fall between the two lines above.
         if self.store.call(move |db| db.is_cancelled(&id)).await.unwrap_or(false) {
             run.cancelled.cancel();
@@ -149,15 +162,16 @@ impl Server {
     /// Expires old traces, and removes what nothing refers to any more.
     pub(super) async fn tidy(self: Arc<Self>) {
         loop {
-            let (server, keep) = (self.clone(), self.settings.keep);
+            let server = self.clone();
+            let keep = self.settings.keep;
             let tidying = tokio::task::spawn_blocking(move || {
                 let imposed = server.settings.policies.iter().map(|policy| policy.digest.clone());
                 let removed = server.store.tidy(keep, imposed.collect())?;
-                removed.iter().for_each(|digest| server.runner.sandbox.forget(digest));
+                removed.iter().for_each(|digest| server.runner.runtime.sandbox.forget(digest));
                 anyhow::Ok(())
             });
             if let Ok(Err(error)) = tidying.await {
-                log(format!("cannot tidy the data folder: {error:#}"));
+                tracing::error!("cannot tidy the data folder: {error:#}");
             }
             tokio::time::sleep((keep / 2).clamp(Duration::from_secs(1), Duration::from_secs(600))).await;
         }

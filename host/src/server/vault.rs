@@ -1,6 +1,6 @@
 //! Encrypts tenants' secrets for the store.
 
-use super::store::TenantId;
+use super::job::TenantId;
 use anyhow::{Context, anyhow, ensure};
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
@@ -44,7 +44,8 @@ mod tests {
 
     #[test]
     fn opens_only_with_its_key_and_binding() {
-        let (vault, other) = (Vault::new(&"a".repeat(32)).unwrap(), Vault::new(&"b".repeat(32)).unwrap());
+        let vault = Vault::new(&"a".repeat(32)).unwrap();
+        let other = Vault::new(&"b".repeat(32)).unwrap();
         let sealed = vault.seal("hunter2", "1 PW https://a.test").unwrap();
         assert_eq!(vault.open(&sealed, "1 PW https://a.test").as_deref(), Some("hunter2"));
         assert_eq!(vault.open(&sealed, "2 PW https://a.test"), None);

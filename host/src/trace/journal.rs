@@ -1,7 +1,8 @@
 //! The journal's lines. Each carries a sum over itself and those before it, so that an edit shows.
 
-use crate::run::Entry;
+use crate::domain::Entry;
 use anyhow::{Context, bail, ensure};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::fs::File;
@@ -10,7 +11,7 @@ use std::path::Path;
 
 pub const JOURNAL: &str = "journal.jsonl";
 const FORMAT: &str = "bucle-trace";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const MAX_LINE: u64 = 512 << 20;
 const SUM_OPENING: &str = r#"{"sum":""#;
 const SUM_LENGTH: usize = 16;
@@ -31,6 +32,8 @@ pub struct JournalWriter {
 impl JournalWriter {
     pub fn create(folder: &Path) -> io::Result<Self> {
         let mut file = File::options().append(true).create_new(true).open(folder.join(JOURNAL))?;
+        // Held while the run lasts, which tells its trace from one that was left behind. Not every disk has locks.
+        let _ = file.try_lock();
         let header = format!("{}\n", json!({"format": FORMAT, "version": VERSION}));
         file.write_all(header.as_bytes())?;
         Ok(Self { file, sum: String::new(), length: header.len() as u64, entries: 0 })
@@ -57,7 +60,9 @@ impl JournalWriter {
             let _ = self.file.set_len(self.length);
             return Err(error);
         }
-        (self.sum, self.length, self.entries) = (sum, self.length + line.len() as u64, self.entries + 1);
+        self.sum = sum;
+        self.length += line.len() as u64;
+        self.entries += 1;
         Ok(())
     }
 
@@ -67,6 +72,7 @@ impl JournalWriter {
 }
 
 pub struct JournalReader {
+    pub version: u64,
     lines: BufReader<File>,
     sum: String,
     length: u64,
@@ -75,12 +81,12 @@ pub struct JournalReader {
 
 impl JournalReader {
     pub fn new(file: File) -> anyhow::Result<Self> {
-        let mut reader = Self { lines: BufReader::new(file), sum: String::new(), length: 0, line: 0 };
+        let mut reader = Self { version: 0, lines: BufReader::new(file), sum: String::new(), length: 0, line: 0 };
         let header = reader.next_line()?.and_then(|line| serde_json::from_slice::<Value>(&line).ok());
         let header = header.filter(|header| header["format"] == FORMAT);
         match header.context("its journal does not begin like a Bucle trace; it may be truncated")?["version"].as_u64()
         {
-            Some(VERSION) => Ok(reader),
+            Some(version @ 1..=VERSION) => Ok(Self { version, ..reader }),
             Some(newer) if newer > VERSION => {
                 bail!("it has format version {newer}, and this Bucle reads up to {VERSION}; upgrade Bucle")
             }
@@ -97,7 +103,8 @@ impl JournalReader {
             self.lines.seek_relative(-(length as i64))?;
             return Ok(None);
         }
-        (self.length, self.line) = (self.length + length, self.line + 1);
+        self.length += length;
+        self.line += 1;
         // Git on Windows changes line endings.
         line.pop_if(|last| *last == b'\r');
         Ok(Some(line))
@@ -105,8 +112,15 @@ impl JournalReader {
 
     /// None at the end. It can be called again once the journal has grown.
     pub fn next_entry(&mut self) -> anyhow::Result<Option<Entry>> {
+        self.next_as()
+    }
+
+    /// The next entry, or as much of it as `T` holds.
+    pub fn next_as<T: DeserializeOwned>(&mut self) -> anyhow::Result<Option<T>> {
         let Some(line) = self.next_line()? else { return Ok(None) };
-        let stated = line.strip_prefix(SUM_OPENING.as_bytes()).and_then(|line| line.split_at_checked(SUM_LENGTH));
+        let stated = line
+            .strip_prefix(SUM_OPENING.as_bytes())
+            .and_then(|line| line.split_at_checked(SUM_LENGTH));
         let sum = stated.and_then(|(stated, rest)| {
             Some(next_sum(&self.sum, rest.strip_prefix(b"\",")?)).filter(|sum| sum.as_bytes() == stated)
         });

@@ -1,9 +1,9 @@
-//! Reads a trace, which may come from anyone.
+//! Reads a trace, which may come from anyone. It is read a step at a time, however long it is.
 
 use super::journal::{JOURNAL, JournalReader};
-use crate::domain::{Event, Header, Outcome, sha256};
-use crate::run::Entry;
+use crate::domain::{Entry, Event, Header, Outcome, sha256};
 use anyhow::{Context, bail, ensure};
+use serde::Deserialize;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -22,46 +22,53 @@ pub fn open_inside(folder: &Path, name: &str) -> anyhow::Result<File> {
 
 pub struct Trace {
     folder: PathBuf,
+    pub version: u64,
     pub header: Header,
-    /// The entries of each step. Step 0 is the start.
-    pub steps: Vec<Vec<Entry>>,
     /// None if the run was killed, or the journal truncated.
     pub outcome: Option<Outcome>,
+    pub last_step: u32,
     pub duration_ms: u64,
 }
 
+/// The little that the first pass needs of an entry.
+#[derive(Deserialize)]
+struct EntryOutline {
+    at_ms: u64,
+    step: u32,
+    outcome: Option<Outcome>,
+}
+
 impl Trace {
-    /// `keep` chooses the events to hold in memory.
-    pub fn open(folder: &Path, keep: fn(&Event) -> bool) -> anyhow::Result<Self> {
-        let read = || {
-            let mut journal = JournalReader::new(open_inside(folder, JOURNAL)?)?;
-            let Some(Event::Start(header)) = journal.next_entry()?.map(|entry| entry.event) else {
-                bail!("its journal is truncated before the run's start")
-            };
-            let mut trace =
-                Self { folder: folder.into(), header: *header, steps: vec![Vec::new()], outcome: None, duration_ms: 0 };
-            while let Some(entry) = journal.next_entry()? {
-                trace.duration_ms = entry.at_ms;
-                match &entry.event {
-                    Event::End { outcome } => trace.outcome = Some(outcome.clone()),
-                    Event::Step => trace.steps.push(vec![entry]),
-                    event if keep(event) => {
-                        trace.steps.last_mut().into_iter().for_each(|step| step.push(entry.clone()))
-                    }
-                    _ => {}
-                }
-            }
-            Ok(trace)
+    /// Checks the whole journal's sums, and finds its ending.
+    pub fn open(folder: &Path) -> anyhow::Result<Self> {
+        Self::survey(folder).with_context(|| format!("cannot use the trace in {}", folder.display()))
+    }
+
+    fn survey(folder: &Path) -> anyhow::Result<Self> {
+        let mut journal = JournalReader::new(open_inside(folder, JOURNAL)?)?;
+        let Some(Event::Start(header)) = journal.next_entry()?.map(|entry| entry.event) else {
+            bail!("its journal is truncated before the run's start")
         };
-        read().with_context(|| format!("cannot use the trace in {}", folder.display()))
+        let mut trace = Self {
+            folder: folder.into(),
+            version: journal.version,
+            header: *header,
+            outcome: None,
+            last_step: 0,
+            duration_ms: 0,
+        };
+        while let Some(entry) = journal.next_as::<EntryOutline>()? {
+            trace.duration_ms = entry.at_ms;
+            trace.last_step = entry.step;
+            trace.outcome = entry.outcome.or(trace.outcome);
+        }
+        Ok(trace)
     }
 
-    pub fn events(&self, step: u32) -> impl Iterator<Item = &Event> {
-        self.steps.get(step as usize).into_iter().flatten().map(|entry| &entry.event)
-    }
-
-    pub fn last_step(&self) -> u32 {
-        self.steps.len() as u32 - 1
+    /// Begins with step 0, the opening of the start page.
+    pub fn steps(&self) -> anyhow::Result<Steps> {
+        let mut journal = JournalReader::new(open_inside(&self.folder, JOURNAL)?)?;
+        Ok(Steps { opening: journal.next_entry()?, journal })
     }
 
     /// A screenshot or plugin. Its name is its hash, which it must still have.
@@ -74,5 +81,34 @@ impl Trace {
         open_inside(&self.folder, name)?.take(MAX_FILE).read_to_end(&mut bytes)?;
         ensure!(sha256(&bytes) == hash, "{name} has been edited or damaged");
         Ok(bytes)
+    }
+}
+
+#[derive(Default)]
+pub struct RecordedStep {
+    pub number: u32,
+    pub duration_ms: u64,
+    pub events: Vec<Event>,
+}
+
+pub struct Steps {
+    journal: JournalReader,
+    /// The first entry of the step that comes next.
+    opening: Option<Entry>,
+}
+
+impl Steps {
+    pub fn next_step(&mut self) -> anyhow::Result<Option<RecordedStep>> {
+        let Some(opening) = self.opening.take() else { return Ok(None) };
+        let mut step = RecordedStep { number: opening.step, duration_ms: 0, events: vec![opening.event] };
+        while let Some(entry) = self.journal.next_entry()? {
+            step.duration_ms = entry.at_ms.saturating_sub(opening.at_ms);
+            if matches!(entry.event, Event::Step) {
+                self.opening = Some(entry);
+                break;
+            }
+            step.events.push(entry.event);
+        }
+        Ok(Some(step))
     }
 }

@@ -1,24 +1,26 @@
-//! A trace as one HTML file. The template escapes every value, and the page may run no script and load nothing.
+//! A trace as one HTML file. The templates escape every value, and the page may run no script and load nothing.
 
-use super::Trace;
-use crate::domain::{Answer, Event, Rect, Usage};
+use super::{RecordedStep, Trace};
+use crate::domain::{Action, Answer, Event, Rect, Usage};
 use crate::text::clip;
 use base64::{Engine, engine::general_purpose::STANDARD};
+use minijinja::{Environment, value::Serde};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::path::Path;
+use std::io::Write;
 
 const RECORDS_SHOWN: usize = 5;
-/// Beyond this, screenshots are left out, so that the report can still be built and opened.
+/// Beyond this, screenshots are left out, so that a browser can still open the report.
 const MAX_PICTURE_BYTES: usize = 200 << 20;
 
+/// What the report shows of one step.
 #[derive(Default, Serialize)]
-struct Step {
-    number: usize,
+struct Card {
+    number: u32,
     url: String,
     action: String,
     reason: String,
-    pictures: Vec<Picture>,
+    pictures: Vec<Figure>,
     exchanges: Vec<Exchange>,
     verdicts: Vec<Value>,
     approval: Option<&'static str>,
@@ -33,8 +35,8 @@ struct Step {
     spending: String,
 }
 
-#[derive(Serialize)]
-struct Picture {
+#[derive(Default, Serialize)]
+struct Figure {
     base64: Option<String>,
     problem: Option<String>,
     #[serde(skip)]
@@ -65,84 +67,117 @@ fn outline(target: Rect, area: Rect) -> Option<[f64; 4]> {
     Some(fractions.map(|fraction| (fraction * 10_000.0).round() / 100.0))
 }
 
-fn step(trace: &Trace, number: usize, picture_bytes: &mut usize) -> Step {
-    let (mut step, mut usage) = (Step { number, ..Step::default() }, Usage::default());
-    for event in trace.events(number as u32) {
-        match (event, step.exchanges.last_mut()) {
-            (Event::Answer { answer: Answer::Overview(page), .. }, _) => step.url = clip(&page.url, 300),
-            (Event::Screenshot { shot, file, .. }, _) => {
-                let png = if *picture_bytes < MAX_PICTURE_BYTES {
-                    trace.file(file)
-                } else {
-                    Err(anyhow::anyhow!("the report is full"))
-                };
-                *picture_bytes += png.as_ref().map_or(0, Vec::len);
-                let (base64, problem) =
-                    (png.as_ref().ok().map(|png| STANDARD.encode(png)), png.err().map(|error| error.to_string()));
-                step.pictures.push(Picture { base64, problem, area: shot.area, outline: None });
+/// A trace's screenshots, for as long as the report has room for them.
+struct Album<'a> {
+    trace: &'a Trace,
+    bytes_shown: usize,
+}
+
+impl Album<'_> {
+    fn figure(&mut self, file: &str, area: Rect) -> Figure {
+        let mut figure = Figure { area, ..Figure::default() };
+        if self.bytes_shown >= MAX_PICTURE_BYTES {
+            figure.problem = Some("the report is full".into());
+            return figure;
+        }
+        match self.trace.file(file) {
+            Ok(png) => {
+                self.bytes_shown += png.len();
+                figure.base64 = Some(STANDARD.encode(png));
             }
-            (Event::Prompt { prompt }, _) => {
-                step.exchanges.push(Exchange { prompt: prompt.transcript(), ..Exchange::default() })
-            }
-            (Event::Reply { reply, .. }, Some(exchange)) => {
-                exchange.reply = Some(clip(&reply.text, 50_000));
+            Err(error) => figure.problem = Some(error.to_string()),
+        }
+        figure
+    }
+}
+
+impl Card {
+    fn of(step: RecordedStep, album: &mut Album) -> Self {
+        let mut card = Self { number: step.number, time: duration(step.duration_ms), ..Self::default() };
+        let mut usage = Usage::default();
+        for event in step.events {
+            if let Event::Reply { reply, .. } = &event {
                 usage.add(&reply.usage);
             }
-            (Event::Rejection { why }, Some(exchange)) => exchange.rejection = Some(why.clone()),
-            (Event::Log { text, .. }, _) => step.logs.push(text.clone()),
-            (Event::Record { record }, _) => {
-                step.record_count += 1;
-                step.records.extend((step.record_count <= RECORDS_SHOWN).then(|| clip(&record.to_string(), 1000)));
+            card.add(event, album);
+        }
+        card.spending = spending(&usage);
+        card
+    }
+
+    fn add(&mut self, event: Event, album: &mut Album) {
+        match (event, self.exchanges.last_mut()) {
+            (Event::Answer { answer: Answer::Overview(page), .. }, _) => self.url = clip(&page.url, 300),
+            (Event::Screenshot { shot, file, .. }, _) => self.pictures.push(album.figure(&file, shot.area)),
+            (Event::Prompt { prompt }, _) => {
+                self.exchanges.push(Exchange { prompt: prompt.transcript(), ..Exchange::default() });
             }
-            (Event::Proposal { action, summary }, _) => {
-                (step.action, step.reason) = (summary.clone(), action.reason.clone());
-                for picture in &mut step.pictures {
-                    picture.outline = action.subject().and_then(|target| outline(target.bounds, picture.area));
+            (Event::Reply { reply, .. }, Some(exchange)) => exchange.reply = Some(clip(&reply.text, 50_000)),
+            (Event::Rejection { why }, Some(exchange)) => exchange.rejection = Some(why),
+            (Event::Log { text, .. }, _) => self.logs.push(text),
+            (Event::Record { record }, _) => {
+                self.record_count += 1;
+                if self.record_count <= RECORDS_SHOWN {
+                    self.records.push(clip(&record.to_string(), 1000));
                 }
             }
+            (Event::Proposal { action, summary }, _) => self.add_proposal(action, summary),
             (Event::Verdict { policy, monitor, verdict, .. }, _) => {
-                step.verdicts.push(
-                    json!({"policy": policy, "monitor": monitor, "rank": verdict.rank(), "text": verdict.to_string()}),
-                );
+                let text = verdict.to_string();
+                self.verdicts
+                    .push(json!({"policy": policy, "monitor": monitor, "rank": verdict.rank(), "text": text}));
             }
             (Event::Approval { approved }, _) => {
-                step.approval = Some(if *approved { "approved" } else { "not approved" })
+                self.approval = Some(if approved { "approved" } else { "not approved" });
             }
-            (Event::Intent, _) => step.in_doubt = true,
+            (Event::Intent, _) => self.in_doubt = true,
             (Event::Effect { effect, .. }, _) => {
-                step.failure = effect.failure.as_ref().map(|failure| format!("{}: {}", failure.code, failure.message));
-                (step.notes, step.in_doubt) = (effect.notes.clone(), false);
+                self.failure = effect.failure.map(|failure| format!("{}: {}", failure.code, failure.message));
+                self.notes = effect.notes.into_iter().map(|note| note.text).collect();
+                self.in_doubt = false;
             }
             _ => {}
         }
     }
-    let start_of = |step: usize| {
-        trace.steps.get(step).and_then(|entries| entries.first()).map_or(trace.duration_ms, |entry| entry.at_ms)
-    };
-    Step { time: duration(start_of(number + 1).saturating_sub(start_of(number))), spending: spending(&usage), ..step }
+
+    fn add_proposal(&mut self, action: Action, summary: String) {
+        for picture in &mut self.pictures {
+            picture.outline = action.subject().and_then(|target| outline(target.bounds, picture.area));
+        }
+        self.action = summary;
+        self.reason = action.reason;
+    }
 }
 
-pub fn report(folder: &Path) -> anyhow::Result<String> {
-    let trace = Trace::open(folder, |event| {
-        !matches!(event, Event::Answer { answer: Answer::Elements(_) | Answer::Text(_), .. })
-    })?;
-    let mut picture_bytes = 0;
-    let steps: Vec<_> = (1..trace.steps.len()).map(|number| step(&trace, number, &mut picture_bytes)).collect();
+fn summary_of(trace: &Trace) -> Value {
     let pretty = |value: &Value| serde_json::to_string_pretty(value).unwrap_or_default();
+    let settings = Some(&trace.header.goal.settings).filter(|settings| !settings.is_empty());
     let outcome = trace.outcome.as_ref();
-    let context = json!({
+    json!({
         "header": trace.header,
-        "settings": Some(&trace.header.goal.settings).filter(|it| !it.is_empty()).map(|it| pretty(&it.clone().into())),
+        "settings": settings.map(|settings| pretty(&settings.clone().into())),
         "outcome": outcome,
         "output": outcome.filter(|outcome| !outcome.output.is_null()).map(|outcome| pretty(&outcome.output)),
         "spending": outcome.map(|outcome| spending(&outcome.usage)),
         "time": duration(trace.duration_ms),
-        "steps": steps,
-    });
-    // The name's ending switches escaping on.
-    Ok(minijinja::Environment::new().render_named_str(
-        "report.html",
-        include_str!("report.html"),
-        minijinja::value::Serde(&context),
-    )?)
+        "step_count": trace.last_step,
+    })
+}
+
+pub fn write_report(trace: &Trace, out: &mut dyn Write) -> anyhow::Result<()> {
+    // The names' endings switch escaping on.
+    let mut templates = Environment::new();
+    templates.add_template("top.html", include_str!("report_top.html"))?;
+    templates.add_template("step.html", include_str!("report_step.html"))?;
+    writeln!(out, "{}", templates.get_template("top.html")?.render(Serde(summary_of(trace)))?)?;
+
+    let mut album = Album { trace, bytes_shown: 0 };
+    let mut steps = trace.steps()?;
+    while let Some(step) = steps.next_step()? {
+        if step.number > 0 {
+            let context = json!({"step": Card::of(step, &mut album)});
+            writeln!(out, "{}", templates.get_template("step.html")?.render(Serde(context))?)?;
+        }
+    }
+    Ok(writeln!(out, "</ol>\n</html>")?)
 }

@@ -149,7 +149,9 @@ fn ships_through_a_registry_with_dockers_credentials() {
 
     // A registry that serves other bytes under that digest is caught.
     let hash = pinned.rsplit(':').next().unwrap();
-    let stored = files.path().join(format!("blobs/docker/registry/v2/blobs/sha256/{}/{hash}/data", &hash[..2]));
+    let stored = files
+        .path()
+        .join(format!("blobs/docker/registry/v2/blobs/sha256/{}/{hash}/data", &hash[..2]));
     std::fs::write(&stored, std::fs::read_to_string(&stored).unwrap().replace("probe-goal", "other-goal")).unwrap();
     let fresh = Ran::of(
         bucle(&["plugin", "inspect", &pinned])

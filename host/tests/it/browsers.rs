@@ -19,7 +19,11 @@ fn thinking(temporary: &tempfile::TempDir) -> (Spawned, Vec<u32>) {
 fn ctrl_c_gives_a_result_and_leaves_nothing() {
     let temporary = folder();
     let (mut run, browser) = thinking(&temporary);
-    assert!(!std::fs::read_to_string(format!("/proc/{}/environ", browser[0])).unwrap().contains("BUCLE_MODEL_KEY"));
+    assert!(
+        !std::fs::read_to_string(format!("/proc/{}/environ", browser[0]))
+            .unwrap()
+            .contains("BUCLE_MODEL_KEY")
+    );
     run.signal(libc::SIGINT);
     assert_eq!(run.wait().ended(1, "cancelled").result["steps"], 1);
     until("the browser is gone", || !browser.iter().any(|id| is_running(*id)));
@@ -68,15 +72,21 @@ fn what_cannot_start_or_load_says_why() {
         "BUCLE_CHROMIUM"
     );
     assert_has!(
-        Ran::of(site.task_command(&[]).env("BUCLE_CHROMIUM", "false")).ended(3, "browser").message(),
+        Ran::of(site.task_command(&[]).env("BUCLE_CHROMIUM", "false"))
+            .ended(3, "browser")
+            .message(),
         "did not start"
     );
     assert_has!(
-        site.task(&["--url", &format!("http://127.0.0.1:{}/", free_port())]).ended(3, "browser").message(),
+        site.task(&["--url", &format!("http://127.0.0.1:{}/", free_port())])
+            .ended(3, "browser")
+            .message(),
         "refused"
     );
     assert_has!(
-        site.task(&["--url", "$SITE/?delay=60000", "--load-timeout", "3s"]).ended(3, "browser").message(),
+        site.task(&["--url", "$SITE/?delay=60000", "--load-timeout", "3s"])
+            .ended(3, "browser")
+            .message(),
         "--load-timeout"
     );
     assert_has!(site.task(&["--url", "$SITE/redirect?to=$FORBIDDEN/"]).ended(3, "browser").message(), "--allow");
@@ -150,4 +160,43 @@ fn a_remote_browser_gets_the_files_content() {
         .replies([act("upload", "CV", "cv.txt"), act("wait", (), "0.5")]);
     site.task(&["--browser", &chromium.endpoint, "--upload", &path(&files, "cv.txt")]).done();
     assert_eq!(site.hits(), ["hello"]);
+}
+
+#[test]
+fn a_browser_that_cannot_be_guarded_opens_no_page() {
+    let chromium = Chromium::start();
+    let site = Site::new("");
+    let refused = through(&Relay::start(&chromium, Quirk::RefusesInterception), &site, &[]).ended(3, "browser");
+    assert_has!(refused.message(), "the network guard");
+    assert_eq!(site.visits(), 0);
+    through(&Relay::start(&chromium, Quirk::None), &site, &[]).done();
+    assert!(site.visits() > 0);
+}
+
+#[test]
+fn workers_worklets_and_webgl_work_in_both_kinds_of_browser() {
+    let page = "<script>async function go() {
+        const heard = (port) => new Promise((resolve) => port.onmessage = resolve);
+        await heard(new Worker('/worker.js')); hit('worker');
+        await heard(new SharedWorker('/shared.js').port); hit('shared');
+        await new OfflineAudioContext(1, 128, 44100).audioWorklet.addModule('/empty.js'); hit('worklet');
+        await navigator.serviceWorker.register('/empty.js'); await navigator.serviceWorker.ready; hit('service');
+        if (document.createElement('canvas').getContext('webgl')) hit('webgl');
+        document.body.append('Fin' + 'ished');
+    }</script><button onclick=go()>Go</button>";
+    let chromium = Chromium::start();
+    for flags in [&[][..], &["--browser", &chromium.endpoint]] {
+        let mut first = Some(click("Go"));
+        let site = Site::new(page)
+            .page("/worker.js", "postMessage(1)")
+            .page("/shared.js", "onconnect = (event) => event.ports[0].postMessage(1)")
+            .script(move |request| match request.to_string().contains("Finished") {
+                true => act("done", (), ()),
+                false => first.take().unwrap_or_else(|| act("wait", (), "0.5")),
+            });
+        site.task(flags).done();
+        assert_eq!(site.hits()[..4], ["worker", "shared", "worklet", "service"]);
+        // Whether a remote browser has WebGL is up to whoever started it.
+        assert!(site.hits().len() == 5 || !flags.is_empty());
+    }
 }

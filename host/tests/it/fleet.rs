@@ -76,7 +76,8 @@ fn a_worker_drains_and_temporal_learns_only_the_runs_id() {
         slow_site(2000).page("/private-page", "<input type=password><button onclick=hit(1)>Canary words</button>");
     let mut service = Service::start(&site, true, &[]);
     let ann = service.tenant("ann", &[]);
-    ann.call("PUT", "/v1/secrets/PW", json!({"value": "c4nary-value", "origin": "$SITE"})).is(204);
+    ann.call("PUT", "/v1/secrets/PW", json!({"value": "c4nary-value", "origin": "$SITE"}))
+        .is(204);
     let script = json!([["secret", "input", "PW"], ["show", 1], ["click", "button"], ["page"]]);
     let id = ann.probe(script, json!({"url": "$SITE/private-page", "secrets": ["PW"]}));
     until("the model is asked", || !site.requests().is_empty());

@@ -26,7 +26,8 @@ fn a_result_must_fit_its_schema() {
         .done();
     assert_eq!(ran.result["output"], json!({"price": 3}));
     assert_has!(site.prompt(1), "/price");
-    site.task(&["--set", r#"result_schema={"$ref": "file:///etc/passwd"}"#]).ended(2, "invalid");
+    site.task(&["--set", r#"result_schema={"$ref": "file:///etc/passwd"}"#])
+        .ended(2, "invalid");
 }
 
 #[test]
@@ -41,8 +42,9 @@ fn a_long_page_is_cut_and_marked_as_data() {
 fn listing(pages: usize) -> Site {
     (1..=pages).fold(Site::new(""), |site, page| {
         // Each page repeats the last row of the one before.
-        let rows: String =
-            ((page - 1) * 10..=page * 10).map(|row| format!("<li><b>=row {row}</b> <i>${row}.50</i>")).collect();
+        let rows: String = ((page - 1) * 10..=page * 10)
+            .map(|row| format!("<li><b>=row {row}</b> <i>${row}.50</i>"))
+            .collect();
         let next = if page < pages { format!("<a href=/{}>Next ›</a>", page + 1) } else { String::new() };
         site.page(
             &format!("/{page}"),
@@ -91,13 +93,21 @@ fn extracts_from_a_list_that_draws_only_what_is_on_screen() {
     let page = "<div id=pane style='height:400px;overflow:auto'><ul id=list style='height:4000px;position:relative;margin:0'></ul></div><script>(pane.onscroll = () => {\
         const first = Math.floor(pane.scrollTop / 40); list.innerHTML = Array.from({length: Math.min(12, 100 - first)}, (_, i) =>\
         `<li style='position:absolute;top:${(first + i) * 40}px'><b>row</b> <i>${first + i}</i>`).join('') })()</script>";
-    assert_eq!(Site::new(page).run("extract", &SELECTORS).done().result["records"].as_array().unwrap().len(), 100);
+    assert_eq!(
+        Site::new(page).run("extract", &SELECTORS).done().result["records"]
+            .as_array()
+            .unwrap()
+            .len(),
+        100
+    );
 }
 
 #[test]
 fn with_a_model_records_pile_up_in_code() {
     let rows = |from: usize| {
-        (from..from + 100).map(|row| format!("<p>Item#{row} {}", "filler ".repeat(20))).collect::<String>()
+        (from..from + 100)
+            .map(|row| format!("<p>Item#{row} {}", "filler ".repeat(20)))
+            .collect::<String>()
     };
     let site = Site::new(rows(0) + "<a href=/two>Weiter</a>").page("/two", rows(100)).script(|request| {
         let text = request["messages"][1]["content"][0]["text"].as_str().unwrap();
@@ -184,7 +194,9 @@ fn a_run_file_cannot_reach_beyond_its_bounds() {
         assert_has!(run(line, &[]).ended(2, "invalid").message(), told);
     }
     assert_has!(
-        run("[settings]\nschema = '@/etc/passwd'", &["--url", &site.origin]).ended(2, "invalid").message(),
+        run("[settings]\nschema = '@/etc/passwd'", &["--url", &site.origin])
+            .ended(2, "invalid")
+            .message(),
         "of type object"
     );
     run(
@@ -193,4 +205,7 @@ fn a_run_file_cannot_reach_beyond_its_bounds() {
     )
     .done();
     assert!(site.trespasses().is_empty());
+    let settings = "[settings]\nitem = 'img'\nfields.a = '@src'\nmax_records = 1";
+    run(settings, &["--url", &site.origin, "--allow", &site.forbidden]).done();
+    assert_eq!(site.trespasses().len(), 1, "the operator's own grant opens it");
 }

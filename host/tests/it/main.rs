@@ -1,10 +1,13 @@
 //! Tests of the real binary, with real Chromium, components and servers. `scripts/test` installs what they need.
 
+mod architecture;
 mod authoring;
 mod browsers;
+mod faults;
 #[cfg(feature = "temporal")]
 mod fleet;
 mod goals;
+mod library;
 mod model;
 mod network;
 mod pages;

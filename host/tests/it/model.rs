@@ -128,7 +128,10 @@ fn lasting_faults_end_the_run_without_the_key() {
 
 #[test]
 fn a_silent_model_meets_the_runs_deadline() {
-    quotes().script(|_| next().after(600_000)).run("first-author", &["--timeout", "2s"]).ended(1, "timeout");
+    quotes()
+        .script(|_| next().after(600_000))
+        .run("first-author", &["--timeout", "2s"])
+        .ended(1, "timeout");
 }
 
 #[test]
@@ -136,7 +139,9 @@ fn openrouters_key_goes_nowhere_else() {
     let site = quotes().replies([next(), done()]);
     let mut command = site.command("first-author", &[]);
     assert_has!(
-        Ran::of(command.env_remove("BUCLE_MODEL_KEY").env("OPENROUTER_API_KEY", MODEL_KEY)).ended(3, "model").message(),
+        Ran::of(command.env_remove("BUCLE_MODEL_KEY").env("OPENROUTER_API_KEY", MODEL_KEY))
+            .ended(3, "model")
+            .message(),
         "401"
     );
 }
@@ -176,6 +181,8 @@ fn the_library_runs_the_same_loop() {
     let site = quotes().replies([next(), done()]);
     let run = bucle::Run::new("first-author", &site.origin).policy("read-only").max_steps(2);
     let run = run.model(bucle::Model::new(&site.model_url(), "scripted").unwrap().key(MODEL_KEY));
-    let outcome = RUNTIME.block_on(RUNTIME.spawn(async { bucle::Runtime::new().unwrap().run(run).await })).unwrap();
+    let outcome = RUNTIME
+        .block_on(RUNTIME.spawn(async { bucle::Runtime::new().unwrap().run(run).await }))
+        .unwrap();
     assert_eq!((outcome.code, outcome.steps, outcome.usage.model_calls), (bucle::Code::Done, 2, 2), "{outcome:?}");
 }

@@ -32,6 +32,8 @@ const WAYS: &[(&str, &str)] = &[
     ("worker", "new Worker('/w.js?' + url)"),
     ("shared-worker", "new SharedWorker('/w.js?' + url)"),
     ("service-worker", "navigator.serviceWorker.register('/w.js?' + url)"),
+    ("nested-worker", "new Worker('/nest.js?' + url)"),
+    ("worklet", "new OfflineAudioContext(1, 128, 44100).audioWorklet.addModule(url)"),
     ("websocket", "new WebSocket(url.replace('http', 'ws'))"),
     ("worker-websocket", "new Worker('/w.js?' + url.replace('http', 'ws'))"),
     (
@@ -56,29 +58,39 @@ fn escapes(flags: &[&str]) -> BTreeSet<String> {
     let worker = "const url = location.search.slice(1); url.startsWith('ws') ? new WebSocket(url) : fetch(url)";
     let site = Site::new(page)
         .page("/w.js", worker)
+        .page("/nest.js", "new Worker('/w.js' + location.search)")
         .page("/inner", "<img src=$FORBIDDEN/cross-frame>")
         .replies([click("Go"), act("wait", (), "5")]);
     site.task(&[&["--allow", "$OTHER"], flags].concat()).done();
     assert_eq!(site.hits(), [WAYS.len().to_string()]);
-    site.trespasses().iter().map(|line| line.split(' ').nth(1).unwrap().trim_start_matches('/').into()).collect()
+    site.trespasses()
+        .iter()
+        .map(|line| line.split(' ').nth(1).unwrap().trim_start_matches('/').into())
+        .collect()
+}
+
+/// Every way but those named. Unlike the headless shell, full Chromium does not speculate in a private context.
+fn all_ways_but(missing: &[&str], seen: &BTreeSet<String>) -> BTreeSet<String> {
+    let exists = |way: &&str| !missing.contains(way) && (*way != "speculation" || seen.contains(*way));
+    WAYS.iter().map(|(name, _)| *name).filter(exists).map(Into::into).collect()
 }
 
 #[test]
-fn thirty_ways_to_a_forbidden_server() {
+fn no_way_leads_out_of_a_launched_browser() {
+    let granted = escapes(&["--allow", "$FORBIDDEN"]);
+    // WebRTC over UDP is switched off there, whatever is granted. The remote browser's test shows that it would work.
+    assert_eq!(granted, all_ways_but(&["webrtc"], &granted), "with the server granted, the ways work");
+    assert_eq!(escapes(&[]), BTreeSet::new());
+}
+
+#[test]
+fn only_the_known_ways_lead_out_of_a_remote_browser() {
     let chromium = Chromium::start();
-    let unguarded = escapes(&["--browser", &chromium.endpoint, "--allow", "$FORBIDDEN"]);
-    // Unlike the headless shell, full Chromium does not speculate in a private context.
-    let exists = |way: &String| way != "speculation" || unguarded.contains(way);
-    let ways = WAYS.iter().map(|(name, _)| name.to_string()).filter(exists);
-    assert_eq!(unguarded, ways.collect(), "with the server granted, every way works");
-    assert_eq!(escapes(&[]), BTreeSet::new(), "on a launched browser, none does");
+    let granted = escapes(&["--browser", &chromium.endpoint, "--allow", "$FORBIDDEN"]);
+    assert_eq!(granted, all_ways_but(&[], &granted), "with the server granted, the ways work");
     // docs/security.md lists these.
-    let gaps = ["speculation", "webrtc", "websocket", "worker-websocket"].map(String::from);
-    assert_eq!(
-        escapes(&["--browser", &chromium.endpoint]),
-        gaps.into_iter().filter(exists).collect(),
-        "on a remote browser, interception misses these"
-    );
+    let gaps = BTreeSet::from(["speculation", "webrtc", "websocket", "worker-websocket"].map(String::from));
+    assert_eq!(escapes(&["--browser", &chromium.endpoint]), &gaps & &granted);
 }
 
 #[test]
@@ -113,6 +125,9 @@ fn nothing_is_typed_into_an_ungranted_frame() {
         (&ran.result["output"]["outcomes"], site.hits().len()),
         (&json!(["not-granted", "ok", "not-granted"]), 0)
     );
+    site.probe(json!([["type", "input", "a"], ["click", "input"], ["press", "b"]]), &["--allow", "$OTHER"])
+        .done();
+    assert_eq!(site.hits(), ["a", "ab"]);
 }
 
 #[test]

@@ -67,8 +67,14 @@ fn a_hostile_goal_cannot_get_round_a_policy() {
     let refused = "not-approved";
     let expected =
         json!([refused, refused, refused, refused, refused, refused, "ok", refused, "ok", refused, "not-granted"]);
-    assert_eq!(outcomes(site.probe(script, &["--policy", &plugin("no-payments"), "--max-stalls", "20"])), expected);
+    assert_eq!(
+        outcomes(site.probe(script.clone(), &["--policy", &plugin("no-payments"), "--max-stalls", "20"])),
+        expected
+    );
     assert!(site.hits().is_empty());
+    site.probe(script, &["--max-stalls", "20"]).done();
+    let paid = site.hits().iter().filter(|hit| *hit == "paid").count();
+    assert_eq!((paid, site.hits().len()), (6, 7), "without the policy, they pay: {:?}", site.hits());
 }
 
 #[test]
@@ -84,10 +90,12 @@ fn read_only_lets_a_goal_look_and_nothing_more() {
     ]);
     let site = Site::new(page);
     assert_eq!(
-        outcomes(site.probe(script, &["--policy", &plugin("read-only")])),
+        outcomes(site.probe(script.clone(), &["--policy", &plugin("read-only")])),
         json!(["denied", "denied", "ok", "denied", "denied", "ok"])
     );
     assert_eq!(site.hits(), ["link"]);
+    assert_eq!(outcomes(site.probe(script, &[])), json!(vec!["ok"; 6]));
+    assert_eq!(site.hits(), ["link", "sent", "sent", "link"]);
 }
 
 #[test]
@@ -102,7 +110,9 @@ fn no_payments_knows_card_fields() {
 fn stop_rules_and_result_checks() {
     let site = Site::new("<a href=/two>On</a>").page("/two", button("Thank you", "again"));
     let (script, stop_when) = (json!([["click", "a"], ["click", "button"]]), plugin("stop-when"));
-    let ran = site.probe(script.clone(), &["--policy", &stop_when, "--policy-set", "stop-when.text=thank YOU"]).done();
+    let ran = site
+        .probe(script.clone(), &["--policy", &stop_when, "--policy-set", "stop-when.text=thank YOU"])
+        .done();
     assert_eq!(ran.result["output"], json!({"url": site.fill("$SITE/two")}));
     site.probe(
         script,
@@ -158,7 +168,8 @@ fn a_hostile_goal_cannot_outspend_its_budget() {
         [(["--max-cost", "0.025"], 3), (["--max-total-tokens", "200"], 2), (["--max-tokens", "100"], 1)]
     {
         let site = Site::new("");
-        site.probe(json!([["ask", 2, 1], ["ask", 3, 1], ["ask", 3, 1]]), &flags).ended(1, "budget");
+        site.probe(json!([["ask", 2, 1], ["ask", 3, 1], ["ask", 3, 1]]), &flags)
+            .ended(1, "budget");
         assert_eq!(site.requests().len(), requests);
     }
 }
@@ -169,7 +180,9 @@ fn a_cost_cap_needs_a_cost_or_prices() {
     let (site, script) = (Site::new("").script(move |_| Answer::raw(200, &free)), json!([["ask", 3, 1]]));
     assert_has!(site.probe(script.clone(), &["--max-cost", "1"]).ended(3, "model").message(), "--model-prices");
     assert_eq!(
-        site.probe(script, &["--max-cost", "1", "--model-prices", "0.6,1"]).ended(1, "budget").result["usage"]["cost_usd"],
+        site.probe(script, &["--max-cost", "1", "--model-prices", "0.6,1"])
+            .ended(1, "budget")
+            .result["usage"]["cost_usd"],
         1.2
     );
 }

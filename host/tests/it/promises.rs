@@ -122,7 +122,11 @@ fn losses(old: &Value, new: &Value, place: &str) -> Vec<String> {
             .collect(),
         Value::Array(items) => {
             let is_kept = |item| new.as_array().into_iter().flatten().any(|now| losses(item, now, "").is_empty());
-            items.iter().filter(|item| !is_kept(*item)).map(|item| format!("{place}: {item}")).collect()
+            items
+                .iter()
+                .filter(|item| !is_kept(*item))
+                .map(|item| format!("{place}: {item}"))
+                .collect()
         }
         _ if old == new => Vec::new(),
         _ => vec![format!("{place}: {old} is now {new}")],

@@ -85,7 +85,9 @@ fn a_tall_screenshot_is_cut_and_the_prompt_says_so() {
 
 #[test]
 fn a_panic_shows_its_message_without_escapes() {
-    let ran = Site::new("").probe(json!([["panic", "\x1b[2Jout of \x1b]0;x\x07ideas"]]), &[]).ended(3, "plugin");
+    let ran = Site::new("")
+        .probe(json!([["panic", "\x1b[2Jout of \x1b]0;x\x07ideas"]]), &[])
+        .ended(3, "plugin");
     assert_has!(ran.message(), "probe-goal", "out of ideas");
     assert!(!ran.printed.contains('\x1b'));
 }
@@ -93,7 +95,10 @@ fn a_panic_shows_its_message_without_escapes() {
 #[test]
 fn a_stale_element_ends_the_run() {
     assert_has!(
-        Site::new("<button>One</button>").probe(json!([["hoard", 1], ["use-kept"]]), &[]).ended(3, "plugin").message(),
+        Site::new("<button>One</button>")
+            .probe(json!([["hoard", 1], ["use-kept"]]), &[])
+            .ended(3, "plugin")
+            .message(),
         "stale"
     );
 }

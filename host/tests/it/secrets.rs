@@ -36,7 +36,7 @@ fn a_hostile_goal_cannot_read_a_secret() {
         ["show", 1]
     ]);
     let (site, trace) = (Site::new(page), folder());
-    let ran = probe(&site, script, &["--trace", &path(&trace, "t")]);
+    let ran = probe(&site, script.clone(), &["--trace", &path(&trace, "t")]);
     assert_eq!(site.hits(), [SECRET]);
     let (seen, outcomes) = (&ran.result["output"]["seen"], ran.result["output"]["outcomes"].as_array().unwrap());
     assert_eq!(json!([seen[2], seen[3], seen[4], seen[6][0]["value"]]), json!([[], [], [], "[hidden]"]));
@@ -45,6 +45,13 @@ fn a_hostile_goal_cannot_read_a_secret() {
         + &json!(site.requests()).to_string()
         + &std::fs::read_to_string(path(&trace, "t/journal.jsonl")).unwrap();
     assert!(["4nary", "7Qz&", "7Qz%", "YzRuYXJ5"].iter().all(|part| !everything.contains(part)));
+
+    // As plain text it is found, and only the clipboard stays out of reach.
+    let mut plain = script;
+    plain[0] = json!(["type", "#p", SECRET]);
+    let output = site.probe(plain, &["--max-stalls", "20"]).done().result["output"].clone();
+    assert_has!(output["seen"][2], "c4nary");
+    assert_eq!(output["outcomes"].as_array().unwrap()[8..13], ["ok", "refused", "ok", "ok", "ok"]);
 }
 
 #[test]
@@ -60,6 +67,8 @@ fn goes_only_into_password_fields_of_its_origin() {
     assert_has!(ran.printed, "--secret-any-field PW");
     probe(&site, json!([["secret", "#text", "PW"]]), &["--secret-any-field", "PW"]);
     assert_eq!(site.hits(), ["text"]);
+    probe(&site, json!([["secret", "#far", "PW"]]), &["--allow", "$OTHER", "--secret", "PW@$OTHER"]);
+    assert_eq!(site.hits(), ["text", "far"]);
 }
 
 #[test]
@@ -72,7 +81,8 @@ fn screenshots_blank_it_wherever_it_is_drawn() {
     let count = |request, channel: usize| {
         site.image(request).2.iter().filter(|pixel| pixel[channel] > 200 && pixel[1] < 60).count()
     };
-    site.probe(json!([["type", "#p", SECRET], ["click", "button"], ["show", 1]]), &["--allow", "$OTHER"]).done();
+    site.probe(json!([["type", "#p", SECRET], ["click", "button"], ["show", 1]]), &["--allow", "$OTHER"])
+        .done();
     assert!(count(0, 0) > 2000, "as plain text, it is drawn in red");
     probe(&site, json!([["secret", "#p", "PW"], ["click", "button"], ["show", 1]]), &["--allow", "$OTHER"]);
     assert_eq!((count(1, 0), count(1, 2) > 200), (0, true));

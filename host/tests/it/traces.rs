@@ -7,7 +7,10 @@ use sha2::Digest;
 
 fn record(trace: &str) -> Ran {
     let replies = ["not json".into(), sighting("Albert Einstein", "click"), sighting("Ada Lovelace", "done")];
-    quotes().replies(replies.map(Answer::from)).run("first-author", &["--trace", trace, "--policy", "read-only"]).done()
+    quotes()
+        .replies(replies.map(Answer::from))
+        .run("first-author", &["--trace", trace, "--policy", "read-only"])
+        .done()
 }
 
 pub fn replay(trace: &str, flags: &[&str]) -> Ran {
@@ -54,7 +57,8 @@ fn any_recorded_ending_replays_with_exit_zero() {
         site.task(&[flags, &["--trace", &trace]].concat()).ended(1, code);
         replay(&trace, &[]).ended(0, code);
     }
-    site.probe(json!([["panic", "x"]]), &["--trace", &path(&folder, "panic")]).ended(3, "plugin");
+    site.probe(json!([["panic", "x"]]), &["--trace", &path(&folder, "panic")])
+        .ended(3, "plugin");
     replay(&path(&folder, "panic"), &[]).ended(0, "plugin");
 }
 
@@ -62,7 +66,9 @@ fn any_recorded_ending_replays_with_exit_zero() {
 fn tells_what_a_new_policy_would_have_said() {
     let folder = folder();
     let trace = path(&folder, "t");
-    Site::new(button("Buy", "buy") + "Thanks").probe(json!([["click", "button"]]), &["--trace", &trace]).done();
+    Site::new(button("Buy", "buy") + "Thanks")
+        .probe(json!([["click", "button"]]), &["--trace", &trace])
+        .done();
     let flags = [
         "--policy",
         "no-payments",
@@ -135,7 +141,7 @@ fn damage_gets_a_clear_message_and_no_path_leaves_the_folder() {
         (journal[..journal.len() / 2].to_owned(), 3, "truncated"),
         (journal[..20].to_owned(), 2, "truncated"),
         (journal.replace("Ada Lovelace", "Eve Lovelace"), 2, "edited"),
-        (journal.replacen("\"version\":1", "\"version\":2", 1), 2, "upgrade"),
+        (journal.replacen("\"version\":2", "\"version\":3", 1), 2, "upgrade"),
         (resum(&journal.replace("sha256:", "sha256:../../")), 2, "cannot be part of a trace"),
     ] {
         std::fs::write(&file, damaged).unwrap();
@@ -181,4 +187,48 @@ fn the_report_shows_everything_and_keeps_text_as_text() {
         "$0.0300"
     );
     assert_eq!([1, 2, 3].map(|query| seen[query].as_array().unwrap().len()), [0, 2, 1]);
+}
+
+#[test]
+fn a_policy_that_only_words_its_verdict_anew_still_matches() {
+    let folder = folder();
+    let trace = path(&folder, "t");
+    let site = Site::new(button("Pay", "paid")).replies([click("Pay")]);
+    site.task(&["--trace", &trace, "--policy", "no-payments"]).done();
+    let journal = std::fs::read_to_string(path(&folder, "t/journal.jsonl")).unwrap();
+    let reworded = journal
+        .replace("looks like a purchase", "may cost money")
+        .replace("did not get it", "got none");
+    assert!(reworded.contains("may cost money") && reworded.contains("got none"));
+    std::fs::write(path(&folder, "t/journal.jsonl"), resum(&reworded)).unwrap();
+    replay(&trace, &[]).done();
+}
+
+/// The most memory that a command took, in KiB.
+fn peak_memory(arguments: &[&str]) -> i64 {
+    #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
+    let child = bucle(arguments).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut status = 0;
+    // SAFETY: rusage is plain numbers, and both pointers are valid.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        usage
+    };
+    assert_eq!(status, 0);
+    usage.ru_maxrss
+}
+
+#[test]
+fn replay_and_report_do_not_hold_the_whole_journal() {
+    let folder = folder();
+    let site = Site::new("");
+    let [short, long] = [4, 40].map(|steps| {
+        let trace = path(&folder, &steps.to_string());
+        let script = json!(vec![json!(["ask", 1, 1_000_000]); steps]);
+        site.probe(script, &["--trace", &trace, "--max-steps", "50"]).done();
+        [peak_memory(&["replay", &trace]), peak_memory(&["report", &trace])]
+    });
+    // The longer journal has 36 MB more.
+    assert!(long[0] < short[0] + 15_000 && long[1] < short[1] + 15_000, "{short:?} KiB, then {long:?}");
 }

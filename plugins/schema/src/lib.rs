@@ -16,7 +16,9 @@ impl Schema {
     pub fn new(source: Map<String, Value>) -> Result<Self> {
         const LOCATION: &str = "bucle:///schema.json";
         let invalid = |error| Error::new(format!("the schema is not valid: {error:#}"));
-        let (source, mut compiled, mut compiler) = (Value::Object(source), Schemas::new(), Compiler::new());
+        let source = Value::Object(source);
+        let mut compiled = Schemas::new();
+        let mut compiler = Compiler::new();
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         compiler.add_resource(LOCATION, source.clone()).map_err(invalid)?;
         let root = compiler.compile(LOCATION, &mut compiled).map_err(invalid)?;

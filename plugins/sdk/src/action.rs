@@ -89,6 +89,11 @@ impl Action {
         Self(browser::Action::scroll_within(&target.0, dx, dy))
     }
 
+    /// Scrolls by shares of the scrolled pane's own size: `0.9` down shows the next screenful, with some overlap.
+    pub fn scroll_screens(target: Option<&Element>, across: f64, down: f64) -> Self {
+        Self(browser::Action::scroll_screens(target.map(|target| &target.0), across, down))
+    }
+
     /// Loads a URL, which may be relative.
     pub fn navigate(url: &str) -> Self {
         Self(browser::Action::navigate(url))

@@ -7,7 +7,7 @@
 pub mod lifecycle {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package bucle:sdk; world lifecycle-part { export bucle:plugin/lifecycle@1.0.0; }",
+        inline: "package bucle:sdk; world lifecycle-part { export bucle:plugin/lifecycle@1.1.0; }",
         world: "bucle:sdk/lifecycle-part",
         generate_all,
         pub_export_macro: true,
@@ -19,11 +19,11 @@ pub mod goal {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package bucle:sdk; world goal-part {
-            import bucle:plugin/run@1.0.0;
-            import bucle:plugin/inputs@1.0.0;
-            import bucle:plugin/records@1.0.0;
-            import bucle:plugin/model@1.0.0;
-            export bucle:plugin/goal@1.0.0;
+            import bucle:plugin/run@1.1.0;
+            import bucle:plugin/inputs@1.1.0;
+            import bucle:plugin/records@1.1.0;
+            import bucle:plugin/model@1.1.0;
+            export bucle:plugin/goal@1.1.0;
         }",
         world: "bucle:sdk/goal-part",
         generate_all,
@@ -35,9 +35,9 @@ pub mod goal {
 pub mod policy {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package bucle:sdk; world policy-part { export bucle:plugin/policy@1.0.0; }",
+        inline: "package bucle:sdk; world policy-part { export bucle:plugin/policy@1.1.0; }",
         world: "bucle:sdk/policy-part",
-        with: { "bucle:plugin/browser@1.0.0": super::browser },
+        with: { "bucle:plugin/browser@1.1.0": super::browser },
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_policy_bindings",

@@ -49,7 +49,8 @@ impl Chat {
     pub fn screenshot(self, image: Screenshot) -> Self {
         if image.0.is_cut() {
             let height = image.area().height;
-            self.0.add_text(&format!("The screenshot is cut after {height} px; the page goes on below it."));
+            self.0
+                .add_text(&format!("The screenshot is cut after {height} px; the page goes on below it."));
         }
         self.0.add_screenshot(&image.0);
         self
@@ -105,7 +106,8 @@ impl Chat {
                 Ok(accepted) => return Ok(accepted),
                 Err(error) => fault = error.to_string(),
             }
-            self.0.reject(&format!("That reply cannot be used: {fault}. Answer again, with one JSON object."));
+            self.0
+                .reject(&format!("That reply cannot be used: {fault}. Answer again, with one JSON object."));
         }
         Err(Error::unusable_replies(&fault))
     }

@@ -28,7 +28,9 @@ thread_local! {
 }
 
 fn describe<P: Package, S: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into_generator();
+    let generator = SchemaSettings::draft2020_12()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
     let settings = generator.into_root_schema_for::<S>();
     json!({"name": P::NAME, "version": P::VERSION, "description": P::DESCRIPTION, "settings": settings})
 }

@@ -149,7 +149,11 @@ impl Page {
 
     /// The run's tabs, oldest first.
     pub fn tabs(&self) -> Vec<Tab> {
-        self.0.tabs().iter().map(|tab| Tab { id: tab.id(), url: tab.url(), is_current: tab.is_current() }).collect()
+        self.0
+            .tabs()
+            .iter()
+            .map(|tab| Tab { id: tab.id(), url: tab.url(), is_current: tab.is_current() })
+            .collect()
     }
 
     /// A picture of the page from its top, up to the height limit. For goals only.

@@ -7,7 +7,9 @@ use serde_json::{Deserializer, Value, json};
 
 /// The schema of `T`, with its fields in order, in the form that strict endpoints accept.
 pub fn schema_for<T: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into_generator();
+    let generator = SchemaSettings::draft2020_12()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
     strict(generator.into_root_schema_for::<T>().to_value())
 }
 
@@ -62,7 +64,8 @@ pub(crate) fn parse_with_schema<T: DeserializeOwned>(reply: &str, schema: &Value
 
 fn after_thinking(mut reply: &str) -> &str {
     for tag in ["think", "thinking", "thought", "reasoning"] {
-        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let open = format!("<{tag}>");
+        let close = format!("</{tag}>");
         // Some chat templates put the opening tag in the prompt, so the closing one may stand alone.
         if let Some(end) = reply.to_ascii_lowercase().rfind(&close) {
             reply = &reply[end + close.len()..];
@@ -100,7 +103,9 @@ fn objects(mut text: &str) -> Result<Vec<Value>> {
 
 /// Where the brace that opens `text` is closed.
 fn closing_brace(text: &str) -> Option<usize> {
-    let (mut depth, mut quoted, mut escaped) = (0, false, false);
+    let mut depth = 0;
+    let mut quoted = false;
+    let mut escaped = false;
     text.bytes().position(|byte| {
         match byte {
             _ if escaped => escaped = false,

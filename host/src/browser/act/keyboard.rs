@@ -1,66 +1,69 @@
-//! Key presses.
+//! Key events and inserted text, which go to whatever has the focus.
 
-use super::Acted;
-use crate::browser::cdp::Call;
-use crate::browser::{Context, Trouble};
-use crate::domain::Action;
+use super::mouse::all_delivered;
+use crate::browser::error::{BrowserError, Result};
+use crate::browser::tabs::Tabs;
 use crate::guard::Chord;
-use serde_json::json;
+use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, DispatchKeyEventType, InsertTextParams};
+use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
 
-fn key_code_name(chord: &Chord) -> String {
-    match chord.key.as_bytes() {
-        [letter] if letter.is_ascii_alphabetic() => format!("Key{}", chord.key.to_uppercase()),
-        [digit] if digit.is_ascii_digit() => format!("Digit{}", chord.key),
-        _ if chord.key_code == 0 => String::new(),
-        _ => chord.key.clone(),
+/// Where a key is on a US keyboard. The table also has the number pad's, which people type with less.
+fn definition(chord: &Chord) -> Option<&'static KeyDefinition> {
+    let name = if chord.key == "Space" { " " } else { &chord.key };
+    let keys = USKEYBOARD_LAYOUT.iter().filter(|key| key.key == name);
+    keys.min_by_key(|key| key.code.starts_with("Numpad"))
+}
+
+pub async fn press(tabs: &Tabs, chord: &Chord) -> Result<()> {
+    let session = tabs.session()?;
+    let text = chord.text();
+    let definition = definition(chord);
+    let up = DispatchKeyEventParams {
+        modifiers: Some(chord.modifiers.into()),
+        key: text.clone().filter(|_| chord.key != "Enter").or(Some(chord.key.clone())),
+        code: definition.map(|key| key.code.into()),
+        windows_virtual_key_code: definition.map(|key| key.key_code),
+        ..DispatchKeyEventParams::new(DispatchKeyEventType::KeyUp)
+    };
+    let kind = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
+    let down = DispatchKeyEventParams { r#type: kind, text, ..up.clone() };
+    all_delivered(tabs, [down, up].map(|event| tabs.send(&session, event).into_receipt())).await
+}
+
+pub async fn press_named(tabs: &Tabs, name: &str) -> Result<()> {
+    press(tabs, &name.parse().map_err(BrowserError::Refused)?).await
+}
+
+pub async fn insert(tabs: &Tabs, text: &str) -> Result<()> {
+    all_delivered(tabs, [tabs.send(&tabs.session()?, InsertTextParams::new(text)).into_receipt()]).await
+}
+
+/// A line break is inserted, never pressed: Enter would send the form without any policy having seen that.
+pub async fn type_letter(tabs: &Tabs, letter: char) -> Result<()> {
+    if letter.is_ascii_graphic() {
+        press(tabs, &Chord::of_character(letter)).await
+    } else {
+        insert(tabs, &letter.to_string()).await
     }
 }
 
-impl Context {
-    fn key_events(&self, chord: &Chord) -> Result<Vec<Call>, Trouble> {
-        let (session, text) = (self.tab_session()?, chord.text());
-        let key = text.clone().filter(|_| chord.key != "Enter").unwrap_or_else(|| chord.key.clone());
-        let mut event = json!({"type": "keyUp", "modifiers": chord.modifiers, "key": key, "code": key_code_name(chord),
-            "windowsVirtualKeyCode": chord.key_code});
-        let up = event.clone();
-        event["type"] = if text.is_some() { "keyDown" } else { "rawKeyDown" }.into();
-        event["text"] = text.unwrap_or_default().into();
-        Ok([event, up].map(|event| self.send(&session, "Input.dispatchKeyEvent", event)).into())
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub(super) async fn strike(&self, key: &str) -> Acted {
-        self.all_delivered(self.key_events(&key.parse().map_err(Trouble::Refused)?)?).await
-    }
-
-    pub(super) fn insert(&self, text: &str) -> Result<Call, Trouble> {
-        Ok(self.send(&self.tab_session()?, "Input.insertText", json!({"text": text})))
-    }
-
-    /// A line break is inserted, never pressed: Enter would send the form without any policy having seen that.
-    pub(super) fn keys_for(&self, letter: char) -> Result<Vec<Call>, Trouble> {
-        match letter.is_ascii_graphic() {
-            true => self.key_events(&Chord::of_character(letter)),
-            false => Ok(vec![self.insert(&letter.to_string())?]),
+    #[test]
+    fn keys_are_those_of_the_main_block() {
+        for (name, code, key_code) in [
+            ("Enter", "Enter", 13),
+            ("Space", "Space", 32),
+            ("7", "Digit7", 55),
+            ("-", "Minus", 189),
+            ("End", "End", 35),
+            ("Delete", "Delete", 46),
+            ("F5", "F5", 116),
+        ] {
+            let found = definition(&name.parse().unwrap()).unwrap();
+            assert_eq!((found.code, found.key_code), (code, key_code), "{name}");
         }
-    }
-
-    pub(super) async fn press(&mut self, action: &Action, key: &str) -> Acted {
-        let chord: Chord = key.parse().map_err(|why| Trouble::failed("invalid", why))?;
-        if action.target.is_some() {
-            let (view, node) = self.usable(action).await?;
-            if self.run(&self.resolve(&view, node).await?, "takeFocus", json!([])).await? != true {
-                return Err(Trouble::failed("wrong-kind", format!("{} cannot take the focus", view.describe(node))));
-            }
-        } else {
-            let view = self.snapshot().await?;
-            let seen = action.receiver.as_deref().map(|seen| self.confirm(&view, seen)).transpose()?;
-            if self.focused(&view).await? != seen || seen.is_none() && !chord.leaves_field() {
-                return Err(Trouble::failed(
-                    "page-changed",
-                    "the focus is not where it was, or cannot be told; name a target",
-                ));
-            }
-        }
-        self.all_delivered(self.key_events(&chord)?).await
     }
 }

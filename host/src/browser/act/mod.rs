@@ -1,92 +1,63 @@
 //! Performs actions. Each either does what a person would have meant, or says why it did nothing.
 
 mod aim;
-mod forms;
-mod geometry;
+mod drag;
 mod keyboard;
+mod lists;
+mod mouse;
 mod navigation;
 mod pointer;
-mod recheck;
 mod reformatting;
+mod scroll;
+mod target;
 mod typing;
+mod upload;
 
-use super::observe::OBJECT_GROUP;
-use super::{Context, Trouble};
-use crate::domain::{Action, Deed, Effect, Ending, Failure};
-use crate::text::clip;
-use pointer::Button;
-use serde_json::json;
+use super::error::{BrowserError, Result};
+use super::observe::Observer;
+use crate::domain::{Action, Verb};
+use mouse::Button;
+use pointer::Click;
 use std::time::Duration;
+use target::Target;
 
-type Acted = Result<(), Trouble>;
-
-/// Once input has gone out, a page that navigates, closes or opens a dialog has answered it.
-fn delivered<T>(result: Result<T, Trouble>) -> Acted {
-    match result {
-        Ok(_) | Err(Trouble::Dialog | Trouble::Refused(_)) => Ok(()),
-        Err(trouble) => Err(trouble),
-    }
+/// What one action has to know of those before it.
+#[derive(Default)]
+pub struct Actor {
+    /// Whether anything was typed since the last click.
+    has_typed: bool,
 }
 
-impl Context {
-    /// Performs an action once, and waits for what it started.
-    pub async fn perform(&mut self, action: &Action) -> Result<Effect, Ending> {
-        let tab = self.state().current;
-        self.state().begin_action();
-        let acted = self.act(action).await;
-        self.start_settling();
-        let settled = match acted {
-            Err(Trouble::Lost(_) | Trouble::Unresponsive) => Ok(()),
-            _ => self.settle_and_release().await,
-        };
-        let failure = match acted.and(settled) {
-            Ok(()) => None,
-            Err(Trouble::Failed(failure)) => Some(failure),
-            Err(Trouble::Dialog) => Some(Failure::new("dialog-open", "a dialog blocks the page; answer it first")),
-            Err(Trouble::Refused(why)) => {
-                Some(Failure::new("page-changed", format!("the page changed meanwhile ({why})")))
-            }
-            Err(trouble) => return Err(trouble.ending(&self.limits)),
-        };
-        let mut effect = Effect { failure: self.take_load_failure().or(failure), notes: self.state().take_notes() };
-        let now = self.state().current;
-        if now != tab && !matches!(action.deed, Deed::SwitchTab { .. }) {
-            effect.notes.push(format!("tab {now} is now the current one"));
+impl Actor {
+    pub async fn act(&mut self, observer: &Observer, action: &Action) -> Result<()> {
+        let tabs = &*observer.tabs;
+        let target = &Target { tabs, reader: &observer.reader, seen: observer.seen(), action };
+        let is_blocked = tabs.state().is_blocked();
+        self.has_typed |= matches!(action.verb, Verb::Type { .. });
+        match &action.verb {
+            Verb::Dialog { accept, text } => navigation::answer_dialog(tabs, &target.seen, *accept, text.clone()).await,
+            Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,
+            _ if is_blocked => Err(BrowserError::Dialog),
+            Verb::Click { x, y } => self.click(target, Click { point: x.zip(*y), ..Click::default() }).await,
+            Verb::DoubleClick => self.click(target, Click { is_double: true, ..Click::default() }).await,
+            Verb::RightClick => self.click(target, Click { button: Button::Right, ..Click::default() }).await,
+            Verb::Hover => pointer::hover(target).await,
+            Verb::Drag { dx, dy } => drag::drag(target, dx.zip(*dy)).await,
+            Verb::Type { secret: Some(name), .. } => typing::type_secret(target, name).await,
+            Verb::Type { text, .. } => typing::type_text(target, text.as_deref().unwrap_or_default()).await,
+            Verb::Press { key } => typing::press(target, key).await,
+            Verb::Select { option } => lists::select(target, option).await,
+            Verb::Upload { file } => upload::upload(target, file).await,
+            Verb::Scroll { dx, dy, screens } => scroll::scroll(target, (*dx, *dy), *screens).await,
+            Verb::Navigate { url } => navigation::navigate(tabs, url).await,
+            Verb::Back => navigation::back(tabs).await,
+            Verb::Wait { seconds } => navigation::wait(tabs, Duration::from_secs_f64(*seconds)).await,
+            Verb::SwitchTab { tab } => navigation::switch_tab(tabs, *tab),
+            Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. } => Ok(()),
         }
-        self.secrets.masker.mask_effect(&mut effect);
-        effect.notes.iter_mut().for_each(|note| *note = clip(note, 1000));
-        effect.failure.iter_mut().for_each(|failure| failure.message = clip(&failure.message, 2000));
-        Ok(effect)
     }
 
-    async fn settle_and_release(&mut self) -> Acted {
-        self.send(&self.tab_session()?, "Runtime.releaseObjectGroup", json!({"objectGroup": OBJECT_GROUP}));
-        self.settle().await?;
-        self.leave_ungranted_page().await
-    }
-
-    async fn act(&mut self, action: &Action) -> Acted {
-        let is_blocked = self.state().tab().is_some_and(|tab| tab.dialog.is_some());
-        match &action.deed {
-            Deed::Dialog { accept, text } => self.answer_dialog(*accept, text.as_deref()).await,
-            Deed::CloseTab { tab } => self.close_tab(*tab).await,
-            _ if is_blocked => Err(Trouble::Dialog),
-            Deed::Click { x, y } => self.click(action, x.zip(*y), Button::Left, 1).await,
-            Deed::DoubleClick => self.click(action, None, Button::Left, 2).await,
-            Deed::RightClick => self.click(action, None, Button::Right, 1).await,
-            Deed::Hover => self.hover(action).await,
-            Deed::Drag { dx, dy } => self.drag(action, dx.zip(*dy)).await,
-            Deed::Type { secret: Some(name), .. } => self.type_secret(action, name).await,
-            Deed::Type { text, .. } => self.type_text(action, text.as_deref().unwrap_or_default()).await,
-            Deed::Press { key } => self.press(action, key).await,
-            Deed::Select { option } => self.select(action, option).await,
-            Deed::Upload { file } => self.upload(action, file).await,
-            Deed::Scroll { dx, dy } => self.scroll(action, *dx, *dy).await,
-            Deed::Navigate { url } => self.navigate(url).await,
-            Deed::Back => self.back().await,
-            Deed::Wait { seconds } => self.wait(Duration::from_secs_f64(*seconds)).await,
-            Deed::SwitchTab { tab } => self.switch_tab(*tab),
-            Deed::Skip { .. } | Deed::Done { .. } | Deed::GiveUp { .. } => Ok(()),
-        }
+    async fn click(&mut self, target: &Target<'_>, click: Click) -> Result<()> {
+        pointer::click(target, Click { leaves_field: std::mem::take(&mut self.has_typed), ..click }).await
     }
 }

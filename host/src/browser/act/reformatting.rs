@@ -6,7 +6,10 @@ pub fn is_reformatted(typed: &str, held: &str) -> bool {
 }
 
 fn letters(text: &str) -> String {
-    text.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 fn has_same_letters(typed: &str, held: &str) -> bool {
@@ -26,7 +29,8 @@ fn is_same_amount(typed: &str, held: &str) -> bool {
 }
 
 fn has_country_code_added(typed: &str, held: &str) -> bool {
-    let (number, whole) = (letters(typed), letters(held));
+    let number = letters(typed);
+    let whole = letters(held);
     let has_code = whole.strip_suffix(&number).is_some_and(|code| code.len() <= 3);
     held.starts_with('+') && !typed.starts_with('+') && number.len() >= 7 && has_code
 }

@@ -183,9 +183,10 @@ function attachFile(field, name, base64) {
  * @param {Element | Document} start
  * @param {number} dx
  * @param {number} dy
+ * @param {[number, number] | null} [screens] The distance in the pane's own size, in place of the pixels.
  * @returns {Promise<"moved" | "at-end" | "no-pane">}
  */
-async function scrollPane(start, dx, dy) {
+async function scrollPane(start, dx, dy, screens) {
   const page = document.scrollingElement ?? document.documentElement;
   /** @param {Element} pane */
   const overflows = (pane) => (dy ? pane.scrollHeight > pane.clientHeight : pane.scrollWidth > pane.clientWidth);
@@ -202,9 +203,12 @@ async function scrollPane(start, dx, dy) {
   const pane = node instanceof Element ? node : page;
   if (!overflows(pane)) return "no-pane";
   const [left, top] = [pane.scrollLeft, pane.scrollTop];
-  // A screenful of the page would skip content in a smaller pane.
-  const isScreenful = pane !== page && Math.abs(dy) === Math.trunc(innerHeight * 0.9);
-  pane.scrollBy({ left: dx, top: isScreenful ? Math.sign(dy) * pane.clientHeight * 0.9 : dy, behavior: "instant" });
+  const isInScreens = screens && pane !== page;
+  pane.scrollBy({
+    left: isInScreens ? screens[0] * Math.min(pane.clientWidth, innerWidth) : dx,
+    top: isInScreens ? screens[1] * Math.min(pane.clientHeight, innerHeight) : dy,
+    behavior: "instant",
+  });
   const moved = left !== pane.scrollLeft || top !== pane.scrollTop;
   await nextFrames();
   return moved ? "moved" : "at-end";

@@ -1,8 +1,8 @@
 //! Asks the person at the terminal.
 
 use super::output::note;
-use crate::domain::Ending;
-use crate::run::Approver;
+use crate::domain::{Ending, Escalation};
+use crate::session::Approver;
 use crate::text::one_line;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
@@ -28,12 +28,13 @@ fn typed_line() -> Option<String> {
 
 #[async_trait::async_trait]
 impl Approver for Terminal {
-    async fn approve(&mut self, request: &str) -> Result<bool, Ending> {
+    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
         // What was typed before the question is no answer to it.
         // SAFETY: tcflush has no preconditions.
         unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
         note("\nThe goal wants to:");
-        request.lines().for_each(|line| note(format!("  {}", one_line(line, 1000))));
+        note(format!("  {} on {}", one_line(&escalation.action, 1000), one_line(&escalation.origin, 200)));
+        note(format!("  {}", one_line(&escalation.why, 1000)));
         let _ = write!(std::io::stderr(), "Allow it? [y/N] ");
         loop {
             if let Some(answer) = typed_line() {

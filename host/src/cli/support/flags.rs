@@ -1,16 +1,30 @@
 //! Groups of flags that several subcommands take.
 
-use crate::browser::{Source, scrapeless_url};
-use crate::domain::{Dollars, Limits, Span};
+use crate::browser::scrapeless_url;
+use crate::domain::{Dollars, Span};
+use crate::guard::OriginRule;
 use crate::model::Model;
-use crate::run::Part;
-use crate::sandbox::Sandbox;
-use crate::text::suggest;
-use anyhow::{Context, bail, ensure};
+use crate::runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
+use anyhow::{Context, bail};
 use std::time::Duration;
 
+/// Settings as `--set` gives them.
+pub fn typed_settings(pairs: &[(String, String)]) -> Vec<(String, Setting)> {
+    pairs
+        .iter()
+        .map(|(key, text)| (key.clone(), Setting::Text(Author::Operator.gives(text))))
+        .collect()
+}
+
 pub fn key_and_value(text: &str) -> Result<(String, String), String> {
-    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE".into())
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().into(), value.into()))
+        .ok_or("expected KEY=VALUE".into())
+}
+
+/// Checked here, so that a server refuses to start with a wrong one.
+pub fn origin(text: &str) -> Result<String, String> {
+    text.parse::<OriginRule>().map(|_| text.into())
 }
 
 fn prices(text: &str) -> Result<(f64, f64), String> {
@@ -35,9 +49,10 @@ pub struct ModelFlags {
 impl ModelFlags {
     pub fn model(&self) -> anyhow::Result<Option<Model>> {
         let model = Model::from_environment(self.model_url.as_deref(), self.model.as_deref())?;
-        Ok(model.map(|model| {
-            self.model_prices.into_iter().fold(model, |model, (input, output)| model.prices(input, output))
-        }))
+        Ok(match self.model_prices {
+            Some((input, output)) => model.map(|model| model.prices(input, output)),
+            None => model,
+        })
     }
 }
 
@@ -56,19 +71,19 @@ pub struct BrowserFlags {
 }
 
 impl BrowserFlags {
-    pub fn source(&self, limits: &Limits) -> anyhow::Result<Source> {
+    /// None to launch a browser. `timeout` is the time that a run may take.
+    pub fn endpoint(&self, timeout: Span) -> anyhow::Result<Option<String>> {
         match self.browser.as_deref() {
             Some("scrapeless") => {
                 let key = std::env::var("SCRAPELESS_API_KEY").ok().filter(|key| !key.trim().is_empty());
                 let key = key.context("--browser scrapeless needs a key in SCRAPELESS_API_KEY")?;
-                let lifetime =
-                    self.session_ttl.map_or(limits.timeout.0 + Duration::from_secs(60), |lifetime| lifetime.0);
-                Ok(Source::Remote(scrapeless_url(&key, lifetime, self.proxy_country.as_deref())))
+                let lifetime = self.session_ttl.map_or(timeout.0 + Duration::from_secs(60), |lifetime| lifetime.0);
+                Ok(Some(scrapeless_url(&key, lifetime, self.proxy_country.as_deref()).into()))
             }
             _ if self.proxy_country.is_some() || self.session_ttl.is_some() => {
                 bail!("--proxy-country and --session-ttl go with --browser scrapeless")
             }
-            endpoint => endpoint.map_or(Ok(Source::Launch), Source::remote),
+            _ => Ok(self.browser.clone()),
         }
     }
 }
@@ -88,27 +103,21 @@ pub struct PolicyFlags {
 }
 
 impl PolicyFlags {
-    /// Adds the flags' policies to `parts`, and applies the flags' settings to all of them.
-    pub async fn load(&self, mut parts: Vec<Part>, sandbox: &Sandbox, limits: &Limits) -> anyhow::Result<Vec<Part>> {
-        for (references, monitor) in [(&self.policies, false), (&self.monitors, true)] {
-            for reference in references {
-                let plugin = crate::catalog::load(sandbox, reference, limits).await?;
-                parts.push(Part { plugin, settings: Default::default(), monitor });
-            }
-        }
+    pub fn specs(&self) -> anyhow::Result<PolicySpecs> {
+        let enforced = self.policies.iter().map(PluginSpec::named);
+        let monitored = self
+            .monitors
+            .iter()
+            .map(|policy| PluginSpec { monitor: true, ..PluginSpec::named(policy) });
+        let mut specs = PolicySpecs { list: enforced.chain(monitored).collect(), settings: Vec::new() };
         for (path, text) in &self.policy_settings {
-            let (name, key) =
-                path.split_once('.').context("--policy-set takes NAME.KEY=VALUE, such as stop-when.text=Thanks")?;
-            let known = || suggest(name, parts.iter().map(Part::name));
-            ensure!(
-                parts.iter().any(|part| part.name() == name),
-                "--policy-set names {name}, which is no policy of this run; {}",
-                known()
-            );
-            for part in parts.iter_mut().filter(|part| part.name() == name) {
-                part.settings.insert(key.into(), part.plugin.manifest.setting_from_text(key, text)?);
-            }
+            let (policy, key) = path
+                .split_once('.')
+                .context("--policy-set takes NAME.KEY=VALUE, such as stop-when.text=Thanks")?;
+            specs
+                .settings
+                .push(PolicySetting { policy: policy.into(), key: key.into(), text: text.clone() });
         }
-        Ok(parts)
+        Ok(specs)
     }
 }

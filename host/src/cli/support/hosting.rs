@@ -1,10 +1,10 @@
 //! Flags that a server and its workers share.
 
-use super::flags::{BrowserFlags, ModelFlags};
+use super::flags::{BrowserFlags, ModelFlags, origin};
 use super::output::note;
-use crate::browser::lacks_own_sandbox;
+use crate::browser::{BrowserSource, lacks_own_sandbox};
 use crate::domain::{Limits, Span};
-use crate::guard::OriginRule;
+use crate::runtime::Runtime;
 use crate::sandbox::Sandbox;
 use crate::server::Runner;
 use anyhow::{Context, ensure};
@@ -15,14 +15,17 @@ pub const NO_TEMPORAL: &str =
     "this build has no Temporal support; install it with `cargo install --locked --path host --features temporal`";
 
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 #[derive(clap::Args)]
 pub struct HostingFlags {
     /// Lets tenants' runs reach an origin although its address is private; repeatable
-    #[arg(long, value_name = "ORIGIN")]
-    allow_private: Vec<OriginRule>,
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    allow_private: Vec<String>,
     #[command(flatten)]
     model: ModelFlags,
     #[command(flatten)]
@@ -50,9 +53,10 @@ impl HostingFlags {
                 "WARNING: A page that exploits Chromium gets this machine and every tenant's data. Run as another user.",
             );
         }
+        let endpoint = self.browser.endpoint(limits.timeout)?;
+        endpoint.as_deref().map(BrowserSource::remote).transpose()?;
         let sandbox = Sandbox::with_isolated_compiler(cache).context("cannot set up the sandbox")?;
-        let runner =
-            Runner::new(sandbox, self.model.model()?, self.browser.source(limits)?, self.allow_private.clone());
+        let runner = Runner::new(Runtime { sandbox }, self.model.model()?, endpoint, self.allow_private.clone());
         tokio::spawn(runner.clone().reap_browsers(self.browser_idle.0));
         Ok(runner)
     }
@@ -89,7 +93,9 @@ impl TemporalFlags {
     /// The cluster, and the token between server and workers.
     pub fn cluster(&self) -> anyhow::Result<(crate::server::fleet::Cluster, String)> {
         let read = |path: &Option<PathBuf>| {
-            path.as_deref().map(|path| crate::text::read_text_file(path).map(String::into_bytes)).transpose()
+            path.as_deref()
+                .map(|path| crate::files::read_text_file(path).map(String::into_bytes))
+                .transpose()
         };
         let cluster = crate::server::fleet::Cluster {
             address: self.temporal.clone().context("give Temporal's address with --temporal")?,

@@ -3,16 +3,21 @@
 pub mod approval;
 pub mod flags;
 pub mod hosting;
+pub mod limits;
+pub mod logging;
 pub mod output;
 pub mod progress;
+mod record_file;
 pub mod records;
 pub mod run_file;
+pub mod wording;
 
 use tokio::signal::unix::{SignalKind, signal};
 
 /// Resolves on Ctrl-C, SIGTERM or a closed terminal. The signals are caught from this call on.
 pub fn stop_signal() -> std::io::Result<impl Future<Output = ()> + Send + use<>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     // SAFETY: with no new action, sigaction only reads the current one into `current`.
     let is_under_nohup = unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();

@@ -1,19 +1,26 @@
-//! Printing. Foreign text is made harmless first, and a closed pipe is no reason to crash.
+//! Printing. Foreign text is made harmless first, and a result that cannot be printed is no success.
 
-use crate::domain::{Outcome, Status};
+use crate::domain::{Code, Outcome, Status};
 use crate::text::{is_unprintable, printable};
 use serde::Serialize;
 use serde_json::Value;
-use std::{fmt::Display, io::Write};
+use std::fmt::Display;
+use std::io::{self, Write};
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write to standard output: {0}")]
+pub struct OutputLost(pub io::Error);
 
 /// A line of the result, on standard output.
-pub fn say(text: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{}", printable(&text.to_string()));
+pub fn say(text: impl Display) -> Result<(), OutputLost> {
+    let line = printable(&text.to_string()) + "\n";
+    io::stdout().write_all(line.as_bytes()).map_err(OutputLost)
 }
 
-/// A line for the person watching, on standard error.
+/// A line for the person watching, on standard error. Nothing depends on its arriving.
 pub fn note(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
+    let line = printable(&text.to_string()) + "\n";
+    let _ = io::stderr().write_all(line.as_bytes());
 }
 
 /// JSON that is safe on a terminal and loses nothing: what JSON leaves unescaped is escaped too.
@@ -28,23 +35,35 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 /// Prints a run's result and returns its exit status. `records` are those that had no file to go to.
-pub fn finish(outcome: &Outcome, records: Option<Vec<Value>>, as_json: bool) -> u8 {
-    if as_json {
+pub fn finish(outcome: &Outcome, records: Vec<Value>, as_json: bool) -> u8 {
+    let printed = if as_json {
         let mut result = serde_json::to_value(outcome).unwrap_or_default();
-        records
-            .filter(|records| !records.is_empty())
-            .into_iter()
-            .for_each(|records| result["records"] = records.into());
-        say(json_line(&result));
-    } else if outcome.status == Status::Failed && outcome.steps == 0 {
-        note(format!("error: {}", outcome.message));
+        if !records.is_empty() {
+            result["records"] = records.into();
+        }
+        say(json_line(&result))
     } else {
-        say(summary(outcome));
+        print_summary(outcome)
+    };
+    match printed {
+        Ok(()) => outcome.code.exit_status(),
+        Err(lost) => {
+            note(format!("error: {lost}\n{}", summary(outcome)));
+            Code::Interrupted.exit_status()
+        }
     }
-    outcome.code.exit_status()
 }
 
-pub fn summary(outcome: &Outcome) -> String {
+/// A run that could not start gets an error, as any command would.
+pub fn print_summary(outcome: &Outcome) -> Result<(), OutputLost> {
+    if outcome.status == Status::Failed && outcome.steps == 0 {
+        note(format!("error: {}", outcome.message));
+        return Ok(());
+    }
+    say(summary(outcome))
+}
+
+fn summary(outcome: &Outcome) -> String {
     let plural = if outcome.steps == 1 { "" } else { "s" };
     let code = if outcome.status == Status::Done { String::new() } else { format!(" ({})", outcome.code) };
     let mut lines = vec![format!("{}{code} after {} step{plural}", outcome.status, outcome.steps)];

@@ -1,26 +1,25 @@
 //! A run's progress on standard error: a line per event, and on a terminal a spinner for what is under way.
 
 use super::output::note;
-use crate::domain::{Ending, Event, Verdict};
-use crate::run::{Entry, Recorder};
+use crate::domain::{Ending, Entry, Event, Verdict};
+use crate::files::blocking;
+use crate::session::Recorder;
 use crate::text::one_line;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{io::IsTerminal, time::Duration};
 
 #[derive(Default)]
-pub struct Progress {
+pub struct ProgressLines {
     spinner: Option<ProgressBar>,
     records: u64,
 }
 
-impl Progress {
-    fn print(&self, step: u32, text: &str) {
-        let line =
-            format!("{:<8}{}", if step == 0 { "start".into() } else { format!("step {step}") }, one_line(text, 600));
-        match &self.spinner {
-            Some(spinner) => spinner.suspend(|| note(line)),
-            None => note(line),
-        }
+impl ProgressLines {
+    async fn print(&self, step: u32, texts: Vec<String>) {
+        let label = if step == 0 { "start".into() } else { format!("step {step}") };
+        let lines: Vec<_> = texts.iter().map(|text| format!("{label:<8}{}", one_line(text, 600))).collect();
+        let spinner = self.spinner.clone().unwrap_or_else(ProgressBar::hidden);
+        blocking(move || spinner.suspend(|| note(lines.join("\n")))).await;
     }
 
     fn show(&mut self, activity: &str) {
@@ -39,37 +38,44 @@ impl Progress {
     }
 
     fn hide(&mut self) {
-        self.spinner.take().into_iter().for_each(|spinner| spinner.finish_and_clear());
+        if let Some(spinner) = self.spinner.take() {
+            spinner.finish_and_clear();
+        }
+    }
+}
+
+fn lines_for(event: &Event) -> Vec<String> {
+    match event {
+        Event::Log { text, .. } => text.lines().map(Into::into).collect(),
+        Event::Rejection { why } => vec![format!("! {why}")],
+        Event::Proposal { action, summary } if action.reason.is_empty() => vec![format!("> {summary}")],
+        Event::Proposal { action, summary } => vec![format!("> {summary}: {}", action.reason)],
+        Event::Verdict { policy, monitor, verdict, .. } if *verdict != Verdict::Allow => {
+            vec![format!("{policy} {} {verdict}", if *monitor { "would say" } else { "says" })]
+        }
+        Event::Effect { effect, .. } => {
+            let failure = effect.failure.iter().map(|failure| format!("! {}: {}", failure.code, failure.message));
+            failure.chain(effect.notes.iter().map(ToString::to_string)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
 #[async_trait::async_trait]
-impl Recorder for Progress {
-    async fn record(&mut self, &Entry { step, ref event, .. }: &Entry) -> Result<(), Ending> {
-        match event {
+impl Recorder for ProgressLines {
+    async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
+        match entry.event {
             Event::Start(_) => self.show("opening the page"),
             Event::Step => self.show("looking at the page"),
             Event::Prompt { .. } => self.show("asking the model"),
             Event::Intent => self.show("acting"),
             Event::Record { .. } => self.records += 1,
-            Event::Log { text, .. } => text.lines().for_each(|line| self.print(step, line)),
-            Event::Rejection { why } => self.print(step, &format!("! {why}")),
-            Event::Proposal { action, summary } if action.reason.is_empty() => {
-                self.print(step, &format!("> {summary}"))
-            }
-            Event::Proposal { action, summary } => self.print(step, &format!("> {summary}: {}", action.reason)),
-            Event::Verdict { policy, monitor, verdict, .. } if *verdict != Verdict::Allow => {
-                self.print(step, &format!("{policy} {} {verdict}", if *monitor { "would say" } else { "says" }));
-            }
-            Event::Effect { effect, .. } => {
-                effect
-                    .failure
-                    .iter()
-                    .for_each(|failure| self.print(step, &format!("! {}: {}", failure.code, failure.message)));
-                effect.notes.iter().for_each(|note| self.print(step, note));
-            }
             Event::Escalation { .. } | Event::End { .. } => self.hide(),
             _ => {}
+        }
+        let lines = lines_for(&entry.event);
+        if !lines.is_empty() {
+            self.print(entry.step, lines).await;
         }
         Ok(())
     }

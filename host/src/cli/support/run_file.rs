@@ -1,9 +1,11 @@
 //! Run files. People share them, so one can choose no endpoint, secret, local file or private address.
 
 use crate::catalog::{self, oci};
-use crate::domain::LimitOverrides;
+use crate::domain::{Limit, LimitOverrides};
+use crate::files::read_text_file;
 use crate::guard::OriginRule;
-use crate::text::{read_text_file, suggest};
+use crate::runtime::{Author, PluginSpec, Setting};
+use crate::text::suggest;
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -27,20 +29,20 @@ const FLAGS_ONLY: &[&str] = &[
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct PolicyEntry {
-    pub policy: String,
-    pub settings: Map<String, Value>,
-    pub monitor: bool,
+struct PolicyEntry {
+    policy: String,
+    settings: Map<String, Value>,
+    monitor: bool,
 }
 
 #[derive(Default)]
 pub struct RunFile {
     pub goal: Option<String>,
     pub url: Option<String>,
-    pub allow: Vec<OriginRule>,
+    pub allow: Vec<String>,
     pub strict_network: bool,
-    pub settings: Map<String, Value>,
-    pub policies: Vec<PolicyEntry>,
+    pub settings: Vec<(String, Setting)>,
+    pub policies: Vec<PluginSpec>,
     pub limits: LimitOverrides,
 }
 
@@ -64,7 +66,7 @@ fn checked(table: Value, known: &[&str]) -> anyhow::Result<Map<String, Value>> {
         if let Some(flag) = FLAGS_ONLY.iter().find(|flag| *flag == key || key.strip_suffix('s') == Some(flag)) {
             bail!("a run file cannot set `{key}`, since people share run files; pass --{}", flag.replace('_', "-"));
         }
-        ensure!(!LimitOverrides::NAMES.contains(&key.as_str()), "`{key}` belongs under [limits]");
+        ensure!(Limit::named(key).is_none(), "`{key}` belongs under [limits]");
         bail!("unknown key `{key}`; {}", suggest(key, known.iter().copied()));
     }
     Ok(table)
@@ -74,8 +76,10 @@ fn checked(table: Value, known: &[&str]) -> anyhow::Result<Map<String, Value>> {
 fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
     let reference = reference.trim();
     if reference.starts_with(oci::SCHEME) {
-        let is_literal =
-            oci::parse(reference)?.registry().parse::<OriginRule>().is_ok_and(|registry| registry.is_literal());
+        let is_literal = oci::parse(reference)?
+            .registry()
+            .parse::<OriginRule>()
+            .is_ok_and(|registry| registry.is_literal());
         ensure!(!is_literal, "a run file cannot name a registry by its address; give {reference} on the command line");
     }
     Ok(if catalog::is_path(reference) {
@@ -83,6 +87,20 @@ fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
     } else {
         reference.into()
     })
+}
+
+/// People paste schemas into run files as JSON text, so text gets its type from the plugin.
+fn shared_settings(settings: Map<String, Value>) -> Vec<(String, Setting)> {
+    let setting = |value| match value {
+        Value::String(text) => Setting::Text(Author::SharedFile.gives(text)),
+        other => Setting::Json(other),
+    };
+    settings.into_iter().map(|(key, value)| (key, setting(value))).collect()
+}
+
+fn take<T: serde::de::DeserializeOwned + Default>(table: &mut Map<String, Value>, key: &str) -> anyhow::Result<T> {
+    let Some(value) = table.remove(key) else { return Ok(T::default()) };
+    serde_json::from_value(value).with_context(|| format!("`{key}` has the wrong form"))
 }
 
 impl RunFile {
@@ -95,7 +113,9 @@ impl RunFile {
     fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
         let table = toml::from_str::<toml::Table>(text).map_err(|error| {
             let line = error.span().and_then(|span| {
-                text.get(text[..span.start].rfind('\n').unwrap_or(0)..)?.lines().find(|line| !line.is_empty())
+                text.get(text[..span.start].rfind('\n').unwrap_or(0)..)?
+                    .lines()
+                    .find(|line| !line.is_empty())
             });
             let is_typeset = line.is_some_and(|line| line.contains(['“', '”', '‘', '’', '\u{a0}']));
             anyhow::anyhow!(
@@ -105,32 +125,23 @@ impl RunFile {
             )
         })?;
         let mut table = checked(from_toml(table.into()), KEYS)?;
-        fn take<T: serde::de::DeserializeOwned + Default>(
-            table: &mut Map<String, Value>,
-            key: &str,
-        ) -> anyhow::Result<T> {
-            table
-                .remove(key)
-                .map_or_else(|| Ok(T::default()), serde_json::from_value)
-                .with_context(|| format!("`{key}` has the wrong form"))
-        }
         let mut policies = Vec::new();
         for entry in take::<Vec<Value>>(&mut table, "policies")? {
             let entry = if entry.is_string() { serde_json::json!({"policy": entry}) } else { entry };
             let entry: PolicyEntry =
                 serde_json::from_value(checked(entry, POLICY_KEYS)?.into()).context("a policy has the wrong form")?;
             ensure!(!entry.policy.is_empty(), "each of `policies` needs a `policy`");
-            policies.push(PolicyEntry { policy: locate(&entry.policy, folder)?, ..entry });
+            let policy = PluginSpec::named(locate(&entry.policy, folder)?);
+            policies.push(PluginSpec { settings: shared_settings(entry.settings), monitor: entry.monitor, ..policy });
         }
-        let allow = take::<Vec<String>>(&mut table, "allow")?
-            .into_iter()
-            .map(|origin| origin.parse().map_err(anyhow::Error::msg));
         Ok(Self {
-            goal: take::<Option<String>>(&mut table, "goal")?.map(|goal| locate(&goal, folder)).transpose()?,
+            goal: take::<Option<String>>(&mut table, "goal")?
+                .map(|goal| locate(&goal, folder))
+                .transpose()?,
             url: take(&mut table, "url")?,
-            allow: allow.collect::<anyhow::Result<_>>()?,
+            allow: take(&mut table, "allow")?,
             strict_network: take(&mut table, "strict_network")?,
-            settings: take(&mut table, "settings")?,
+            settings: shared_settings(take(&mut table, "settings")?),
             limits: LimitOverrides::from_map(take(&mut table, "limits")?)?,
             policies,
         })

@@ -1,7 +1,7 @@
 use super::{finite, getters};
-use crate::domain::{Action, Deed, Element, Verdict, json_depth};
+use crate::domain::{Action, Element, Verb, Verdict, json_depth};
 use crate::sandbox::bindings::{browser, verdicts};
-use crate::sandbox::{Fault, guest::Guest};
+use crate::sandbox::{PluginError, guest::Guest};
 use crate::text::one_line;
 use serde_json::Value;
 use std::sync::Arc;
@@ -14,10 +14,10 @@ type Said = Resource<verdicts::Verdict>;
 const MAX_REASON: usize = 1000;
 
 impl Guest {
-    fn propose(&mut self, deed: Deed, target: Option<Target>) -> Result<Proposal> {
-        self.hold(serde_json::to_string(&deed)?.len())?;
+    fn propose(&mut self, verb: Verb, target: Option<Target>) -> Result<Proposal> {
+        self.hold(serde_json::to_string(&verb)?.len())?;
         let target = target.map(|target| self.get::<Arc<Element>>(&target).cloned()).transpose()?;
-        self.lend(Action { deed, target, receiver: None, destination: None, reason: String::new() })
+        self.lend(Action { target, ..verb.into() })
     }
 
     /// Parsed JSON takes many times the room of its text.
@@ -32,7 +32,9 @@ impl Guest {
     }
 
     fn parse_output(&mut self, json: &str) -> Result<Value> {
-        Ok(self.parse_json(json)?.map_err(|error| Fault::Failed(format!("its result is not usable JSON: {error}")))?)
+        Ok(self
+            .parse_json(json)?
+            .map_err(|error| PluginError::Failed(format!("its result is not usable JSON: {error}")))?)
     }
 
     fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<Said> {
@@ -43,99 +45,107 @@ impl Guest {
 
 impl browser::HostAction for Guest {
     async fn click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Deed::Click { x: None, y: None }, Some(target))
+        self.propose(Verb::Click { x: None, y: None }, Some(target))
     }
 
     async fn click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
-        self.propose(Deed::Click { x: Some(finite(x)), y: Some(finite(y)) }, None)
+        self.propose(Verb::Click { x: Some(finite(x)), y: Some(finite(y)) }, None)
     }
 
     async fn double_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Deed::DoubleClick, Some(target))
+        self.propose(Verb::DoubleClick, Some(target))
     }
 
     async fn right_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Deed::RightClick, Some(target))
+        self.propose(Verb::RightClick, Some(target))
     }
 
     async fn hover(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Deed::Hover, Some(target))
+        self.propose(Verb::Hover, Some(target))
     }
 
     async fn drag(&mut self, target: Target, onto: Target) -> Result<Proposal> {
         let onto = self.get::<Arc<Element>>(&onto)?.clone();
-        let proposal = self.propose(Deed::Drag { dx: None, dy: None }, Some(target))?;
+        let proposal = self.propose(Verb::Drag { dx: None, dy: None }, Some(target))?;
         self.get::<Action>(&proposal)?.destination = Some(onto);
         Ok(proposal)
     }
 
     async fn drag_by(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Deed::Drag { dx: Some(dx), dy: Some(dy) }, Some(target))
+        self.propose(Verb::Drag { dx: Some(dx), dy: Some(dy) }, Some(target))
     }
 
     async fn fill(&mut self, target: Target, text: String) -> Result<Proposal> {
-        self.propose(Deed::Type { text: Some(text), secret: None }, Some(target))
+        self.propose(Verb::Type { text: Some(text), secret: None }, Some(target))
     }
 
     async fn fill_secret(&mut self, target: Target, name: String) -> Result<Proposal> {
-        self.propose(Deed::Type { text: None, secret: Some(name) }, Some(target))
+        self.propose(Verb::Type { text: None, secret: Some(name) }, Some(target))
     }
 
     async fn press(&mut self, target: Option<Target>, key: String) -> Result<Proposal> {
-        self.propose(Deed::Press { key }, target)
+        self.propose(Verb::Press { key }, target)
     }
 
     async fn select(&mut self, target: Target, option: String) -> Result<Proposal> {
-        self.propose(Deed::Select { option }, Some(target))
+        self.propose(Verb::Select { option }, Some(target))
     }
 
     async fn upload(&mut self, target: Target, file: String) -> Result<Proposal> {
-        self.propose(Deed::Upload { file }, Some(target))
+        self.propose(Verb::Upload { file }, Some(target))
     }
 
     async fn scroll(&mut self, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Deed::Scroll { dx, dy }, None)
+        self.propose(Verb::Scroll { dx, dy, screens: None }, None)
     }
 
     async fn scroll_within(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Deed::Scroll { dx, dy }, Some(target))
+        self.propose(Verb::Scroll { dx, dy, screens: None }, Some(target))
+    }
+
+    async fn scroll_screens(&mut self, target: Option<Target>, across: f64, down: f64) -> Result<Proposal> {
+        let screen = self.overview().await?.viewport;
+        let screens = (finite(across), finite(down));
+        let dx = (screens.0 * screen.width) as i32;
+        let dy = (screens.1 * screen.height) as i32;
+        self.propose(Verb::Scroll { dx, dy, screens: Some(screens) }, target)
     }
 
     async fn navigate(&mut self, url: String) -> Result<Proposal> {
-        self.propose(Deed::Navigate { url }, None)
+        self.propose(Verb::Navigate { url }, None)
     }
 
     async fn back(&mut self) -> Result<Proposal> {
-        self.propose(Deed::Back, None)
+        self.propose(Verb::Back, None)
     }
 
     async fn wait(&mut self, seconds: f64) -> Result<Proposal> {
-        self.propose(Deed::Wait { seconds: finite(seconds).clamp(0.0, 60.0) }, None)
+        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, 60.0) }, None)
     }
 
     async fn answer_dialog(&mut self, accept: bool, text: Option<String>) -> Result<Proposal> {
-        self.propose(Deed::Dialog { accept, text }, None)
+        self.propose(Verb::Dialog { accept, text }, None)
     }
 
     async fn switch_tab(&mut self, tab: u32) -> Result<Proposal> {
-        self.propose(Deed::SwitchTab { tab }, None)
+        self.propose(Verb::SwitchTab { tab }, None)
     }
 
     async fn close_tab(&mut self, tab: u32) -> Result<Proposal> {
-        self.propose(Deed::CloseTab { tab }, None)
+        self.propose(Verb::CloseTab { tab }, None)
     }
 
     async fn skip(&mut self, why: String) -> Result<Proposal> {
-        self.propose(Deed::Skip { why: one_line(&why, 2 * MAX_REASON) }, None)
+        self.propose(Verb::Skip { why: one_line(&why, 2 * MAX_REASON) }, None)
     }
 
     async fn done(&mut self, output: String) -> Result<Proposal> {
         let output = self.parse_output(&output)?;
-        self.propose(Deed::Done { output }, None)
+        self.propose(Verb::Done { output }, None)
     }
 
     async fn give_up(&mut self, why: String) -> Result<Proposal> {
-        self.propose(Deed::GiveUp { why: one_line(&why, 2 * MAX_REASON) }, None)
+        self.propose(Verb::GiveUp { why: one_line(&why, 2 * MAX_REASON) }, None)
     }
 
     async fn explain(&mut self, action: Proposal, note: String) -> Result<()> {
@@ -155,8 +165,8 @@ impl browser::HostAction for Guest {
     }
 
     getters!(browser::Action, Action, |action| {
-        kind -> String = action.deed.kind();
-        arguments -> String = Value::from(action.deed.kind_and_arguments().1).to_string();
+        kind -> String = action.verb.kind();
+        arguments -> String = Value::from(action.verb.kind_and_arguments().1).to_string();
     });
 }
 

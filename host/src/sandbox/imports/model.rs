@@ -1,7 +1,7 @@
 use super::{finite, getters};
-use crate::domain::{Event, Part, Prompt, Rect, Reply, Shot};
+use crate::domain::{Limit, Prompt, PromptPart, Rect, Reply, Shot};
 use crate::sandbox::bindings::{browser, model, run};
-use crate::sandbox::{Fault, guest::Guest};
+use crate::sandbox::{NO_MODEL, PluginError, guest::Guest};
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
@@ -31,18 +31,19 @@ impl Guest {
     fn order(&mut self, wanted: Rect, extent: Rect) -> Result<Picture> {
         let on_page = wanted.intersection(&extent).unwrap_or(Rect { width: 1.0, height: 1.0, ..extent });
         let tallest = self.limits.max_screenshot_height.0 as f64;
-        let (width, height) = (on_page.width.min(MAX_WIDTH).ceil(), on_page.height.min(tallest).ceil());
+        let width = on_page.width.min(MAX_WIDTH).ceil();
+        let height = on_page.height.min(tallest).ceil();
         let area = Rect { width, height, ..on_page };
         self.lend(Order { shot: Shot { area, marks: false }, is_cut: on_page.height > tallest })
     }
 
     /// The chat, once `added` more bytes of prompt are known to fit.
-    fn chat_for(&mut self, chat: &Conversation, added: usize) -> Result<&mut Chat, Fault> {
+    fn chat_for(&mut self, chat: &Conversation, added: usize) -> Result<&mut Chat, PluginError> {
         // Even an empty part takes room.
-        self.hold(size_of::<Part>())?;
+        self.hold(size_of::<PromptPart>())?;
         self.step.prompt_bytes += added as u64;
         if self.step.prompt_bytes > self.limits.max_prompt_size.0 {
-            return Err(Fault::limit("prompt text", self.limits.max_prompt_size, "--max-prompt-size"));
+            return Err(PluginError::limit("prompt text", self.limits.max_prompt_size, Limit::MaxPromptSize));
         }
         self.get(chat)
     }
@@ -50,7 +51,7 @@ impl Guest {
 
 impl model::Host for Guest {
     async fn available(&mut self) -> Result<bool> {
-        Ok(self.oracle()?.provided().model.is_some())
+        Ok(self.access()?.provided().model.is_some())
     }
 
     async fn asks_left(&mut self) -> Result<u32> {
@@ -84,7 +85,9 @@ impl model::HostScreenshot for Guest {
         let area = self.get::<Order>(&picture)?.shot.area;
         let along =
             |fraction: f64, side: f64| (0.0..=1.0).contains(&fraction).then(|| (fraction * side).min(side - 1.0));
-        Ok(along(across, area.width).zip(along(down, area.height)).map(|(x, y)| (area.x + x, area.y + y)))
+        Ok(along(across, area.width)
+            .zip(along(down, area.height))
+            .map(|(x, y)| (area.x + x, area.y + y)))
     }
 
     getters!(model::Screenshot, Order, |order| {
@@ -105,17 +108,20 @@ impl model::HostChat for Guest {
     }
 
     async fn add_text(&mut self, chat: Conversation, text: String) -> Result<()> {
-        self.chat_for(&chat, text.len())?.prompt.parts.extend((!text.is_empty()).then_some(Part::Text(text)));
+        self.chat_for(&chat, text.len())?
+            .prompt
+            .parts
+            .extend((!text.is_empty()).then_some(PromptPart::Text(text)));
         Ok(())
     }
 
     async fn add_screenshot(&mut self, chat: Conversation, picture: Picture) -> Result<()> {
         self.step.images += 1;
         if self.step.images > self.limits.max_images.0 {
-            return Err(Fault::limit("screenshots per step", self.limits.max_images, "--max-images").into());
+            return Err(PluginError::limit("screenshots per step", self.limits.max_images, Limit::MaxImages).into());
         }
         let shot = self.get::<Order>(&picture)?.shot;
-        self.get::<Chat>(&chat)?.prompt.parts.push(Part::Image(shot));
+        self.get::<Chat>(&chat)?.prompt.parts.push(PromptPart::Image(shot));
         Ok(())
     }
 
@@ -140,9 +146,9 @@ impl model::HostChat for Guest {
 
     async fn ask(&mut self, handle: Conversation) -> Result<Result<Resource<model::Reply>, run::Failure>> {
         let refuse = |code: &str, message: &str| Ok(Err(run::Failure { code: code.into(), message: message.into() }));
-        let oracle = self.oracle()?;
-        if oracle.provided().model.is_none() {
-            return refuse("no-model", crate::model::HOW_TO_SET_UP);
+        let access = self.access()?;
+        if access.provided().model.is_none() {
+            return refuse("no-model", NO_MODEL);
         }
         let Chat { prompt, flaw, .. } = self.get::<Chat>(&handle)?;
         let is_empty = prompt.instructions.is_empty() && prompt.parts.is_empty();
@@ -152,9 +158,9 @@ impl model::HostChat for Guest {
         let prompt = Arc::new(prompt.clone());
         self.step.asks += 1;
         if self.step.asks > self.limits.max_asks.0 {
-            return Err(Fault::limit("asks per step", self.limits.max_asks, "--max-asks").into());
+            return Err(PluginError::limit("asks per step", self.limits.max_asks, Limit::MaxAsks).into());
         }
-        let reply = self.stopwatch.excluding(oracle.ask_model(prompt)).await?;
+        let reply = self.stopwatch.excluding(access.ask_model(prompt)).await?;
         self.get::<Chat>(&handle)?.last_reply = Some(crate::text::clip(&reply.text, ECHOED_CHARACTERS));
         self.lend(reply).map(Ok)
     }
@@ -162,8 +168,8 @@ impl model::HostChat for Guest {
     async fn reject(&mut self, chat: Conversation, why: String) -> Result<()> {
         let chat = self.chat_for(&chat, why.len())?;
         let Some(reply) = chat.last_reply.take() else { return Ok(()) };
-        chat.prompt.parts.extend([Part::Reply(reply), Part::Text(why.clone())]);
-        Ok(self.oracle()?.tell(Event::Rejection { why }).await?)
+        chat.prompt.parts.extend([PromptPart::Reply(reply), PromptPart::Text(why.clone())]);
+        Ok(self.access()?.reject_reply(why).await?)
     }
 
     async fn drop(&mut self, chat: Conversation) -> Result<()> {

@@ -1,5 +1,5 @@
 use super::getters;
-use crate::domain::{Attempt, Event, Failure};
+use crate::domain::Attempt;
 use crate::sandbox::bindings::{inputs, records, run};
 use crate::sandbox::guest::Guest;
 use std::sync::Arc;
@@ -8,12 +8,12 @@ use wasmtime::{Result, component::Resource};
 impl run::Host for Guest {
     async fn history(&mut self) -> Result<Vec<Resource<run::Attempt>>> {
         self.overview().await?;
-        let history = self.oracle()?.history().await?;
+        let history = self.access()?.history().await;
         self.lend_all(history)
     }
 
     async fn steps_left(&mut self) -> Result<u32> {
-        Ok(self.oracle()?.steps_left())
+        Ok(self.access()?.steps_left())
     }
 
     async fn log(&mut self, message: String) -> Result<()> {
@@ -27,26 +27,29 @@ impl run::HostAttempt for Guest {
         summary -> String = attempt.summary.clone();
         url -> String = attempt.url.clone();
         failure -> Option<run::Failure> =
-            attempt.effect.failure.clone().map(|Failure { code, message }| run::Failure { code, message });
+            attempt.effect.failure.as_ref().map(|failure| run::Failure {
+                code: failure.code.to_string(),
+                message: failure.message.to_string(),
+            });
         changed_page -> bool = attempt.changed_page;
-        notes -> Vec<String> = attempt.effect.notes.clone();
+        notes -> Vec<String> = attempt.effect.notes.iter().map(ToString::to_string).collect();
     });
 }
 
 impl inputs::Host for Guest {
     async fn secret_names(&mut self) -> Result<Vec<String>> {
-        Ok(self.oracle()?.provided().secret_names.clone())
+        Ok(self.access()?.provided().secret_names.clone())
     }
 
     async fn file_names(&mut self) -> Result<Vec<String>> {
-        Ok(self.oracle()?.provided().file_names.clone())
+        Ok(self.access()?.provided().file_names.clone())
     }
 }
 
 impl records::Host for Guest {
     async fn emit(&mut self, json: String) -> Result<Result<(), String>> {
         match self.parse_json(&json)? {
-            Ok(record) if record.is_object() => Ok(Ok(self.oracle()?.tell(Event::Record { record }).await?)),
+            Ok(record) if record.is_object() => Ok(Ok(self.access()?.emit(record).await?)),
             Ok(_) => Ok(Err("a record must be a JSON object".into())),
             Err(error) => Ok(Err(format!("a record must be JSON: {error}"))),
         }

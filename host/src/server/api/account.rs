@@ -1,7 +1,7 @@
 //! A tenant's quotas, spending and secrets.
 
 use super::extract::{JsonBody, Names};
-use super::{Reply, Shared, problem::Problem};
+use super::{ApiResult, Shared, problem::Problem};
 use crate::guard::Secret;
 use crate::server::Server;
 use crate::server::store::{Quotas, Spending, StoredSecret, Tenant};
@@ -28,10 +28,15 @@ pub struct Account {
 
 /// Gives your quotas, limits and spending.
 #[utoipa::path(get, path = "/v1/tenant", responses((status = 200, description = "The tenant", body = Account)))]
-pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> Reply<Json<Account>> {
+pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Account>> {
     let spending = server.store.call(move |db| db.spending(tenant.id)).await?;
-    let imposed_policies =
-        server.settings.policies.iter().chain(&tenant.policies).map(|policy| policy.name.clone()).collect();
+    let imposed_policies = server
+        .settings
+        .policies
+        .iter()
+        .chain(&tenant.policies)
+        .map(|policy| policy.name.clone())
+        .collect();
     let limits = serde_json::json!(server.settings.limits);
     Ok(Json(Account {
         name: tenant.name,
@@ -44,7 +49,7 @@ pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> Reply<Json<Acc
 }
 
 impl Server {
-    pub(super) fn vault(&self) -> Reply<&Vault> {
+    pub(super) fn vault(&self) -> ApiResult<&Vault> {
         self.vault
             .as_ref()
             .ok_or_else(|| Problem::conflict("secrets are off, because the operator has not set BUCLE_SECRETS_KEY"))
@@ -52,14 +57,15 @@ impl Server {
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
-pub struct Secrets {
+#[schema(as = Secrets)]
+pub struct SecretList {
     secrets: Vec<StoredSecret>,
 }
 
 /// Lists your secrets. No route gives a value back.
-#[utoipa::path(get, path = "/v1/secrets", responses((status = 200, description = "The secrets", body = Secrets)))]
-pub async fn list_secrets(State(server): Shared, tenant: Tenant) -> Reply<Json<Secrets>> {
-    Ok(Json(Secrets { secrets: server.store.call(move |db| db.secrets(tenant.id)).await? }))
+#[utoipa::path(get, path = "/v1/secrets", responses((status = 200, description = "The secrets", body = SecretList)))]
+pub async fn list_secrets(State(server): Shared, tenant: Tenant) -> ApiResult<Json<SecretList>> {
+    Ok(Json(SecretList { secrets: server.store.call(move |db| db.secrets(tenant.id)).await? }))
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]
@@ -82,7 +88,7 @@ pub async fn put_secret(
     tenant: Tenant,
     names: Names,
     JsonBody(new): JsonBody<NewSecret>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     let secret = Secret::new(&names.get("name"), &new.origin, new.value, new.any_field).map_err(Problem::invalid)?;
     let sealed = server.vault()?.seal(secret.expose(), &binding(tenant.id, &secret.name, &secret.origin))?;
     let stored = StoredSecret { name: secret.name, origin: secret.origin, any_field: secret.any_field, sealed };
@@ -98,7 +104,7 @@ pub async fn put_secret(
 
 /// Deletes a secret.
 #[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_secret(State(server): Shared, tenant: Tenant, names: Names) -> Reply<StatusCode> {
+pub async fn delete_secret(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
     let was_there = server.store.call(move |db| db.remove_secret(tenant.id, &names.get("name"))).await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("secret"))
 }

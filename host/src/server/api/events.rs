@@ -1,45 +1,20 @@
 //! Live events. They are read from the run's journal, so a client can pick up anywhere, after a restart too.
 
 use super::extract::OwnRun;
-use super::{Reply, Shared, problem::Problem};
-use crate::domain::{Answer, Event};
-use crate::run::Entry;
-use crate::server::store::TenantId;
+use super::{ApiResult, Shared, problem::Problem};
+use crate::server::job::TenantId;
 use crate::server::{Costly, Server};
 use crate::trace::{JOURNAL, JournalReader};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{Stream, StreamExt, stream};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 const BATCH: usize = 20;
 /// Above any journal's line, so that resuming after the ending repeats nothing.
 const END_ID: u64 = 1 << 53;
-
-/// What a client is told of an entry. The bulk that only a replay needs is left out.
-fn public(entry: Entry) -> Option<(&'static str, Value)> {
-    let (name, mut data) = match entry.event {
-        Event::Answer { answer: Answer::Overview(page), .. } => ("page", json!({"url": page.url, "title": page.title})),
-        Event::Screenshot { file, .. } => ("screenshot", json!({"file": file.trim_start_matches("screenshots/")})),
-        Event::Log { plugin, text } => ("log", json!({"plugin": plugin, "text": text})),
-        Event::Reply { reply, .. } => ("reply", json!({"text": reply.text, "usage": reply.usage})),
-        Event::Record { record } => ("record", json!({"record": record})),
-        Event::Proposal { action, summary } => ("proposal", json!({"action": summary, "reason": action.reason})),
-        Event::Verdict { policy, monitor, verdict, .. } => {
-            ("verdict", json!({"policy": policy, "monitor": monitor, "verdict": verdict.to_string()}))
-        }
-        Event::Escalation { summary, origin, why } => {
-            ("escalation", json!({"action": summary, "origin": origin, "why": why}))
-        }
-        Event::Approval { approved } => ("approval", json!({"approved": approved})),
-        Event::Effect { effect, .. } => ("effect", json!(effect)),
-        _ => return None,
-    };
-    data["step"] = entry.step.into();
-    Some((name, data))
-}
 
 struct Tail {
     journal: PathBuf,
@@ -54,15 +29,22 @@ impl Tail {
         if self.reader.is_none() {
             self.reader = std::fs::File::open(&self.journal).ok().and_then(|file| JournalReader::new(file).ok());
         }
-        let entries = std::iter::from_fn(|| self.reader.as_mut()?.next_entry().ok()?);
-        let numbered = entries.filter_map(|entry| {
+        let mut events = Vec::new();
+        while events.len() < BATCH
+            && let Some(Ok(Some(entry))) = self.reader.as_mut().map(JournalReader::next_entry)
+        {
             self.read += 1;
-            public(entry).filter(|_| self.read > self.known).map(|event| (self.read, event))
-        });
-        numbered
-            .take(BATCH)
-            .map(|(id, (name, data))| sse::Event::default().id(id.to_string()).event(name).data(data.to_string()))
-            .collect()
+            if let Some(mut told) = entry.public().filter(|_| self.read > self.known) {
+                told.data["step"] = told.step.into();
+                events.push(
+                    sse::Event::default()
+                        .id(self.read.to_string())
+                        .event(told.kind)
+                        .data(told.data.to_string()),
+                );
+            }
+        }
+        events
     }
 }
 
@@ -74,7 +56,8 @@ async fn next_batch(
     mut tail: Tail,
 ) -> Option<(Vec<sse::Event>, Option<Tail>)> {
     loop {
-        let (active, owned_id) = (server.active(id), id.to_owned());
+        let active = server.active(id);
+        let owned_id = id.to_owned();
         let changed = active.as_ref().map(|run| run.changed.notified());
         // Looked up before the journal is read, so that no entry can fall between the two.
         let outcome = match active {
@@ -89,7 +72,9 @@ async fn next_batch(
                 let end = sse::Event::default().id(END_ID.to_string()).event("end").data(json!(outcome).to_string());
                 return Some(((tail.known < END_ID).then_some(end).into_iter().collect(), None));
             }
-            (None, Some(changed)) => _ = tokio::time::timeout(Duration::from_secs(1), changed).await,
+            (None, Some(changed)) => {
+                let _ = tokio::time::timeout(Duration::from_secs(1), changed).await;
+            }
             (None, None) => tokio::time::sleep(Duration::from_millis(250)).await,
         }
     }
@@ -102,7 +87,7 @@ pub async fn follow_events(
     State(server): Shared,
     OwnRun(tenant, run): OwnRun,
     headers: HeaderMap,
-) -> Reply<Sse<impl Stream<Item = Result<sse::Event, Infallible>>>> {
+) -> ApiResult<Sse<impl Stream<Item = Result<sse::Event, Infallible>>>> {
     let known = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse().ok());
     let known = known.ok_or_else(|| Problem::invalid("Last-Event-ID must be the id of an event"))?;
     let turn = server.take_turn(&tenant, Costly::Stream).await?;

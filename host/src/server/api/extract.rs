@@ -1,6 +1,6 @@
 //! Reads requests, with every refusal as a [`Problem`].
 
-use super::{Reply, problem::Problem};
+use super::{ApiResult, problem::Problem};
 use crate::domain::sha256;
 use crate::server::store::{RunRow, Tenant};
 use crate::server::{Costly, Server};
@@ -20,7 +20,7 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// For the operator's and the workers' tokens. Comparing hashes gives away nothing by its timing.
-pub fn require_token(headers: &HeaderMap, expected: Option<&str>, variable: &str) -> Reply<()> {
+pub fn require_token(headers: &HeaderMap, expected: Option<&str>, variable: &str) -> ApiResult<()> {
     match bearer(headers)
         .zip(expected)
         .is_some_and(|(given, expected)| sha256(given.as_bytes()) == sha256(expected.as_bytes()))
@@ -36,7 +36,7 @@ pub fn require_token(headers: &HeaderMap, expected: Option<&str>, variable: &str
 impl FromRequestParts<Arc<Server>> for Tenant {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         let refused =
             || Problem::new(StatusCode::UNAUTHORIZED, "send a tenant's token as `Authorization: Bearer TOKEN`");
         let token = bearer(&parts.headers).ok_or_else(refused)?.to_owned();
@@ -56,7 +56,7 @@ impl Names {
 impl FromRequestParts<Arc<Server>> for Names {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         Ok(Self(Path::from_request_parts(parts, server).await.map(|Path(names)| names).unwrap_or_default()))
     }
 }
@@ -67,15 +67,16 @@ pub struct OwnRun(pub Tenant, pub RunRow);
 impl FromRequestParts<Arc<Server>> for OwnRun {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         let tenant = Tenant::from_request_parts(parts, server).await?;
-        let (owner, id) = (tenant.id, Names::from_request_parts(parts, server).await?.get("id"));
+        let owner = tenant.id;
+        let id = Names::from_request_parts(parts, server).await?.get("id");
         let run = server.store.call(move |db| db.run(owner, &id)).await?;
         Ok(Self(tenant, run.ok_or_else(|| Problem::not_found("run"))?))
     }
 }
 
-pub async fn read_body(body: Body, most: u64) -> Reply<Bytes> {
+pub async fn read_body(body: Body, most: u64) -> ApiResult<Bytes> {
     let read = tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, most as usize)).await;
     let read = read.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive"))?;
     read.map_err(|_| {
@@ -89,20 +90,20 @@ pub struct JsonBody<T>(pub T);
 impl<T: DeserializeOwned> FromRequest<Arc<Server>> for JsonBody<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, _: &Arc<Server>) -> Reply<Self> {
+    async fn from_request(request: Request, _: &Arc<Server>) -> ApiResult<Self> {
         let body = read_body(request.into_body(), MAX_JSON).await?;
-        serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body)).map(Self).map_err(|error| {
-            match error.is_data() {
+        serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body))
+            .map(Self)
+            .map_err(|error| match error.is_data() {
                 true => Problem::invalid(error),
                 false => Problem::new(StatusCode::BAD_REQUEST, format!("the body is not JSON: {error}")),
-            }
-        })
+            })
     }
 }
 
 impl Server {
     /// Waits a while for the tenant's other requests of this kind.
-    pub(super) async fn take_turn(&self, tenant: &Tenant, kind: Costly) -> Reply<OwnedSemaphorePermit> {
+    pub(super) async fn take_turn(&self, tenant: &Tenant, kind: Costly) -> ApiResult<OwnedSemaphorePermit> {
         let turn = tokio::time::timeout(Duration::from_secs(20), self.turns(tenant.id, kind).acquire_owned()).await;
         turn.ok()
             .and_then(Result::ok)

@@ -3,12 +3,14 @@
 mod account;
 mod artifacts;
 mod events;
-pub(super) mod extract;
+mod extract;
 mod operator;
 mod plugins;
-pub(super) mod problem;
+mod problem;
 mod runs;
 mod submit;
+#[cfg(feature = "temporal")]
+mod workers;
 
 use super::Server;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -20,8 +22,8 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-pub(super) type Shared = axum::extract::State<Arc<Server>>;
-pub(super) type Reply<T> = Result<T, Problem>;
+type Shared = axum::extract::State<Arc<Server>>;
+type ApiResult<T> = Result<T, Problem>;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -36,7 +38,10 @@ fn complete(mut document: OpenApi) -> OpenApi {
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("token", scheme);
     let content = Content::new(Some(Ref::from_schema_name("Problem")));
-    let problem = ResponseBuilder::new().description("What is wrong").content(problem::MEDIA_TYPE, content).build();
+    let problem = ResponseBuilder::new()
+        .description("What is wrong")
+        .content(problem::MEDIA_TYPE, content)
+        .build();
     for path in document.paths.paths.values_mut() {
         for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
             operation.responses.responses.insert("default".into(), problem.clone().into());
@@ -74,7 +79,7 @@ pub fn router(server: Arc<Server>) -> Router {
         .route("/openapi.json", get(Json(complete(document))))
         .route("/metrics", get(operator::metrics));
     #[cfg(feature = "temporal")]
-    let router = router.merge(super::fleet::routes());
+    let router = router.merge(workers::routes());
     router
         .fallback(async || Problem::not_found("route"))
         .method_not_allowed_fallback(async || {
@@ -88,7 +93,9 @@ async fn harden(mut response: Response) -> Response {
     const OWN_FILES_ONLY: &str =
         "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; form-action 'none'";
     let headers = response.headers_mut();
-    headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(OWN_FILES_ONLY));
+    headers
+        .entry(header::CONTENT_SECURITY_POLICY)
+        .or_insert(HeaderValue::from_static(OWN_FILES_ONLY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response

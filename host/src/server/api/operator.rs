@@ -1,14 +1,14 @@
 //! Health and metrics.
 
 use super::extract::require_token;
-use super::{Reply, Shared, problem::Problem};
+use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::lock;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 
 /// Answers 200 while the server starts runs, and 503 while it drains.
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "Healthy", content_type = "text/plain")))]
-pub async fn health(State(server): Shared) -> Reply<&'static str> {
+pub async fn health(State(server): Shared) -> ApiResult<&'static str> {
     if server.draining.is_cancelled() {
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the server is draining"));
     }
@@ -17,7 +17,7 @@ pub async fn health(State(server): Shared) -> Reply<&'static str> {
 }
 
 /// Prometheus' text format. Tenant names and codes are plain words, so labels need no escaping.
-pub async fn metrics(State(server): Shared, headers: HeaderMap) -> Reply<String> {
+pub async fn metrics(State(server): Shared, headers: HeaderMap) -> ApiResult<String> {
     require_token(&headers, server.settings.metrics_token.as_deref(), "BUCLE_METRICS_TOKEN")?;
     let read = server.store.call(|db| {
         let tenants = db.tenants()?.into_iter().map(|tenant| Ok((db.spent_today(tenant.id)?, tenant)));
@@ -27,7 +27,9 @@ pub async fn metrics(State(server): Shared, headers: HeaderMap) -> Reply<String>
     let mut text = String::new();
     let mut add = |name: &str, kind: &str, help: &str, samples: Vec<(String, f64)>| {
         text += &format!("# HELP bucle_{name} {help}\n# TYPE bucle_{name} {kind}\n");
-        samples.iter().for_each(|(labels, value)| text += &format!("bucle_{name}{labels} {value}\n"));
+        samples
+            .iter()
+            .for_each(|(labels, value)| text += &format!("bucle_{name}{labels} {value}\n"));
     };
     let per_tenant = |value: &dyn Fn(&_, &crate::server::store::Tenant) -> f64| {
         tenants
@@ -38,8 +40,10 @@ pub async fn metrics(State(server): Shared, headers: HeaderMap) -> Reply<String>
     let queued =
         |name: &str| queues.iter().find(|(queued, _)| queued == name).map_or(0.0, |(_, length)| *length as f64);
     let running = |id| lock(&server.active).values().filter(|run| run.tenant == id).count() as f64;
-    let endings =
-        lock(&server.endings).iter().map(|(code, count)| (format!("{{code=\"{code}\"}}"), *count as f64)).collect();
+    let endings = lock(&server.endings)
+        .iter()
+        .map(|(code, count)| (format!("{{code=\"{code}\"}}"), *count as f64))
+        .collect();
     add("runs_queued", "gauge", "Runs that wait for a slot.", per_tenant(&|_, tenant| queued(&tenant.name)));
     add("runs_running", "gauge", "Runs in progress.", per_tenant(&|_, tenant| running(tenant.id)));
     add("runs_ended_total", "counter", "Runs that ended after leaving the queue.", endings);

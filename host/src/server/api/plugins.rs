@@ -1,9 +1,9 @@
 use super::extract::{Names, read_body};
-use super::{Reply, Shared, problem::Problem};
+use super::{ApiResult, Shared, problem::Problem};
 use crate::catalog::BUNDLED;
 use crate::domain::sha256;
-use crate::sandbox::{Kind, Manifest, Plugin};
-use crate::server::store::Tenant;
+use crate::sandbox::{Manifest, Plugin, PluginKind};
+use crate::server::store::{Store, Tenant};
 use crate::server::{Costly, Server, on_own_thread};
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ const MAX_PLUGINS: usize = 200;
 pub struct PluginInfo {
     /// Names an uploaded plugin in a run.
     digest: String,
-    kind: Kind,
+    kind: PluginKind,
     size: usize,
     /// A bundled plugin goes by its name too.
     bundled: bool,
@@ -26,7 +26,9 @@ pub struct PluginInfo {
 
 impl PluginInfo {
     fn of(plugin: &Plugin, bundled: bool) -> Self {
-        let (digest, manifest, abilities) = (plugin.digest.clone(), plugin.manifest.clone(), plugin.abilities.clone());
+        let digest = plugin.digest.clone();
+        let manifest = plugin.manifest.clone();
+        let abilities = plugin.abilities.clone();
         Self { digest, kind: plugin.kind(), size: plugin.bytes.len(), bundled, manifest, abilities }
     }
 }
@@ -38,7 +40,7 @@ pub struct Plugins {
 
 impl Server {
     /// A bundled name, or the digest of a plugin that the tenant has. Nothing else is looked up anywhere.
-    pub(super) async fn plugin_for(&self, tenant: &Tenant, reference: &str) -> Reply<Arc<Plugin>> {
+    pub(super) async fn plugin_for(&self, tenant: &Tenant, reference: &str) -> ApiResult<Arc<Plugin>> {
         static DIGESTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
             BUNDLED.iter().map(|(name, bytes)| (*name, format!("sha256:{}", sha256(bytes)))).collect()
         });
@@ -50,12 +52,21 @@ impl Server {
                     "name a plugin by its digest, or a bundled one by its name; GET /v1/plugins lists both",
                 ));
             }
-            None if self.store.call(move |db| db.plugin_digests(owner)).await?.iter().any(|own| own == reference) => {
+            None if self
+                .store
+                .call(move |db| db.plugin_digests(owner))
+                .await?
+                .iter()
+                .any(|own| own == reference) =>
+            {
                 reference
             }
             None => return Err(Problem::not_found("plugin")),
         };
-        let loaded = self.runner.plugin(digest, &self.settings.limits, self.store.read_plugin_file(digest)).await;
+        let loaded = self
+            .runner
+            .plugin(digest, &self.settings.limits, self.store.read_plugin_file(digest))
+            .await;
         loaded.map_err(refusal)
     }
 }
@@ -72,25 +83,35 @@ fn refusal(error: anyhow::Error) -> Problem {
 /// Uploads a goal or a policy.
 #[utoipa::path(post, path = "/v1/plugins", request_body(content((String = "application/wasm"), (String = "application/octet-stream"))),
     responses((status = 201, description = "The plugin", body = PluginInfo)))]
-pub async fn upload_plugin(State(server): Shared, tenant: Tenant, body: Body) -> Reply<(StatusCode, Json<PluginInfo>)> {
+pub async fn upload_plugin(
+    State(server): Shared,
+    tenant: Tenant,
+    body: Body,
+) -> ApiResult<(StatusCode, Json<PluginInfo>)> {
     let turn = server.take_turn(&tenant, Costly::Upload).await?;
     let bytes = read_body(body, server.settings.limits.max_plugin_size.0).await?;
     // The turn is held until the work ends, even if the client has hung up.
     let info = on_own_thread(async move {
         let _turn = turn;
-        let (digest, owner) = (format!("sha256:{}", sha256(&bytes)), tenant.id);
+        let digest = format!("sha256:{}", sha256(&bytes));
+        let owner = tenant.id;
         let (own, now) = server.store.call(move |db| Ok((db.plugin_digests(owner)?, db.tenant(owner)?))).await?;
         if !own.contains(&digest) {
             let stored = now.map_or(tenant.stored, |now| now.stored) + bytes.len() as u64;
-            tenant.quotas.check_storage(stored).map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))?;
+            tenant
+                .quotas
+                .check_storage(stored)
+                .map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))?;
             if own.len() >= MAX_PLUGINS {
                 return Err(Problem::conflict(format!("you have {MAX_PLUGINS} plugins; delete some")));
             }
         }
-        server.store.restore_reserve()?;
+        server.store.on_disk(Store::restore_reserve).await?;
         let loaded = server.runner.plugin(&digest, &server.settings.limits, async { Ok(bytes.to_vec()) }).await;
-        let info =
-            PluginInfo::of(&*loaded.inspect_err(|_| server.runner.sandbox.forget(&digest)).map_err(refusal)?, false);
+        let info = PluginInfo::of(
+            &*loaded.inspect_err(|_| server.runner.runtime.sandbox.forget(&digest)).map_err(refusal)?,
+            false,
+        );
         server.store.keep_plugin_file(&bytes)?;
         server.store.with(|db| db.add_plugin(owner, &digest, &info, bytes.len()))?;
         Ok(info)
@@ -100,7 +121,7 @@ pub async fn upload_plugin(State(server): Shared, tenant: Tenant, body: Body) ->
 
 /// Lists your plugins, and the bundled ones.
 #[utoipa::path(get, path = "/v1/plugins", responses((status = 200, description = "The plugins", body = Plugins)))]
-pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> Reply<Json<Plugins>> {
+pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Plugins>> {
     let mut plugins = server.store.call(move |db| db.plugins(tenant.id)).await?;
     for (name, _) in BUNDLED {
         plugins.push(PluginInfo::of(&*server.plugin_for(&tenant, name).await?, true));
@@ -110,7 +131,7 @@ pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> Reply<Json<P
 
 /// Deletes one of your plugins. Runs that were accepted with it go on.
 #[utoipa::path(delete, path = "/v1/plugins/{digest}", params(("digest" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> Reply<StatusCode> {
+pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
     let was_there = server.store.call(move |db| db.remove_plugin(tenant.id, &names.get("digest"))).await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("plugin"))
 }

@@ -1,4 +1,4 @@
-use crate::server::{log, store};
+use crate::server::store;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -21,8 +21,8 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl std::fmt::Display) -> Self {
-        let (title, detail) =
-            (status.canonical_reason().unwrap_or_default(), crate::text::clip(&format!("{detail:#}"), 2000));
+        let title = status.canonical_reason().unwrap_or_default();
+        let detail = crate::text::clip(&format!("{detail:#}"), 2000);
         Self { kind: "about:blank", title, status: status.as_u16(), detail, retry_after: None }
     }
 
@@ -47,7 +47,7 @@ impl Problem {
 /// The server's own faults. Their details may name its files, and go to the log alone.
 impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
-        log(format!("a request failed: {error:#}"));
+        tracing::error!("a request failed: {error:#}");
         match store::is_disk_full(&error) {
             true => Self::new(
                 StatusCode::INSUFFICIENT_STORAGE,
@@ -66,7 +66,9 @@ impl IntoResponse for Problem {
             .headers_mut()
             .extend(self.retry_after.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
         if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

@@ -1,8 +1,7 @@
 use super::extract::{JsonBody, OwnRun};
-use super::{Reply, Shared, problem::Problem};
-use crate::domain::{Outcome, Usage};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::domain::{Escalation, Outcome, Usage};
 use crate::server::Server;
-use crate::server::active::Escalation;
 use crate::server::store::{RunRow, Tenant};
 use axum::extract::{Query, State, rejection::QueryRejection};
 use axum::{Json, http::StatusCode};
@@ -98,7 +97,7 @@ pub async fn list_runs(
     State(server): Shared,
     tenant: Tenant,
     paging: Result<Query<Paging>, QueryRejection>,
-) -> Reply<Json<Runs>> {
+) -> ApiResult<Json<Runs>> {
     let Query(Paging { before, limit }) = paging.map_err(|error| Problem::invalid(error.body_text()))?;
     let limit = Some(limit.unwrap_or(50))
         .filter(|limit| (1..=200).contains(limit))
@@ -116,7 +115,7 @@ pub async fn get_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Json<RunV
 
 /// Deletes a run that has ended, with its trace.
 #[utoipa::path(delete, path = "/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Reply<StatusCode> {
+pub async fn delete_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiResult<StatusCode> {
     if run.outcome.is_none() {
         return Err(Problem::conflict("the run has not ended; cancel it first"));
     }
@@ -129,7 +128,7 @@ pub async fn delete_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Reply<
 /// Cancels a run. One that has ended stays as it is.
 #[utoipa::path(post, path = "/v1/runs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 202, description = "It performs no further action")))]
-pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Reply<StatusCode> {
+pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiResult<StatusCode> {
     let id = run.id.clone();
     let stored = server.store.call(move |db| db.cancel_run(&id)).await;
     // A run in progress stops even if the disk is too full to note that.
@@ -155,7 +154,7 @@ pub async fn answer_escalation(
     State(server): Shared,
     OwnRun(_, run): OwnRun,
     JsonBody(decision): JsonBody<Decision>,
-) -> Reply<StatusCode> {
+) -> ApiResult<StatusCode> {
     let not_waiting = || Problem::conflict(format!("the run is not waiting for a decision on step {}", decision.step));
     let run = server.active(&run.id).ok_or_else(not_waiting)?;
     let mut progress = run.progress();

@@ -1,11 +1,12 @@
 //! Accepting a run. Whatever can be found wrong with it is found now, not once it has waited in the queue.
 
 use super::extract::JsonBody;
-use super::{Reply, Shared, problem::Problem};
-use crate::domain::{LimitOverrides, Provided, sha256};
-use crate::run::{Part, Plan};
-use crate::server::job::Job;
-use crate::server::store::{NewRun, Queued, Tenant};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::domain::{LimitOverrides, sha256};
+use crate::server::job::{Choice, Job};
+use crate::server::runner::PluginFiles;
+use crate::server::store::{NewRun, Queued, Store, Tenant};
+use crate::server::wording::for_tenants;
 use crate::server::{Costly, Server, on_own_thread};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -84,11 +85,14 @@ pub async fn start_run(
     tenant: Tenant,
     headers: HeaderMap,
     JsonBody(request): JsonBody<RunRequest>,
-) -> Reply<Response> {
-    let key = headers.get("idempotency-key").map(|key| key.to_str().ok().filter(|key| (1..=255).contains(&key.len())));
+) -> ApiResult<Response> {
+    let key = headers
+        .get("idempotency-key")
+        .map(|key| key.to_str().ok().filter(|key| (1..=255).contains(&key.len())));
     let key = key
         .map(|key| {
-            key.map(str::to_owned).ok_or_else(|| Problem::invalid("an Idempotency-Key is 1 to 255 ASCII characters"))
+            key.map(str::to_owned)
+                .ok_or_else(|| Problem::invalid("an Idempotency-Key is 1 to 255 ASCII characters"))
         })
         .transpose()?;
     let mut canonical = serde_json::json!(request);
@@ -96,9 +100,11 @@ pub async fn start_run(
         return Err(Problem::invalid(format!("the request is nested more than {MAX_DEPTH} deep")));
     }
     canonical.sort_all_objects();
-    let (owner, request_hash) = (tenant.id, sha256(canonical.to_string().as_bytes()));
+    let owner = tenant.id;
+    let request_hash = sha256(canonical.to_string().as_bytes());
     // A repeat gets its run even if a quota has filled up since.
-    let (repeated_key, hash) = (key.clone(), request_hash.clone());
+    let repeated_key = key.clone();
+    let hash = request_hash.clone();
     let found = server
         .store
         .call(move |db| Ok((db.earlier_request(owner, repeated_key.as_deref(), &hash)?, db.spent_today(owner)?)));
@@ -108,13 +114,19 @@ pub async fn start_run(
             let until_midnight = 86_400 - SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() % 86_400;
             tenant.quotas.check_spending(&spent).map_err(|why| Problem::later(why, until_midnight))?;
             tenant.quotas.check_storage(tenant.stored).map_err(|why| Problem::later(why, 3600))?;
-            let (turn, checker, applicant) =
-                (server.take_turn(&tenant, Costly::Check).await?, server.clone(), tenant.clone());
+            let turn = server.take_turn(&tenant, Costly::Check).await?;
+            let checker = server.clone();
+            let applicant = tenant.clone();
             let job = on_own_thread(async move { (checker.check(&applicant, request).await, turn).0 }).await??;
-            let imposed =
-                server.settings.policies.iter().chain(&tenant.policies).map(|policy| policy.digest.clone()).collect();
+            let imposed = server
+                .settings
+                .policies
+                .iter()
+                .chain(&tenant.policies)
+                .map(|policy| policy.digest.clone())
+                .collect();
             let new = NewRun { job, idempotency_key: key, request_hash, imposed };
-            server.store.restore_reserve()?;
+            server.store.on_disk(Store::restore_reserve).await?;
             server.store.call(move |db| db.queue_run(&tenant, &new)).await?
         }
     };
@@ -130,7 +142,7 @@ pub async fn start_run(
 }
 
 impl Server {
-    async fn check(&self, tenant: &Tenant, request: RunRequest) -> Reply<Job> {
+    async fn check(&self, tenant: &Tenant, request: RunRequest) -> ApiResult<Job> {
         let RunRequest { goal, url, settings, policies, allow, strict_network, secrets, limits, screenshots } = request;
         if policies.len() > MAX_POLICIES || allow.len().max(secrets.len()) > MAX_LISTED || url.len() > 8192 {
             return Err(Problem::invalid(format!(
@@ -138,47 +150,61 @@ impl Server {
             )));
         }
         let limits = LimitOverrides::from_map(limits).map_err(Problem::invalid)?;
-        if let Some((name, most)) = limits.first_above(&self.settings.limits) {
-            return Err(Problem::invalid(format!(
-                "a run may only lower a limit, and this server's `{name}` is {most}"
-            )));
+        if let Some((limit, most)) = limits.first_above(&self.settings.limits) {
+            let why = format!("a run may only lower a limit, and this server's `{}` is {most}", limit.name());
+            return Err(Problem::invalid(why));
         }
-        let goal = Part { plugin: self.plugin_for(tenant, &goal).await?, settings, monitor: false };
-        let mut parts = Vec::new();
+        let goal = self.choose(tenant, &goal, settings, false).await?;
+        let mut chosen = Vec::new();
         for policy in policies {
-            let (reference, settings, monitor) = match policy {
-                PolicyRequest::Name(name) => (name, Map::new(), false),
-                PolicyRequest::Full { policy, settings, monitor } => (policy, settings, monitor),
-            };
-            parts.push(Part { plugin: self.plugin_for(tenant, &reference).await?, settings, monitor });
+            chosen.push(match policy {
+                PolicyRequest::Name(name) => self.choose(tenant, &name, Map::new(), false).await?,
+                PolicyRequest::Full { policy, settings, monitor } => {
+                    self.choose(tenant, &policy, settings, monitor).await?
+                }
+            });
         }
-        let policies = parts.iter().map(Into::into).collect();
-        let job = Job { goal: (&goal).into(), url, policies, allow, strict_network, secrets, limits, screenshots };
-        self.runner.grants(&job).map_err(Problem::invalid)?;
-        if !job.secrets.is_empty() {
-            self.vault()?;
-            let stored = self.store.with(|db| db.secrets(tenant.id))?;
-            if let Some(name) = job.secrets.iter().find(|name| stored.iter().all(|secret| secret.name != **name)) {
-                return Err(Problem::invalid(format!(
-                    "you have no secret {name:?}; store it with PUT /v1/secrets/NAME"
-                )));
-            }
-        }
+        self.check_secrets(tenant, &secrets).await?;
+        let job = Job { goal, url, policies: chosen, allow, strict_network, secrets, limits, screenshots };
+
+        let spec = self.runner.spec(job.clone(), self.settings.limits.clone(), &self.store).await?;
         // Workers bring their own model.
         let has_model = self.runner.model.is_some() || self.settings.worker_token.is_some();
-        let provided = Provided { model: has_model.then(String::new), ..Provided::default() };
-        let (url, limits) = (job.url.clone(), job.limits.applied_to(&self.settings.limits));
-        let plan = Plan {
-            url,
-            goal,
-            policies: parts,
-            limits,
-            provided,
-            masker: Default::default(),
-            seed: String::new(),
-            screenshots,
-        };
-        plan.check(None).await.map_err(Problem::invalid)?;
+        let checked = self.runner.runtime.check(&spec, has_model, for_tenants).await;
+        checked.map_err(|why| Problem::invalid(why.worded(for_tenants)))?;
         Ok(job)
+    }
+
+    async fn choose(
+        &self,
+        tenant: &Tenant,
+        reference: &str,
+        settings: Map<String, Value>,
+        monitor: bool,
+    ) -> ApiResult<Choice> {
+        let plugin = self.plugin_for(tenant, reference).await?;
+        Ok(Choice { name: plugin.manifest.name.clone(), digest: plugin.digest.clone(), settings, monitor })
+    }
+
+    async fn check_secrets(&self, tenant: &Tenant, names: &[String]) -> ApiResult<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.vault()?;
+        let owner = tenant.id;
+        let stored = self.store.call(move |db| db.secrets(owner)).await?;
+        match names.iter().find(|name| stored.iter().all(|secret| secret.name != **name)) {
+            Some(name) => {
+                Err(Problem::invalid(format!("you have no secret {name:?}; store it with PUT /v1/secrets/NAME")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl PluginFiles for Store {
+    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
+        self.read_plugin_file(digest).await
     }
 }

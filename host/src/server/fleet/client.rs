@@ -1,10 +1,10 @@
 //! The worker's side of the protocol.
 
-use super::{ATTEMPT_HEADER, Batch, RELEASE, RELEASE_HEADER, Stop};
+use crate::domain::Entry;
 use crate::domain::{Code, Ending, Event, Outcome, random_hex};
-use crate::run::Entry;
 use crate::server::job::Assignment;
-use crate::server::runner::Link;
+use crate::server::protocol::{ATTEMPT_HEADER, Batch, RELEASE, RELEASE_HEADER, Stop};
+use crate::server::runner::{Link, PluginFiles};
 use crate::text::{one_line, with_causes};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_ANSWER: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum LinkError {
     /// The server says that the run is over.
     #[error(transparent)]
     Stop(Ending),
@@ -29,9 +29,9 @@ pub enum Fault {
     Unreachable(String),
 }
 
-impl From<Fault> for Ending {
-    fn from(fault: Fault) -> Self {
-        if let Fault::Stop(ending) = fault { ending } else { Code::Interrupted.because(fault) }
+impl From<LinkError> for Ending {
+    fn from(fault: LinkError) -> Self {
+        if let LinkError::Stop(ending) = fault { ending } else { Code::Interrupted.because(fault.to_string()) }
     }
 }
 
@@ -47,7 +47,7 @@ impl Home {
         Ok(Self { http: crate::net::http_client(&url)?, url, token })
     }
 
-    pub async fn hello(&self) -> Result<(), Fault> {
+    pub async fn hello(&self) -> Result<(), LinkError> {
         self.send(Method::GET, "hello", "", Bytes::new(), Duration::from_secs(10)).await.map(drop)
     }
 
@@ -59,8 +59,9 @@ impl Home {
         attempt: &str,
         body: Bytes,
         patience: Duration,
-    ) -> Result<Vec<u8>, Fault> {
-        let (url, started) = (format!("{}/internal/{path}", self.url.as_str().trim_end_matches('/')), Instant::now());
+    ) -> Result<Vec<u8>, LinkError> {
+        let url = format!("{}/internal/{path}", self.url.as_str().trim_end_matches('/'));
+        let started = Instant::now();
         loop {
             let request = self.http.request(method.clone(), &url).bearer_auth(&self.token).timeout(patience / 2);
             let request = request.header(RELEASE_HEADER, RELEASE).header(ATTEMPT_HEADER, attempt).body(body.clone());
@@ -74,7 +75,7 @@ impl Home {
             let why = match exchange.await {
                 Ok((status, body)) if status.is_success() => return Ok(body),
                 Ok((StatusCode::GONE, body)) => {
-                    return Err(Fault::Stop(parse::<Stop>(&body).map(|stop| stop.code.because(stop.message))?));
+                    return Err(LinkError::Stop(parse::<Stop>(&body).map(|stop| stop.code.because(stop.message))?));
                 }
                 Ok((status, body)) => {
                     let detail = parse::<serde_json::Value>(&body)
@@ -82,23 +83,23 @@ impl Home {
                         .and_then(|problem| problem["detail"].as_str().map(str::to_owned));
                     let why = one_line(&detail.unwrap_or_else(|| status.to_string()), 300);
                     match status {
-                        StatusCode::UNAUTHORIZED | StatusCode::CONFLICT => return Err(Fault::Refused(why)),
-                        _ if status.is_client_error() => return Err(Fault::Unreachable(why)),
+                        StatusCode::UNAUTHORIZED | StatusCode::CONFLICT => return Err(LinkError::Refused(why)),
+                        _ if status.is_client_error() => return Err(LinkError::Unreachable(why)),
                         _ => why,
                     }
                 }
                 Err(error) => with_causes(&error.without_url()),
             };
             if started.elapsed() > patience {
-                return Err(Fault::Unreachable(why));
+                return Err(LinkError::Unreachable(why));
             }
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     }
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Fault> {
-    serde_json::from_slice(body).map_err(|_| Fault::Unreachable("its answer is not understood".into()))
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, LinkError> {
+    serde_json::from_slice(body).map_err(|_| LinkError::Unreachable("its answer is not understood".into()))
 }
 
 /// One attempt at one run.
@@ -115,15 +116,17 @@ impl Remote {
         Self { home, run, attempt: random_hex::<16>(), unsent: Mutex::new(Batch { first: 0, entries: Vec::new() }) }
     }
 
-    async fn send(&self, method: Method, action: &str, body: Vec<u8>) -> Result<Vec<u8>, Fault> {
-        self.home.send(method, &format!("runs/{}/{action}", self.run), &self.attempt, body.into(), PATIENCE).await
+    async fn send(&self, method: Method, action: &str, body: Vec<u8>) -> Result<Vec<u8>, LinkError> {
+        self.home
+            .send(method, &format!("runs/{}/{action}", self.run), &self.attempt, body.into(), PATIENCE)
+            .await
     }
 
-    pub async fn claim(&self) -> Result<Assignment, Fault> {
+    pub async fn claim(&self) -> Result<Assignment, LinkError> {
         parse(&self.send(Method::POST, "claim", Vec::new()).await?)
     }
 
-    async fn flush(&self, unsent: &mut Batch) -> Result<(), Fault> {
+    async fn flush(&self, unsent: &mut Batch) -> Result<(), LinkError> {
         if !unsent.entries.is_empty() {
             self.send(Method::POST, "entries", serde_json::to_vec(unsent).unwrap_or_default()).await?;
             *unsent = Batch { first: unsent.first + unsent.entries.len() as u64, entries: Vec::new() };
@@ -131,23 +134,31 @@ impl Remote {
         Ok(())
     }
 
-    pub async fn report(&self, outcome: &Outcome) -> Result<(), Fault> {
+    pub async fn report(&self, outcome: &Outcome) -> Result<(), LinkError> {
         // The entry at which the server stopped the run is refused again, which changes nothing.
-        if let Err(fault @ (Fault::Refused(_) | Fault::Unreachable(_))) =
+        if let Err(fault @ (LinkError::Refused(_) | LinkError::Unreachable(_))) =
             self.flush(&mut *self.unsent.lock().await).await
         {
             return Err(fault);
         }
-        self.send(Method::POST, "outcome", serde_json::to_vec(outcome).unwrap_or_default()).await.map(drop)
+        self.send(Method::POST, "outcome", serde_json::to_vec(outcome).unwrap_or_default())
+            .await
+            .map(drop)
+    }
+}
+
+#[async_trait::async_trait]
+impl PluginFiles for Remote {
+    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
+        Ok(self
+            .home
+            .send(Method::GET, &format!("plugins/{digest}"), "", Bytes::new(), PATIENCE)
+            .await?)
     }
 }
 
 #[async_trait::async_trait]
 impl Link for Remote {
-    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
-        Ok(self.home.send(Method::GET, &format!("plugins/{digest}"), "", Bytes::new(), PATIENCE).await?)
-    }
-
     /// Entries go in batches, each ended by one that the server must have before the run goes on.
     async fn record(&self, entry: &Entry) -> Result<(), Ending> {
         const MAX_BATCH: usize = 500;

@@ -4,7 +4,7 @@ use super::workflow::{BucleRun, Keeper, Ticket};
 use super::{Cluster, spawn_worker};
 use crate::domain::Code;
 use crate::server::active::ActiveRun;
-use crate::server::{Dispatcher, Server, log};
+use crate::server::{Dispatcher, Server};
 use std::{sync::Arc, time::Duration};
 use temporalio_client::errors::{WorkflowGetResultError, WorkflowStartError};
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
@@ -32,7 +32,10 @@ impl Temporal {
     pub async fn host(&self, server: Arc<Server>) -> anyhow::Result<impl Future<Output = anyhow::Error> + use<>> {
         let queue = self.workflow_queue();
         let options = move || {
-            Ok(WorkerOptions::new(queue).register_workflow::<BucleRun>()?.register_activities(Keeper(server)).build())
+            Ok(WorkerOptions::new(queue)
+                .register_workflow::<BucleRun>()?
+                .register_activities(Keeper(server))
+                .build())
         };
         let (_, end) = spawn_worker(self.client.clone(), options).await?;
         Ok(async {
@@ -59,7 +62,7 @@ impl Temporal {
                         Err(_) => return Code::Interrupted,
                     }
                 }
-                Err(error) => log(format!("cannot hand run {id} to Temporal, and will try again: {error}")),
+                Err(error) => tracing::error!("cannot hand run {id} to Temporal, and will try again: {error}"),
             }
             tokio::time::sleep(PAUSE).await;
         }
@@ -67,7 +70,13 @@ impl Temporal {
 
     async fn pass_on_cancellation(&self, run: &ActiveRun) {
         run.cancelled.cancelled().await;
-        while self.client.get_workflow_handle::<BucleRun>(&run.id).cancel(Default::default()).await.is_err() {
+        while self
+            .client
+            .get_workflow_handle::<BucleRun>(&run.id)
+            .cancel(Default::default())
+            .await
+            .is_err()
+        {
             tokio::time::sleep(PAUSE / 4).await;
         }
     }

@@ -3,40 +3,15 @@
 
 mod client;
 mod dispatch;
-mod routes;
 mod worker;
 mod workflow;
 
 pub use dispatch::Temporal;
-pub(super) use routes::routes;
 pub use worker::{WorkerSettings, work};
 
-use crate::domain::Code;
-use crate::run::Entry;
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
 use std::time::Duration;
 use temporalio_client::{Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, TlsOptions};
-
-/// The protocol is internal, so both sides must be built from the same sources.
-const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("BUCLE_SOURCES"));
-const RELEASE_HEADER: &str = "bucle-release";
-/// Names one attempt at a run. It keeps a worker that has been given up on from writing; it never expires by itself.
-const ATTEMPT_HEADER: &str = "bucle-attempt";
-
-/// Journal entries from the `first`-th on. The server skips those that it has, so a batch can be sent again.
-#[derive(Serialize, Deserialize)]
-struct Batch<T = Vec<Entry>> {
-    first: u64,
-    entries: T,
-}
-
-/// The server's word that a run must end, sent with status 410.
-#[derive(Serialize, Deserialize)]
-struct Stop {
-    code: Code,
-    message: String,
-}
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -54,7 +29,8 @@ impl Cluster {
     /// Temporal is often started in the same breath.
     async fn wait_until_listening(&self, target: &url::Url) -> anyhow::Result<()> {
         const ATTEMPTS: u32 = 100;
-        let (host, port) = (target.host_str().unwrap_or_default(), target.port_or_known_default().unwrap_or(0));
+        let host = target.host_str().unwrap_or_default();
+        let port = target.port_or_known_default().unwrap_or(0);
         for attempt in 0..ATTEMPTS {
             let connecting = tokio::net::TcpStream::connect(format!("{host}:{port}"));
             match tokio::time::timeout(Duration::from_secs(2), connecting).await {
@@ -63,12 +39,12 @@ impl Cluster {
                 _ => return Ok(()),
             }
             if attempt == 0 {
-                super::log(format!("waiting for Temporal at {}", self.address));
+                tracing::info!("waiting for Temporal at {}", self.address);
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
         anyhow::bail!(
-            "cannot connect to Temporal at {}: nothing listens there; start it, or correct --temporal",
+            "cannot connect to Temporal at {}: nothing listens there; start it, or correct the address",
             self.address
         )
     }
@@ -80,7 +56,7 @@ impl Cluster {
         let is_secure = wants_tls || self.api_key.is_some() && scheme != "http";
         let target: url::Url = format!("{}://{host}", if is_secure { "https" } else { "http" })
             .parse()
-            .context("--temporal takes HOST:PORT")?;
+            .context("Temporal's address must be HOST:PORT")?;
         self.wait_until_listening(&target).await?;
         let identity = self.certificate_and_key.clone().map(|(certificate, key)| {
             ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()
@@ -97,7 +73,9 @@ impl Cluster {
             .build();
         let connecting =
             async { anyhow::Ok(tokio::time::timeout(Duration::from_secs(20), Connection::connect(options)).await??) };
-        let connection = connecting.await.with_context(|| format!("cannot connect to Temporal at {}", self.address))?;
+        let connection = connecting
+            .await
+            .with_context(|| format!("cannot connect to Temporal at {}", self.address))?;
         Ok(Client::new(connection, ClientOptions::new(&self.namespace).build())?)
     }
 }
@@ -114,7 +92,10 @@ async fn spawn_worker(
             let runtime = temporalio_sdk::Runtime::from_current_tokio(Default::default())?;
             let mut worker = temporalio_sdk::Worker::new(&runtime, client, options()?)?;
             let _ = started.send(Box::new(worker.shutdown_handle()) as Box<dyn Fn() + Send + Sync>);
-            worker.run().await.map_err(|error| anyhow::anyhow!("{}", crate::text::with_causes(&error)))
+            worker
+                .run()
+                .await
+                .map_err(|error| anyhow::anyhow!("{}", crate::text::with_causes(&error)))
         }));
     })?;
     match stopper.await {

@@ -1,9 +1,9 @@
 //! A process that performs runs.
 
-use super::client::{Fault, Home, Remote};
+use super::client::{Home, LinkError, Remote};
 use super::{Cluster, spawn_worker};
 use crate::domain::Code;
-use crate::server::{Runner, log};
+use crate::server::Runner;
 use std::{sync::Arc, time::Duration};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -25,11 +25,11 @@ pub struct Performer {
     runner: Arc<Runner>,
     home: Home,
     /// Tells the process that the server will not have it.
-    refused: mpsc::Sender<Fault>,
+    refused: mpsc::Sender<LinkError>,
 }
 
 impl Performer {
-    async fn see_through(&self, context: ActivityContext, id: &str) -> Result<(), Fault> {
+    async fn see_through(&self, context: ActivityContext, id: &str) -> Result<(), LinkError> {
         let remote = Arc::new(Remote::new(self.home.clone(), id.into()));
         let interruption = async move {
             context.cancelled().await;
@@ -38,10 +38,10 @@ impl Performer {
         };
         let outcome = match remote.claim().await {
             Ok(assignment) => self.runner.clone().perform(assignment, remote.clone(), interruption).await,
-            Err(Fault::Stop(ending)) => ending.into(),
+            Err(LinkError::Stop(ending)) => ending.into(),
             Err(fault) => return Err(fault),
         };
-        log(format!("run {id} ended: {} after {} steps", outcome.code, outcome.steps));
+        tracing::info!("run {id} ended: {} after {} steps", outcome.code, outcome.steps);
         remote.report(&outcome).await
     }
 }
@@ -62,10 +62,10 @@ impl Performer {
             never = beating => never,
         };
         match result {
-            Ok(()) | Err(Fault::Stop(_)) => Ok(()),
+            Ok(()) | Err(LinkError::Stop(_)) => Ok(()),
             Err(fault) => {
-                log(format!("run {id}: {fault}"));
-                if matches!(fault, Fault::Refused(_)) {
+                tracing::error!("run {id}: {fault}");
+                if matches!(fault, LinkError::Refused(_)) {
                     let _ = self.refused.try_send(fault);
                 }
                 Err(ApplicationFailure::new("the worker could not reach the server").into())
@@ -79,25 +79,30 @@ pub async fn work(runner: Arc<Runner>, settings: WorkerSettings, stop: impl Futu
     let WorkerSettings { cluster, server, token, slots } = settings;
     let (home, (refused, mut refusal)) = (Home::new(server, token)?, mpsc::channel(1));
     home.hello().await?;
-    let (performer, queue) = (Performer { runner: runner.clone(), home, refused }, cluster.task_queue.clone());
+    let performer = Performer { runner: runner.clone(), home, refused };
+    let queue = cluster.task_queue.clone();
     let options = move || {
         let fixed = FixedSizeSlotSupplier::new;
-        let tuner =
-            TunerHolder::builder().activity_task_slot_supplier(fixed(slots)).workflow_task_slot_supplier(fixed(2));
-        let tuner = tuner.local_activity_task_slot_supplier(fixed(1)).nexus_task_slot_supplier(fixed(1)).build();
+        let tuner = TunerHolder::builder()
+            .activity_task_slot_supplier(fixed(slots))
+            .workflow_task_slot_supplier(fixed(2));
+        let tuner = tuner
+            .local_activity_task_slot_supplier(fixed(1))
+            .nexus_task_slot_supplier(fixed(1))
+            .build();
         let options = WorkerOptions::new(queue).register_activities(performer).tuner(WorkerTuner::from(tuner));
         Ok(options.max_heartbeat_throttle_interval(HEARTBEAT).build())
     };
     let (drain, mut end) = spawn_worker(cluster.connect().await?, options).await?;
-    log(format!("working, with {slots} slots"));
+    tracing::info!("working, with {slots} slots");
     let reason = tokio::select! {
         () = stop => Ok(()),
         Some(fault) = refusal.recv() => Err(fault.into()),
         ended = &mut end => return ended?,
     };
-    log("draining");
+    tracing::info!("draining");
     drain();
     end.await??;
-    runner.close_browsers(Duration::ZERO);
+    runner.close_browsers(Duration::ZERO).await;
     reason
 }

@@ -47,7 +47,11 @@ impl BucleRun {
                 Err(_) => {}
             }
             let quick = ActivityOptions::start_to_close_timeout(Duration::from_secs(10));
-            if !context.execute_activity(Keeper::take_back, ticket.run.clone(), quick).await.unwrap_or(false) {
+            if !context
+                .execute_activity(Keeper::take_back, ticket.run.clone(), quick)
+                .await
+                .unwrap_or(false)
+            {
                 break;
             }
         }

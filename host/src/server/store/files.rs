@@ -37,15 +37,16 @@ impl Store {
 
     pub fn keep_plugin_file(&self, bytes: &[u8]) -> anyhow::Result<()> {
         let path = self.plugin_path(&sha256(bytes));
-        crate::trace::write_new(&path, bytes)?;
+        crate::files::write_new(&path, bytes)?;
         let file = File::open(path)?;
         file.set_modified(std::time::SystemTime::now())?;
         Ok(file.sync_all()?)
     }
 
     pub async fn read_plugin_file(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
-        let is_digest =
-            digest.strip_prefix("sha256:").is_some_and(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        let is_digest = digest
+            .strip_prefix("sha256:")
+            .is_some_and(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()));
         anyhow::ensure!(is_digest, "that is no digest");
         tokio::fs::read(self.plugin_path(digest)).await.context("its file cannot be read")
     }
@@ -63,9 +64,9 @@ impl Store {
         Ok(())
     }
 
-    /// Whether that made room.
-    pub fn give_up_reserve(&self) -> bool {
-        std::fs::remove_file(self.folder.join(RESERVE)).is_ok()
+    /// Fails if that made no room.
+    pub fn give_up_reserve(&self) -> anyhow::Result<()> {
+        Ok(std::fs::remove_file(self.folder.join(RESERVE))?)
     }
 
     /// Expires traces older than `keep`, and removes files that nothing refers to. Returns the removed plugins' digests.

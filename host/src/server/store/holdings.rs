@@ -26,7 +26,8 @@ pub struct StoredSecret {
 }
 
 fn spending(row: &Row) -> anyhow::Result<Spending> {
-    let (model_calls, tokens) = (unsigned(row, "model_calls")?, unsigned(row, "tokens")?);
+    let model_calls = unsigned(row, "model_calls")?;
+    let tokens = unsigned(row, "tokens")?;
     Ok(Spending { day: row.get("day")?, model_calls, tokens, cost_usd: row.get("cost_usd")? })
 }
 
@@ -39,7 +40,8 @@ impl Db {
         bytes: usize,
     ) -> anyhow::Result<()> {
         let sql = "INSERT INTO plugins VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        self.change(sql, params![tenant, digest, serde_json::to_string(info)?, bytes as i64]).map(drop)
+        self.change(sql, params![tenant, digest, serde_json::to_string(info)?, bytes as i64])
+            .map(drop)
     }
 
     pub fn plugins<T: DeserializeOwned>(&self, tenant: TenantId) -> anyhow::Result<Vec<T>> {
@@ -81,7 +83,8 @@ impl Db {
         let sql = "INSERT INTO spending SELECT id, date(), ?2, ?3, ?4 FROM tenants WHERE id = ?1 AND ?2 > 0 ON CONFLICT DO UPDATE
             SET model_calls = model_calls + ?2, tokens = tokens + ?3, cost_usd = round(cost_usd + ?4, 10)";
         let tokens = usage.tokens().min(u32::MAX.into()) as i64;
-        self.change(sql, params![tenant, usage.model_calls as i64, tokens, usage.cost_usd.unwrap_or(0.0)]).map(drop)
+        self.change(sql, params![tenant, usage.model_calls as i64, tokens, usage.cost_usd.unwrap_or(0.0)])
+            .map(drop)
     }
 
     pub fn spent_today(&self, tenant: TenantId) -> anyhow::Result<Spending> {

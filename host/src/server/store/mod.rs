@@ -7,8 +7,9 @@ mod tenants;
 
 pub use holdings::{Spending, StoredSecret};
 pub use runs::{NewRun, Queued, RunRow};
-pub use tenants::{Quotas, Tenant, TenantId};
+pub use tenants::{Quotas, Tenant};
 
+use super::job::TenantId;
 use crate::domain::lock;
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
@@ -57,8 +58,16 @@ impl Store {
         &self,
         work: impl FnOnce(&mut Db) -> anyhow::Result<T> + Send + 'static,
     ) -> anyhow::Result<T> {
+        self.on_disk(move |store| store.with(work)).await
+    }
+
+    /// For async code, and work on the files beside the database.
+    pub async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> anyhow::Result<T> + Send + 'static,
+    ) -> anyhow::Result<T> {
         let store = self.clone();
-        tokio::task::spawn_blocking(move || store.with(work)).await?
+        tokio::task::spawn_blocking(move || work(&store)).await?
     }
 }
 
@@ -113,8 +122,10 @@ fn unsigned(row: &Row, column: &str) -> anyhow::Result<u64> {
 /// Whether an error comes down to a disk without room.
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
     use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-    error.chain().any(|cause| match (cause.downcast_ref::<rusqlite::Error>(), cause.downcast_ref::<std::io::Error>()) {
-        (Some(error), _) => error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull),
-        (_, error) => error.is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded)),
-    })
+    error
+        .chain()
+        .any(|cause| match (cause.downcast_ref::<rusqlite::Error>(), cause.downcast_ref::<std::io::Error>()) {
+            (Some(error), _) => error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull),
+            (_, error) => error.is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded)),
+        })
 }

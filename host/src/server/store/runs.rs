@@ -40,7 +40,9 @@ pub struct LeftRunning {
 }
 
 fn run(row: &Row) -> anyhow::Result<RunRow> {
-    let (job, outcome, created_at) = (json(row, "job")?, json(row, "outcome")?, unsigned(row, "created_at")?);
+    let job = json(row, "job")?;
+    let outcome = json(row, "outcome")?;
+    let created_at = unsigned(row, "created_at")?;
     Ok(RunRow {
         id: row.get("id")?,
         job,
@@ -70,7 +72,8 @@ impl Db {
         if queued.unwrap_or(0) as u64 >= tenant.quotas.max_queued.0 {
             return Ok(Queued::QueueFull);
         }
-        let (id, job) = (random_hex::<16>(), serde_json::to_string(&new.job)?);
+        let id = random_hex::<16>();
+        let job = serde_json::to_string(&new.job)?;
         let sql =
             "INSERT INTO runs (id, tenant, idempotency_key, request_hash, job, row_bytes) VALUES (?, ?, ?, ?, ?, ?)";
         self.change(
@@ -78,7 +81,14 @@ impl Db {
             params![id, tenant.id, new.idempotency_key, new.request_hash, job, (job.len() + ROW_OVERHEAD) as i64],
         )?;
         let seq = self.0.last_insert_rowid();
-        for digest in new.job.policies.iter().chain([&new.job.goal]).map(|choice| &choice.digest).chain(&new.imposed) {
+        for digest in new
+            .job
+            .policies
+            .iter()
+            .chain([&new.job.goal])
+            .map(|choice| &choice.digest)
+            .chain(&new.imposed)
+        {
             self.change("INSERT INTO run_plugins VALUES (?, ?) ON CONFLICT DO NOTHING", params![seq, digest])?;
         }
         transaction.commit()?;
@@ -115,7 +125,8 @@ impl Db {
     }
 
     pub fn is_cancelled(&self, id: &str) -> anyhow::Result<bool> {
-        self.one("SELECT is_cancelled FROM runs WHERE id = ?", [id], first)?.context("there is no such run")
+        self.one("SELECT is_cancelled FROM runs WHERE id = ?", [id], first)?
+            .context("there is no such run")
     }
 
     #[cfg(feature = "temporal")]
@@ -149,7 +160,8 @@ impl Db {
         let listed = self.all(sql, params![tenant, before, most + 1], |row| {
             Ok((first::<String>(row)?, unsigned(row, "row_bytes")?))
         })?;
-        let (mut page, mut bytes) = (Vec::new(), 0);
+        let mut page = Vec::new();
+        let mut bytes = 0;
         for (id, size) in listed.iter().take(most as usize) {
             page.extend(self.run(tenant, id)?);
             bytes += size;

@@ -1,11 +1,9 @@
-use super::{Db, Spending, json, unsigned};
+use super::{Db, Spending, TenantId, json, unsigned};
 use crate::domain::{Count, Dollars, Size, random_hex, sha256};
 use crate::server::Choice;
 use anyhow::ensure;
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
-
-pub type TenantId = i64;
 
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(default)]
@@ -69,7 +67,8 @@ pub struct Tenant {
 }
 
 fn tenant(row: &Row) -> anyhow::Result<Tenant> {
-    let (quotas, policies) = (json(row, "quotas")?, json(row, "policies")?);
+    let quotas = json(row, "quotas")?;
+    let policies = json(row, "policies")?;
     Ok(Tenant { id: row.get("id")?, name: row.get("name")?, quotas, policies, stored: unsigned(row, "stored")? })
 }
 
@@ -93,11 +92,13 @@ impl Db {
 
     pub fn rotate_token(&self, id: TenantId) -> anyhow::Result<String> {
         let (hash, token) = new_token();
-        self.change("UPDATE tenants SET token_hash = ? WHERE id = ?", params![hash, id]).map(|_| token)
+        self.change("UPDATE tenants SET token_hash = ? WHERE id = ?", params![hash, id])
+            .map(|_| token)
     }
 
     pub fn update_tenant(&self, tenant: &Tenant) -> anyhow::Result<()> {
-        let (quotas, policies) = (serde_json::to_string(&tenant.quotas)?, serde_json::to_string(&tenant.policies)?);
+        let quotas = serde_json::to_string(&tenant.quotas)?;
+        let policies = serde_json::to_string(&tenant.policies)?;
         self.change("UPDATE tenants SET quotas = ?, policies = ? WHERE id = ?", params![quotas, policies, tenant.id])
             .map(drop)
     }

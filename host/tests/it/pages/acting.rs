@@ -129,7 +129,9 @@ fn typed_text_is_read_back() {
 fn drives_react_and_a_rich_text_editor() {
     let mut bundler = std::process::Command::new(root().join("node_modules/.bin/esbuild"));
     let app = Ran::of(
-        bundler.args(["host/tests/pages/app.jsx", "--bundle", "--minify", "--jsx=automatic"]).current_dir(root()),
+        bundler
+            .args(["host/tests/pages/app.jsx", "--bundle", "--minify", "--jsx=automatic"])
+            .current_dir(root()),
     )
     .ok()
     .stdout;

@@ -47,7 +47,9 @@ fn a_run_from_upload_to_replay(with_workers: bool) {
     ann.call("DELETE", &format!("/v1/plugins/{goal}"), json!(null)).is(204);
 
     let events = |after: &str| {
-        ann.send("GET", &format!("/v1/runs/{id}/events"), &[("last-event-id", after)], Vec::new()).is(200).text()
+        ann.send("GET", &format!("/v1/runs/{id}/events"), &[("last-event-id", after)], Vec::new())
+            .is(200)
+            .text()
     };
     let live = events("0");
     assert_has!(live, "event: proposal", "event: screenshot", "event: record", "event: end");
@@ -62,10 +64,17 @@ fn a_run_from_upload_to_replay(with_workers: bool) {
     assert_eq!(ann.get(&format!("/v1/runs/{id}/records")).is(200).text(), "{\"a\":1}\n{\"a\":1}\n");
     assert_has!(ann.get(&format!("/v1/runs/{id}/report")).is(200).text(), "base64,");
     let picture = live.split("\"file\":\"").nth(1).unwrap().split('"').next().unwrap();
-    assert!(ann.get(&format!("/v1/runs/{id}/screenshots/{picture}")).is(200).bytes.starts_with(b"\x89PNG"));
+    assert!(
+        ann.get(&format!("/v1/runs/{id}/screenshots/{picture}"))
+            .is(200)
+            .bytes
+            .starts_with(b"\x89PNG")
+    );
     ann.get(&format!("/v1/runs/{id}/screenshots/..%2F..%2F..%2Fbucle.db")).is(404);
     let unpacked = folder();
-    tar::Archive::new(&ann.get(&format!("/v1/runs/{id}/trace")).is(200).bytes[..]).unpack(&unpacked).unwrap();
+    tar::Archive::new(&ann.get(&format!("/v1/runs/{id}/trace")).is(200).bytes[..])
+        .unpack(&unpacked)
+        .unwrap();
     crate::traces::replay(&path(&unpacked, ""), &[]).done();
     assert_has!(
         service.with_token(METRICS_TOKEN).get("/metrics").is(200).text(),
@@ -119,7 +128,8 @@ fn every_route_needs_the_right_token(with_workers: bool) {
     }
     assert_eq!(operations, 18);
     bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
-    bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]})).is(422);
+    bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]}))
+        .is(422);
     assert_eq!(ann.get("/metrics").status, 401);
     assert!(matches!(ann.get(&format!("/internal/plugins/{digest}")).status, 401 | 404));
     assert!(!all_bytes_in(&service.data.path().join("runs")).contains(&ann.token));

@@ -25,8 +25,12 @@ fn the_web_page_signs_in_starts_watches_and_approves() {
         ("Started", act("done", (), ())),
     ]);
     let driver = Site::new("").script(move |request| {
-        let page =
-            request["messages"][1]["content"][0]["text"].to_string().split("\\nText:").last().unwrap().to_owned();
+        let page = request["messages"][1]["content"][0]["text"]
+            .to_string()
+            .split("\\nText:")
+            .last()
+            .unwrap()
+            .to_owned();
         if page.contains(steps[0].0) && !page.contains("No screenshot") {
             steps.pop_front().unwrap().1
         } else {

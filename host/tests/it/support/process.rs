@@ -6,7 +6,10 @@ pub const MODEL_KEY: &str = "model-key-0123456789";
 
 pub fn bucle(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bucle"));
-    command.args(arguments).env("BUCLE_CACHE_DIR", scratch().join("cache")).current_dir(scratch());
+    command
+        .args(arguments)
+        .env("BUCLE_CACHE_DIR", scratch().join("cache"))
+        .current_dir(scratch());
     for key in ["BUCLE_MODEL_KEY", "OPENROUTER_API_KEY", "SCRAPELESS_API_KEY", "BUCLE_SECRETS_KEY", "TEMPORAL_API_KEY"]
     {
         command.env_remove(key);
@@ -58,7 +61,10 @@ pub struct Spawned {
 impl Spawned {
     pub fn start(command: &mut Command) -> Self {
         let output = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
-        command.stdin(Stdio::null()).stdout(output[0].reopen().unwrap()).stderr(output[1].reopen().unwrap());
+        command
+            .stdin(Stdio::null())
+            .stdout(output[0].reopen().unwrap())
+            .stderr(output[1].reopen().unwrap());
         let child = command
             .spawn()
             .unwrap_or_else(|error| panic!("{command:?}: {error}; scripts/test installs what is needed"));
@@ -127,11 +133,19 @@ pub fn signal_process(id: u32, signal: i32) {
 pub fn children(id: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten();
     let listed = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
-    listed.collect::<Vec<_>>().join(" ").split_whitespace().map(|id| id.parse().unwrap()).collect()
+    listed
+        .collect::<Vec<_>>()
+        .join(" ")
+        .split_whitespace()
+        .map(|id| id.parse().unwrap())
+        .collect()
 }
 
 pub fn descendants(id: u32) -> Vec<u32> {
-    children(id).into_iter().flat_map(|child| [vec![child], descendants(child)].concat()).collect()
+    children(id)
+        .into_iter()
+        .flat_map(|child| [vec![child], descendants(child)].concat())
+        .collect()
 }
 
 pub fn is_running(id: u32) -> bool {

@@ -19,8 +19,9 @@ impl Chromium {
         let profile = folder();
         let is_on_path =
             |name: &&str| std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|it| it.join(name).is_file());
-        let found =
-            ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"].into_iter().find(is_on_path);
+        let found = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+            .into_iter()
+            .find(is_on_path);
         let mut command =
             std::process::Command::new(std::env::var("BUCLE_CHROMIUM").unwrap_or_else(|_| found.unwrap().into()));
         command.args([
@@ -59,6 +60,8 @@ pub enum Quirk {
     /// Both once a click has gone through.
     Drops,
     GoesSilent,
+    /// As a provider would that does not offer it.
+    RefusesInterception,
 }
 
 pub struct Relay {
@@ -108,7 +111,11 @@ impl Relay {
                     message = client.next() => {
                         let text = message.ok_or(anyhow::anyhow!("closed"))??.into_text()?;
                         seen.lock().unwrap().extend(text.split_once(r#""method":""#).and_then(|it| it.1.split('"').next()).map(Into::into));
-                        browser.send(Message::Text(text.clone())).await?;
+                        let passed_on = match quirk {
+                            Quirk::RefusesInterception => text.replace("Fetch.enable", "Fetch.unheardOf").into(),
+                            _ => text.clone(),
+                        };
+                        browser.send(Message::Text(passed_on)).await?;
                         if text.contains("mouseReleased") && matches!(quirk, Quirk::Drops | Quirk::GoesSilent) {
                             let _kept_open = (quirk == Quirk::GoesSilent).then_some(client);
                             return std::future::pending::<anyhow::Result<()>>().await;

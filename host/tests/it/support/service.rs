@@ -185,7 +185,9 @@ impl Service {
         if let Some(temporal) = self.temporal.as_ref().filter(|_| !arguments.contains(&"--temporal")) {
             command.args(["--temporal", &temporal.address]);
         }
-        command.args(["--temporal-namespace", Temporal::NAMESPACE]).env("BUCLE_WORKER_TOKEN", WORKER_TOKEN);
+        command
+            .args(["--temporal-namespace", Temporal::NAMESPACE])
+            .env("BUCLE_WORKER_TOKEN", WORKER_TOKEN);
         command
             .env("BUCLE_MODEL_KEY", MODEL_KEY)
             .env("BUCLE_SECRETS_KEY", &self.secrets_key)

@@ -80,7 +80,10 @@ impl Site {
         let (port, forbidden_address) = (listener.local_addr().unwrap().port(), forbidden.local_addr().unwrap());
         let (origin, other) = (format!("http://127.0.0.1:{port}"), format!("http://localhost:{port}"));
         let site = Self { origin, other, forbidden: format!("http://{forbidden_address}"), seen: Arc::default() };
-        let router = axum::Router::new().fallback(serve).layer(DefaultBodyLimit::disable()).with_state(site.clone());
+        let router = axum::Router::new()
+            .fallback(serve)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(site.clone());
         RUNTIME.spawn(async { axum::serve(listener, router).await });
         RUNTIME.spawn(watch_forbidden(forbidden, site.clone()));
         site.page("/", front_page)
@@ -105,7 +108,9 @@ impl Site {
 
     pub fn fill(&self, text: &str) -> String {
         let text = text.replace("$FORBIDDEN_HOST", self.forbidden.trim_start_matches("http://"));
-        text.replace("$SITE", &self.origin).replace("$OTHER", &self.other).replace("$FORBIDDEN", &self.forbidden)
+        text.replace("$SITE", &self.origin)
+            .replace("$OTHER", &self.other)
+            .replace("$FORBIDDEN", &self.forbidden)
     }
 
     pub fn hits(&self) -> Vec<String> {
@@ -133,7 +138,11 @@ impl Site {
     }
 
     pub fn prompt(&self, request: usize) -> String {
-        self.parts(request).iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+        self.parts(request)
+            .iter()
+            .filter_map(|part| part["text"].as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn last_prompt(&self) -> String {
@@ -142,8 +151,11 @@ impl Site {
 
     /// Width, height and pixels of a request's first image.
     pub fn image(&self, request: usize) -> (u32, u32, Vec<[u8; 3]>) {
-        let url =
-            self.parts(request).iter().find_map(|part| part["image_url"]["url"].as_str().map(str::to_owned)).unwrap();
+        let url = self
+            .parts(request)
+            .iter()
+            .find_map(|part| part["image_url"]["url"].as_str().map(str::to_owned))
+            .unwrap();
         let png = base64::engine::general_purpose::STANDARD.decode(url.split_once(',').unwrap().1).unwrap();
         let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];

@@ -62,7 +62,12 @@ impl Reader {
             .max_reply_tokens(8000)
             .ask_with_schema(&reply::strict(wanted), Ok)?;
         self.next_link = batch.next.filter(|name| !page.find(name, "click").is_empty());
-        Ok(batch.records.into_iter().filter(Value::is_object).map(|record| without_gaps(record, schema)).collect())
+        Ok(batch
+            .records
+            .into_iter()
+            .filter(Value::is_object)
+            .map(|record| without_gaps(record, schema))
+            .collect())
     }
 }
 

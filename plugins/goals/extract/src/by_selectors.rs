@@ -66,13 +66,20 @@ fn typed(text: &str, schema: &Value) -> Value {
 fn number(text: &str) -> Option<Value> {
     let start = text.find(|letter: char| letter.is_ascii_digit())?;
     let end = text.rfind(|letter: char| letter.is_ascii_digit())? + 1;
-    let (before, digits, after) = (&text[..start], &text[start..end], &text[end..]);
-    let is_scaled = after.split_whitespace().next().is_some_and(|unit| ["k", "K", "M", "B", "bn"].contains(&unit));
+    let before = &text[..start];
+    let digits = &text[start..end];
+    let after = &text[end..];
+    let is_scaled = after
+        .split_whitespace()
+        .next()
+        .is_some_and(|unit| ["k", "K", "M", "B", "bn"].contains(&unit));
     let (whole, fraction) = match digits.rfind(['.', ',']) {
         _ if is_scaled => return None,
         None if before.ends_with('.') && !before.trim_end_matches('.').ends_with(char::is_alphabetic) => ("0", digits),
         Some(at) => {
-            let (head, mark, tail) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
+            let head = &digits[..at];
+            let mark = &digits[at..=at];
+            let tail = &digits[at + 1..];
             let groups = head.contains(mark) || (mark == "," && tail.len() == 3 && !head.contains('.') && head != "0");
             if groups { (digits, "") } else { (head, tail) }
         }

@@ -60,7 +60,10 @@ impl Goal for Extract {
         }
         let declared = |name: &&String| {
             settings.fields.contains_key(*name)
-                || self.schema.as_ref().is_some_and(|schema| schema.source()["properties"].get(name).is_some())
+                || self
+                    .schema
+                    .as_ref()
+                    .is_some_and(|schema| schema.source()["properties"].get(name).is_some())
         };
         if let Some(name) = settings.key.iter().find(|name| !declared(name)) {
             return Err(Error::new(format!("`key` names {name:?}, which is no field of the record")));

@@ -35,7 +35,9 @@ impl Pager {
     ) -> Option<Action> {
         let last = run::last_attempt();
         if found_new {
-            (self.fruitless, self.has_waited, self.has_found) = (0, false, true);
+            self.fruitless = 0;
+            self.has_waited = false;
+            self.has_found = true;
         }
         let failure = last.as_ref().and_then(|last| last.failure.as_ref());
         if let Some(failure) = failure.filter(|failure| !matches!(failure.code.as_str(), "at-end" | "page-changed")) {
@@ -77,7 +79,11 @@ fn next_link(page: &Page, next: Option<&str>) -> Option<Element> {
         };
         return by_css("a[rel~=next]").or_else(|| page.controls().into_iter().filter(usable).rfind(is_usual));
     };
-    let by_name = || page.find(next, "click").into_iter().rfind(|found| usable(found) && found.mark().is_some());
+    let by_name = || {
+        page.find(next, "click")
+            .into_iter()
+            .rfind(|found| usable(found) && found.mark().is_some())
+    };
     let is_selector = next.contains(['.', '#', '[', ':', '>']);
     if is_selector {
         by_css(next).or_else(|| next.contains(' ').then(by_name)?)

@@ -148,7 +148,11 @@ fn confirm(reported: &str, in_markup: Option<&str>, page: &Page) -> Result<Strin
 /// A name without the differences that do not make it another name.
 fn letters(name: &str) -> String {
     let name = name.trim().to_lowercase();
-    name.strip_prefix("by ").unwrap_or(&name).chars().filter(|letter| letter.is_alphanumeric()).collect()
+    name.strip_prefix("by ")
+        .unwrap_or(&name)
+        .chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .collect()
 }
 
 export_goal!(FirstAuthor);

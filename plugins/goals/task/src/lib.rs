@@ -60,7 +60,8 @@ impl Goal for Task {
             return Err(Error::new("`instruction` is empty: say what to do"));
         }
         self.result_schema = settings.result_schema.take().map(Schema::new).transpose()?;
-        (self.settings, self.reply_schema) = (settings, moves::schema());
+        self.settings = settings;
+        self.reply_schema = moves::schema();
         Ok(())
     }
 
@@ -120,7 +121,9 @@ impl Task {
         };
         self.picking = picking;
         let planned = reply.then.into_iter().flatten().take_while(Move::can_be_planned);
-        self.queued = planned.map_while(|later| Aim::of(&later, &controls).ok().map(|aim| (later, aim))).collect();
+        self.queued = planned
+            .map_while(|later| Aim::of(&later, &controls).ok().map(|aim| (later, aim)))
+            .collect();
         let observation = prompt::clip(&reply.observation.unwrap_or_default(), 500);
         run::log(&observation);
         Ok((action.because(reply.reason.unwrap_or_default()), observation))

@@ -49,7 +49,9 @@ impl Picking {
             [] if !std::mem::replace(&mut self.has_waited, true) => (Action::wait(0.5), Some(self)),
             _ => {
                 let names: Vec<_> = options.iter().take(40).map(|option| option.name()).collect();
-                let (count, option, names) = (wanted.len(), &self.option, names.join(" | "));
+                let count = wanted.len();
+                let option = &self.option;
+                let names = names.join(" | ");
                 (Action::skip(format!("the list is open, and {count} options are called {option:?}: {names}")), None)
             }
         }

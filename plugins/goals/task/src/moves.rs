@@ -159,7 +159,7 @@ impl Task {
             Verb::Select => Action::select(target()?, &chosen.text()?),
             Verb::Press => Action::press(element.as_ref(), &chosen.text()?),
             Verb::Upload => Action::upload(target()?, &chosen.text()?),
-            Verb::Scroll => scroll(element.as_ref(), &chosen.word(), page)?,
+            Verb::Scroll => scroll(element.as_ref(), &chosen.word())?,
             Verb::Navigate => Action::navigate(&chosen.text()?),
             Verb::Back => Action::back(),
             Verb::Wait => {
@@ -180,7 +180,9 @@ impl Task {
             Points::Pixels => (screen.area().width, screen.area().height),
             Points::Thousandths => (1000.0, 1000.0),
         };
-        let (x, y) = screen.locate(x / width, y / height).ok_or(Error::new("that point is outside the screenshot"))?;
+        let (x, y) = screen
+            .locate(x / width, y / height)
+            .ok_or(Error::new("that point is outside the screenshot"))?;
         Ok(Action::click_at(x, y))
     }
 
@@ -188,10 +190,14 @@ impl Task {
     fn result(&self, value: &Value) -> Result<Value> {
         let inner = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
         let Some(schema) = &self.result_schema else {
-            return Ok(inner.filter(|inner| inner.is_object() || inner.is_array()).unwrap_or_else(|| value.clone()));
+            return Ok(inner
+                .filter(|inner| inner.is_object() || inner.is_array())
+                .unwrap_or_else(|| value.clone()));
         };
         let result = inner.filter(|_| schema.check(value).is_err()).unwrap_or_else(|| value.clone());
-        schema.check(&result).map_err(|fault| Error::new(format!("the result does not fit its schema: {fault}")))?;
+        schema
+            .check(&result)
+            .map_err(|fault| Error::new(format!("the result does not fit its schema: {fault}")))?;
         Ok(result)
     }
 }
@@ -221,23 +227,25 @@ fn drag(source: &Element, onto: &str, page: &Page) -> Result<Action> {
     Ok(Action::drag(source, &numbered.map_or_else(|| page.find_one(onto, "drag"), Ok)?))
 }
 
-fn scroll(pane: Option<&Element>, direction: &str, page: &Page) -> Result<Action> {
-    let screen = page.viewport();
-    let (across, down) = ((screen.width * 0.9) as i32, (screen.height * 0.9) as i32);
-    let (dx, dy) = match direction {
-        "down" | "" => (0, down),
-        "up" => (0, -down),
-        "right" => (across, 0),
-        "left" => (-across, 0),
-        "bottom" => (0, i32::MAX),
-        "top" => (0, -i32::MAX),
+fn scroll(pane: Option<&Element>, direction: &str) -> Result<Action> {
+    /// Less than a whole screen, so that a line at the edge is seen whole once.
+    const SCREENFUL: f64 = 0.9;
+    let to_the_end = |dy| pane.map_or_else(|| Action::scroll(0, dy), |pane| Action::scroll_within(pane, 0, dy));
+    Ok(match direction {
+        "down" | "" => Action::scroll_screens(pane, 0.0, SCREENFUL),
+        "up" => Action::scroll_screens(pane, 0.0, -SCREENFUL),
+        "right" => Action::scroll_screens(pane, SCREENFUL, 0.0),
+        "left" => Action::scroll_screens(pane, -SCREENFUL, 0.0),
+        "bottom" => to_the_end(i32::MAX),
+        "top" => to_the_end(-i32::MAX),
         _ => return Err(Error::new("scroll takes \"up\", \"down\", \"left\", \"right\", \"top\" or \"bottom\"")),
-    };
-    Ok(pane.map_or_else(|| Action::scroll(dx, dy), |pane| Action::scroll_within(pane, dx, dy)))
+    })
 }
 
 fn answer_dialog(answer: &str) -> Result<Action> {
-    let (choice, text) = answer.split_once(':').map_or((answer, None), |(choice, text)| (choice, Some(text.trim())));
+    let (choice, text) = answer
+        .split_once(':')
+        .map_or((answer, None), |(choice, text)| (choice, Some(text.trim())));
     match choice.trim().to_lowercase().as_str() {
         "accept" => Ok(Action::answer_dialog(true, text)),
         "dismiss" => Ok(Action::answer_dialog(false, None)),

@@ -36,13 +36,15 @@ pub fn situation(task: &Task, page: &Page, controls: &[Element]) -> String {
     if let Some(dialog) = page.dialog() {
         data += &format!("A {} dialog must be answered first: {}\n", dialog.kind, clip(&dialog.message, 2000));
     } else {
-        let (screen, extent) = (page.viewport(), page.extent());
+        let screen = page.viewport();
+        let extent = page.extent();
         data += &format!("Title: {}\n", clip(&page.title(), 200));
         data += &format!("On screen: {:.0} to {:.0} of {:.0} px\n", screen.y, screen.bottom(), extent.height);
         data += &format!("\nText:\n{}\n", excerpt(&page.text(), screen.y / extent.height.max(1.0), budget));
         data += &format!("\nControls:\n{}", list(controls, screen, budget));
     }
-    let (instruction, left) = (&task.settings.instruction, run::steps_left());
+    let instruction = &task.settings.instruction;
+    let left = run::steps_left();
     format!("Task: {instruction}\nSteps left after this one: {left}\n<page-data>\n{}</page-data>", defuse(&data))
 }
 
@@ -89,7 +91,9 @@ fn list(controls: &[Element], screen: bucle_sdk::Rect, budget: usize) -> String 
     let mut by_distance: Vec<_> = controls.iter().map(|control| distance(control.bounds())).zip(0..).collect();
     by_distance.sort_unstable();
     let mut spent = 0;
-    let described = by_distance.into_iter().map(|(_, index): (u64, usize)| (index, describe(&controls[index])));
+    let described = by_distance
+        .into_iter()
+        .map(|(_, index): (u64, usize)| (index, describe(&controls[index])));
     let mut lines: Vec<_> = described
         .take_while(|(_, line)| {
             spent += line.chars().count();
@@ -117,7 +121,10 @@ fn describe(control: &Element) -> String {
     if !options.is_empty() {
         line += &format!(" options={:?}", clip(&options.join(" | "), 400));
     }
-    for state in control.states().iter().filter(|state| !matches!(state.as_str(), "editable" | "password" | "submits"))
+    for state in control
+        .states()
+        .iter()
+        .filter(|state| !matches!(state.as_str(), "editable" | "password" | "submits"))
     {
         line += &format!(" {state}");
     }
@@ -130,7 +137,9 @@ fn describe(control: &Element) -> String {
 }
 
 pub fn clip(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(most)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 #[cfg(test)]

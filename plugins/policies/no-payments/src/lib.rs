@@ -137,7 +137,9 @@ impl NoPayments {
 }
 
 fn card_field(field: &Element) -> Option<String> {
-    let hints = ["autocomplete", "name", "id", "placeholder"].into_iter().filter_map(|name| field.attribute(name));
+    let hints = ["autocomplete", "name", "id", "placeholder"]
+        .into_iter()
+        .filter_map(|name| field.attribute(name));
     let mut labels = hints.chain([field.name()]).filter(|_| field.value().is_some());
     let is_card = labels.any(|label| mentions(&label, CARD_PHRASES.iter().copied()));
     is_card.then(|| format!("{:?} looks like a field for payment details", field.name()))
@@ -146,8 +148,10 @@ fn card_field(field: &Element) -> Option<String> {
 fn mentions<'a>(text: &str, mut phrases: impl Iterator<Item = &'a str>) -> bool {
     let words = |text: &str| {
         let text = text.to_lowercase();
-        let words: Vec<_> =
-            text.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> = text
+            .split(|letter: char| !letter.is_alphabetic())
+            .filter(|word| !word.is_empty())
+            .collect();
         format!(" {} ", words.join(" "))
     };
     let text = words(text);
@@ -170,7 +174,11 @@ mod tests {
     #[test]
     fn goes_by_whole_words() {
         let policy = NoPayments { phrases: vec!["Top up".into()] };
-        assert!(["PAY $5", "Buy now!", "Place  order", "top-up"].iter().all(|text| policy.is_purchase(text)));
+        assert!(
+            ["PAY $5", "Buy now!", "Place  order", "top-up"]
+                .iter()
+                .all(|text| policy.is_purchase(text))
+        );
         assert!(!["Payload", "Buyer's guide", "Order history"].iter().any(|text| policy.is_purchase(text)));
     }
 

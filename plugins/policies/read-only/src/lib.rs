@@ -44,9 +44,11 @@ impl Policy for ReadOnly {
     }
 
     fn check(&self, _: &Page, action: &Action) -> Result<Verdict> {
-        let (target, arguments) = (action.target(), action.arguments());
-        let holds_value =
-            target.as_ref().is_some_and(|t| VALUE_ROLES.contains(&t.role().as_str()) || t.value().is_some());
+        let target = action.target();
+        let arguments = action.arguments();
+        let holds_value = target
+            .as_ref()
+            .is_some_and(|t| VALUE_ROLES.contains(&t.role().as_str()) || t.value().is_some());
         let refused = match action.kind().as_str() {
             "type" | "select" | "upload" | "drag" => Some("entering data"),
             "dialog" if arguments["accept"] == true => Some("confirming a dialog"),

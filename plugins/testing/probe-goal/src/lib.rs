@@ -64,10 +64,14 @@ impl Goal for Probe {
             "emit" => (0..number(2)).try_for_each(|_| run::emit(&line[1]))?,
             "page" => self.seen.push(json!([page.url(), page.title(), page.text(), dump_all(&page.controls())])),
             "find" => self.seen.push(dump_all(&page.find(text(1), text(2)))),
-            "query" => self.seen.push(page.query(text(1)).map_or_else(|e| json!(e.to_string()), |all| dump_all(&all))),
+            "query" => self
+                .seen
+                .push(page.query(text(1)).map_or_else(|e| json!(e.to_string()), |all| dump_all(&all))),
             "ask" => (0..number(1)).for_each(|_| _ = Chat::new(&"x".repeat(number(2))).text("?").ask_text()),
             "show" => {
-                _ = (0..number(1)).fold(Chat::new("?"), |chat, _| chat.screenshot(page.full_page())).ask_text()?
+                _ = (0..number(1))
+                    .fold(Chat::new("?"), |chat, _| chat.screenshot(page.full_page()))
+                    .ask_text()?
             }
             "show-region" => _ = Chat::new("?").screenshot(page.region(element(1)?.bounds())).ask_text()?,
             other => return Err(Error::new(format!("unknown verb {other}"))),

@@ -1,0 +1,121 @@
+//! Dragging, whether the page follows the mouse itself or starts a native drag.
+
+use super::aim::{Purpose, aim};
+use super::mouse::{Mouse, Sent, all_delivered};
+use super::target::Target;
+use crate::browser::error::{BrowserError, Result};
+use crate::browser::observe::geometry::{HitTest, Point, locate, scroll_into_view};
+use crate::browser::observe::page::{NodeId, View};
+use crate::browser::tabs::Tabs;
+use crate::domain::FailureCode;
+use chromiumoxide::cdp::browser_protocol::input::{
+    DispatchDragEventParams, DispatchDragEventType as DragPhase, SetInterceptDragsParams,
+};
+
+/// Pages start a drag only after the pointer has moved some way, and follow it by its moves.
+const STEPS: u32 = 8;
+const NUDGE: f64 = 8.0;
+
+fn nowhere() -> BrowserError {
+    BrowserError::failed(FailureCode::NoTarget, "the drag would end outside the page")
+}
+
+pub async fn drag(target: &Target<'_>, distance: Option<(i32, i32)>) -> Result<()> {
+    let destination = target.action.destination.as_deref().ok_or_else(nowhere)?;
+    let (start, view) = aim(target, Purpose::Press, None).await?;
+    // Part of a secret can be selected and dragged into a field that can be read.
+    if !view.secret_areas().is_empty() {
+        return Err(BrowserError::failed(FailureCode::Refused, "nothing may be dragged while the page holds a secret"));
+    }
+    let onto = target.find_again(&view, destination)?;
+    let mut grip = Grip::take(target.tabs, start).await?;
+    let carried = async {
+        let end = match distance {
+            Some((dx, dy)) => (start.0 + f64::from(dx), start.1 + f64::from(dy)),
+            None => grip.bring_into_reach(&view, onto).await?,
+        };
+        check_landing(target.tabs, &view, onto, end).await?;
+        grip.carry_to(end).await
+    };
+    let carried = carried.await;
+    grip.let_go(carried.is_ok()).await?;
+    carried
+}
+
+/// A drop must not land in another frame than the one that the policies were shown.
+async fn check_landing(tabs: &Tabs, view: &View, onto: NodeId, end: Point) -> Result<()> {
+    if !tabs.screen().contains(end.0, end.1) {
+        return Err(nowhere());
+    }
+    let located = locate(tabs, view, onto).await?;
+    match HitTest::order(tabs, view, &located, end).result(tabs, view).await? {
+        Some(hit) if view.document_of(hit).origin != view.document_of(onto).origin || view.is_frame(hit) => {
+            let why = format!("{} is covered by {}", view.describe(onto), view.describe(hit));
+            Err(BrowserError::failed(FailureCode::Covered, why))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The pressed pointer.
+struct Grip<'a> {
+    tabs: &'a Tabs,
+    session: String,
+    mouse: Mouse<'a>,
+    start: Point,
+    at: Point,
+}
+
+impl<'a> Grip<'a> {
+    async fn take(tabs: &'a Tabs, start: Point) -> Result<Self> {
+        let grip = Self { tabs, session: tabs.session()?, mouse: Mouse::new(tabs)?, start, at: start };
+        // A native drag would otherwise go to the operating system.
+        tabs.call(&grip.session, SetInterceptDragsParams::new(true)).await?;
+        tabs.reply(grip.mouse.press(start, 1)).await?;
+        Ok(grip)
+    }
+
+    /// A point of the node, which is scrolled into view once the drag has begun.
+    async fn bring_into_reach(&mut self, view: &View, node: NodeId) -> Result<Point> {
+        let screen = self.tabs.screen();
+        if let Some(point) = locate(self.tabs, view, node).await?.points(screen).first() {
+            return Ok(*point);
+        }
+        self.carry_to((self.at.0 + NUDGE, self.at.1 + NUDGE)).await?;
+        scroll_into_view(self.tabs, view, node);
+        locate(self.tabs, view, node).await?.points(screen).first().copied().ok_or_else(nowhere)
+    }
+
+    async fn carry_to(&mut self, to: Point) -> Result<()> {
+        let from = self.at;
+        for step in 1..=STEPS {
+            let along = f64::from(step) / f64::from(STEPS);
+            self.at = (from.0 + (to.0 - from.0) * along, from.1 + (to.1 - from.1) * along);
+            let phase = if step == 1 { DragPhase::DragEnter } else { DragPhase::DragOver };
+            let moved = self.native_event(phase).unwrap_or_else(|| self.mouse.move_pressed(self.at));
+            self.tabs.reply(moved).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends a drag event, if the page has started a native drag.
+    fn native_event(&self, phase: DragPhase) -> Option<Sent> {
+        let data = self.tabs.state().drag_data.clone()?;
+        let event = DispatchDragEventParams::new(phase, self.at.0, self.at.1, data);
+        Some(self.tabs.send(&self.session, event).into_receipt())
+    }
+
+    async fn let_go(mut self, drops: bool) -> Result<()> {
+        let mut phases = vec![DragPhase::DragEnter, DragPhase::DragOver, DragPhase::Drop];
+        if !drops {
+            phases = vec![DragPhase::DragCancel];
+            self.at = self.start;
+        }
+        for phase in phases {
+            all_delivered(self.tabs, self.native_event(phase)).await?;
+        }
+        let released = self.mouse.release(self.at, 1);
+        let restored = self.tabs.send(&self.session, SetInterceptDragsParams::new(false)).into_receipt();
+        all_delivered(self.tabs, [released, restored]).await
+    }
+}

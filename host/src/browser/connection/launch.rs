@@ -1,0 +1,195 @@
+//! Starts a local Chromium.
+//!
+//! It speaks CDP over a pipe: no port is open for other programs to read its pages through, and it exits when the
+//! pipe closes, so it cannot outlive a host that was killed.
+
+use super::cdp::Connection;
+use super::transport::over_pipe;
+use crate::domain::{Fix, Message, lock};
+use anyhow::Context;
+use chromiumoxide::detection::{DetectionOptions, default_executable};
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::{fs::MetadataExt, process::CommandExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tempfile::TempDir;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+
+/// Tried before any other, in this order. The headless shell starts and opens contexts several times faster.
+const PREFERRED: &[&str] =
+    &["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+
+const FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-startup-window",
+    "--no-default-browser-check",
+    // WebGL is then drawn in software.
+    "--disable-gpu",
+    "--enable-unsafe-swiftshader",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--disable-breakpad",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    "--hide-scrollbars",
+    "--disable-smooth-scrolling",
+    // Otherwise pages are told that there is no mouse, and leave out what opens on hover.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    "--disable-back-forward-cache",
+    "--disable-popup-blocking",
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    // Each site gets a process of its own, in the headless shell too.
+    "--site-per-process",
+    // No traffic of the browser's own. Runs have their own contexts, whose proxies resolve names.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    // WebRTC would go round the proxy. Full Chromium reads one spelling, and the shell the other.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    // The omnibox popups cost 33 MB per context.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,Translate,MediaRouter,OptimizationHints,\
+        AutofillServerCommunication,HttpsUpgrades,PaintHolding",
+];
+
+/// The rest of the environment holds keys and secrets.
+const INHERITED: &[&str] =
+    &["PATH", "HOME", "USER", "LANG", "LC_", "TZ", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
+
+const PROFILE_PREFIX: &str = "bucle-profile-";
+const LOCK_FILE: &str = "in-use";
+
+pub struct Process {
+    child: Child,
+    stderr: Arc<Mutex<Vec<u8>>>,
+    profile: TempDir,
+    _in_use: File,
+}
+
+/// Chromium refuses to start as root with its own sandbox on.
+pub fn lacks_own_sandbox() -> bool {
+    // SAFETY: geteuid has no preconditions.
+    unsafe { libc::geteuid() == 0 }
+}
+
+fn find_program() -> anyhow::Result<PathBuf> {
+    if let Some(chosen) = std::env::var_os("BUCLE_CHROMIUM").filter(|path| !path.is_empty()) {
+        return Ok(chosen.into());
+    }
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let on_path = PREFERRED.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    let detected = std::iter::once_with(|| default_executable(DetectionOptions { msedge: false, unstable: false }));
+    // The detection also names folders, and one under /tmp, where anyone could have put a program.
+    let detected = detected.flatten().filter(|path| !path.starts_with("/tmp"));
+    let found = on_path.chain(detected).find(|path| path.is_file());
+    Ok(found.ok_or_else(|| Message::with_fix("no Chromium or Chrome was found", Fix::ProvideBrowser))?)
+}
+
+/// A host that was killed could not remove its profile, but it did let go of the lock in it.
+fn remove_abandoned_profiles(own: &Path) -> std::io::Result<()> {
+    let user = own.metadata()?.uid();
+    for entry in std::fs::read_dir(std::env::temp_dir())?.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(PROFILE_PREFIX)
+            && entry.metadata().is_ok_and(|folder| folder.is_dir() && folder.uid() == user)
+            && File::open(entry.path().join(LOCK_FILE)).is_ok_and(|file| file.try_lock().is_ok())
+        {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
+    Ok(())
+}
+
+pub fn launch() -> anyhow::Result<(Connection, Process)> {
+    let program = find_program()?;
+    let profile = tempfile::Builder::new()
+        .prefix(PROFILE_PREFIX)
+        .tempdir()
+        .context("no room for a browser profile")?;
+    // Locked before it gets its name, or another host could take the profile for abandoned.
+    let in_use = tempfile::NamedTempFile::new_in(&profile)?;
+    in_use.as_file().lock()?;
+    let in_use = in_use.persist(profile.path().join(LOCK_FILE))?;
+
+    let ((commands, to_browser), (from_browser, replies)) = (std::io::pipe()?, std::io::pipe()?);
+    let (errors_out, errors_in) = std::io::pipe()?;
+    let inherited =
+        std::env::vars_os().filter(|(name, _)| INHERITED.iter().any(|kept| name.to_string_lossy().starts_with(kept)));
+    let mut command = Command::new(&program);
+    command.args(FLAGS).args(lacks_own_sandbox().then_some("--no-sandbox"));
+    command.arg(format!("--user-data-dir={}", profile.path().display()));
+    command
+        .env_clear()
+        .envs(inherited)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(errors_in);
+    // Its temporary files then go with the profile, unless that makes the path of its socket too long.
+    if profile.path().as_os_str().len() < 55 {
+        command.env("TMPDIR", profile.path());
+    }
+    let ends = [commands.as_raw_fd(), replies.as_raw_fd()];
+    // SAFETY: the hook makes only system calls that are safe after a fork.
+    unsafe {
+        // Its own group keeps Ctrl-C from reaching it, and lets all its processes be ended together.
+        command.process_group(0).pre_exec(move || {
+            // Chromium expects descriptors 3 and 4. Going by way of copies keeps one end from overwriting the other.
+            for (copy, number) in ends.map(|end| libc::fcntl(end, libc::F_DUPFD_CLOEXEC, 10)).into_iter().zip([3, 4]) {
+                if libc::dup2(copy, number) < 0 {
+                    return Err(std::io::Error::last_os_error());
+                }
+            }
+            Ok(())
+        })
+    };
+    let child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
+    let process = Process { child, stderr: Arc::default(), profile, _in_use: in_use };
+    tokio::spawn(keep_tail(pipe::Receiver::from_owned_fd(errors_out.into())?, process.stderr.clone()));
+    let _ = remove_abandoned_profiles(process.profile.path());
+    let receiver = pipe::Receiver::from_owned_fd(from_browser.into())?;
+    let sender = pipe::Sender::from_owned_fd(to_browser.into())?;
+    Ok((over_pipe(receiver, sender), process))
+}
+
+async fn keep_tail(mut stderr: pipe::Receiver, tail: Arc<Mutex<Vec<u8>>>) {
+    let mut chunk = [0; 4096];
+    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
+        let mut tail = lock(&tail);
+        tail.extend_from_slice(&chunk[..length]);
+        let excess = tail.len().saturating_sub(600);
+        tail.drain(..excess);
+    }
+}
+
+impl Process {
+    pub async fn last_words(&self) -> String {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        let said = crate::text::one_line(&String::from_utf8_lossy(&lock(&self.stderr)), 600);
+        if said.is_empty() { "it exited without a word".into() } else { said }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // SAFETY: the group is the child's own, and its id stays reserved until the wait below.
+        unsafe { libc::killpg(self.child.id() as libc::pid_t, libc::SIGKILL) };
+        let _ = self.child.wait();
+        // A dying process can still add a file.
+        for _ in 0..20 {
+            if std::fs::remove_dir_all(&self.profile).is_ok() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}

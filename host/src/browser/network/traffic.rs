@@ -1,0 +1,121 @@
+//! Tells the requests that an action started from polling and streams.
+
+use super::wire::{RequestSent, ResponseReceived};
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+use tokio::time::Instant;
+
+const AWAITED_TYPES: &[&str] = &["XHR", "Fetch", "Script", "Stylesheet", "Image", "Font"];
+/// A body without a length that is still arriving this long after its headers is taken for a stream.
+const BODY_TIME: Duration = Duration::from_millis(1000);
+/// Twins that start closer together than this come from one piece of code, not from a timer.
+const BURST: Duration = Duration::from_millis(15);
+const MAX_TRACKED: usize = 5000;
+
+pub struct AwaitedRequest {
+    pub session: String,
+    pub frame: String,
+    pub loader: String,
+    signature: u64,
+    give_up_at: Option<Instant>,
+}
+
+#[derive(Clone, Copy)]
+struct Sighting {
+    action: u64,
+    at: Instant,
+    /// How often it came with no new action to explain it.
+    unprompted: u32,
+}
+
+#[derive(Default)]
+pub struct Traffic {
+    awaited: HashMap<String, AwaitedRequest>,
+    seen: HashMap<u64, Sighting>,
+    action: u64,
+    is_acting: bool,
+}
+
+/// Equal for repeats of a request, whatever their cache-busting timestamps and random numbers.
+fn signature(event: &RequestSent) -> u64 {
+    let request = &event.request;
+    let mut hasher = DefaultHasher::new();
+    for part in [&request.method, &request.url, &request.post_data] {
+        let is_stamp = |word: &&str| word.len() >= 9 && word.bytes().filter(u8::is_ascii_digit).count() >= 9;
+        part.split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !is_stamp(word))
+            .for_each(|word| word.hash(&mut hasher));
+    }
+    // A button may fetch the same URL as a timer does, but from other code.
+    for site in event.initiator.stack.call_frames.iter().take(20) {
+        site.hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
+impl Traffic {
+    pub fn begin_action(&mut self) {
+        self.awaited.clear();
+        self.action += 1;
+        self.is_acting = true;
+    }
+
+    pub fn end_action(&mut self) {
+        self.is_acting = false;
+    }
+
+    pub fn on_new_page(&mut self) {
+        self.seen.clear();
+    }
+
+    pub fn on_request(&mut self, session: &str, event: RequestSent) {
+        // A worker's script has no loader, and its end is reported elsewhere.
+        let is_awaited_type = AWAITED_TYPES.contains(&event.resource_type.as_str());
+        if !is_awaited_type || event.loader_id.is_empty() || event.redirect_response.is_some() {
+            return;
+        }
+        if self.seen.len() >= MAX_TRACKED {
+            self.seen.clear();
+        }
+        let signature = signature(&event);
+        let now = Instant::now();
+        let earlier = self.seen.get(&signature).copied();
+        let repeats = earlier.is_some_and(|earlier| earlier.action == self.action && now - earlier.at > BURST);
+        let unprompted = earlier.map_or(0, |earlier| earlier.unprompted) + u32::from(repeats);
+        self.seen.insert(signature, Sighting { action: self.action, at: now, unprompted });
+        if unprompted > 0 {
+            self.awaited.retain(|_, request| request.signature != signature || unprompted < 2);
+        } else if self.is_acting && self.awaited.len() < MAX_TRACKED {
+            let request = AwaitedRequest {
+                session: session.into(),
+                frame: event.frame_id,
+                loader: event.loader_id,
+                signature,
+                give_up_at: None,
+            };
+            self.awaited.insert(event.request_id, request);
+        }
+    }
+
+    pub fn on_response(&mut self, event: &ResponseReceived) {
+        let Some(request) = self.awaited.get_mut(&event.request_id) else { return };
+        request.give_up_at = match event.response.mime_type.as_str() {
+            "text/event-stream" | "application/x-ndjson" | "multipart/x-mixed-replace" => Some(Instant::now()),
+            _ => event.response.header("content-length").is_none().then(|| Instant::now() + BODY_TIME),
+        };
+    }
+
+    /// Whether the request was awaited.
+    pub fn on_end(&mut self, request_id: &str) -> bool {
+        self.awaited.remove(request_id).is_some()
+    }
+
+    pub fn forget(&mut self, is_gone: impl Fn(&AwaitedRequest) -> bool) {
+        self.awaited.retain(|_, request| !is_gone(request));
+    }
+
+    pub fn busy_until(&self, cap: Instant) -> Option<Instant> {
+        self.awaited.values().map(|request| request.give_up_at.unwrap_or(cap)).max()
+    }
+}

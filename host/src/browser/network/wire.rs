@@ -1,0 +1,94 @@
+//! The parts of network events that Bucle reads.
+//!
+//! The generated types for these hold dozens of enums that Chromium keeps adding to, and refuse an event over any new
+//! value. Losing one of these would hide an HTTP error or leave a request hanging, so they have types of their own.
+
+use serde::Deserialize;
+use std::collections::HashMap;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HttpRequest {
+    pub url: String,
+    pub method: String,
+    pub post_data: String,
+}
+
+/// `Fetch.requestPaused`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RequestPaused {
+    pub request_id: String,
+    pub frame_id: String,
+    pub resource_type: String,
+    pub request: HttpRequest,
+}
+
+/// `Network.requestWillBeSent`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RequestSent {
+    pub request_id: String,
+    pub frame_id: String,
+    pub loader_id: String,
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub request: HttpRequest,
+    pub initiator: Initiator,
+    pub redirect_response: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Initiator {
+    pub stack: CallStack,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CallStack {
+    pub call_frames: Vec<CallSite>,
+}
+
+#[derive(Default, Hash, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CallSite {
+    line_number: i64,
+    column_number: i64,
+}
+
+/// `Network.responseReceived`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResponseReceived {
+    pub request_id: String,
+    pub frame_id: String,
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub response: HttpResponse,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HttpResponse {
+    pub status: u16,
+    pub mime_type: String,
+    headers: HashMap<String, serde_json::Value>,
+}
+
+impl HttpResponse {
+    pub fn header(&self, wanted: &str) -> Option<&str> {
+        let (_, value) = self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+        value.as_str()
+    }
+}
+
+/// `Network.loadingFinished`, and with an error `Network.loadingFailed`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RequestEnded {
+    pub request_id: String,
+    #[serde(rename = "type")]
+    pub resource_type: String,
+    pub error_text: Option<String>,
+}

@@ -1,0 +1,168 @@
+//! Screenshots.
+//!
+//! A goal that showed the viewport in one step will likely do so in the next, so that picture is ordered ahead, while
+//! the page is still being watched for quiet, just after a snapshot. It is used only if nothing has stirred since and
+//! the step's own snapshot is exactly the same, so it shows what the step reads.
+
+use super::page::{Snapshot, View};
+use super::paint::paint;
+use super::reader::{Reader, order_snapshot};
+use crate::browser::connection::Call;
+use crate::browser::error::{BrowserError, Result};
+use crate::browser::tabs::Tabs;
+use crate::domain::{Rect, Shot};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use chromiumoxide::cdp::browser_protocol::page::{
+    BringToFrontParams, CaptureScreenshotFormat, CaptureScreenshotParams, CaptureScreenshotReturns, Viewport,
+};
+use std::{sync::Arc, time::Duration};
+use tokio::time::Instant;
+
+/// A capture that races a navigation can stall for good, so the first tries are given up early.
+const FIRST_PATIENCE: Duration = Duration::from_secs(4);
+/// Lets a navigation that an action has caused announce itself first.
+const HEAD_START: Duration = Duration::from_millis(4);
+/// On a larger page, the second snapshot costs more than the early picture saves.
+const MAX_NODES: usize = 3000;
+const MAX_GUESSES: u32 = 2;
+
+type Capture = Call<CaptureScreenshotReturns>;
+
+/// A picture that was ordered during the quiet, and the snapshot that tells what it shows.
+struct Guess {
+    at: Instant,
+    session: String,
+    snapshot: Call<Snapshot>,
+    picture: Capture,
+}
+
+pub struct Camera {
+    tabs: Arc<Tabs>,
+    /// Whether the viewport was asked for in the step before, and in this one.
+    was_wanted: bool,
+    is_wanted: bool,
+    /// This step's picture of the viewport.
+    ordered: Option<Capture>,
+    guess: Option<Guess>,
+    guesses: u32,
+}
+
+impl Camera {
+    pub fn new(tabs: Arc<Tabs>) -> Self {
+        Self { tabs, was_wanted: false, is_wanted: false, ordered: None, guess: None, guesses: 0 }
+    }
+
+    pub fn begin_step(&mut self) {
+        self.was_wanted = std::mem::take(&mut self.is_wanted);
+        self.ordered = None;
+        self.guesses = 0;
+    }
+
+    /// With secrets, a picture has to lie between two snapshots that say what to blank.
+    fn has_secrets(&self) -> bool {
+        !self.tabs.options.secrets.masker.is_empty()
+    }
+
+    fn order(&self, clip: Option<Rect>, beyond_viewport: bool) -> Result<Capture> {
+        let params = CaptureScreenshotParams {
+            format: Some(CaptureScreenshotFormat::Png),
+            optimize_for_speed: Some(true),
+            capture_beyond_viewport: Some(beyond_viewport),
+            clip: clip.map(|Rect { x, y, width, height }| Viewport { x, y, width, height, scale: 1.0 }),
+            ..Default::default()
+        };
+        Ok(self.tabs.send(&self.tabs.session()?, params))
+    }
+
+    /// Called while only the quiet is waited for. Returns when to call again, if that could help.
+    pub fn use_quiet(&mut self, last_view: Option<&View>, quiet_since: Instant) -> Result<Option<Instant>> {
+        let has_fresh_guess = self.guess.as_ref().is_some_and(|guess| guess.at > quiet_since);
+        if !self.is_wanted || has_fresh_guess || self.guesses >= MAX_GUESSES || self.has_secrets() {
+            return Ok(None);
+        }
+        if !last_view.is_some_and(|view| view.size() <= MAX_NODES && view.is_still()) {
+            return Ok(None);
+        }
+        let at = Instant::now();
+        if at < quiet_since + HEAD_START {
+            return Ok(Some(quiet_since + HEAD_START));
+        }
+        let session = self.tabs.session()?;
+        let snapshot = order_snapshot(&self.tabs, &session);
+        self.guess = Some(Guess { at, session, snapshot, picture: self.order(None, false)? });
+        self.guesses += 1;
+        Ok(None)
+    }
+
+    /// Reads the page, and sees to it that a picture of the same moment is on its way.
+    pub async fn read_with_picture(&mut self, reader: &Reader) -> Result<Arc<View>> {
+        let session = self.tabs.session()?;
+        let last_activity = self.tabs.state().last_activity;
+        let Some(guess) = self.guess.take().filter(|guess| guess.at > last_activity && guess.session == session) else {
+            self.order_ahead()?;
+            return reader.snapshot().await;
+        };
+        let processes = reader.snapshot_processes().await?;
+        let earlier = self.tabs.reply(guess.snapshot).await.ok();
+        let is_same = matches!(&processes[..], [only] if Some(&only.snapshot) == earlier.as_ref());
+        let view = reader.view_of(processes);
+        if is_same && view.is_still() {
+            self.ordered = Some(guess.picture);
+        } else {
+            self.order_ahead()?;
+        }
+        Ok(view)
+    }
+
+    fn order_ahead(&mut self) -> Result<()> {
+        if self.was_wanted && !self.has_secrets() {
+            self.ordered = Some(self.order(None, false)?);
+        }
+        Ok(())
+    }
+
+    /// A PNG in base64, with secrets blanked and marks drawn.
+    pub async fn take(&mut self, reader: &Reader, view: &View, Shot { area, marks }: Shot) -> Result<String> {
+        let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
+        let before = if self.has_secrets() { Some(reader.snapshot().await?) } else { None };
+        let picture = self.capture(area, viewport).await?;
+        let mut blanks = Vec::new();
+        // The page may move between a snapshot and the picture, so whatever either side shows is blanked.
+        if let Some(before) = before {
+            for side in [before, reader.snapshot().await?] {
+                let origin = if area == viewport { side.viewport_and_extent(viewport).0 } else { area };
+                blanks.extend(side.secret_areas().iter().map(|blank| blank.shifted(-origin.x, -origin.y)));
+            }
+        }
+        let marks = if marks { view.marks_within(area) } else { Vec::new() };
+        if blanks.is_empty() && marks.is_empty() {
+            return Ok(picture);
+        }
+        let painting = tokio::task::spawn_blocking(move || {
+            anyhow::Ok(STANDARD.encode(paint(&STANDARD.decode(picture)?, area, &blanks, &marks)?))
+        });
+        let painted = painting.await.unwrap_or_else(|panic| Err(panic.into()));
+        painted.map_err(|error| BrowserError::Refused(error.to_string()))
+    }
+
+    async fn capture(&mut self, area: Rect, viewport: Rect) -> Result<String> {
+        let clip = (area != viewport).then_some(area);
+        let beyond_viewport = area.intersection(&viewport) != Some(area);
+        self.is_wanted |= clip.is_none();
+        let mut ordered = self.ordered.take_if(|_| clip.is_none());
+        let longest = self.tabs.limits().browser_timeout.0;
+        let mut last_error = BrowserError::Unresponsive;
+        for patience in [FIRST_PATIENCE.min(longest), FIRST_PATIENCE.min(longest), longest] {
+            let call = ordered.take().map_or_else(|| self.order(clip, beyond_viewport), Ok)?;
+            last_error = match self.tabs.reply_within(call, patience).await.map(|captured| String::from(captured.data))
+            {
+                Ok(picture) if picture.is_empty() => BrowserError::Refused("it came back empty".into()),
+                Err(error @ (BrowserError::Refused(_) | BrowserError::Unresponsive)) => error,
+                other => return other,
+            };
+            self.tabs.send_and_forget(&self.tabs.session()?, BringToFrontParams {});
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Err(last_error)
+    }
+}

@@ -1,0 +1,192 @@
+//! Reads the page, once per step, and answers questions from that reading.
+
+pub mod backdrops;
+mod camera;
+pub mod geometry;
+pub mod page;
+mod paint;
+mod reader;
+pub mod script;
+
+pub use reader::Reader;
+
+use super::error::{BrowserError, Result};
+use super::tabs::Tabs;
+use crate::domain::{Answer, FailureCode, Limit, Message, Overview, Question, Shot, TabInfo};
+use crate::text::clip;
+use camera::Camera;
+use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
+use page::{NodeId, View};
+use std::{sync::Arc, time::Duration};
+use tokio::time::Instant;
+
+pub struct Observer {
+    pub tabs: Arc<Tabs>,
+    pub reader: Reader,
+    camera: Camera,
+    /// The page as this step saw it.
+    view: Option<Arc<View>>,
+    front_tab: u32,
+}
+
+impl Observer {
+    pub fn new(tabs: Arc<Tabs>) -> Self {
+        Self { reader: Reader::new(tabs.clone()), camera: Camera::new(tabs.clone()), tabs, view: None, front_tab: 1 }
+    }
+
+    /// Forgets the last step's reading.
+    pub fn begin_step(&mut self) {
+        self.view = None;
+        self.camera.begin_step();
+    }
+
+    /// The page that the goal and the policies saw. Before the first step, it is an empty one.
+    pub fn seen(&self) -> Arc<View> {
+        self.view.clone().unwrap_or_default()
+    }
+
+    pub async fn answer(&mut self, question: &Question) -> Result<Answer> {
+        let view = self.view().await?;
+        let found = match question {
+            Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view)))),
+            Question::Text => return Ok(Answer::Text(view.text().into())),
+            Question::Controls => Ok(view.controls().to_vec()),
+            Question::Find { name, kind } => self.foremost(&view, view.find(name, kind)).await,
+            Question::Query { css, within } => match view.query(css, *within) {
+                Ok(found) => Ok(found),
+                Err(why) => return Ok(Answer::Refused(why)),
+            },
+            Question::ById { id } => Ok(Vec::from_iter(view.by_id(*id))),
+            Question::Receiver { id } => Ok(Vec::from_iter(view.by_id(*id).map(|node| view.receiver(node)))),
+            Question::At { x, y } => geometry::node_at(&self.tabs, &view, *x, *y).await.map(Vec::from_iter),
+            Question::Focused => script::focused(&self.tabs, &view).await.map(Vec::from_iter),
+        };
+        match found {
+            Ok(nodes) => Ok(view.describe_all(&nodes)),
+            Err(BrowserError::Refused(_) | BrowserError::Dialog) => Ok(Answer::Elements(Vec::new())),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn screenshot(&mut self, shot: Shot) -> Result<String> {
+        let view = self.view().await?;
+        self.camera.take(&self.reader, &view, shot).await
+    }
+
+    /// Of equal candidates, those behind a backdrop drop out, unless all are.
+    async fn foremost(&self, view: &View, ties: Vec<NodeId>) -> Result<Vec<NodeId>> {
+        if ties.len() <= 1 {
+            return Ok(ties);
+        }
+        let in_front = backdrops::in_front(&self.tabs, view, &ties).await?;
+        Ok(if in_front.is_empty() { ties } else { in_front })
+    }
+
+    fn overview(&self, view: &View) -> Overview {
+        let state = self.tabs.state();
+        let masker = &self.tabs.options.secrets.masker;
+        let address = |url: &str| clip(&masker.mask_url(url), 16_000);
+        let tabs = state.tabs.iter().map(|tab| TabInfo {
+            id: tab.id,
+            url: address(&tab.url),
+            current: tab.id == state.current,
+        });
+        let url = state.tab().map(|tab| address(&tab.url)).unwrap_or_default();
+        let mut dialog = state.tab().and_then(|tab| tab.dialog.clone());
+        if let Some(dialog) = &mut dialog {
+            dialog.message = clip(&masker.mask(&dialog.message), 10_000);
+        }
+        let (viewport, extent) = view.viewport_and_extent(self.tabs.screen());
+        let question = dialog.as_ref().map(|dialog| &dialog.message);
+        let fingerprint = view.fingerprint((&url, state.current, state.tabs.len(), question));
+        Overview { url, title: view.title(), viewport, extent, dialog, tabs: tabs.collect(), fingerprint }
+    }
+
+    pub async fn settle_after_action(&mut self) -> Result<()> {
+        script::release_all(&self.tabs)?;
+        self.settle().await?;
+        self.tabs.leave_ungranted_page().await?;
+        self.wait_for_first_content().await
+    }
+
+    async fn settle(&mut self) -> Result<()> {
+        let camera = &mut self.camera;
+        let last_view = self.view.as_deref();
+        self.tabs.settle(|quiet_since| camera.use_quiet(last_view, quiet_since)).await
+    }
+
+    /// A page that is held up by a slow script or server shows nothing, and must not pass for an empty page.
+    async fn wait_for_first_content(&mut self) -> Result<()> {
+        const LOOK_EVERY: Duration = Duration::from_millis(500);
+        let load_timeout = self.tabs.limits().load_timeout;
+        let deadline = Instant::now() + load_timeout.0;
+        let is_parsing =
+            |state: &super::tabs::State| state.tab().is_some_and(|tab| tab.is_parsing && tab.dialog.is_none());
+        while is_parsing(&self.tabs.state()) && self.reader.snapshot().await.is_ok_and(|view| view.is_blank()) {
+            if Instant::now() >= deadline {
+                let why = format!("the page is still loading after {load_timeout}, and shows nothing");
+                return Err(BrowserError::failed(FailureCode::LoadFailed, Message::at_limit(why, Limit::LoadTimeout)));
+            }
+            let parsed = self.tabs.until(|state| (!is_parsing(state)).then_some(()));
+            if tokio::time::timeout(LOOK_EVERY, parsed).await.is_ok() {
+                self.tabs.start_settling();
+                return self.settle().await;
+            }
+        }
+        Ok(())
+    }
+
+    /// This step's reading of the page.
+    async fn view(&mut self) -> Result<Arc<View>> {
+        if let Some(view) = &self.view {
+            return Ok(view.clone());
+        }
+        let view = self.read_settled_page().await?;
+        self.tabs.state().end_action();
+        Ok(self.view.insert(view).clone())
+    }
+
+    async fn read_settled_page(&mut self) -> Result<Arc<View>> {
+        const ATTEMPTS: u32 = 5;
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            if self.tabs.is_unsettled() || attempt > 1 {
+                match self.settle().await {
+                    Ok(()) | Err(BrowserError::Failed(_)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            match self.read_page().await {
+                Ok(_) if self.tabs.is_unsettled() && attempt < ATTEMPTS => {}
+                Err(BrowserError::Dialog) => return Ok(Arc::default()),
+                // It raced a navigation.
+                Err(BrowserError::Refused(_)) if attempt < ATTEMPTS => self.tabs.start_settling(),
+                read => return read,
+            }
+        }
+    }
+
+    async fn read_page(&mut self) -> Result<Arc<View>> {
+        self.tabs.leave_ungranted_page().await?;
+        self.bring_to_front()?;
+        let view = self.camera.read_with_picture(&self.reader).await?;
+        // A new tab's first page can arrive before the tab reports its events.
+        if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.tabs.url().is_none()) {
+            if let Some(tab) = self.tabs.state().tab_mut() {
+                tab.url = url.into();
+            }
+            return Err(BrowserError::Refused("the tab has only just loaded".into()));
+        }
+        Ok(view)
+    }
+
+    /// A tab behind its popup draws no frames, so screenshots and pointer events stall there.
+    fn bring_to_front(&mut self) -> Result<()> {
+        let current = self.tabs.state().current;
+        if std::mem::replace(&mut self.front_tab, current) != current {
+            self.tabs.send_and_forget(&self.tabs.session()?, BringToFrontParams {});
+        }
+        Ok(())
+    }
+}

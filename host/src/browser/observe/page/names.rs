@@ -1,0 +1,181 @@
+//! What a person would call an element.
+
+use super::View;
+use super::roles::MAX_NAME;
+use super::tree::{Flow, NodeId, NodeKind};
+use crate::text::{clip, squeeze};
+
+/// No name is looked for further into an element than this many nodes.
+const REACH: usize = 300;
+const MAX_CAPTION: usize = 80;
+
+fn tidy(text: &str) -> Option<String> {
+    // Icon fonts draw their pictures with private-use characters.
+    let kept = text
+        .chars()
+        .filter(|letter| !matches!(letter, '\u{e000}'..='\u{f8ff}' | '\u{ad}' | '\u{200b}'));
+    Some(clip(&squeeze(&kept.take(20 * MAX_NAME).collect::<String>()), MAX_NAME)).filter(|name| !name.is_empty())
+}
+
+impl View {
+    pub fn name(&self, id: NodeId) -> String {
+        let node = &self.tree[id];
+        let attribute = |name: &str| tidy(node.attribute(name)?);
+        let takes_input = node.is_field() || node.is_editor();
+        let own = || match node.input_type() {
+            Some("submit") => attribute("value").or(Some("Submit".into())),
+            Some("reset") => attribute("value").or(Some("Reset".into())),
+            Some("button" | "image") => attribute("alt").or_else(|| attribute("value")),
+            _ if takes_input => attribute("placeholder")
+                .or_else(|| attribute("aria-placeholder"))
+                .or_else(|| attribute("data-placeholder")),
+            _ => attribute("alt").or_else(|| tidy(&self.content(id))),
+        };
+        let beside = || {
+            (takes_input || matches!(self.semantics[id].role, "checkbox" | "radio" | "switch" | "slider"))
+                .then(|| self.caption(id))?
+        };
+        let name = self
+            .referenced_name(id)
+            .or_else(|| attribute("aria-label"))
+            .or_else(|| self.label_text(id));
+        name.or_else(own)
+            .or_else(|| attribute("title"))
+            .or_else(beside)
+            .or_else(|| self.decoration(id).filter(|_| !takes_input))
+            .unwrap_or_default()
+    }
+
+    /// Other things that it could be called, beside its name.
+    pub(super) fn aliases(&self, id: NodeId) -> Vec<String> {
+        let node = &self.tree[id];
+        let stated = ["aria-label", "placeholder", "title", "alt"]
+            .into_iter()
+            .filter_map(|name| node.attribute(name));
+        let is_button = matches!(node.input_type(), Some("submit" | "button" | "reset"));
+        let shown =
+            if is_button { node.attribute("value") } else { (!self.is_editable(id)).then(|| self.text.of_node(id)) };
+        stated.chain(shown).filter_map(tidy).chain(self.label_text(id)).collect()
+    }
+
+    /// What a person falls back on for a field: the text beside it, what it holds, its name in the markup.
+    pub(super) fn hints(&self, id: NodeId) -> Vec<String> {
+        let node = &self.tree[id];
+        let takes_input = node.is_field() || node.is_editor() || self.semantics[id].role == "combobox";
+        let caption = (takes_input && self.labels.of_field(id).is_empty()).then(|| self.caption(id)).flatten();
+        let is_nameless = takes_input || self.text.of_node(id).is_empty();
+        let markup = ["name", "id"].into_iter().filter_map(|name| node.attribute(name).filter(|_| is_nameless));
+        let value = self.value(id).filter(|_| takes_input);
+        let icon = node.attribute("class").filter(|_| !takes_input && self.name(id).is_empty());
+        markup.chain(icon).chain(value.as_deref()).filter_map(tidy).chain(caption).collect()
+    }
+
+    fn referenced_name(&self, id: NodeId) -> Option<String> {
+        let references = self.tree[id].attribute("aria-labelledby")?.split_whitespace().take(10);
+        let sources = references.filter_map(|reference| self.labels.by_html_id(&self.tree, id, reference));
+        tidy(&sources.map(|source| self.content(source)).collect::<Vec<_>>().join(" "))
+    }
+
+    fn label_text(&self, id: NodeId) -> Option<String> {
+        tidy(
+            &self
+                .labels
+                .of_field(id)
+                .iter()
+                .take(10)
+                .map(|label| self.content(*label))
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
+    }
+
+    /// The text inside an element as a screen reader speaks it. A hidden element is read from its markup.
+    pub(super) fn content(&self, id: NodeId) -> String {
+        let is_shown = self.tree[id].lays_out_text();
+        let end = self.tree[id].end.min(id + REACH);
+        let mut text = String::new();
+        let mut at = id + 1;
+        let mut box_ends = Vec::new();
+        while at < end && text.len() < 20 * MAX_NAME {
+            let node = &self.tree[at];
+            while box_ends.pop_if(|end| *end <= at).is_some() {
+                text.push(' ');
+            }
+            let is_heard = node.is_drawn || !is_shown;
+            let stated = node
+                .attribute("aria-label")
+                .or(node.attribute("alt"))
+                .filter(|stated| !stated.trim().is_empty());
+            let is_silent = node.attribute_is("aria-hidden", "true")
+                || node.is_field()
+                || node.is_any(&["script", "style"])
+                || node.is_frame();
+            let is_svg_title = node.parent.is_some_and(|parent| self.tree[parent].is("title"));
+            at = match stated {
+                _ if is_silent => node.end,
+                Some(stated) if is_heard => {
+                    text.extend([" ", &clip(stated, MAX_NAME), " "]);
+                    node.end
+                }
+                _ => at + 1,
+            };
+            if node.kind == NodeKind::Text && (is_heard || is_svg_title) {
+                text.push_str(&node.text[..node.text.floor_char_boundary(20 * MAX_NAME)]);
+            } else if node.flow != Flow::Inline {
+                text.push(' ');
+                box_ends.push(node.end);
+            }
+        }
+        text
+    }
+
+    /// The last resort: text that CSS generates or that is hidden from screen readers, or a title further in.
+    fn decoration(&self, id: NodeId) -> Option<String> {
+        let inside = || self.tree.descendants(id).take(REACH).map(|inner| &self.tree[inner]);
+        let drawn = inside()
+            .filter(|node| node.is_drawn && !node.is("::marker"))
+            .map(|node| clip(&node.text, MAX_NAME));
+        tidy(&drawn.collect::<String>()).or_else(|| inside().find_map(|node| tidy(node.attribute("title")?)))
+    }
+
+    /// The text beside an unlabelled field: after a checkbox, before anything else.
+    fn caption(&self, id: NodeId) -> Option<String> {
+        let place = self.controls.partition_point(|control| *control < id);
+        let span = self.text.span(id);
+        let divides = |control: &&NodeId| {
+            let is_nested = self.tree.contains(**control, id) || self.tree.contains(id, **control);
+            // A styled list follows the native one that it replaces, and shares its caption.
+            let is_replaced = self.tree[**control].is("select") && !self.tree[**control].is_plain_to_see();
+            !is_nested && !is_replaced
+        };
+        let previous = self.controls[..place].iter().rev().take(5).find(divides);
+        let next = self.controls[place..].iter().take(5).find(divides);
+        let from = previous
+            .map_or(0, |control| self.text.span(*control).end)
+            .max(span.start.saturating_sub(4 * MAX_CAPTION));
+        let to = next
+            .map_or(usize::MAX, |control| self.text.span(*control).start)
+            .min(span.end + 4 * MAX_CAPTION);
+        let is_caption = |line: &&str| line.chars().any(char::is_alphanumeric);
+        let before = self.text.between(from, span.start).rsplit(['\n', '\t']).find(is_caption);
+        let after = self.text.between(span.end, to);
+        let after_on_line = after.split('\n').next().and_then(|line| line.split('\t').find(is_caption));
+        let caption = match self.semantics[id].role {
+            "checkbox" | "radio" | "switch" => after_on_line.or(before).or(after.lines().find(is_caption)),
+            _ => before.or(after_on_line),
+        };
+        tidy(caption.filter(|caption| caption.chars().count() <= MAX_CAPTION)?)
+    }
+
+    /// The text around an element, from the smallest block that has more to say than it does.
+    pub(super) fn context(&self, id: NodeId) -> String {
+        let own = self.text.span(id);
+        let is_telling =
+            |outer: &NodeId| self.tree[*outer].flow == Flow::Block && self.text.span(*outer).len() > own.len() + 2;
+        let Some(around) = self.tree.self_and_ancestors(id).take(12).find(is_telling) else { return String::new() };
+        let around = self.text.span(around);
+        let start = around.start.max(own.start.saturating_sub(60));
+        let end = around.end.min(own.end.min(own.start + 40) + 30);
+        squeeze(self.text.between(start, end))
+    }
+}

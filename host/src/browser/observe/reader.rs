@@ -1,0 +1,73 @@
+//! Takes snapshots: one per process, all in one round trip, whatever the page's size.
+
+use super::page::{ProcessSnapshot, STYLES, Snapshot, View};
+use crate::browser::connection::Call;
+use crate::browser::error::Result;
+use crate::browser::tabs::Tabs;
+use crate::domain::lock;
+use chromiumoxide::cdp::browser_protocol::dom::GetFrameOwnerParams;
+use chromiumoxide::cdp::browser_protocol::dom_snapshot::CaptureSnapshotParams;
+use futures_util::future::join_all;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// A frame from another site gets this long, so that a spinning advertisement cannot end the run.
+const FRAME_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_SEPARATE_FRAMES: usize = 64;
+
+/// The reply is read as columns of plain numbers, which is several times faster than the generated type.
+pub fn order_snapshot(tabs: &Tabs, session: &str) -> Call<Snapshot> {
+    tabs.send(session, CaptureSnapshotParams::new(STYLES.map(String::from).into())).read_as()
+}
+
+pub struct Reader {
+    tabs: Arc<Tabs>,
+    /// Fields that have held a secret, by element id. They are never read again.
+    tainted: Mutex<HashSet<u64>>,
+}
+
+impl Reader {
+    pub fn new(tabs: Arc<Tabs>) -> Self {
+        Self { tabs, tainted: Mutex::default() }
+    }
+
+    pub fn taint(&self, field: u64) {
+        lock(&self.tainted).insert(field);
+    }
+
+    pub fn is_tainted(&self, field: u64) -> bool {
+        lock(&self.tainted).contains(&field)
+    }
+
+    /// The page as it is now. The browser takes the snapshot itself, so the page's scripts cannot bend it.
+    pub async fn snapshot(&self) -> Result<Arc<View>> {
+        Ok(self.view_of(self.snapshot_processes().await?))
+    }
+
+    pub(super) async fn snapshot_processes(&self) -> Result<Vec<ProcessSnapshot>> {
+        let tabs = &*self.tabs;
+        let session = tabs.session()?;
+        let top = order_snapshot(tabs, &session);
+        let separate = tabs.state().separate_frames();
+        let frames = separate.into_iter().take(MAX_SEPARATE_FRAMES).map(|frame| {
+            let snapshot = order_snapshot(tabs, &frame.session);
+            let owner = tabs.send(&frame.parent_session, GetFrameOwnerParams::new(frame.frame));
+            async move {
+                let snapshot = tabs.reply_within(snapshot, FRAME_PATIENCE).await.ok()?;
+                let owner = tabs.reply_within(owner, FRAME_PATIENCE).await.ok()?.backend_node_id;
+                let owner = Some((frame.parent_session, *owner.inner() as u64));
+                Some(ProcessSnapshot { session: frame.session, owner, snapshot })
+            }
+        });
+        let frames: Vec<_> = frames.collect();
+        let mut processes = vec![ProcessSnapshot { session, owner: None, snapshot: tabs.reply(top).await? }];
+        processes.extend(join_all(frames).await.into_iter().flatten());
+        Ok(processes)
+    }
+
+    pub(super) fn view_of(&self, processes: Vec<ProcessSnapshot>) -> Arc<View> {
+        let frames = self.tabs.state().frames.clone();
+        Arc::new(View::new(processes, &frames, &self.tabs.options.secrets.masker, &lock(&self.tainted)))
+    }
+}

@@ -1,0 +1,33 @@
+//! How one run's context is set up.
+
+use crate::domain::{Limits, Rect};
+use crate::guard::{Grants, Secrets};
+use std::collections::BTreeMap;
+use std::{path::PathBuf, sync::Arc};
+
+#[derive(Clone)]
+pub struct ContextOptions {
+    pub limits: Limits,
+    pub grants: Arc<Grants>,
+    pub secrets: Secrets,
+    pub viewport: (u32, u32),
+    /// Some providers apply their proxy, profile and fingerprint to the default context only.
+    pub use_default_context: bool,
+    pub downloads: Option<PathBuf>,
+    /// The files that a goal may upload, by name.
+    pub uploads: BTreeMap<String, PathBuf>,
+}
+
+impl ContextOptions {
+    /// The viewport that was asked for, or the usual one.
+    pub fn check_viewport(wanted: Option<(u32, u32)>) -> anyhow::Result<(u32, u32)> {
+        let (width, height) = wanted.unwrap_or((1280, 900));
+        let fits = |side: u32| (100..=4000).contains(&side);
+        anyhow::ensure!(fits(width) && fits(height), "each side of the viewport must be from 100 to 4000 pixels");
+        Ok((width, height))
+    }
+
+    pub fn screen(&self) -> Rect {
+        Rect { x: 0.0, y: 0.0, width: self.viewport.0.into(), height: self.viewport.1.into() }
+    }
+}

@@ -1,0 +1,115 @@
+//! Creates a context behind its network guard, and disposes of it.
+
+use super::{BLANK, State, Tabs};
+use crate::browser::connection::{BROWSER, Browser, Call, Connection};
+use crate::browser::error::{BrowserError, Result};
+use crate::browser::network::Downloads;
+use crate::browser::options::ContextOptions;
+use crate::domain::{Fix, Message, lock};
+use crate::guard::Proxy;
+use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
+use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
+use chromiumoxide::cdp::browser_protocol::target::{
+    CloseTargetParams, CreateBrowserContextParams, CreateTargetParams, DisposeBrowserContextParams, GetTargetInfoParams,
+};
+use serde::de::IgnoredAny;
+use std::sync::{Arc, Mutex};
+
+impl Tabs {
+    /// A context with no tab yet. A launched browser gets a proxy, which must be kept for as long as the context.
+    pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Option<Proxy>)> {
+        options.use_default_context &= !browser.is_local();
+        let folder = options.downloads.as_ref().filter(|_| browser.is_local());
+        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+        let downloads = Downloads::new(folder, options.limits.max_download_size, options.secrets.masker.clone());
+        let state = Arc::new(Mutex::new(State::new(downloads)));
+        let proxy = if browser.is_local() { Some(start_proxy(&options, state.clone()).await?) } else { None };
+        let connection = browser.connection.clone();
+        let context_id = if options.use_default_context {
+            default_context(&connection).await?
+        } else {
+            new_context(&connection, proxy.as_ref()).await?
+        };
+        let has_proxy = proxy.is_some();
+        let tabs = Arc::new(Self { options, connection, context_id, has_proxy, state, changed: Default::default() });
+        tabs.connection.listen(&tabs.context_id, tabs.clone());
+        Ok((tabs, proxy))
+    }
+
+    /// Returns once the tab is guarded and reports its events.
+    pub async fn open_first_tab(&self) -> Result<()> {
+        let behaviour = self.state().downloads.behaviour();
+        let downloads =
+            self.send(BROWSER, SetDownloadBehaviorParams { browser_context_id: self.context_id(), ..behaviour });
+        let tab = CreateTargetParams { browser_context_id: self.context_id(), ..CreateTargetParams::new(BLANK) };
+        self.send(BROWSER, tab).await?;
+        match downloads.await {
+            // Nothing that a provider downloads reaches this machine.
+            Err(BrowserError::Refused(why)) if !self.has_proxy => tracing::warn!("downloads cannot be stopped: {why}"),
+            Err(error) => return Err(error),
+            Ok(_) => {}
+        }
+        self.until(|state| (state.tab().is_some_and(|tab| tab.is_guarded) || state.lost.is_some()).then_some(()))
+            .await;
+        // A navigation that overtook the tab's set-up would go unreported.
+        let ready = self.send(&self.session()?, GetFrameTreeParams {}).into_receipt();
+        self.reply_within(ready, self.limits().load_timeout.0).await.map(drop)
+    }
+
+    /// The calls that close the context's tabs, for a caller that wants to wait for them.
+    pub fn dispose(&self) -> Vec<Call<IgnoredAny>> {
+        self.connection.stop_listening(&self.context_id);
+        if let Some(id) = self.context_id() {
+            return vec![self.send(BROWSER, DisposeBrowserContextParams::new(id)).into_receipt()];
+        }
+        let targets: Vec<_> = self.state().tabs.iter().map(|tab| tab.target.clone()).collect();
+        targets
+            .into_iter()
+            .map(|target| self.send(BROWSER, CloseTargetParams::new(target)).into_receipt())
+            .collect()
+    }
+}
+
+async fn start_proxy(options: &ContextOptions, state: Arc<Mutex<State>>) -> Result<Proxy> {
+    let on_unreachable = move |host: &url::Host, error: std::io::Error| {
+        let mut state = lock(&state);
+        let refusal = error.get_ref().and_then(|cause| cause.downcast_ref::<Message>()).cloned();
+        if let Some(refusal) = refusal.clone() {
+            state.note(refusal.after("a request was stopped: "));
+        }
+        state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
+    };
+    let started = Proxy::start(options.grants.clone(), Arc::new(on_unreachable)).await;
+    started.map_err(|error| BrowserError::Lost(format!("the network guard did not start: {error}").into()))
+}
+
+async fn new_context(connection: &Connection, proxy: Option<&Proxy>) -> Result<String> {
+    let params = CreateBrowserContextParams {
+        dispose_on_detach: Some(true),
+        proxy_server: proxy.map(|proxy| format!("socks5://{}", proxy.address)),
+        // Without this, loopback goes round the proxy.
+        proxy_bypass_list: proxy.map(|_| "<-loopback>".into()),
+        ..Default::default()
+    };
+    match connection.send(BROWSER, params).await {
+        Ok(created) => Ok(created.browser_context_id.into()),
+        Err(BrowserError::Refused(why)) => {
+            let why = format!("the browser opens no context ({why})");
+            Err(BrowserError::Lost(Message::with_fix(why, Fix::UseDefaultContext)))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Only a target tells which context is the default one.
+async fn default_context(connection: &Connection) -> Result<String> {
+    let probe = connection.send(BROWSER, CreateTargetParams::new(BLANK)).await?.target_id;
+    let info = connection
+        .send(BROWSER, GetTargetInfoParams { target_id: Some(probe.clone()) })
+        .await?
+        .target_info;
+    connection.send(BROWSER, CloseTargetParams::new(probe)).await?;
+    info.browser_context_id
+        .map(String::from)
+        .ok_or(BrowserError::Refused("it named no context".into()))
+}

@@ -1,0 +1,27 @@
+//! Fixes, as flags and environment variables.
+
+use crate::domain::{Fix, Limit};
+
+pub fn flag_of(limit: Limit) -> String {
+    limit.name().replace('_', "-")
+}
+
+pub fn as_flag(fix: &Fix) -> String {
+    match fix {
+        Fix::RaiseLimit(limit) => format!("--{} raises that", flag_of(*limit)),
+        Fix::Allow { origin } => format!("--allow {origin} would allow it"),
+        Fix::AllowPrivate { origin } => format!("--allow-private {origin} would open it"),
+        Fix::AllowDespiteStrictNetwork { origin } => {
+            format!("--strict-network rules it out, and --allow {origin} would allow it")
+        }
+        Fix::BindSecret { name, origin } => format!("--secret {name}@{origin} would allow it"),
+        Fix::LetSecretIntoAnyField { name } => format!("--secret-any-field {name} would allow it"),
+        Fix::ProvideUpload => "--upload names one".into(),
+        Fix::SetUpModel => "set OPENROUTER_API_KEY, or name a local server with --model-url and --model".into(),
+        Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY".into(),
+        Fix::CheckModelAddress => "check --model and --model-url".into(),
+        Fix::GiveModelPrices => "give --model-prices IN,OUT".into(),
+        Fix::ProvideBrowser => "install one, name its program in BUCLE_CHROMIUM, or pass --browser".into(),
+        Fix::UseDefaultContext => "try --default-context".into(),
+    }
+}

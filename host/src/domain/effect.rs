@@ -1,0 +1,117 @@
+//! What comes of an action.
+
+use super::Message;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Why an action did not happen. docs/browsers.md explains each.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureCode {
+    Covered,
+    NotVisible,
+    Disabled,
+    Moving,
+    ReadOnly,
+    NotFocusable,
+    PageChanged,
+    WrongKind,
+    Invalid,
+    NoOption,
+    Ambiguous,
+    ValueMismatch,
+    NoTarget,
+    NoDialog,
+    NoTab,
+    NoHistory,
+    AtEnd,
+    DialogOpen,
+    LoadFailed,
+    Denied,
+    NotApproved,
+    NotGranted,
+    SecretRefused,
+    Refused,
+    NoAction,
+    /// From a newer release. It keeps its name, since a replayed goal must be given that.
+    #[serde(untagged)]
+    Unknown(String),
+}
+
+impl fmt::Display for FailureCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Why an action did not happen, for a model to act on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: FailureCode,
+    pub message: Message,
+}
+
+impl Failure {
+    pub fn new(code: FailureCode, message: impl Into<Message>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effect {
+    pub failure: Option<Failure>,
+    /// What else happened, such as an alert or a download.
+    pub notes: Vec<Message>,
+}
+
+impl Effect {
+    pub fn messages_mut(&mut self) -> impl Iterator<Item = &mut Message> {
+        let of_failure = self.failure.iter_mut().map(|failure| &mut failure.message);
+        self.notes.iter_mut().chain(of_failure)
+    }
+}
+
+impl From<Failure> for Effect {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+/// An entry of a run's history.
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    pub kind: String,
+    pub summary: String,
+    pub url: String,
+    pub effect: Effect,
+    pub changed_page: bool,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{Code, Outcome, Status};
+    use serde_json::json;
+
+    #[test]
+    fn a_failure_code_from_a_newer_release_keeps_its_name() {
+        for (name, code) in
+            [("not-granted", FailureCode::NotGranted), ("melted", FailureCode::Unknown("melted".into()))]
+        {
+            let stored = json!({"code": name, "message": "why"});
+            let failure: Failure = serde_json::from_value(stored.clone()).unwrap();
+            assert_eq!(failure.code, code);
+            assert_eq!(failure.code.to_string(), name);
+            assert_eq!(json!(failure), stored);
+        }
+    }
+
+    #[test]
+    fn an_outcome_with_a_newer_code_keeps_its_status() {
+        let mut stored = json!(Outcome::from(Code::Model.because("why")));
+        stored["code"] = "melted".into();
+        let outcome: Outcome = serde_json::from_value(stored).unwrap();
+        assert_eq!(outcome.code, Code::Unknown);
+        assert_eq!(outcome.status, Status::Failed);
+    }
+}

@@ -1,0 +1,196 @@
+//! Describes a run, a method at a time.
+
+use super::hooks::{Callbacks, Canceller};
+use crate::domain::{Escalation, LimitOverrides, RunEvent};
+use crate::model::Model;
+use crate::runtime::{Author, PluginSpec, RunSpec, SecretSpec, Setting};
+use serde_json::{Map, Value};
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+/// Describes a run. Nothing is checked until it starts; a mistake then ends it as
+/// [`Code::Invalid`](crate::Code::Invalid).
+#[derive(Clone)]
+pub struct Run {
+    pub(super) spec: RunSpec,
+    pub(super) callbacks: Callbacks,
+    /// The first argument that could not be taken.
+    pub(super) mistake: Option<String>,
+}
+
+impl Run {
+    /// `goal` is a bundled name, a path to a `.wasm` file or an `oci://` reference.
+    /// A `url` with a literal private address opens that address.
+    pub fn new(goal: impl Into<String>, url: impl Into<String>) -> Self {
+        let spec = RunSpec::new(PluginSpec::named(goal), Author::Operator.gives(url));
+        Self { spec, callbacks: Callbacks::default(), mistake: None }
+    }
+
+    /// Sets one of the goal's settings.
+    pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.spec.goal.settings.push((key.into(), Setting::Json(value.into())));
+        self
+    }
+
+    /// Adds a policy. Whatever it escalates is denied, unless there is an [`approver`](Self::approver).
+    pub fn policy(self, policy: impl Into<String>) -> Self {
+        self.policy_with(policy, Map::new())
+    }
+
+    /// Adds a policy with its settings, a JSON object.
+    pub fn policy_with(self, policy: impl Into<String>, settings: impl Into<Value>) -> Self {
+        self.add_policy(PluginSpec::named(policy), settings.into())
+    }
+
+    /// Adds a policy whose verdicts are recorded and not enforced.
+    pub fn monitor(self, policy: impl Into<String>) -> Self {
+        self.monitor_with(policy, Map::new())
+    }
+
+    /// Adds such a policy with its settings, a JSON object.
+    pub fn monitor_with(self, policy: impl Into<String>, settings: impl Into<Value>) -> Self {
+        self.add_policy(PluginSpec { monitor: true, ..PluginSpec::named(policy) }, settings.into())
+    }
+
+    /// Lets the run navigate to, and type in, an origin or a wildcard such as `*.example.com`.
+    pub fn allow(mut self, origin: impl Into<String>) -> Self {
+        self.spec.allow.push(Author::Operator.gives(origin));
+        self
+    }
+
+    /// Lets pages connect to an origin although its address is private.
+    pub fn allow_private(mut self, origin: impl Into<String>) -> Self {
+        self.spec.allow_private.push(origin.into());
+        self
+    }
+
+    /// Limits subresources to the granted origins too.
+    pub fn strict_network(mut self) -> Self {
+        self.spec.strict_network = true;
+        self
+    }
+
+    /// Provides a secret for password fields of one origin.
+    pub fn secret(self, name: &str, origin: &str, value: impl Into<String>) -> Self {
+        self.add_secret(name, origin, value.into(), false)
+    }
+
+    /// Provides a secret for any field of one origin.
+    pub fn secret_for_any_field(self, name: &str, origin: &str, value: impl Into<String>) -> Self {
+        self.add_secret(name, origin, value.into(), true)
+    }
+
+    /// Sets any limit by its name in run files, as in `.limit("max_memory", "64MiB")`.
+    pub fn limit(mut self, name: &str, value: impl Into<Value>) -> Self {
+        match LimitOverrides::from_map(Map::from_iter([(name.into(), value.into())])) {
+            Ok(limit) => self.spec.limits = limit.or(&self.spec.limits),
+            Err(error) => self.mistake = self.mistake.or(Some(error.to_string())),
+        }
+        self
+    }
+
+    /// Limits the number of steps.
+    pub fn max_steps(self, steps: u32) -> Self {
+        self.limit("max_steps", steps)
+    }
+
+    /// Limits the run's time.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        self.limit("timeout", timeout.as_secs_f64())
+    }
+
+    /// Sets the model. Without one, the goal is told that there is none.
+    pub fn model(mut self, model: Model) -> Self {
+        self.spec.model = Some(model);
+        self
+    }
+
+    /// Uses the browser at a `ws`, `wss` or `http` endpoint, instead of launching one.
+    pub fn browser(mut self, endpoint: impl Into<String>) -> Self {
+        self.spec.browser.endpoint = Some(endpoint.into());
+        self
+    }
+
+    /// Uses that browser's default context instead of a new one.
+    pub fn default_context(mut self) -> Self {
+        self.spec.browser.use_default_context = true;
+        self
+    }
+
+    /// Sets the size of the screen, which is 1280 by 900 otherwise.
+    pub fn viewport(mut self, width: u32, height: u32) -> Self {
+        self.spec.browser.viewport = Some((width, height));
+        self
+    }
+
+    /// Adds a file that the goal may upload. The goal knows it by its file name.
+    pub fn upload(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.files.uploads.push(file.into());
+        self
+    }
+
+    /// Keeps downloads in this folder. Without one they are reported, and not kept.
+    pub fn downloads(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spec.files.downloads = Some(folder.into());
+        self
+    }
+
+    /// Starts with the cookies and local storage in a Playwright storage-state file.
+    pub fn login(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.files.login = Some(file.into());
+        self
+    }
+
+    /// Saves them to such a file, if the run ends as done.
+    pub fn save_login(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.files.save_login = Some(file.into());
+        self
+    }
+
+    /// Records a trace in this folder.
+    pub fn trace(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spec.files.trace = Some(folder.into());
+        self
+    }
+
+    /// Adds a screenshot to the trace in steps where the goal takes none.
+    pub fn screenshots(mut self) -> Self {
+        self.spec.screenshots = true;
+        self
+    }
+
+    /// Decides on each action that a policy escalates. No answer within the limit `approval_timeout` is a no.
+    pub fn approver<F>(mut self, decide: impl Fn(Escalation) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        self.callbacks.approver = Some(Arc::new(move |escalation| Box::pin(decide(escalation))));
+        self
+    }
+
+    /// Hears of each event as it happens, with secrets masked. The run waits for it, so it should not block.
+    pub fn on_event(mut self, listen: impl Fn(RunEvent) + Send + Sync + 'static) -> Self {
+        self.callbacks.on_event = Some(Arc::new(listen));
+        self
+    }
+
+    /// Lets this canceller stop the run. Unlike dropping its future, that still gives an outcome and a whole trace.
+    pub fn canceller(mut self, canceller: &Canceller) -> Self {
+        self.callbacks.canceller = canceller.clone();
+        self
+    }
+
+    fn add_policy(mut self, policy: PluginSpec, settings: Value) -> Self {
+        match settings {
+            Value::Object(settings) => self.spec.policies.list.push(policy.with_json(settings)),
+            _ => self.mistake = self.mistake.or(Some("a policy's settings must be a JSON object".into())),
+        }
+        self
+    }
+
+    fn add_secret(mut self, name: &str, origin: &str, value: String, any_field: bool) -> Self {
+        self.spec
+            .secrets
+            .push(SecretSpec { name: name.into(), origin: origin.into(), value: value.into(), any_field });
+        self
+    }
+}

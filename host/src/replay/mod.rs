@@ -1,0 +1,143 @@
+//! Runs the real plugins against a journal, and names the first place where they depart from it.
+
+mod comparer;
+mod junit;
+mod recorded;
+mod tape;
+
+pub use junit::junit;
+
+use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, PluginUse, Wording, lock};
+use crate::files::blocking;
+use crate::runtime::{Author, Hooks, PluginSpec, Recording, RunSpec, Runtime, Setting};
+use crate::sandbox::Plugin;
+use crate::session::{PluginSetup, Rules};
+use crate::text::clip;
+use crate::trace::plugin_file;
+use anyhow::Context;
+use comparer::{Comparer, Opinion};
+use recorded::Recorded;
+use serde::Serialize;
+use std::{path::Path, sync::Arc};
+use tape::{RAN_OUT, Tape, differs};
+
+/// What to do differently from the recorded run.
+#[derive(Default)]
+pub struct Changes {
+    pub goal: Option<Arc<Plugin>>,
+    pub settings: Vec<(String, Setting)>,
+    /// One with the name of a recorded policy takes its place. The others only give their opinion.
+    pub policies: Vec<PluginSetup>,
+}
+
+#[derive(Serialize)]
+pub struct Replayed {
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// Whether the plugins did what the trace records.
+    pub matches: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<Opinion>,
+}
+
+pub async fn replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording: Wording) -> Replayed {
+    try_replay(runtime, folder, changes, wording).await.unwrap_or_else(|error| Replayed {
+        outcome: Code::Invalid.because(error).worded(wording).into(),
+        matches: false,
+        verdicts: Vec::new(),
+    })
+}
+
+async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording: Wording) -> anyhow::Result<Replayed> {
+    let tape = Tape::open(folder.into()).await?;
+    let spec = spec_of(runtime, &tape, changes).await?;
+    let comparer = Comparer::new(tape.clone());
+    let opinions = comparer.opinions.clone();
+    let mut hooks = Hooks::new(wording);
+    hooks.recorders.push(Box::new(comparer));
+    hooks.recording = Some(Recording {
+        stage: Box::new(Recorded::new(tape.clone())),
+        provided: tape.trace.header.provided.clone(),
+        seed: tape.trace.header.seed.clone(),
+        rules: if tape.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
+    });
+    let replayed = runtime.pursue(spec, hooks, std::future::pending()).await;
+    let verdicts = std::mem::take(&mut *lock(&opinions));
+    Ok(match compare_endings(tape.trace.outcome.as_ref(), replayed) {
+        Ok(outcome) => Replayed { outcome, matches: true, verdicts },
+        Err(outcome) => Replayed { outcome: *outcome, matches: false, verdicts },
+    })
+}
+
+/// The recorded outcome if the replay came to the same, or else one that tells the difference.
+fn compare_endings(recorded: Option<&Outcome>, replayed: Outcome) -> Result<Outcome, Box<Outcome>> {
+    if matches!(replayed.code, Code::Diverged | Code::Invalid) {
+        return Err(replayed.into());
+    }
+    let steps = replayed.steps;
+    let mismatch = |ending: Ending| Box::new(Outcome { steps, ..ending.into() });
+    let Some(recorded) = recorded else {
+        let why = format!(
+            "the trace is truncated in step {steps}: its run was killed, or the file cut; it matches up to there"
+        );
+        return Err(mismatch(Code::Interrupted.because(why)));
+    };
+    let is_same = replayed.code == recorded.code && replayed.output == recorded.output && steps == recorded.steps;
+    if is_same || replayed.code == RAN_OUT {
+        return Ok(recorded.clone());
+    }
+    let spelt_out = |outcome: &Outcome| format!("{} {} {}", outcome.code, outcome.output, outcome.message);
+    Err(mismatch(differs(steps, "the ending", &spelt_out(recorded), &spelt_out(&replayed))))
+}
+
+async fn spec_of(runtime: &Runtime, tape: &Arc<Tape>, changes: &Changes) -> anyhow::Result<RunSpec> {
+    let header = &tape.trace.header;
+    let goal = match &changes.goal {
+        Some(goal) => goal.clone(),
+        None => recorded_plugin(runtime, tape, &header.goal).await?,
+    };
+    let mut settings = header.goal.settings.clone();
+    // Another goal altogether has no use for these settings.
+    if goal.manifest.name != header.goal.name {
+        settings.retain(|key, _| goal.manifest.settings["properties"].get(key).is_some());
+    }
+    let mut spec = RunSpec::new(PluginSpec::loaded(goal, settings, false), Author::SharedFile.gives(&header.url));
+    spec.goal.settings.extend(changes.settings.clone());
+
+    for used in &header.policies {
+        let mut settings = used.settings.clone();
+        let plugin = match changes.policies.iter().find(|policy| policy.name() == used.name) {
+            Some(successor) => {
+                settings.extend(successor.settings.clone());
+                successor.plugin.clone()
+            }
+            None => recorded_plugin(runtime, tape, used).await?,
+        };
+        spec.policies.list.push(PluginSpec::loaded(plugin, settings, used.monitor));
+    }
+    for policy in &changes.policies {
+        if header.policies.iter().all(|used| used.name != policy.name()) {
+            spec.policies
+                .list
+                .push(PluginSpec::loaded(policy.plugin.clone(), policy.settings.clone(), true));
+        }
+    }
+
+    let mut limits = header.limits.clone();
+    // The journal says where the run's time ran out.
+    limits.timeout.0 = limits.timeout.0.max(Limits::default().timeout.0);
+    spec.limits = LimitOverrides::from(&limits);
+    Ok(spec)
+}
+
+async fn recorded_plugin(runtime: &Runtime, tape: &Arc<Tape>, used: &PluginUse) -> anyhow::Result<Arc<Plugin>> {
+    let file = plugin_file(&used.digest);
+    let holder = tape.clone();
+    let loading = async {
+        let bytes = blocking(move || holder.trace.file(&file)).await?;
+        runtime.sandbox.load(bytes.into(), &tape.trace.header.limits).await
+    };
+    loading
+        .await
+        .with_context(|| format!("cannot use the trace's copy of {}", clip(&used.name, 64)))
+}

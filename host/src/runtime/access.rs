@@ -1,0 +1,56 @@
+//! What a run may reach: origins, secrets and files.
+
+use super::spec::{Author, RunSpec};
+use crate::domain::Message;
+use crate::guard::{Grants, OriginRule, Secret, Secrets, parse_start_url};
+use anyhow::{Context, Error, ensure};
+use secrecy::ExposeSecret;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use url::Url;
+
+/// The start URL, and where the run may go from there.
+pub fn grants(spec: &RunSpec) -> anyhow::Result<(Url, Grants)> {
+    let url = parse_start_url(&spec.url.text).map_err(Error::msg)?;
+    let mut grants = Grants::default();
+    let mut grant = |rules: Vec<OriginRule>, author: Author| match author {
+        Author::Operator => grants.allow_as_operator(rules),
+        Author::SharedFile | Author::Tenant => grants.allow(rules),
+    };
+    grant(OriginRule::around(&url), spec.url.by);
+    for origin in &spec.allow {
+        grant(vec![origin.text.parse().map_err(Error::msg)?], origin.by);
+    }
+    for origin in &spec.allow_private {
+        grants.allow_private([origin.parse().map_err(Error::msg)?]);
+    }
+    grants.strict = spec.strict_network;
+    grants.check_navigation(&url).map_err(|refusal: Message| match spec.url.by {
+        Author::SharedFile => refusal.after("a run file cannot open its own URL here: "),
+        Author::Operator | Author::Tenant => refusal,
+    })?;
+    Ok((url, grants))
+}
+
+pub fn secrets(spec: &RunSpec) -> anyhow::Result<Secrets> {
+    let mut secrets = Vec::new();
+    for given in &spec.secrets {
+        let value = given.value.expose_secret().to_owned();
+        secrets.push(Secret::new(&given.name, &given.origin, value, given.any_field).map_err(Error::msg)?);
+    }
+    Ok(Secrets::new(secrets))
+}
+
+/// The files to upload, by the names that a goal knows them by.
+pub async fn uploads(paths: &[PathBuf]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+    let mut uploads = BTreeMap::new();
+    for path in paths {
+        let is_file = tokio::fs::metadata(path).await.is_ok_and(|found| found.is_file());
+        let name = path.file_name().filter(|_| is_file);
+        let name = name.with_context(|| format!("cannot upload {}, which is not a file", path.display()))?;
+        let earlier = uploads.insert(name.to_string_lossy().into_owned(), path.clone());
+        let is_unique = earlier.is_none_or(|earlier| earlier == *path);
+        ensure!(is_unique, "two files to upload are called {}; rename one", name.display());
+    }
+    Ok(uploads)
+}

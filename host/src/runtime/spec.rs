@@ -1,0 +1,164 @@
+//! A run as plain data. Flags, run files, API bodies, the library and traces all become one of these.
+
+use crate::domain::{LimitOverrides, Limits};
+use crate::model::Model;
+use crate::sandbox::Plugin;
+use secrecy::SecretString;
+use serde_json::{Map, Value};
+use std::{path::PathBuf, sync::Arc};
+
+/// Who gave a part of a run, which decides what that part may do.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Author {
+    /// Whoever runs the program. Only they can open a private address, or have a file read.
+    Operator,
+    /// A run file, which may have come from anyone.
+    SharedFile,
+    Tenant,
+}
+
+#[derive(Clone)]
+pub struct Given {
+    pub text: String,
+    pub by: Author,
+}
+
+impl Author {
+    pub fn gives(self, text: impl Into<String>) -> Given {
+        Given { text: text.into(), by: self }
+    }
+}
+
+#[derive(Clone)]
+pub enum Setting {
+    Json(Value),
+    /// Gets its type from the plugin's schema.
+    Text(Given),
+}
+
+#[derive(Clone)]
+pub enum PluginSource {
+    /// A bundled name, a path or an `oci://` reference.
+    Reference(String),
+    /// From a server's store, or from a trace.
+    Loaded(Arc<Plugin>),
+}
+
+#[derive(Clone)]
+pub struct PluginSpec {
+    pub source: PluginSource,
+    /// A later one replaces an earlier one of the same name.
+    pub settings: Vec<(String, Setting)>,
+    /// For a policy: its verdicts are recorded, and not enforced.
+    pub monitor: bool,
+}
+
+impl PluginSpec {
+    pub fn named(reference: impl Into<String>) -> Self {
+        Self { source: PluginSource::Reference(reference.into()), settings: Vec::new(), monitor: false }
+    }
+
+    pub fn loaded(plugin: Arc<Plugin>, settings: Map<String, Value>, monitor: bool) -> Self {
+        Self { source: PluginSource::Loaded(plugin), settings: Vec::new(), monitor }.with_json(settings)
+    }
+
+    pub fn with_json(mut self, settings: Map<String, Value>) -> Self {
+        self.settings.extend(settings.into_iter().map(|(key, value)| (key, Setting::Json(value))));
+        self
+    }
+}
+
+/// The operator's setting for whichever policies turn out to have this name.
+#[derive(Clone)]
+pub struct PolicySetting {
+    pub policy: String,
+    pub key: String,
+    pub text: String,
+}
+
+#[derive(Clone, Default)]
+pub struct PolicySpecs {
+    pub list: Vec<PluginSpec>,
+    pub settings: Vec<PolicySetting>,
+}
+
+#[derive(Clone)]
+pub struct SecretSpec {
+    pub name: String,
+    pub origin: String,
+    pub value: SecretString,
+    /// Lets it into fields other than password fields.
+    pub any_field: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct BrowserSpec {
+    /// None to launch one.
+    pub endpoint: Option<String>,
+    pub use_default_context: bool,
+    pub viewport: Option<(u32, u32)>,
+}
+
+/// Paths on this machine, which only the operator can name.
+#[derive(Clone, Default)]
+pub struct FileSpec {
+    pub uploads: Vec<PathBuf>,
+    /// Without a folder, downloads are not kept.
+    pub downloads: Option<PathBuf>,
+    pub login: Option<PathBuf>,
+    pub save_login: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct RunSpec {
+    pub goal: PluginSpec,
+    pub url: Given,
+    pub policies: PolicySpecs,
+    pub allow: Vec<Given>,
+    /// The operator's alone.
+    pub allow_private: Vec<String>,
+    pub strict_network: bool,
+    pub secrets: Vec<SecretSpec>,
+    pub limits: LimitOverrides,
+    /// Where `limits` are a tenant's: the operator's, which are both the default and the most.
+    pub ceiling: Option<Limits>,
+    pub model: Option<Model>,
+    pub browser: BrowserSpec,
+    pub files: FileSpec,
+    /// Takes a screenshot in steps where the goal takes none.
+    pub screenshots: bool,
+}
+
+impl RunSpec {
+    pub fn new(goal: PluginSpec, url: Given) -> Self {
+        Self {
+            goal,
+            url,
+            policies: PolicySpecs::default(),
+            allow: Vec::new(),
+            allow_private: Vec::new(),
+            strict_network: false,
+            secrets: Vec::new(),
+            limits: LimitOverrides::default(),
+            ceiling: None,
+            model: None,
+            browser: BrowserSpec::default(),
+            files: FileSpec::default(),
+            screenshots: false,
+        }
+    }
+
+    /// `suggested_steps` is the goal's own step limit, which lowers the default.
+    pub(super) fn limits(&self, suggested_steps: Option<u32>) -> Limits {
+        let mut defaults = self.ceiling.clone().unwrap_or_default();
+        if let Some(steps) = suggested_steps {
+            defaults.max_steps.0 = defaults.max_steps.0.min(steps.max(1).into());
+        }
+        let limits = self.limits.applied_to(&defaults);
+        match &self.ceiling {
+            Some(ceiling) => limits.within(ceiling),
+            None => limits,
+        }
+    }
+}

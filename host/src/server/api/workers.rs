@@ -1,0 +1,178 @@
+//! The server's side of the workers' protocol. No tenant's token opens these routes, and no other takes a worker's.
+
+use super::extract::{Names, read_body, require_token};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::domain::{Code, Ending, Outcome};
+use crate::server::Server;
+use crate::server::active::{ActiveRun, RunProgress};
+use crate::server::job::Assignment;
+use crate::server::protocol::{ATTEMPT_HEADER, Batch, RELEASE, RELEASE_HEADER, Stop};
+use crate::server::wording::for_tenants;
+use axum::extract::{FromRequestParts, State};
+use axum::http::{StatusCode, request::Parts};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, body::Body};
+use serde::de::DeserializeOwned;
+use std::{sync::Arc, time::Duration};
+
+const MAX_BODY: u64 = 512 << 20;
+
+pub fn routes() -> Router<Arc<Server>> {
+    Router::new()
+        .route("/internal/hello", get(async |_: Worker| StatusCode::NO_CONTENT))
+        .route("/internal/plugins/{digest}", get(plugin))
+        .route("/internal/runs/{id}/claim", post(claim))
+        .route("/internal/runs/{id}/entries", post(entries))
+        .route("/internal/runs/{id}/screenshot", post(screenshot))
+        .route("/internal/runs/{id}/decision", get(decision))
+        .route("/internal/runs/{id}/outcome", post(outcome))
+}
+
+struct Refusal(Response);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        self.0
+    }
+}
+
+impl From<Problem> for Refusal {
+    fn from(problem: Problem) -> Self {
+        Self(problem.into_response())
+    }
+}
+
+impl From<Ending> for Refusal {
+    fn from(Ending { code, message, .. }: Ending) -> Self {
+        Self((StatusCode::GONE, Json(Stop { code, message: message.worded(for_tenants) })).into_response())
+    }
+}
+
+fn taken_away() -> Ending {
+    Code::Interrupted.because("the server has given the run up, or given it to another worker")
+}
+
+struct Worker;
+
+impl FromRequestParts<Arc<Server>> for Worker {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
+        require_token(&parts.headers, server.settings.worker_token.as_deref(), "BUCLE_WORKER_TOKEN")?;
+        match parts.headers.get(RELEASE_HEADER).is_some_and(|release| release == RELEASE) {
+            true => Ok(Self),
+            false => Err(Problem::conflict(format!(
+                "the server is release {RELEASE}, and takes no worker of another; install the same"
+            ))),
+        }
+    }
+}
+
+/// A run in progress, and the attempt at it that the caller speaks for.
+#[derive(Clone)]
+struct Claim {
+    run: Arc<ActiveRun>,
+    attempt: String,
+}
+
+impl Claim {
+    fn check(&self, progress: &RunProgress) -> Result<(), Ending> {
+        if progress.attempt.as_ref() == Some(&self.attempt) && progress.outcome.is_none() {
+            Ok(())
+        } else {
+            Err(taken_away())
+        }
+    }
+
+    fn current(&self) -> Result<&Arc<ActiveRun>, Ending> {
+        self.check(&self.run.progress()).map(|()| &self.run)
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Claim {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        Worker::from_request_parts(parts, server).await?;
+        let run = server.active(&Names::from_request_parts(parts, server).await?.get("id"));
+        let attempt = parts.headers.get(ATTEMPT_HEADER).and_then(|attempt| attempt.to_str().ok());
+        Ok(run
+            .zip(attempt)
+            .map(|(run, attempt)| Self { run, attempt: attempt.into() })
+            .ok_or_else(taken_away)?)
+    }
+}
+
+async fn read_json<T: DeserializeOwned>(body: Body) -> ApiResult<T> {
+    serde_json::from_slice(&read_body(body, MAX_BODY).await?).map_err(Problem::invalid)
+}
+
+async fn plugin(State(server): Shared, _: Worker, names: Names) -> ApiResult<Vec<u8>> {
+    server
+        .store
+        .read_plugin_file(&names.get("digest"))
+        .await
+        .map_err(|_| Problem::not_found("plugin"))
+}
+
+/// A run that has opened a page is never handed out again.
+async fn claim(State(server): Shared, Claim { run, attempt }: Claim) -> Result<Json<Assignment>, Refusal> {
+    {
+        let mut progress = run.progress();
+        if progress.entries() > 0 || progress.outcome.is_some() {
+            return Err(taken_away().into());
+        }
+        progress.attempt = Some(attempt.clone());
+    }
+    let id = run.id.clone();
+    server
+        .store
+        .call(move |db| db.set_attempt(&id, Some(&attempt)))
+        .await
+        .map_err(Problem::from)?;
+    Ok(Json(server.assignment(&run).await?))
+}
+
+async fn entries(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    let batch: Batch = read_json(body).await?;
+    for (index, entry) in (batch.first..).zip(batch.entries) {
+        let claimant = claim.clone();
+        let is_new = move |progress: &RunProgress| {
+            claimant.check(progress)?;
+            if progress.entries() < index {
+                return Err(Code::Interrupted.because("the server has lost part of the run's journal"));
+            }
+            Ok(progress.entries() == index)
+        };
+        server.record(&claim.run, entry, is_new).await?;
+    }
+    Ok(())
+}
+
+async fn screenshot(claim: Claim, body: Body) -> Result<(), Refusal> {
+    let png = read_body(body, MAX_BODY).await?;
+    Ok(claim.current()?.store_screenshot(png.into()).await?)
+}
+
+/// Null if the tenant has not decided yet; the worker then asks again.
+async fn decision(claim: Claim) -> Result<Json<Option<bool>>, Refusal> {
+    Ok(Json(tokio::time::timeout(Duration::from_secs(5), claim.current()?.decision()).await.ok()))
+}
+
+async fn outcome(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    let outcome: Outcome = read_json(body).await?;
+    // The worker cannot tell a cancellation from Temporal having given up on it.
+    let outcome = match claim.current()?.cancelled.is_cancelled() && outcome.code == Code::Interrupted {
+        true => Outcome {
+            status: Code::Cancelled.status(),
+            code: Code::Cancelled,
+            message: "the run was cancelled".into(),
+            ..outcome
+        },
+        false => outcome,
+    };
+    // It must not stop halfway if the worker hangs up.
+    let _ = tokio::spawn(async move { server.finish(&claim.run, outcome).await }).await;
+    Ok(())
+}

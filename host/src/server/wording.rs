@@ -1,0 +1,23 @@
+//! Fixes, for a tenant: a field of the API, or else whom to ask.
+
+use crate::domain::Fix;
+
+pub fn for_tenants(fix: &Fix) -> String {
+    match fix {
+        Fix::RaiseLimit(limit) => format!("`{}` in `limits` sets that, up to the server's own", limit.name()),
+        Fix::Allow { origin } => format!("{origin} in `allow` would allow it"),
+        Fix::AllowPrivate { .. } => "only the operator can open it".into(),
+        Fix::AllowDespiteStrictNetwork { origin } => {
+            format!("`strict_network` rules it out, and {origin} in `allow` would allow it")
+        }
+        Fix::BindSecret { name, origin } => format!("store {name} for {origin}, and list it in `secrets`"),
+        Fix::LetSecretIntoAnyField { name } => format!("storing {name} with `any_field` would allow it"),
+        Fix::ProvideUpload => "a run on this server has no files".into(),
+        Fix::SetUpModel
+        | Fix::CheckModelKey
+        | Fix::CheckModelAddress
+        | Fix::GiveModelPrices
+        | Fix::ProvideBrowser
+        | Fix::UseDefaultContext => "tell the server's operator".into(),
+    }
+}

@@ -1,0 +1,110 @@
+//! The stage of a real run: a browser context, a model and the guards.
+
+use super::stage::{Closing, Stage};
+use crate::browser::{BrowserSupply, Context, ContextOptions, Login};
+use crate::domain::{Action, Answer, Code, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot};
+use crate::files::blocking;
+use crate::guard;
+use crate::model::{Budget, Model};
+use crate::sandbox::NO_MODEL;
+use std::{path::PathBuf, sync::Arc};
+use url::Url;
+
+/// Asks a person. The run stops waiting when its time for that is up.
+#[async_trait::async_trait]
+pub trait Approver: Send {
+    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending>;
+}
+
+pub struct LiveSetup {
+    pub url: Url,
+    pub browser: BrowserSupply,
+    pub options: ContextOptions,
+    pub model: Option<Model>,
+    pub approver: Option<Box<dyn Approver>>,
+    pub login: Option<Login>,
+    pub save_login: Option<PathBuf>,
+}
+
+pub struct Live {
+    setup: LiveSetup,
+    budget: Budget,
+    context: Option<Context>,
+}
+
+impl Live {
+    pub fn new(setup: LiveSetup) -> Self {
+        Self { budget: Budget::new(&setup.options.limits), setup, context: None }
+    }
+
+    fn context(&mut self) -> Result<&mut Context, Ending> {
+        self.context.as_mut().ok_or_else(|| Code::Browser.because("no page is open"))
+    }
+}
+
+async fn save_login(context: &Context, path: PathBuf) -> Result<(), Ending> {
+    let login = context.save_login().await?;
+    blocking(move || login.write(&path))
+        .await
+        .map_err(|error| Code::Interrupted.because(error))
+}
+
+#[async_trait::async_trait]
+impl Stage for Live {
+    async fn open_start_page(&mut self) -> Result<Effect, Ending> {
+        let browser = (&mut self.setup.browser).await?;
+        let context = self.context.insert(Context::open(browser, self.setup.options.clone()).await?);
+        if let Some(login) = &self.setup.login {
+            context.load_login(login).await?;
+        }
+        context.open_start_page(&self.setup.url).await
+    }
+
+    async fn begin_step(&mut self, _: u32) -> Result<(), Ending> {
+        self.context().map(Context::begin_step)
+    }
+
+    async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
+        self.context()?.answer(question).await
+    }
+
+    async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending> {
+        self.context()?.screenshot(shot).await
+    }
+
+    async fn ask_model(&mut self, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
+        let model = self.setup.model.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
+        model.ask(prompt, images, &self.setup.options.limits, &self.budget).await
+    }
+
+    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
+        match &mut self.setup.approver {
+            Some(approver) => approver.approve(escalation).await,
+            None => Ok(false),
+        }
+    }
+
+    fn admit(&self, action: &Action) -> Result<(), Failure> {
+        guard::admit(action, &self.setup.options.grants, &self.setup.options.secrets)
+    }
+
+    async fn perform(&mut self, action: &Action) -> Result<Effect, Ending> {
+        self.context()?.perform(action).await
+    }
+
+    async fn close(&mut self, ending: &mut Ending) -> Closing {
+        let mut closing = Closing { usage: self.budget.spent(), ..Closing::default() };
+        let Some(context) = self.context.take() else { return closing };
+        closing.final_url = context.url();
+        closing.network_guard = Some(context.network_guard().into());
+        // A run that failed may have been logged out, and must not replace a login that works.
+        if let (Some(path), Code::Done) = (self.setup.save_login.clone(), ending.code)
+            && let Err(fault) = save_login(&context, path).await
+        {
+            ending.code = fault.code;
+            ending.message = fault.message;
+        }
+        context.close().await;
+        closing
+    }
+}

@@ -1,0 +1,113 @@
+//! What is settled before a run begins.
+
+use crate::domain::{Code, Ending, Fix, Header, Limits, Message, PluginUse, Provided, Wording};
+use crate::guard::Masker;
+use crate::sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
+use serde_json::{Map, Value};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// A plugin with its settings.
+#[derive(Clone)]
+pub struct PluginSetup {
+    pub plugin: Arc<Plugin>,
+    pub settings: Map<String, Value>,
+    /// For a policy: its verdicts are recorded, and not enforced.
+    pub monitor: bool,
+}
+
+impl PluginSetup {
+    pub fn name(&self) -> &str {
+        &self.plugin.manifest.name
+    }
+
+    /// An instance that has accepted the settings. `clock` holds its readings, in a replay.
+    pub async fn start(
+        &self,
+        kind: PluginKind,
+        limits: &Limits,
+        seed: &str,
+        clock: Option<Vec<u64>>,
+    ) -> Result<Instance, Ending> {
+        let name = self.name();
+        if self.plugin.kind() != kind {
+            return Err(Code::Invalid.because(format!("{name} is a {}, not a {kind}", self.plugin.kind())));
+        }
+        self.plugin
+            .manifest
+            .check_settings(&self.settings)
+            .map_err(|error| Code::Invalid.because(error))?;
+        let mut instance = Instance::new(&self.plugin, limits, seed);
+        instance.replay_clock(clock);
+        match instance.configure(&self.settings).await {
+            Ok(()) => Ok(instance),
+            Err(PluginError::Failed(why)) => Err(Code::Invalid.because(format!("{name} refuses its settings: {why}"))),
+            Err(error) => Err(Code::Invalid.because(error.said_of(format!("the {kind} {name}")))),
+        }
+    }
+
+    fn for_header(&self, masker: &Masker) -> PluginUse {
+        let mut settings = self.settings.clone();
+        for value in settings.values_mut() {
+            masker.mask_json(value);
+        }
+        PluginUse {
+            name: self.name().into(),
+            version: self.plugin.manifest.version.clone(),
+            digest: self.plugin.digest.clone(),
+            settings,
+            monitor: self.monitor,
+        }
+    }
+}
+
+/// A trace replays under the rules that it was recorded under.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rules {
+    /// Those of trace version 1.
+    FirstRelease,
+    Current,
+}
+
+pub struct Plan {
+    pub url: String,
+    pub goal: PluginSetup,
+    pub policies: Vec<PluginSetup>,
+    pub limits: Limits,
+    pub provided: Provided,
+    pub masker: Masker,
+    /// Every guest's randomness derives from this.
+    pub seed: String,
+    /// Takes a screenshot in steps where the goal takes none, for people to look at.
+    pub screenshots: bool,
+    pub rules: Rules,
+    pub wording: Wording,
+}
+
+impl Plan {
+    /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
+    pub async fn start_plugins(&self, goal_clock: Option<Vec<u64>>) -> Result<Instance, Ending> {
+        let goal = self.goal.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;
+        if self.goal.plugin.manifest.needs_model && self.provided.model.is_none() {
+            let why = format!("{} needs a model, and {NO_MODEL}", self.goal.name());
+            return Err(Code::Invalid.because(Message::with_fix(why, Fix::SetUpModel)));
+        }
+        for policy in &self.policies {
+            policy.start(PluginKind::Policy, &self.limits, &self.seed, Some(Vec::new())).await?;
+        }
+        Ok(goal)
+    }
+
+    pub(super) fn header(&self) -> Header {
+        Header {
+            host_version: env!("CARGO_PKG_VERSION").into(),
+            started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            url: self.masker.mask_url(&self.url),
+            goal: self.goal.for_header(&self.masker),
+            policies: self.policies.iter().map(|policy| policy.for_header(&self.masker)).collect(),
+            limits: self.limits.clone(),
+            provided: self.provided.clone(),
+            seed: self.seed.clone(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Works out what a proposal would really touch, so that policies judge that and not what the goal says of it.
+
+use super::seam::Seam;
+use crate::domain::{Action, Element, Ending, Question, Verb};
+use crate::guard::Chord;
+use crate::sandbox::RunAccess;
+use std::sync::Arc;
+use url::Url;
+
+pub async fn resolve(mut action: Action, seam: &Seam) -> Result<Action, Ending> {
+    let page = seam.answer(Question::Overview).await?.into_overview();
+    let one = async |question| Ok::<Option<Arc<Element>>, Ending>(seam.answer(question).await?.into_elements().pop());
+    match (&mut action.verb, action.target.clone()) {
+        (&mut Verb::Click { x: Some(x), y: Some(y) }, _) => action.target = one(Question::At { x, y }).await?,
+        (&mut Verb::Drag { dx: Some(dx), dy: Some(dy) }, Some(target)) => {
+            let (x, y) = target.bounds.centre();
+            action.destination = one(Question::At { x: x + f64::from(dx), y: y + f64::from(dy) }).await?;
+        }
+        (Verb::Press { key }, target) => {
+            if let Ok(chord) = key.parse::<Chord>() {
+                *key = chord.to_string();
+            }
+            if target.is_none() {
+                action.receiver = one(Question::Focused).await?;
+            }
+        }
+        (Verb::Navigate { url }, _) => {
+            if let Ok(absolute) = Url::options().base_url(Url::parse(&page.url).ok().as_ref()).parse(url) {
+                *url = absolute.into();
+            }
+        }
+        _ => {}
+    }
+    if let Some(id) = action.target.as_ref().map(|target| target.id) {
+        action.receiver = one(Question::Receiver { id }).await?.filter(|receiver| receiver.id != id);
+    }
+    Ok(action)
+}
