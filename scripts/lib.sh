@@ -4,6 +4,8 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TOOLS=${BUCLE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/bucle-tools}
 cd "$ROOT"
 mkdir -p "$TOOLS"
+LEFT_OUT=()
+trap tell_what_was_left_out EXIT
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
@@ -22,17 +24,20 @@ apt_install() {
 
 # conda_install FOLDER PACKAGE...
 conda_install() {
-  have micromamba || fail "install micromamba, which this script uses to get ${*:2}"
   [ -f "$1/.complete" ] && return
+  if ! have micromamba; then
+    echo "micromamba is missing, which is how this script gets ${*:2}" >&2
+    return 1
+  fi
   rm -rf "$1"
-  micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
-  touch "$1/.complete"
+  micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2 && touch "$1/.complete"
 }
 
 # python_env FOLDER REQUIREMENT...
 python_env() {
   [ "$(cat "$1/.complete" 2>/dev/null)" = "${*:2}" ] && return
   have python3 || apt_install python3 python3-venv
+  python3 -c "import ensurepip" 2>/dev/null || apt_install python3-venv
   python3 -m venv "$1"
   "$1/bin/pip" install -q "${@:2}" >&2
   echo "${*:2}" >"$1/.complete"
@@ -52,13 +57,38 @@ need_browser() {
   apt_install chromium-headless-shell fonts-liberation
 }
 
+# optional WHAT COMMAND...: runs a command that gets a tool. If that fails, says what is left out; in CI nothing is.
+optional() {
+  "${@:2}" && return
+  [ -z "${CI:-}" ] || fail "CI leaves nothing out, and cannot run $1"
+  LEFT_OUT+=("$1")
+  echo "WARNING: LEAVING OUT $1" >&2
+  return 1
+}
+
+# Repeats those warnings where they are seen: last.
+tell_what_was_left_out() {
+  local what
+  for what in "${LEFT_OUT[@]}"; do
+    echo "WARNING: NOT RUN: $what" >&2
+  done
+}
+
+# conda_tool PROGRAM PACKAGE: puts a program on the PATH, or returns 1 if it is missing and so is micromamba.
+conda_tool() {
+  have "$1" && return
+  conda_install "$TOOLS/$1" "$2" || return 1
+  PATH=$PATH:$TOOLS/$1/bin
+}
+
 # Sets WASM_PATH to a PATH whose cargo can build plugins. Where rustup cannot add the target, conda-forge has one.
 need_wasm_target() {
   local target=wasm32-unknown-unknown
   WASM_PATH=$PATH
   [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] && return
   [ ! -f "$TOOLS/rust-wasm/.complete" ] && have rustup && timeout 120 rustup target add $target >&2 && return
-  conda_install "$TOOLS/rust-wasm" rust=1.96.0 rust-std-$target=1.96.0
+  conda_install "$TOOLS/rust-wasm" rust=1.96.0 rust-std-$target=1.96.0 ||
+    fail "Rust's wasm target is missing; run \`rustup target add $target\`"
   WASM_PATH=$TOOLS/rust-wasm/bin:$PATH
 }
 
@@ -74,7 +104,5 @@ need_python_tools() {
 }
 
 need_temporal() {
-  have temporal && return
-  conda_install "$TOOLS/temporal" temporalio-cli
-  PATH=$PATH:$TOOLS/temporal/bin
+  conda_tool temporal temporalio-cli
 }
