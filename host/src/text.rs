@@ -66,6 +66,35 @@ pub fn with_causes(error: &dyn std::error::Error) -> String {
     parts.join(": ")
 }
 
+/// Drops the letters that draw nothing, with which a page can tell a model what no person sees. Private-use letters
+/// go too: icon fonts draw their pictures with them.
+pub fn without_invisible_letters(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
+    let mut kept = String::with_capacity(text.len());
+    for letter in text.chars() {
+        let is_kept = match letter {
+            '\n' | '\t' => true,
+            // One joiner belongs to Persian and Indic spelling, and to emoji.
+            '\u{200c}' | '\u{200d}' => {
+                kept.ends_with(|last: char| !last.is_ascii() && !"\u{200c}\u{200d}".contains(last))
+            }
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{3164}' | '\u{feff}'
+            | '\u{ffa0}' => false,
+            '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{fe00}'..='\u{fe0f}' => {
+                false
+            }
+            '\u{e000}'..='\u{f8ff}' | '\u{e0000}'.. => false,
+            _ => !letter.is_control(),
+        };
+        if is_kept {
+            kept.push(letter);
+        }
+    }
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

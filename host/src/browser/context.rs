@@ -4,14 +4,17 @@ use super::act::Actor;
 use super::connection::Browser;
 use super::error::{BrowserError, Result};
 use super::login::{self, Login};
+use super::network::Transfer;
 use super::observe::Observer;
 use super::options::ContextOptions;
 use super::tabs::Tabs;
-use crate::domain::{Action, Answer, Code, Effect, Ending, Failure, FailureCode, Message, Question, Shot, Verb};
+use crate::domain::{
+    Action, Answer, Code, Download, Effect, Ending, Failure, FailureCode, Message, Question, Shot, Verb,
+};
 use crate::files::blocking;
 use crate::guard::Proxy;
 use crate::text::clip;
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 use tokio::time::timeout;
 use url::Url;
 
@@ -111,6 +114,11 @@ impl Context {
         };
         let failure = self.tabs.take_load_failure().or(failure);
         let mut notes = self.tabs.state().take_notes();
+        if self.tabs.state().file_chooser.take().is_some() {
+            notes.push(
+                "a file chooser opened and was closed again; to give it a file, use upload on the same element".into(),
+            );
+        }
         notes.extend(self.put_away_downloads().await);
         let tab_now = self.tabs.state().current;
         if tab_now != tab_before && !matches!(action.verb, Verb::SwitchTab { .. }) {
@@ -120,14 +128,15 @@ impl Context {
     }
 
     async fn act_and_settle(&mut self, action: &Action) -> Result<()> {
-        self.tabs.state().begin_action();
+        self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         let acted = self.actor.act(&self.observer, action).await;
         self.tabs.start_settling();
         if matches!(acted, Err(BrowserError::Lost(_) | BrowserError::Unresponsive)) {
             return acted;
         }
         let settled = self.observer.settle_after_action().await;
-        acted.and(settled)
+        acted.and(settled)?;
+        self.actor.check_effect(&self.observer, action).await
     }
 
     async fn put_away_downloads(&self) -> Vec<Message> {
@@ -135,7 +144,26 @@ impl Context {
         if ended.is_empty() {
             return Vec::new();
         }
-        blocking(move || ended.into_iter().map(|transfer| transfer.put_away()).collect()).await
+        let mut notes = Vec::new();
+        for put_away in blocking(move || ended.into_iter().map(Transfer::put_away).collect::<Vec<_>>()).await {
+            match put_away {
+                Ok(file) => {
+                    let offer = if self.tabs.options.reuse_downloads { ", which can be uploaded" } else { "" };
+                    notes.push(format!("downloaded {:?} ({} bytes){offer}", file.name, file.bytes).into());
+                    self.tabs.state().downloads.kept.push(file);
+                }
+                Err(why) => notes.push(why),
+            }
+        }
+        notes
+    }
+
+    pub fn download_named(&self, name: &str) -> Result<PathBuf, Message> {
+        let downloads = &self.tabs.state().downloads;
+        downloads.path_of(name).ok_or_else(|| {
+            let names: Vec<_> = downloads.kept.iter().rev().take(20).map(|file| &file.name).collect();
+            format!("no download is called {:?}; the run has {names:?}", clip(name, 100)).into()
+        })
     }
 
     /// Masking comes first, since a secret that was cut would no longer be recognised.
@@ -151,21 +179,22 @@ impl Context {
     }
 
     /// Waits a moment for the browser to close the tabs, unless the browser is about to end anyway.
-    pub async fn close(mut self) {
+    /// Returns all that the run has downloaded.
+    pub async fn close(mut self) -> Vec<Download> {
         self.is_closed = true;
         let closing = futures_util::future::join_all(self.tabs.dispose());
         if !self.browser.is_local() || Arc::strong_count(&self.browser) > 1 {
             let _ = timeout(Duration::from_secs(2), closing).await;
         }
+        let mut kept = std::mem::take(&mut self.tabs.state().downloads.kept);
         let transfers = self.tabs.state().downloads.take_all();
         blocking(move || {
             // This may end the browser, which must have stopped writing before its files are put away.
             drop(self);
-            for transfer in transfers {
-                transfer.put_away();
-            }
+            kept.extend(transfers.into_iter().flat_map(Transfer::put_away));
+            kept
         })
-        .await;
+        .await
     }
 }
 

@@ -91,8 +91,11 @@ pub async fn load(tabs: &Tabs, login: &Login) -> Result<()> {
     let cookies = serde_json::from_value::<Vec<CookieParam>>(json!(login.cookies));
     let cookies =
         cookies.map_err(|_| BrowserError::Lost("a saved cookie's `sameSite` is not Strict, Lax or None".into()))?;
-    tabs.call(BROWSER, SetCookiesParams { cookies, browser_context_id: tabs.context_id() })
-        .await?;
+    // The generated type leaves an empty list out, which the browser refuses.
+    if !cookies.is_empty() {
+        tabs.call(BROWSER, SetCookiesParams { cookies, browser_context_id: tabs.context_id() })
+            .await?;
+    }
     for storage in login.origins.iter().filter(|storage| !storage.local_storage.is_empty()) {
         swap_storage(tabs, &storage.origin, &storage.local_storage).await?;
     }

@@ -14,6 +14,8 @@ pub struct ContextOptions {
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,
+    /// Lets a goal upload those too.
+    pub reuse_downloads: bool,
     /// The files that a goal may upload, by name.
     pub uploads: BTreeMap<String, PathBuf>,
 }

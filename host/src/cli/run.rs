@@ -87,6 +87,9 @@ pub struct Access {
     /// Where downloads go [default: downloads in the trace's folder, or else ./bucle-downloads]
     #[arg(long, value_name = "DIR")]
     downloads: Option<PathBuf>,
+    /// Lets the goal upload the files that the run has downloaded
+    #[arg(long)]
+    reuse_downloads: bool,
     /// Starts with the cookies and local storage in a Playwright storage-state file
     #[arg(long, value_name = "FILE")]
     login: Option<PathBuf>,
@@ -192,6 +195,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         ceiling: None,
         files: FileSpec {
             uploads: access.uploads.clone(),
+            reuse_downloads: access.reuse_downloads,
             downloads: access.downloads.clone().or(beside_trace).or(Some("bucle-downloads".into())),
             login: access.login.clone(),
             save_login: access.save_login.clone(),

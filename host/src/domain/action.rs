@@ -10,26 +10,44 @@ use std::{fmt, sync::Arc};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Verb {
+    /// `keys` are modifiers to hold. With `checked`, a box is clicked only to get it into that state.
     Click {
         x: Option<f64>,
         y: Option<f64>,
+        keys: Option<String>,
+        checked: Option<bool>,
     },
-    DoubleClick,
-    RightClick,
-    Hover,
+    DoubleClick {
+        x: Option<f64>,
+        y: Option<f64>,
+    },
+    RightClick {
+        x: Option<f64>,
+        y: Option<f64>,
+    },
+    Hover {
+        x: Option<f64>,
+        y: Option<f64>,
+    },
     Drag {
         dx: Option<i32>,
         dy: Option<i32>,
+        path: Option<Vec<(f64, f64)>>,
     },
     Type {
         text: Option<String>,
         secret: Option<String>,
+        /// At the caret, where it would otherwise replace the content.
+        #[serde(default, skip_serializing_if = "is_false")]
+        insert: bool,
     },
     Press {
         key: String,
     },
     Select {
         option: String,
+        #[serde(default, skip_serializing_if = "is_false")]
+        only: bool,
     },
     Upload {
         file: String,
@@ -46,6 +64,8 @@ pub enum Verb {
     Back,
     Wait {
         seconds: f64,
+        #[serde(default, skip_serializing_if = "is_false")]
+        until_loaded: bool,
     },
     Dialog {
         accept: bool,
@@ -62,13 +82,31 @@ pub enum Verb {
     },
     Done {
         output: Value,
+        #[serde(default, skip_serializing_if = "is_false")]
+        verified: bool,
     },
     GiveUp {
         why: String,
     },
 }
 
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
 impl Verb {
+    /// The point of the page at which it begins, where the driver chose one.
+    pub fn point(&self) -> Option<(f64, f64)> {
+        match self {
+            Self::Click { x, y, .. }
+            | Self::DoubleClick { x, y }
+            | Self::RightClick { x, y }
+            | Self::Hover { x, y } => x.zip(*y),
+            Self::Drag { path, .. } => path.as_ref()?.first().copied(),
+            _ => None,
+        }
+    }
+
     pub fn kind_and_arguments(&self) -> (String, Map<String, Value>) {
         let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else { return Default::default() };
         let kind = fields

@@ -141,6 +141,8 @@ limits! {
         MaxLogSize, max_log_size: Size = "64KiB", "A plugin's log per step";
         MaxRecordsSize, max_records_size: Size = "1GiB", "Records per run";
         MaxDownloadSize, max_download_size: Size = "256MiB", "Downloads per run";
+        MaxReadSize, max_read_size: Size = "32MiB", "Size of a download whose text a goal reads";
+        ReadTimeout, read_timeout: Span = "30s", "Time to get the text out of a download";
         SettleQuiet, settle_quiet: Span = "50ms", "Quiet after which a page counts as settled";
         SettleTimeout, settle_timeout: Span = "3s", "Longest wait for a page to settle";
         TargetTimeout, target_timeout: Span = "2s", "Wait for a target to become usable";
@@ -151,6 +153,7 @@ limits! {
     optional {
         MaxCost, max_cost: Dollars, "Spending on the model per run";
         MaxTotalTokens, max_total_tokens: Count, "Input and output tokens per run";
+        MaxModelCalls, max_model_calls: Count, "Model calls per run; the default step limit becomes ten times this";
     }
 }
 

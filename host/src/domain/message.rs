@@ -26,6 +26,7 @@ pub enum Fix {
         name: String,
     },
     ProvideUpload,
+    ReuseDownloads,
     SetUpModel,
     CheckModelKey,
     CheckModelAddress,

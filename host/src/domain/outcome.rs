@@ -31,7 +31,7 @@ pub enum Code {
     MaxSteps,
     /// It used all its time.
     Timeout,
-    /// It used all its money or tokens.
+    /// It used all its money, tokens or model calls.
     Budget,
     /// It kept getting nowhere.
     Stuck,
@@ -75,7 +75,7 @@ impl Code {
     }
 
     pub(crate) fn because(self, message: impl Into<Message>) -> Ending {
-        Ending { code: self, message: message.into(), output: Box::default() }
+        Ending { code: self, message: message.into(), output: Box::default(), verified: false }
     }
 }
 
@@ -98,6 +98,7 @@ pub struct Ending {
     pub code: Code,
     pub message: Message,
     pub output: Box<Value>,
+    pub verified: bool,
 }
 
 impl Ending {
@@ -149,6 +150,18 @@ impl Usage {
     }
 }
 
+/// A file that a run downloaded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Download {
+    /// The name that the goal knows it by.
+    pub name: String,
+    /// Where it was saved.
+    pub path: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
 /// The result of a run, whatever its ending. It serialises to what `--json` prints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
@@ -170,10 +183,16 @@ pub struct Outcome {
     pub usage: Usage,
     /// How network grants were enforced: `proxy`, or on a remote browser `interception`, which has gaps.
     pub network_guard: Option<String>,
+    /// The files that it downloaded and kept.
+    #[serde(default)]
+    pub downloads: Vec<Download>,
+    /// Whether the goal says that it checked its work against the page once more before it ended as done.
+    #[serde(default)]
+    pub verified: bool,
 }
 
 impl From<Ending> for Outcome {
-    fn from(Ending { code, message, output }: Ending) -> Self {
+    fn from(Ending { code, message, output, verified }: Ending) -> Self {
         Self {
             status: code.status(),
             code,
@@ -183,6 +202,8 @@ impl From<Ending> for Outcome {
             steps: 0,
             usage: Usage::default(),
             network_guard: None,
+            downloads: Vec::new(),
+            verified,
         }
     }
 }

@@ -44,6 +44,13 @@ impl Rect {
         Self { x: self.x - by, y: self.y - by, width: self.width + 2.0 * by, height: self.height + 2.0 * by }
     }
 
+    /// The smallest one that holds both.
+    pub fn around(&self, other: &Self) -> Self {
+        let x = self.x.min(other.x);
+        let y = self.y.min(other.y);
+        Self { x, y, width: self.right().max(other.right()) - x, height: self.bottom().max(other.bottom()) - y }
+    }
+
     pub fn intersection(&self, other: &Self) -> Option<Self> {
         let x = self.x.max(other.x);
         let y = self.y.max(other.y);
@@ -113,7 +120,35 @@ pub struct TabInfo {
     pub current: bool,
 }
 
+/// How much of a page has come. The WIT describes each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LoadState {
+    Arriving,
+    Fetching,
+    Broken,
+    #[default]
+    #[serde(other)]
+    Complete,
+}
+
+impl std::fmt::Display for LoadState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How the site has answered. The WIT describes each field.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Loading {
+    pub state: LoadState,
+    pub status: Option<u16>,
+    pub failed_request: Option<u16>,
+    pub retry_after: Option<f64>,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Overview {
     pub url: String,
     pub title: String,
@@ -121,6 +156,8 @@ pub struct Overview {
     pub extent: Rect,
     pub dialog: Option<Dialog>,
     pub tabs: Vec<TabInfo>,
+    pub loading: Loading,
+    pub today: String,
     /// Equal for pages that look the same.
     pub fingerprint: String,
 }
@@ -131,6 +168,19 @@ pub enum Question {
     Overview,
     Text,
     Controls,
+    /// Without a budget, the whole one.
+    Outline {
+        budget: Option<u32>,
+    },
+    Search {
+        words: String,
+        budget: u32,
+    },
+    Alerts,
+    Downloads,
+    DownloadText {
+        name: String,
+    },
     Find {
         name: String,
         kind: String,
@@ -166,6 +216,7 @@ pub enum Answer {
     Overview(Arc<Overview>),
     Text(Arc<str>),
     Elements(Vec<Arc<Element>>),
+    Lines(Vec<String>),
     Refused(String),
 }
 
@@ -173,6 +224,13 @@ impl Answer {
     pub fn into_elements(self) -> Vec<Arc<Element>> {
         match self {
             Self::Elements(elements) => elements,
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn into_lines(self) -> Vec<String> {
+        match self {
+            Self::Lines(lines) => lines,
             _ => Vec::new(),
         }
     }

@@ -43,6 +43,13 @@ impl Chord {
         Self { modifiers: 0, key: letter.into() }
     }
 
+    /// The bits of modifiers alone, as in `Control+Shift`.
+    pub fn modifiers_in(keys: &str) -> Result<u8, String> {
+        let chord = format!("{}+a", keys.trim().replace(',', "+")).parse::<Self>();
+        let unknown = |_| format!("{:?} cannot be held; name Control, Shift, Alt or Meta", crate::text::clip(keys, 40));
+        chord.map(|chord| chord.modifiers).map_err(unknown)
+    }
+
     /// The text that it enters, if any.
     pub fn text(&self) -> Option<String> {
         match self.key.as_str() {

@@ -156,6 +156,7 @@ impl Masker {
             }
             Answer::Text(text) => *text = self.mask(text).into(),
             Answer::Elements(elements) => elements.iter_mut().for_each(|one| self.mask_element(one)),
+            Answer::Lines(lines) => lines.iter_mut().for_each(|line| self.mask_in_place(line)),
             Answer::Refused(why) => self.mask_in_place(why),
         }
     }

@@ -41,6 +41,7 @@ fn as_method(fix: &Fix) -> String {
         Fix::BindSecret { origin, .. } => format!("`Run::secret` for {origin} would allow it"),
         Fix::LetSecretIntoAnyField { .. } => "`Run::secret_for_any_field` would allow it".into(),
         Fix::ProvideUpload => "`Run::upload` names one".into(),
+        Fix::ReuseDownloads => "`Run::reuse_downloads` would allow it".into(),
         Fix::SetUpModel => "give one with `Run::model`".into(),
         Fix::CheckModelKey => "check the key given to `Model::key`".into(),
         Fix::CheckModelAddress => "check the URL and the name given to `Model::new`".into(),

@@ -134,6 +134,12 @@ impl Run {
         self
     }
 
+    /// Lets the goal upload the files that the run has downloaded.
+    pub fn reuse_downloads(mut self) -> Self {
+        self.spec.files.reuse_downloads = true;
+        self
+    }
+
     /// Starts with the cookies and local storage in a Playwright storage-state file.
     pub fn login(mut self, file: impl Into<PathBuf>) -> Self {
         self.spec.files.login = Some(file.into());

@@ -7,12 +7,18 @@ use std::sync::Mutex;
 pub struct Budget {
     max_cost: Option<Dollars>,
     max_tokens: Option<Count>,
+    max_calls: Option<Count>,
     spent: Mutex<Usage>,
 }
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        Self { max_cost: limits.max_cost, max_tokens: limits.max_total_tokens, spent: Mutex::default() }
+        Self {
+            max_cost: limits.max_cost,
+            max_tokens: limits.max_total_tokens,
+            max_calls: limits.max_model_calls,
+            spent: Mutex::default(),
+        }
     }
 
     pub fn spent(&self) -> Usage {
@@ -26,6 +32,11 @@ impl Budget {
     /// Called before every request, retries included.
     pub(super) fn check(&self) -> Result<(), Ending> {
         let spent = self.spent();
+        if let Some(most) = self.max_calls.filter(|most| spent.model_calls >= most.0) {
+            return Err(
+                Code::Budget.because(Message::at_limit(format!("made its {most} model calls"), Limit::MaxModelCalls))
+            );
+        }
         let cost = spent.cost_usd.unwrap_or(0.0);
         let tokens = spent.tokens();
         let message = match (self.max_cost, self.max_tokens) {

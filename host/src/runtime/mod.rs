@@ -155,6 +155,7 @@ impl Runtime {
             viewport,
             use_default_context: spec.browser.use_default_context,
             downloads: spec.files.downloads.clone(),
+            reuse_downloads: spec.files.reuse_downloads,
             uploads,
         };
         let setup = LiveSetup {
@@ -162,7 +163,9 @@ impl Runtime {
             browser: hooks.browser.unwrap_or_else(|| source.supply(&plan.limits)),
             options,
             model: spec.model.clone(),
+            sandbox: self.sandbox.clone(),
             approver: hooks.approver,
+            wording: hooks.wording,
             login,
             save_login: spec.files.save_login.clone(),
         };

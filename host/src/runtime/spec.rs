@@ -7,6 +7,9 @@ use secrecy::SecretString;
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
+/// One reply can plan several steps.
+const STEPS_PER_MODEL_CALL: u64 = 10;
+
 /// Who gave a part of a run, which decides what that part may do.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Author {
@@ -105,6 +108,7 @@ pub struct FileSpec {
     pub uploads: Vec<PathBuf>,
     /// Without a folder, downloads are not kept.
     pub downloads: Option<PathBuf>,
+    pub reuse_downloads: bool,
     pub login: Option<PathBuf>,
     pub save_login: Option<PathBuf>,
     pub trace: Option<PathBuf>,
@@ -152,6 +156,9 @@ impl RunSpec {
     /// `suggested_steps` is the goal's own step limit, which lowers the default.
     pub(super) fn limits(&self, suggested_steps: Option<u32>) -> Limits {
         let mut defaults = self.ceiling.clone().unwrap_or_default();
+        if let Some(calls) = self.limits.max_model_calls {
+            defaults.max_steps.0 = calls.0.saturating_mul(STEPS_PER_MODEL_CALL);
+        }
         if let Some(steps) = suggested_steps {
             defaults.max_steps.0 = defaults.max_steps.0.min(steps.max(1).into());
         }

@@ -23,7 +23,7 @@ mod policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, inputs, model, records, run};
+pub use goal::bucle::plugin::{browser, downloads, inputs, model, records, run};
 pub use goal::{GoalPlugin, GoalPluginPre};
 pub use policy::bucle::plugin::verdicts;
 pub use policy::{PolicyPlugin, PolicyPluginPre};

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::{path::PathBuf, process::Stdio, time::Duration};
 use tokio::io::AsyncWriteExt;
-use wasmtime::{Engine, component::Component};
+use wasmtime::{Engine, Module, component::Component};
 
 /// Enough for a Python plugin on two busy cores.
 const COMPILE_TIME: Duration = Duration::from_secs(180);
@@ -48,6 +48,11 @@ impl Cache {
     pub fn load(&self, hash: &str, engine: &Engine) -> Option<Component> {
         // SAFETY: only this user can write the folder, and `store` replaces files whole.
         unsafe { Component::deserialize_file(engine, self.path(hash)) }.ok()
+    }
+
+    pub fn load_module(&self, hash: &str, engine: &Engine) -> Option<Module> {
+        // SAFETY: as in `load`.
+        unsafe { Module::deserialize_file(engine, self.path(hash)) }.ok()
     }
 
     pub fn store(&self, hash: &str, compiled: &[u8]) -> std::io::Result<()> {

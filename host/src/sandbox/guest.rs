@@ -147,13 +147,18 @@ impl Guest {
         self.overview().await?;
         let access = self.access()?;
         let key = question.key();
+        // The page has one text, and a guest can ask for any number of outlines.
+        let is_derived = question != Question::Text;
         // Once the page is read, only these need the browser. The rest is computing, on the guest's time.
         let answer = match question {
-            Question::At { .. } | Question::Focused => self.stopwatch.excluding(access.answer(question)).await?,
+            Question::At { .. } | Question::Focused | Question::Outline { .. } | Question::DownloadText { .. } => {
+                self.stopwatch.excluding(access.answer(question)).await?
+            }
             _ => access.answer(question).await?,
         };
         let weight = match &answer {
             Answer::Elements(elements) => elements.iter().map(|element| element.weight()).sum(),
+            Answer::Text(text) if is_derived => text.len(),
             _ => 0,
         };
         let weight = weight + 2 * key.len() + 200;

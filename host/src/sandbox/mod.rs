@@ -3,6 +3,7 @@
 mod access;
 mod bindings;
 mod cache;
+mod documents;
 mod error;
 mod guest;
 mod imports;
@@ -83,6 +84,8 @@ pub struct Sandbox {
     /// Compiles in a child process with limits, since a hostile file can stall the compiler.
     isolates_compiler: bool,
     linkers: Arc<(Linker<Guest>, Linker<Guest>)>,
+    /// Compiled when the first document is read.
+    document_reader: Arc<tokio::sync::OnceCell<wasmtime::Module>>,
 }
 
 impl Sandbox {
@@ -99,7 +102,13 @@ impl Sandbox {
             }
         })?;
         let cache = cache_folder.and_then(|folder| Cache::open(folder, &engine));
-        Ok(Self { linkers: Arc::new(bindings::linkers(&engine)?), engine, cache, isolates_compiler: false })
+        Ok(Self {
+            linkers: Arc::new(bindings::linkers(&engine)?),
+            engine,
+            cache,
+            isolates_compiler: false,
+            document_reader: Arc::default(),
+        })
     }
 
     /// For a process that loads strangers' plugins. The running program must be `bucle` itself.

@@ -2,11 +2,13 @@
 
 use super::stage::{Closing, Stage};
 use crate::browser::{BrowserSupply, Context, ContextOptions, Login};
-use crate::domain::{Action, Answer, Code, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot};
+use crate::domain::{
+    Action, Answer, Code, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot, Wording,
+};
 use crate::files::blocking;
 use crate::guard;
 use crate::model::{Budget, Model};
-use crate::sandbox::NO_MODEL;
+use crate::sandbox::{NO_MODEL, Sandbox};
 use std::{path::PathBuf, sync::Arc};
 use url::Url;
 
@@ -21,7 +23,10 @@ pub struct LiveSetup {
     pub browser: BrowserSupply,
     pub options: ContextOptions,
     pub model: Option<Model>,
+    /// Reads downloads.
+    pub sandbox: Sandbox,
     pub approver: Option<Box<dyn Approver>>,
+    pub wording: Wording,
     pub login: Option<Login>,
     pub save_login: Option<PathBuf>,
 }
@@ -65,7 +70,12 @@ impl Stage for Live {
     }
 
     async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
-        self.context()?.answer(question).await
+        let Question::DownloadText { name } = question else { return self.context()?.answer(question).await };
+        let text = match self.context()?.download_named(name) {
+            Ok(path) => self.setup.sandbox.read_document(path, &self.setup.options.limits).await,
+            Err(why) => Err(why),
+        };
+        Ok(text.map_or_else(|why| Answer::Refused(why.worded(self.setup.wording)), |text| Answer::Text(text.into())))
     }
 
     async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending> {
@@ -102,9 +112,10 @@ impl Stage for Live {
             && let Err(fault) = save_login(&context, path).await
         {
             ending.code = fault.code;
+            ending.verified = false;
             ending.message = fault.message;
         }
-        context.close().await;
+        closing.downloads = context.close().await;
         closing
     }
 }

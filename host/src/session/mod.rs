@@ -53,8 +53,8 @@ impl Session {
         let refusal = judge::judge(&self.plan, &self.seam, &action).await?;
         let effect = match (refusal, &action.verb) {
             (Some(refusal), _) => refusal.into(),
-            (None, Verb::Done { output }) => {
-                return Err(Ending { output: Box::new(output.clone()), ..Code::Done.because("") });
+            (None, Verb::Done { output, verified }) => {
+                return Err(Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") });
             }
             (None, Verb::GiveUp { why }) => return Err(Code::GaveUp.because(why.as_str())),
             (None, Verb::Skip { why }) => Failure::new(FailureCode::NoAction, why.as_str()).into(),

@@ -10,9 +10,17 @@ use url::Url;
 pub async fn resolve(mut action: Action, seam: &Seam) -> Result<Action, Ending> {
     let page = seam.answer(Question::Overview).await?.into_overview();
     let one = async |question| Ok::<Option<Arc<Element>>, Ending>(seam.answer(question).await?.into_elements().pop());
+    if let Some((x, y)) = action.verb.point() {
+        action.target = one(Question::At { x, y }).await?;
+    }
     match (&mut action.verb, action.target.clone()) {
-        (&mut Verb::Click { x: Some(x), y: Some(y) }, _) => action.target = one(Question::At { x, y }).await?,
-        (&mut Verb::Drag { dx: Some(dx), dy: Some(dy) }, Some(target)) => {
+        (Verb::Type { insert: true, .. }, None) => action.target = one(Question::Focused).await?,
+        (Verb::Drag { path: Some(path), .. }, _) => {
+            if let Some(&(x, y)) = path.last() {
+                action.destination = one(Question::At { x, y }).await?;
+            }
+        }
+        (&mut Verb::Drag { dx: Some(dx), dy: Some(dy), .. }, Some(target)) => {
             let (x, y) = target.bounds.centre();
             action.destination = one(Question::At { x: x + f64::from(dx), y: y + f64::from(dy) }).await?;
         }

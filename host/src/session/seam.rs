@@ -241,6 +241,7 @@ impl Seam {
             final_url: closing.final_url.map(|url| clip(&masker.mask_url(&url), 16_000)),
             steps: state.step,
             usage: closing.usage,
+            downloads: closing.downloads,
             network_guard: closing.network_guard,
             ..ending.into()
         };

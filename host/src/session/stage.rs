@@ -1,7 +1,7 @@
 //! The world that a run acts in: a browser and a model, or a trace of them.
 
 use crate::domain::{
-    Action, Answer, Attempt, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot, Usage,
+    Action, Answer, Attempt, Download, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot, Usage,
 };
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub struct Closing {
     pub final_url: Option<String>,
     pub usage: Usage,
+    pub downloads: Vec<Download>,
     pub network_guard: Option<String>,
 }
 

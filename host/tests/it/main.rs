@@ -3,6 +3,7 @@
 mod architecture;
 mod authoring;
 mod browsers;
+mod extracting;
 mod faults;
 #[cfg(feature = "temporal")]
 mod fleet;

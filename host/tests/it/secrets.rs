@@ -117,3 +117,12 @@ fn a_login_is_saved_privately_and_loaded() {
     let ran = site.probe(json!([["navigate", "nowhere:"]]), &["--login", &file]).done();
     assert_eq!(site.hits(), ["|undefined", "id=7|ann"], "{}", ran.printed);
 }
+
+#[test]
+fn a_login_without_cookies_loads() {
+    let site = Site::new("<script>hit(localStorage.token ?? 'none'); localStorage.token = 'kept'</script>");
+    let files = folder();
+    site.task(&["--save-login", &path(&files, "login.json")]).done();
+    site.task(&["--login", &path(&files, "login.json")]).done();
+    assert_eq!(site.hits(), ["none", "kept"]);
+}

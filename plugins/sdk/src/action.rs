@@ -44,6 +44,31 @@ impl Action {
         Self(browser::Action::hover(&target.0))
     }
 
+    /// Double-clicks a point of the page.
+    pub fn double_click_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::double_click_at(x, y))
+    }
+
+    /// Clicks a point of the page with the right button.
+    pub fn right_click_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::right_click_at(x, y))
+    }
+
+    /// Moves the pointer to a point of the page.
+    pub fn hover_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::hover_at(x, y))
+    }
+
+    /// Clicks a box or switch only if it is not as wanted, and fails unless it then is.
+    pub fn set_checked(target: &Element, checked: bool) -> Self {
+        Self(browser::Action::set_checked(&target.0, checked))
+    }
+
+    /// Presses at the first point of the page, moves through the others, and lets go at the last.
+    pub fn drag_along(path: &[(f64, f64)]) -> Self {
+        Self(browser::Action::drag_along(path))
+    }
+
     /// Drops one element on another.
     pub fn drag(target: &Element, onto: &Element) -> Self {
         Self(browser::Action::drag(&target.0, &onto.0))
@@ -64,6 +89,11 @@ impl Action {
         Self(browser::Action::fill_secret(&target.0, name))
     }
 
+    /// Puts text at the caret of the target, or else of the focused field.
+    pub fn insert(target: Option<&Element>, text: &str) -> Self {
+        Self(browser::Action::insert(target.map(|target| &target.0), text))
+    }
+
     /// Presses a key, such as `Enter` or `Shift+Tab`, in the target or else in the focused element.
     pub fn press(target: Option<&Element>, key: &str) -> Self {
         Self(browser::Action::press(target.map(|target| &target.0), key))
@@ -72,6 +102,11 @@ impl Action {
     /// Picks an option of a list by its label or value.
     pub fn select(target: &Element, option: &str) -> Self {
         Self(browser::Action::select(&target.0, option))
+    }
+
+    /// Makes an option a list's whole selection. An empty one clears it.
+    pub fn select_only(target: &Element, option: &str) -> Self {
+        Self(browser::Action::select_only(&target.0, option))
     }
 
     /// Hands one of the operator's files to a file field, or to a button that asks for one.
@@ -109,6 +144,11 @@ impl Action {
         Self(browser::Action::wait(seconds))
     }
 
+    /// Lets up to a minute pass, but no longer than the page is loading.
+    pub fn wait_until_loaded(seconds: f64) -> Self {
+        Self(browser::Action::wait_until_loaded(seconds))
+    }
+
     /// Accepts or dismisses the open dialog. `text` fills in a prompt.
     pub fn answer_dialog(accept: bool, text: Option<&str>) -> Self {
         Self(browser::Action::answer_dialog(accept, text))
@@ -137,6 +177,11 @@ impl Action {
         Self(browser::Action::done(&output_json(output)))
     }
 
+    /// Like [`done`](Self::done), after a second look at the page. The result says so.
+    pub fn done_verified(output: &(impl Serialize + ?Sized)) -> Self {
+        Self(browser::Action::done_verified(&output_json(output)))
+    }
+
     /// Ends the run as stopped.
     pub fn give_up(why: impl Display) -> Self {
         Self(browser::Action::give_up(&why.to_string()))
@@ -145,6 +190,12 @@ impl Action {
     /// Adds the reason that the step log shows.
     pub fn because(self, reason: impl Display) -> Self {
         self.0.explain(&reason.to_string());
+        self
+    }
+
+    /// Holds modifiers during a click, such as `Control` or `Control+Shift`.
+    pub fn holding(self, keys: &str) -> Self {
+        self.0.hold(keys);
         self
     }
 

@@ -21,6 +21,7 @@ pub mod goal {
         inline: "package bucle:sdk; world goal-part {
             import bucle:plugin/run@1.1.0;
             import bucle:plugin/inputs@1.1.0;
+            import bucle:plugin/downloads@1.1.0;
             import bucle:plugin/records@1.1.0;
             import bucle:plugin/model@1.1.0;
             export bucle:plugin/goal@1.1.0;
@@ -44,5 +45,5 @@ pub mod policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, inputs, model, records, run};
+pub use goal::bucle::plugin::{browser, downloads, inputs, model, records, run};
 pub use policy::bucle::plugin::verdicts;

@@ -34,7 +34,7 @@ mod verdict;
 pub use action::Action;
 pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
-pub use page::{Dialog, Element, Page, Rect, Tab};
+pub use page::{Dialog, Element, LoadState, Page, Rect, Tab};
 pub use plugin::{Goal, NoSettings, Policy};
 pub use verdict::Verdict;
 

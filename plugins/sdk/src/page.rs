@@ -48,6 +48,20 @@ pub struct Tab {
     pub is_current: bool,
 }
 
+/// How much of a page has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LoadState {
+    /// Nothing is known to be missing.
+    Complete,
+    /// Its document is still arriving.
+    Arriving,
+    /// It is waiting for data that it asked for.
+    Fetching,
+    /// Its document broke off, or never came.
+    Broken,
+}
+
 /// The current tab as it stands in this step, with all its frames and shadow roots.
 #[derive(Debug)]
 #[repr(transparent)]
@@ -76,6 +90,51 @@ impl Page {
     /// Visible text in reading order, a line per block.
     pub fn text(&self) -> String {
         self.0.text()
+    }
+
+    /// Text and controls together, in about `budget` characters from around the screen. Show it to a model as data.
+    pub fn outline(&self, budget: usize) -> String {
+        self.0.outline(budget.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// The outline with nothing cut, and with what a modal covers.
+    pub fn whole_outline(&self) -> String {
+        self.0.whole_outline()
+    }
+
+    /// The lines of the whole outline that have these words, in about `budget` characters.
+    pub fn search(&self, words: &str, budget: usize) -> String {
+        self.0.search(words, budget.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// Its alerts, error messages and invalid fields, and any announcement that came and went since the last step.
+    pub fn alerts(&self) -> Vec<String> {
+        self.0.alerts()
+    }
+
+    /// The HTTP status that it came with.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status()
+    }
+
+    /// How much of it has come.
+    pub fn load_state(&self) -> LoadState {
+        match self.0.load_state().as_str() {
+            "arriving" => LoadState::Arriving,
+            "fetching" => LoadState::Fetching,
+            "broken" => LoadState::Broken,
+            _ => LoadState::Complete,
+        }
+    }
+
+    /// The HTTP status of a request for data that failed since the last action but a wait; 0 if it got no whole answer.
+    pub fn failed_request(&self) -> Option<u16> {
+        self.0.failed_request()
+    }
+
+    /// The seconds that the site asked to be left alone for, with that failure or the page's status.
+    pub fn retry_after(&self) -> Option<f64> {
+        self.0.retry_after()
     }
 
     /// Everything visible that a person could click or type into, in reading order.
@@ -182,7 +241,7 @@ impl Element {
         self.0.id()
     }
 
-    /// For a control, the number that a marked screenshot shows on it.
+    /// For a control, its number in the outline and on a marked screenshot. It stays for as long as the node lives.
     pub fn mark(&self) -> Option<u32> {
         self.0.mark()
     }

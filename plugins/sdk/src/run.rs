@@ -1,6 +1,6 @@
 //! The run so far, and what it was given.
 
-use crate::bindings::{inputs, model, records, run};
+use crate::bindings::{downloads, inputs, model, records, run};
 use crate::{Error, Result};
 use serde::Serialize;
 use std::fmt::Display;
@@ -59,6 +59,11 @@ pub fn steps_left() -> u32 {
     run::steps_left()
 }
 
+/// The date where the host runs, as in `2030-12-31`.
+pub fn today() -> String {
+    run::today()
+}
+
 /// Writes a line to the run's log.
 pub fn log(message: impl Display) {
     run::log(&message.to_string());
@@ -77,6 +82,16 @@ pub fn secret_names() -> Vec<String> {
 /// The names that [`Action::upload`](crate::Action::upload) takes. For goals only.
 pub fn file_names() -> Vec<String> {
     inputs::file_names()
+}
+
+/// The names of the files that the run has downloaded, oldest first. For goals only.
+pub fn download_names() -> Vec<String> {
+    downloads::names()
+}
+
+/// The text of a downloaded PDF, spreadsheet or text file. For goals only.
+pub fn read_download(name: &str) -> Result<String> {
+    downloads::read(name).map_err(Error::new)
 }
 
 /// Hands over a record, which is kept however the run ends. It must serialise to an object. For goals only.

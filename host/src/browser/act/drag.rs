@@ -11,31 +11,49 @@ use crate::domain::FailureCode;
 use chromiumoxide::cdp::browser_protocol::input::{
     DispatchDragEventParams, DispatchDragEventType as DragPhase, SetInterceptDragsParams,
 };
+use chromiumoxide::types::{Command, Method, MethodId};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 /// Pages start a drag only after the pointer has moved some way, and follow it by its moves.
 const STEPS: u32 = 8;
+const MAX_PATH: usize = 200;
 const NUDGE: f64 = 8.0;
 
 fn nowhere() -> BrowserError {
     BrowserError::failed(FailureCode::NoTarget, "the drag would end outside the page")
 }
 
-pub async fn drag(target: &Target<'_>, distance: Option<(i32, i32)>) -> Result<()> {
+pub async fn drag(target: &Target<'_>, distance: Option<(i32, i32)>, path: Option<&[Point]>) -> Result<()> {
+    if path.is_some_and(|path| !(2..=MAX_PATH).contains(&path.len())) {
+        return Err(BrowserError::failed(FailureCode::Invalid, format!("a path takes 2 to {MAX_PATH} points")));
+    }
     let destination = target.action.destination.as_deref().ok_or_else(nowhere)?;
-    let (start, view) = aim(target, Purpose::Press, None).await?;
+    let (start, view) = aim(target, Purpose::Press, target.action.verb.point()).await?;
     // Part of a secret can be selected and dragged into a field that can be read.
     if !view.secret_areas().is_empty() {
         return Err(BrowserError::failed(FailureCode::Refused, "nothing may be dragged while the page holds a secret"));
     }
     let onto = target.find_again(&view, destination)?;
+    // From the page's coordinates to the screen's.
+    let shifted =
+        |path: &[Point]| path.iter().map(|(x, y)| (start.0 + x - path[0].0, start.1 + y - path[0].1)).collect();
+    let mut waypoints: Vec<Point> = path.map(shifted).unwrap_or_default();
+    let last = waypoints
+        .pop()
+        .or(distance.map(|(dx, dy)| (start.0 + f64::from(dx), start.1 + f64::from(dy))));
     let mut grip = Grip::take(target.tabs, start).await?;
     let carried = async {
-        let end = match distance {
-            Some((dx, dy)) => (start.0 + f64::from(dx), start.1 + f64::from(dy)),
+        let end = match last {
+            Some(end) => end,
             None => grip.bring_into_reach(&view, onto).await?,
         };
         check_landing(target.tabs, &view, onto, end).await?;
-        grip.carry_to(end).await
+        let moves = (STEPS / waypoints.len().max(1) as u32).max(2);
+        for waypoint in waypoints.into_iter().skip(1) {
+            grip.carry_to(waypoint, moves).await?;
+        }
+        grip.carry_to(end, moves).await
     };
     let carried = carried.await;
     grip.let_go(carried.is_ok()).await?;
@@ -55,6 +73,28 @@ async fn check_landing(tabs: &Tabs, view: &View, onto: NodeId, end: Point) -> Re
         }
         _ => Ok(()),
     }
+}
+
+/// The generated type leaves an empty list of items out, and the browser then refuses a drag that carries no data.
+#[derive(serde::Serialize)]
+struct DragEvent(Value);
+
+impl From<DispatchDragEventParams> for DragEvent {
+    fn from(event: DispatchDragEventParams) -> Self {
+        let mut params = json!(event);
+        params["data"]["items"] = json!(event.data.items);
+        Self(params)
+    }
+}
+
+impl Method for DragEvent {
+    fn identifier(&self) -> MethodId {
+        DispatchDragEventParams::IDENTIFIER.into()
+    }
+}
+
+impl Command for DragEvent {
+    type Response = IgnoredAny;
 }
 
 /// The pressed pointer.
@@ -81,15 +121,15 @@ impl<'a> Grip<'a> {
         if let Some(point) = locate(self.tabs, view, node).await?.points(screen).first() {
             return Ok(*point);
         }
-        self.carry_to((self.at.0 + NUDGE, self.at.1 + NUDGE)).await?;
+        self.carry_to((self.at.0 + NUDGE, self.at.1 + NUDGE), STEPS).await?;
         scroll_into_view(self.tabs, view, node);
         locate(self.tabs, view, node).await?.points(screen).first().copied().ok_or_else(nowhere)
     }
 
-    async fn carry_to(&mut self, to: Point) -> Result<()> {
+    async fn carry_to(&mut self, to: Point, moves: u32) -> Result<()> {
         let from = self.at;
-        for step in 1..=STEPS {
-            let along = f64::from(step) / f64::from(STEPS);
+        for step in 1..=moves {
+            let along = f64::from(step) / f64::from(moves);
             self.at = (from.0 + (to.0 - from.0) * along, from.1 + (to.1 - from.1) * along);
             let phase = if step == 1 { DragPhase::DragEnter } else { DragPhase::DragOver };
             let moved = self.native_event(phase).unwrap_or_else(|| self.mouse.move_pressed(self.at));
@@ -102,7 +142,7 @@ impl<'a> Grip<'a> {
     fn native_event(&self, phase: DragPhase) -> Option<Sent> {
         let data = self.tabs.state().drag_data.clone()?;
         let event = DispatchDragEventParams::new(phase, self.at.0, self.at.1, data);
-        Some(self.tabs.send(&self.session, event).into_receipt())
+        Some(self.tabs.send(&self.session, DragEvent::from(event)).into_receipt())
     }
 
     async fn let_go(mut self, drops: bool) -> Result<()> {

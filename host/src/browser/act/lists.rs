@@ -8,6 +8,16 @@ use crate::domain::FailureCode;
 use crate::text::{clip, squeeze};
 use serde_json::json;
 
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Chosen {
+    Kept,
+    /// The page set the list back.
+    Undone,
+    /// The list is not the one that was seen, and was left alone.
+    Changed,
+}
+
 /// By label before value, and exactly before loosely. A partial match has to be the only one.
 fn choose(options: &[ListOption], wanted: &str) -> Result<usize> {
     let wanted = squeeze(wanted);
@@ -44,7 +54,7 @@ fn choose(options: &[ListOption], wanted: &str) -> Result<usize> {
     }
 }
 
-pub async fn select(target: &Target<'_>, wanted: &str) -> Result<()> {
+pub async fn select(target: &Target<'_>, wanted: &str, only: bool) -> Result<()> {
     let list = target.subject()?;
     if list.tag != "select" {
         let why = format!("{list} is no native list; click it, then click the option");
@@ -52,10 +62,14 @@ pub async fn select(target: &Target<'_>, wanted: &str) -> Result<()> {
     }
     let (view, node) = usable(target).await?;
     let options: Vec<_> = view.options(node).collect();
-    let index = choose(&options, wanted)?;
-    let handle = target.handle(&view, node).await?;
-    match handle.run("chooseOption", json!([index, options[index].label])).await {
-        Ok(false) => Err(page_changed(format!("the options of {list} have changed"))),
+    let clears = only && wanted.is_empty() && list.attributes.contains_key("multiple");
+    let index = if clears { None } else { Some(choose(&options, wanted)?) };
+    let label = index.map(|index| &options[index].label);
+    match target.handle(&view, node).await?.run("chooseOption", json!([index, label, only])).await {
+        Ok(Chosen::Changed) => Err(page_changed(format!("the options of {list} have changed"))),
+        Ok(Chosen::Undone) => {
+            Err(BrowserError::failed(FailureCode::ValueMismatch, format!("{list} did not keep that option")))
+        }
         other => delivered(other),
     }
 }

@@ -1,8 +1,12 @@
 //! Performs actions. Each either does what a person would have meant, or says why it did nothing.
 
 mod aim;
+mod boxes;
 mod drag;
+mod editors;
+mod field;
 mod keyboard;
+mod keys;
 mod lists;
 mod mouse;
 mod navigation;
@@ -15,7 +19,8 @@ mod upload;
 
 use super::error::{BrowserError, Result};
 use super::observe::Observer;
-use crate::domain::{Action, Verb};
+use crate::domain::{Action, FailureCode, Verb};
+use crate::guard::Chord;
 use mouse::Button;
 use pointer::Click;
 use std::time::Duration;
@@ -31,33 +36,52 @@ pub struct Actor {
 impl Actor {
     pub async fn act(&mut self, observer: &Observer, action: &Action) -> Result<()> {
         let tabs = &*observer.tabs;
-        let target = &Target { tabs, reader: &observer.reader, seen: observer.seen(), action };
+        let target = &Target::of(observer, action);
         let is_blocked = tabs.state().is_blocked();
         self.has_typed |= matches!(action.verb, Verb::Type { .. });
         match &action.verb {
             Verb::Dialog { accept, text } => navigation::answer_dialog(tabs, &target.seen, *accept, text.clone()).await,
             Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,
             _ if is_blocked => Err(BrowserError::Dialog),
-            Verb::Click { x, y } => self.click(target, Click { point: x.zip(*y), ..Click::default() }).await,
-            Verb::DoubleClick => self.click(target, Click { is_double: true, ..Click::default() }).await,
-            Verb::RightClick => self.click(target, Click { button: Button::Right, ..Click::default() }).await,
-            Verb::Hover => pointer::hover(target).await,
-            Verb::Drag { dx, dy } => drag::drag(target, dx.zip(*dy)).await,
+            Verb::Click { checked: Some(wanted), .. } if !boxes::needs_click(target, *wanted).await? => Ok(()),
+            Verb::Click { keys, .. } => {
+                let modifiers = keys.as_deref().map_or(Ok(0), Chord::modifiers_in);
+                let modifiers = modifiers.map_err(|why| BrowserError::failed(FailureCode::Invalid, why))?;
+                self.click(target, Click { modifiers, ..Click::default() }).await
+            }
+            Verb::DoubleClick { .. } => self.click(target, Click { is_double: true, ..Click::default() }).await,
+            Verb::RightClick { .. } => self.click(target, Click { button: Button::Right, ..Click::default() }).await,
+            Verb::Hover { .. } => pointer::hover(target).await,
+            Verb::Drag { dx, dy, path } => drag::drag(target, dx.zip(*dy), path.as_deref()).await,
             Verb::Type { secret: Some(name), .. } => typing::type_secret(target, name).await,
+            Verb::Type { text, insert: true, .. } => typing::insert(target, text.as_deref().unwrap_or_default()).await,
             Verb::Type { text, .. } => typing::type_text(target, text.as_deref().unwrap_or_default()).await,
-            Verb::Press { key } => typing::press(target, key).await,
-            Verb::Select { option } => lists::select(target, option).await,
+            Verb::Press { key } => keys::press(target, key).await,
+            Verb::Select { option, only } => lists::select(target, option, *only).await,
             Verb::Upload { file } => upload::upload(target, file).await,
             Verb::Scroll { dx, dy, screens } => scroll::scroll(target, (*dx, *dy), *screens).await,
             Verb::Navigate { url } => navigation::navigate(tabs, url).await,
             Verb::Back => navigation::back(tabs).await,
-            Verb::Wait { seconds } => navigation::wait(tabs, Duration::from_secs_f64(*seconds)).await,
+            Verb::Wait { seconds, until_loaded } => {
+                navigation::wait(tabs, Duration::from_secs_f64(*seconds), *until_loaded).await
+            }
             Verb::SwitchTab { tab } => navigation::switch_tab(tabs, *tab),
             Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. } => Ok(()),
         }
     }
 
+    /// Once the page has settled, makes sure of what the action promised.
+    pub async fn check_effect(&self, observer: &Observer, action: &Action) -> Result<()> {
+        match action.verb {
+            Verb::Click { checked: Some(wanted), .. } => {
+                boxes::check_state(&Target::of(observer, action), wanted).await
+            }
+            _ => Ok(()),
+        }
+    }
+
     async fn click(&mut self, target: &Target<'_>, click: Click) -> Result<()> {
-        pointer::click(target, Click { leaves_field: std::mem::take(&mut self.has_typed), ..click }).await
+        let leaves_field = std::mem::take(&mut self.has_typed);
+        pointer::click(target, Click { point: target.action.verb.point(), leaves_field, ..click }).await
     }
 }

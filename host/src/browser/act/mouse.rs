@@ -28,11 +28,13 @@ pub struct Mouse<'a> {
     tabs: &'a Tabs,
     session: String,
     pub button: Button,
+    /// The keys that are held, as the browser counts them.
+    pub modifiers: u8,
 }
 
 impl<'a> Mouse<'a> {
     pub fn new(tabs: &'a Tabs) -> Result<Self> {
-        Ok(Self { tabs, session: tabs.session()?, button: Button::Left })
+        Ok(Self { tabs, session: tabs.session()?, button: Button::Left, modifiers: 0 })
     }
 
     /// The browser answers a move with its next frame.
@@ -71,6 +73,7 @@ impl<'a> Mouse<'a> {
         self.send(DispatchMouseEventParams {
             button: Some(button),
             buttons: Some(held),
+            modifiers: Some(self.modifiers.into()),
             click_count: Some(count),
             ..DispatchMouseEventParams::new(kind, x, y)
         })

@@ -4,7 +4,7 @@ use crate::browser::connection::BROWSER;
 use crate::browser::error::{BrowserError, Result, delivered};
 use crate::browser::observe::page::View;
 use crate::browser::tabs::{BLANK, Tabs};
-use crate::domain::FailureCode;
+use crate::domain::{FailureCode, LoadState};
 use chromiumoxide::cdp::browser_protocol::page::{
     GetNavigationHistoryParams, HandleJavaScriptDialogParams, NavigateParams, NavigateToHistoryEntryParams,
 };
@@ -33,8 +33,11 @@ pub async fn back(tabs: &Tabs) -> Result<()> {
     delivered(tabs.call(&session, NavigateToHistoryEntryParams::new(previous.id)).await)
 }
 
-pub async fn wait(tabs: &Tabs, time: Duration) -> Result<()> {
-    let interrupted = tabs.until(|state| (state.lost.is_some() || state.is_blocked()).then_some(()));
+pub async fn wait(tabs: &Tabs, time: Duration, until_loaded: bool) -> Result<()> {
+    let interrupted = tabs.until(|state| {
+        let has_loaded = until_loaded && !matches!(state.loading().state, LoadState::Arriving | LoadState::Fetching);
+        (has_loaded || state.lost.is_some() || state.is_blocked()).then_some(())
+    });
     let _ = tokio::time::timeout(time, interrupted).await;
     Ok(())
 }

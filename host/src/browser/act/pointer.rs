@@ -17,6 +17,7 @@ pub struct Click {
     /// A point of the page that the goal chose.
     pub point: Option<Point>,
     pub button: Button,
+    pub modifiers: u8,
     pub is_double: bool,
     /// It takes the focus from a field that was typed into.
     pub leaves_field: bool,
@@ -32,6 +33,7 @@ pub async fn click(target: &Target<'_>, click: Click) -> Result<()> {
     let (mut point, view) = aim(target, Purpose::Press, click.point).await?;
     let mut mouse = Mouse::new(tabs)?;
     mouse.button = click.button;
+    mouse.modifiers = click.modifiers;
     let mut sent = vec![mouse.press(point, 1)];
     if click.leaves_field && click.point.is_none() {
         all_delivered(tabs, std::mem::take(&mut sent)).await?;
@@ -59,7 +61,7 @@ async fn follow(target: &Target<'_>, view: &View, (x, y): Point) -> Result<Optio
 }
 
 pub async fn hover(target: &Target<'_>) -> Result<()> {
-    aim(target, Purpose::Hover, None).await?;
+    aim(target, Purpose::Hover, target.action.verb.point()).await?;
     tokio::time::sleep(HOVER_TIME).await;
     Ok(())
 }

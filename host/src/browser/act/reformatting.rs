@@ -17,7 +17,16 @@ fn has_same_letters(typed: &str, held: &str) -> bool {
     let keeps_marks = ['.', '-', '@']
         .iter()
         .all(|mark| !typed.contains(*mark) || held.contains(*mark) || letters(typed).len() > 6 && *mark == '-');
-    letters(typed) == letters(held) && !letters(typed).is_empty() && keeps_marks
+    letters(typed) == letters(held) && !letters(typed).is_empty() && keeps_marks && decimals(typed) == decimals(held)
+}
+
+/// How many digits follow the decimal mark of an amount. Three are taken for a group of thousands.
+fn decimals(text: &str) -> usize {
+    let amount = text.trim_matches(|letter: char| !letter.is_ascii_digit());
+    let Some((whole, fraction)) = amount.rsplit_once(['.', ',']) else { return 0 };
+    let is_date = whole.split(['.', ',']).skip(1).any(|group| group.len() != 3);
+    let is_amount = !is_date && amount.chars().all(|letter| letter.is_ascii_digit() || "., ".contains(letter));
+    if is_amount && fraction.len() != 3 { fraction.len() } else { 0 }
 }
 
 fn is_same_amount(typed: &str, held: &str) -> bool {
@@ -44,6 +53,7 @@ mod tests {
         for (typed, held) in [
             ("4242424242424242", "4242 4242 4242 4242"),
             ("ab1", "AB1"),
+            ("25122030", "25.12.2030"),
             ("1234.5", "$1,234.50"),
             ("12", "12 kg"),
             ("5551234567", "+1 (555) 123-4567"),
@@ -56,6 +66,9 @@ mod tests {
     fn a_lost_or_added_part_is_one() {
         for (typed, held) in [
             ("1.5", "15"),
+            ("1250", "12.50"),
+            ("12.5", "1.25"),
+            ("1,50", "150"),
             ("-3", "3"),
             ("abc", "ab"),
             ("01234", "1234"),

@@ -1,9 +1,9 @@
 //! The page can change while the model thinks. Just before acting, the target must still be what the policies saw.
 
 use crate::browser::error::{BrowserError, Result};
-use crate::browser::observe::Reader;
 use crate::browser::observe::page::{NodeId, View};
 use crate::browser::observe::script::NodeHandle;
+use crate::browser::observe::{Observer, Reader};
 use crate::browser::tabs::Tabs;
 use crate::domain::{Action, Element, FailureCode};
 use std::{sync::Arc, time::Duration};
@@ -23,6 +23,10 @@ pub fn page_changed(why: String) -> BrowserError {
 }
 
 impl<'a> Target<'a> {
+    pub fn of(observer: &'a Observer, action: &'a Action) -> Self {
+        Self { tabs: &observer.tabs, reader: &observer.reader, seen: observer.seen(), action }
+    }
+
     /// What the goal aimed at.
     pub fn element(&self) -> Result<&'a Element> {
         let element = self.action.target.as_deref();

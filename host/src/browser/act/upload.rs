@@ -16,9 +16,16 @@ const MAX_REMOTE_UPLOAD: u64 = 32 << 20;
 
 pub async fn upload(target: &Target<'_>, name: &str) -> Result<()> {
     let tabs = target.tabs;
-    let Some(path) = tabs.options.uploads.get(name).cloned() else {
-        let why = format!("{:?} is not one of this run's files", clip(name, 100));
-        return Err(BrowserError::failed(FailureCode::NotGranted, Message::with_fix(why, Fix::ProvideUpload)));
+    let downloaded = tabs.state().downloads.path_of(name);
+    let reusable = downloaded.clone().filter(|_| tabs.options.reuse_downloads);
+    let Some(path) = tabs.options.uploads.get(name).cloned().or(reusable) else {
+        let why = match downloaded {
+            Some(_) => Message::with_fix("this run may not upload its downloads", Fix::ReuseDownloads),
+            None => {
+                Message::with_fix(format!("{:?} is not one of this run's files", clip(name, 100)), Fix::ProvideUpload)
+            }
+        };
+        return Err(BrowserError::failed(FailureCode::NotGranted, why));
     };
     let field = file_field(target).await?;
     let unreadable =

@@ -23,6 +23,8 @@ use tokio::net::unix::pipe;
 const PREFERRED: &[&str] =
     &["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
+/// Nothing can be read in the PDF viewer, so a PDF is downloaded.
+const PREFERENCES: &str = r#"{"plugins": {"always_open_pdf_externally": true}}"#;
 const FLAGS: &[&str] = &[
     "--headless",
     "--remote-debugging-pipe",
@@ -121,7 +123,11 @@ pub fn launch() -> anyhow::Result<(Connection, Process)> {
     in_use.as_file().lock()?;
     let in_use = in_use.persist(profile.path().join(LOCK_FILE))?;
 
-    let ((commands, to_browser), (from_browser, replies)) = (std::io::pipe()?, std::io::pipe()?);
+    std::fs::create_dir(profile.path().join("Default"))?;
+    std::fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
+
+    let (commands, to_browser) = std::io::pipe()?;
+    let (from_browser, replies) = std::io::pipe()?;
     let (errors_out, errors_in) = std::io::pipe()?;
     let inherited =
         std::env::vars_os().filter(|(name, _)| INHERITED.iter().any(|kept| name.to_string_lossy().starts_with(kept)));

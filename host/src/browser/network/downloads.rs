@@ -1,6 +1,6 @@
 //! Downloads: capped, safely named, and reported.
 
-use crate::domain::{Limit, Message, Size};
+use crate::domain::{Download, Limit, Message, Size};
 use crate::guard::Masker;
 use chromiumoxide::cdp::browser_protocol::browser::{
     DownloadProgressState, EventDownloadProgress, EventDownloadWillBegin, SetDownloadBehaviorBehavior,
@@ -30,6 +30,8 @@ pub struct Downloads {
     ended: Vec<Transfer>,
     begun: usize,
     kept_bytes: u64,
+    /// Those that have been put away.
+    pub kept: Vec<Download>,
 }
 
 /// A page chooses the name, so it may hold paths, control characters or a leading dot.
@@ -54,30 +56,38 @@ fn keep(file: &Path, name: &str) -> std::io::Result<String> {
 }
 
 impl Transfer {
-    /// Gives the file its name or removes it, and returns a note for the history. It waits for the disk.
-    pub fn put_away(self) -> Message {
+    /// Gives the file its name, or removes it and says why. It waits for the disk.
+    pub fn put_away(self) -> Result<Download, Message> {
         let Self { file, name, bytes, state, stopped_at } = self;
         if state == DownloadProgressState::Completed && stopped_at.is_none() {
-            return match keep(&file, &name) {
-                Ok(name) => format!("downloaded {name:?} ({bytes} bytes)").into(),
-                Err(error) => format!("the download of {name:?} could not be kept: {error}").into(),
-            };
+            let name =
+                keep(&file, &name).map_err(|error| format!("the download of {name:?} could not be kept: {error}"))?;
+            return Ok(Download { path: file.with_file_name(&name).display().to_string(), name, bytes });
         }
         for remnant in [file.with_extension("crdownload"), file] {
             let _ = std::fs::remove_file(remnant);
         }
-        match stopped_at {
+        Err(match stopped_at {
             Some(most) => {
                 Message::at_limit(format!("the download of {name:?} was stopped at {most}"), Limit::MaxDownloadSize)
             }
             None => format!("the download of {name:?} failed").into(),
-        }
+        })
     }
 }
 
 impl Downloads {
     pub fn new(folder: Option<PathBuf>, most: Size, masker: Masker) -> Self {
-        Self { folder, most, masker, active: HashMap::new(), ended: Vec::new(), begun: 0, kept_bytes: 0 }
+        Self {
+            folder,
+            most,
+            masker,
+            active: HashMap::new(),
+            ended: Vec::new(),
+            begun: 0,
+            kept_bytes: 0,
+            kept: Vec::new(),
+        }
     }
 
     pub fn behaviour(&self) -> SetDownloadBehaviorParams {
@@ -128,6 +138,14 @@ impl Downloads {
         must_stop
     }
 
+    pub fn path_of(&self, name: &str) -> Option<PathBuf> {
+        self.kept
+            .iter()
+            .find(|file| file.name == name.trim())
+            .and(self.folder.as_ref())
+            .map(|folder| folder.join(name.trim()))
+    }
+
     pub fn take_ended(&mut self) -> Vec<Transfer> {
         std::mem::take(&mut self.ended)
     }
@@ -155,7 +173,7 @@ mod tests {
         std::fs::write(folder.path().join("g"), [0; 11]).unwrap();
         assert!(!downloads.on_progress(&progress("completed").unwrap()));
         assert!(!downloads.is_busy());
-        let note = downloads.take_ended().remove(0).put_away();
+        let note = downloads.take_ended().remove(0).put_away().unwrap_err();
         assert_eq!(note.fix, Some(crate::domain::Fix::RaiseLimit(Limit::MaxDownloadSize)));
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }

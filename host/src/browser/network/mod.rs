@@ -1,9 +1,11 @@
 //! What a context's pages request: which of it is worth waiting for, and what becomes of downloads.
 
 mod downloads;
+mod fetches;
 mod traffic;
 mod wire;
 
-pub use downloads::Downloads;
+pub use downloads::{Downloads, Transfer};
+pub use fetches::Fetches;
 pub use traffic::Traffic;
-pub use wire::{RequestEnded, RequestPaused, ResponseReceived};
+pub use wire::{AuthRequired, RequestEnded, RequestPaused, ResponseReceived};

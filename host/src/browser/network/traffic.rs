@@ -1,5 +1,6 @@
 //! Tells the requests that an action started from polling and streams.
 
+use super::fetches::Fetches;
 use super::wire::{RequestSent, ResponseReceived};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -7,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 const AWAITED_TYPES: &[&str] = &["XHR", "Fetch", "Script", "Stylesheet", "Image", "Font"];
+const STREAM_TYPES: &[&str] = &["text/event-stream", "application/x-ndjson", "multipart/x-mixed-replace"];
 /// A body without a length that is still arriving this long after its headers is taken for a stream.
 const BODY_TIME: Duration = Duration::from_millis(1000);
 /// Twins that start closer together than this come from one piece of code, not from a timer.
@@ -35,6 +37,7 @@ pub struct Traffic {
     seen: HashMap<u64, Sighting>,
     action: u64,
     is_acting: bool,
+    pub fetches: Fetches,
 }
 
 /// Equal for repeats of a request, whatever their cache-busting timestamps and random numbers.
@@ -55,7 +58,8 @@ fn signature(event: &RequestSent) -> u64 {
 }
 
 impl Traffic {
-    pub fn begin_action(&mut self) {
+    pub fn begin_action(&mut self, is_wait: bool) {
+        self.fetches.begin_action(is_wait);
         self.awaited.clear();
         self.action += 1;
         self.is_acting = true;
@@ -66,14 +70,16 @@ impl Traffic {
     }
 
     pub fn on_new_page(&mut self) {
+        self.fetches.on_new_page();
         self.seen.clear();
     }
 
-    pub fn on_request(&mut self, session: &str, event: RequestSent) {
+    /// Returns whether it is the action's doing.
+    pub fn on_request(&mut self, session: &str, event: RequestSent) -> bool {
         // A worker's script has no loader, and its end is reported elsewhere.
         let is_awaited_type = AWAITED_TYPES.contains(&event.resource_type.as_str());
         if !is_awaited_type || event.loader_id.is_empty() || event.redirect_response.is_some() {
-            return;
+            return false;
         }
         if self.seen.len() >= MAX_TRACKED {
             self.seen.clear();
@@ -86,7 +92,11 @@ impl Traffic {
         self.seen.insert(signature, Sighting { action: self.action, at: now, unprompted });
         if unprompted > 0 {
             self.awaited.retain(|_, request| request.signature != signature || unprompted < 2);
+            if unprompted >= 2 {
+                self.fetches.forget_polling(signature);
+            }
         } else if self.is_acting && self.awaited.len() < MAX_TRACKED {
+            self.fetches.on_request(&event, signature);
             let request = AwaitedRequest {
                 session: session.into(),
                 frame: event.frame_id,
@@ -95,15 +105,21 @@ impl Traffic {
                 give_up_at: None,
             };
             self.awaited.insert(event.request_id, request);
+            return true;
         }
+        false
     }
 
-    pub fn on_response(&mut self, event: &ResponseReceived) {
-        let Some(request) = self.awaited.get_mut(&event.request_id) else { return };
-        request.give_up_at = match event.response.mime_type.as_str() {
-            "text/event-stream" | "application/x-ndjson" | "multipart/x-mixed-replace" => Some(Instant::now()),
-            _ => event.response.header("content-length").is_none().then(|| Instant::now() + BODY_TIME),
-        };
+    /// Returns a note for the history, if a request for data has failed.
+    pub fn on_response(&mut self, event: &ResponseReceived) -> Option<String> {
+        let is_stream = STREAM_TYPES.contains(&event.response.mime_type.as_str());
+        if let Some(request) = self.awaited.get_mut(&event.request_id) {
+            request.give_up_at = match is_stream {
+                true => Some(Instant::now()),
+                false => event.response.header("content-length").is_none().then(|| Instant::now() + BODY_TIME),
+            };
+        }
+        self.fetches.on_response(event, is_stream)
     }
 
     /// Whether the request was awaited.

@@ -5,6 +5,7 @@
 
 use serde::Deserialize;
 use std::collections::HashMap;
+use std::time::SystemTime;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -34,6 +35,8 @@ pub struct RequestSent {
     #[serde(rename = "type")]
     pub resource_type: String,
     pub request: HttpRequest,
+    #[serde(rename = "documentURL")]
+    pub document_url: String,
     pub initiator: Initiator,
     pub redirect_response: Option<serde::de::IgnoredAny>,
 }
@@ -81,6 +84,21 @@ impl HttpResponse {
         let (_, value) = self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
         value.as_str()
     }
+
+    /// In seconds.
+    pub fn retry_after(&self) -> Option<f64> {
+        let stated = self.header("retry-after")?.trim();
+        let until = || {
+            Some(
+                httpdate::parse_http_date(stated)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default()
+                    .as_secs_f64(),
+            )
+        };
+        stated.parse().ok().filter(|seconds: &f64| seconds.is_finite()).or_else(until)
+    }
 }
 
 /// `Network.loadingFinished`, and with an error `Network.loadingFailed`
@@ -91,4 +109,19 @@ pub struct RequestEnded {
     #[serde(rename = "type")]
     pub resource_type: String,
     pub error_text: Option<String>,
+}
+
+/// `Fetch.authRequired`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AuthRequired {
+    pub request_id: String,
+    pub auth_challenge: Challenge,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Challenge {
+    pub source: String,
+    pub origin: String,
 }

@@ -6,7 +6,7 @@
 
 use super::page::{Snapshot, View};
 use super::paint::paint;
-use super::reader::{Reader, order_snapshot};
+use super::reader::{Detail, Reader, order_snapshot};
 use crate::browser::connection::Call;
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::tabs::Tabs;
@@ -88,7 +88,7 @@ impl Camera {
             return Ok(Some(quiet_since + HEAD_START));
         }
         let session = self.tabs.session()?;
-        let snapshot = order_snapshot(&self.tabs, &session);
+        let snapshot = order_snapshot(&self.tabs, &session, Detail::ForOutline);
         self.guess = Some(Guess { at, session, snapshot, picture: self.order(None, false)? });
         self.guesses += 1;
         Ok(None)
@@ -100,9 +100,9 @@ impl Camera {
         let last_activity = self.tabs.state().last_activity;
         let Some(guess) = self.guess.take().filter(|guess| guess.at > last_activity && guess.session == session) else {
             self.order_ahead()?;
-            return reader.snapshot().await;
+            return Ok(reader.view_of(reader.snapshot_processes(Detail::ForOutline).await?));
         };
-        let processes = reader.snapshot_processes().await?;
+        let processes = reader.snapshot_processes(Detail::ForOutline).await?;
         let earlier = self.tabs.reply(guess.snapshot).await.ok();
         let is_same = matches!(&processes[..], [only] if Some(&only.snapshot) == earlier.as_ref());
         let view = reader.view_of(processes);

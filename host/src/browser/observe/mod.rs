@@ -6,13 +6,14 @@ pub mod geometry;
 pub mod page;
 mod paint;
 mod reader;
+mod remarks;
 pub mod script;
 
 pub use reader::Reader;
 
 use super::error::{BrowserError, Result};
 use super::tabs::Tabs;
-use crate::domain::{Answer, FailureCode, Limit, Message, Overview, Question, Shot, TabInfo};
+use crate::domain::{Answer, FailureCode, Limit, Loading, Message, Overview, Question, Shot, TabInfo};
 use crate::text::clip;
 use camera::Camera;
 use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
@@ -26,12 +27,24 @@ pub struct Observer {
     camera: Camera,
     /// The page as this step saw it.
     view: Option<Arc<View>>,
+    /// What the page announced before that reading.
+    announcements: Vec<String>,
+    /// How the page stood just before it was read. What arrives later is not in the reading.
+    loading: Loading,
     front_tab: u32,
 }
 
 impl Observer {
     pub fn new(tabs: Arc<Tabs>) -> Self {
-        Self { reader: Reader::new(tabs.clone()), camera: Camera::new(tabs.clone()), tabs, view: None, front_tab: 1 }
+        Self {
+            reader: Reader::new(tabs.clone()),
+            camera: Camera::new(tabs.clone()),
+            tabs,
+            view: None,
+            announcements: Vec::new(),
+            loading: Loading::default(),
+            front_tab: 1,
+        }
     }
 
     /// Forgets the last step's reading.
@@ -50,6 +63,19 @@ impl Observer {
         let found = match question {
             Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view)))),
             Question::Text => return Ok(Answer::Text(view.text().into())),
+            Question::Outline { budget } => return Ok(Answer::Text(self.outline(&view, *budget).await?.into())),
+            Question::Search { words, budget } => {
+                // Masked first, or the search could test a guess at a secret.
+                let outline = self.tabs.options.secrets.masker.mask(&view.whole_outline()).into_owned();
+                return Ok(Answer::Text(page::search(&outline, words, *budget as usize).into()));
+            }
+            Question::Alerts => return Ok(Answer::Lines(remarks::alerts(&view, &self.announcements))),
+            Question::Downloads => {
+                return Ok(Answer::Lines(
+                    self.tabs.state().downloads.kept.iter().map(|file| file.name.clone()).collect(),
+                ));
+            }
+            Question::DownloadText { .. } => return Ok(Answer::Refused("a download is no part of the page".into())),
             Question::Controls => Ok(view.controls().to_vec()),
             Question::Find { name, kind } => self.foremost(&view, view.find(name, kind)).await,
             Question::Query { css, within } => match view.query(css, *within) {
@@ -70,7 +96,20 @@ impl Observer {
 
     pub async fn screenshot(&mut self, shot: Shot) -> Result<String> {
         let view = self.view().await?;
+        if shot.marks {
+            backdrops::find_cover(&self.tabs, &view).await?;
+        }
         self.camera.take(&self.reader, &view, shot).await
+    }
+
+    async fn outline(&self, view: &View, budget: Option<u32>) -> Result<String> {
+        let remarks = remarks::on_loading(self.loading, view);
+        let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
+        let closing = remarks::on_fading(view, viewport);
+        let Some(budget) = budget else { return Ok(remarks + &view.whole_outline() + closing) };
+        backdrops::find_cover(&self.tabs, view).await?;
+        let outline = view.outline((budget as usize).saturating_sub(remarks.len() + closing.len()), viewport);
+        Ok(remarks + &outline + closing)
     }
 
     /// Of equal candidates, those behind a backdrop drop out, unless all are.
@@ -97,9 +136,20 @@ impl Observer {
             dialog.message = clip(&masker.mask(&dialog.message), 10_000);
         }
         let (viewport, extent) = view.viewport_and_extent(self.tabs.screen());
+        let today = chrono::Local::now().date_naive().to_string();
         let question = dialog.as_ref().map(|dialog| &dialog.message);
         let fingerprint = view.fingerprint((&url, state.current, state.tabs.len(), question));
-        Overview { url, title: view.title(), viewport, extent, dialog, tabs: tabs.collect(), fingerprint }
+        Overview {
+            url,
+            title: view.title(),
+            viewport,
+            extent,
+            dialog,
+            tabs: tabs.collect(),
+            loading: self.loading,
+            today,
+            fingerprint,
+        }
     }
 
     pub async fn settle_after_action(&mut self) -> Result<()> {
@@ -143,6 +193,11 @@ impl Observer {
         }
         let view = self.read_settled_page().await?;
         self.tabs.state().end_action();
+        let announcements = std::mem::take(&mut self.tabs.state().announcements);
+        self.announcements = announcements
+            .iter()
+            .map(|text| self.tabs.options.secrets.masker.mask(text).into())
+            .collect();
         Ok(self.view.insert(view).clone())
     }
 
@@ -170,6 +225,7 @@ impl Observer {
     async fn read_page(&mut self) -> Result<Arc<View>> {
         self.tabs.leave_ungranted_page().await?;
         self.bring_to_front()?;
+        self.loading = self.tabs.state().loading();
         let view = self.camera.read_with_picture(&self.reader).await?;
         // A new tab's first page can arrive before the tab reports its events.
         if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.tabs.url().is_none()) {

@@ -1,6 +1,6 @@
 //! Takes snapshots: one per process, all in one round trip, whatever the page's size.
 
-use super::page::{ProcessSnapshot, STYLES, Snapshot, View};
+use super::page::{Marks, ProcessSnapshot, STYLES, STYLES_FOR_ACTING, Snapshot, View};
 use crate::browser::connection::Call;
 use crate::browser::error::Result;
 use crate::browser::tabs::Tabs;
@@ -16,20 +16,32 @@ use std::time::Duration;
 const FRAME_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_SEPARATE_FRAMES: usize = 64;
 
+/// What a snapshot is for. Each style adds to its cost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    ForOutline,
+    ForActing,
+}
+
 /// The reply is read as columns of plain numbers, which is several times faster than the generated type.
-pub fn order_snapshot(tabs: &Tabs, session: &str) -> Call<Snapshot> {
-    tabs.send(session, CaptureSnapshotParams::new(STYLES.map(String::from).into())).read_as()
+pub fn order_snapshot(tabs: &Tabs, session: &str, detail: Detail) -> Call<Snapshot> {
+    let is_for_outline = detail == Detail::ForOutline;
+    let styles = if is_for_outline { &STYLES[..] } else { &STYLES[..STYLES_FOR_ACTING] };
+    let params = CaptureSnapshotParams::new(styles.iter().map(ToString::to_string).collect());
+    tabs.send(session, CaptureSnapshotParams { include_paint_order: Some(is_for_outline), ..params })
+        .read_as()
 }
 
 pub struct Reader {
     tabs: Arc<Tabs>,
     /// Fields that have held a secret, by element id. They are never read again.
     tainted: Mutex<HashSet<u64>>,
+    marks: Mutex<Marks>,
 }
 
 impl Reader {
     pub fn new(tabs: Arc<Tabs>) -> Self {
-        Self { tabs, tainted: Mutex::default() }
+        Self { tabs, tainted: Mutex::default(), marks: Mutex::default() }
     }
 
     pub fn taint(&self, field: u64) {
@@ -42,16 +54,16 @@ impl Reader {
 
     /// The page as it is now. The browser takes the snapshot itself, so the page's scripts cannot bend it.
     pub async fn snapshot(&self) -> Result<Arc<View>> {
-        Ok(self.view_of(self.snapshot_processes().await?))
+        Ok(self.view_of(self.snapshot_processes(Detail::ForActing).await?))
     }
 
-    pub(super) async fn snapshot_processes(&self) -> Result<Vec<ProcessSnapshot>> {
+    pub(super) async fn snapshot_processes(&self, detail: Detail) -> Result<Vec<ProcessSnapshot>> {
         let tabs = &*self.tabs;
         let session = tabs.session()?;
-        let top = order_snapshot(tabs, &session);
+        let top = order_snapshot(tabs, &session, detail);
         let separate = tabs.state().separate_frames();
         let frames = separate.into_iter().take(MAX_SEPARATE_FRAMES).map(|frame| {
-            let snapshot = order_snapshot(tabs, &frame.session);
+            let snapshot = order_snapshot(tabs, &frame.session, detail);
             let owner = tabs.send(&frame.parent_session, GetFrameOwnerParams::new(frame.frame));
             async move {
                 let snapshot = tabs.reply_within(snapshot, FRAME_PATIENCE).await.ok()?;
@@ -68,6 +80,12 @@ impl Reader {
 
     pub(super) fn view_of(&self, processes: Vec<ProcessSnapshot>) -> Arc<View> {
         let frames = self.tabs.state().frames.clone();
-        Arc::new(View::new(processes, &frames, &self.tabs.options.secrets.masker, &lock(&self.tainted)))
+        Arc::new(View::new(
+            processes,
+            &frames,
+            &self.tabs.options.secrets.masker,
+            &lock(&self.tainted),
+            &mut lock(&self.marks),
+        ))
     }
 }

@@ -9,9 +9,12 @@
   const streaks = new WeakMap();
   let reportedAt = -Infinity;
 
-  /** @param {string} note For the run's history; empty for a mere change. */
-  function report(note) {
-    /** @type {{bucleActivity?: (payload: string) => void}} */ (globalThis).bucleActivity?.(note);
+  /**
+   * @param {"changed" | "note" | "announced" | "listed"} kind
+   * @param {string} [text]
+   */
+  function report(kind, text = "") {
+    /** @type {{bucleActivity?: (payload: string) => void}} */ (globalThis).bucleActivity?.(`${kind}:${text}`);
   }
 
   /** @param {EventTarget[]} targets */
@@ -26,14 +29,77 @@
     }
     if (matters && now - reportedAt >= REPORT_EVERY_MS) {
       reportedAt = now;
-      report("");
+      report("changed");
     }
   }
 
-  const observer = new MutationObserver((records) => changed(records.map((record) => record.target)));
+  const LIVE = "[role=alert], [role=status], [aria-live]:not([aria-live=off]), [class*=toast i], [class*=snackbar i]";
+  /** A message may fade in, so it is looked at again after these times. */
+  const LOOKS_MS = [0, 150, 500];
+  const MAX_ANNOUNCEMENT = 2000;
+  const MAX_RECORDS = 200;
+  /** @type {WeakMap<Element, string>} */
+  const announced = new WeakMap();
+  /** @type {Set<HTMLElement>} */
+  const watched = new Set();
+  let typedAt = -Infinity;
+
+  /**
+   * Only what a person could have read counts: a region for screen readers alone does not.
+   * @param {Element} element
+   * @returns {boolean}
+   */
+  function isSeen(element) {
+    const box = element.getBoundingClientRect();
+    const isOnPage = box.right > 0 && box.bottom + scrollY > 0 && Math.min(box.width, box.height) > 4;
+    return isOnPage && element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+  }
+
+  /** @param {HTMLElement} region */
+  function readRegion(region) {
+    // biome-ignore lint/performance/useDomNodeTextContent: hidden parts of a message are in its text content too
+    const text = isSeen(region) || [...region.children].some(isSeen) ? region.innerText.trim() : "";
+    const isNew = announced.get(region) !== text;
+    announced.set(region, text);
+    if (isNew && text && text.length <= MAX_ANNOUNCEMENT) report("announced", text);
+  }
+
+  /** @param {Element | null | undefined} region */
+  function watchRegion(region) {
+    if (!(region instanceof HTMLElement) || region === document.body || watched.has(region)) return;
+    watched.add(region);
+    setTimeout(() => watched.delete(region));
+    for (const delay of LOOKS_MS) setTimeout(() => readRegion(region), delay);
+  }
+
+  /** @param {Element} added */
+  function isSuggestion(added) {
+    const ITEM = "[role=option]:not([aria-disabled=true]), li:not([role]), tr";
+    const item = added.matches(ITEM) ? added : added.querySelector(ITEM);
+    // "Searching…" only says that the suggestions are still to come.
+    return item !== null && !/(…|\.\.\.)\s*$/.test(item.textContent);
+  }
+
+  /** @param {MutationRecord[]} records */
+  function inspect(records) {
+    for (const { target, addedNodes } of records.slice(0, MAX_RECORDS)) {
+      const added = [...addedNodes].filter((node) => node instanceof Element);
+      watchRegion((target instanceof Element ? target : target.parentElement)?.closest(LIVE));
+      for (const element of added) watchRegion(element.matches(LIVE) ? element : element.querySelector(LIVE));
+      if (performance.now() - typedAt < 2000 && added.some(isSuggestion)) report("listed");
+    }
+  }
+
+  const observer = new MutationObserver((records) => {
+    changed(records.map((record) => record.target));
+    inspect(records);
+  });
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
   observer.observe(document, everything);
   addEventListener("scroll", (event) => changed(event.target ? [event.target] : []), { capture: true, passive: true });
+
+  addEventListener("input", () => (typedAt = performance.now()), { capture: true, passive: true });
+  addEventListener("beforeprint", () => report("note", "the page opened the print dialog, which cannot be used"));
 
   // The browser's bubble on a field that stops a form is in no snapshot or screenshot.
   addEventListener("click", (event) => {
@@ -45,7 +111,7 @@
     const name = (field.labels?.[0]?.textContent || field.ariaLabel || field.placeholder || field.name).trim();
     // Its own message would quote the value.
     const fault = field.validity.valueMissing ? "is required" : "does not accept its value";
-    report(`the form was not sent: "${name}" ${fault}`);
+    report("note", `the form was not sent: "${name}" ${fault}`);
   });
 
   // An observer does not look into shadow roots, so those that input passes through are added.

@@ -81,6 +81,11 @@ function boxesFrom(field) {
   return [];
 }
 
+/** @param {HTMLElement} field */
+function isInBoxes(field) {
+  return boxesFrom(field).length > 0;
+}
+
 /**
  * @param {HTMLElement} first
  * @param {number} place
@@ -99,13 +104,110 @@ async function readBoxes(first) {
   return boxesFrom(first).reduce((code, box) => code + box.value, "");
 }
 
+/** @typedef {{field: HTMLElement, value: string}} Earlier */
+
+/** The state that outlives one call, in Bucle's own world. */
+function memory() {
+  return /** @type {{bucleEarlier?: Earlier}} */ (globalThis);
+}
+
+/** @param {HTMLElement} field */
+function rememberValue(field) {
+  memory().bucleEarlier = { field, value: currentValue(field) };
+}
+
+/**
+ * Puts back what the field held before the action.
+ * @param {HTMLElement} field
+ */
+async function restoreField(field) {
+  const MAX_UNDONE = 1200;
+  const earlier = memory().bucleEarlier;
+  if (earlier?.field !== field) return false;
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
+    field.value = earlier.value;
+    announceChange(field);
+  } else {
+    for (let undone = 0; undone < MAX_UNDONE && currentValue(field) !== earlier.value; undone++) {
+      if (!document.execCommand("undo")) break;
+    }
+  }
+  return (await readBack(field)) === earlier.value;
+}
+
+/**
+ * Focuses a field and leaves its caret where it is, or at the end if it has had none. Returns what it holds.
+ * @param {HTMLElement} field
+ */
+function prepareCaret(field) {
+  const hadFocus = hasFocus(field);
+  const hadCaret = field.contains(getSelection()?.anchorNode ?? null);
+  if (!takeFocus(field)) return null;
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) {
+    if (!hadFocus && field.selectionEnd === 0) field.setSelectionRange(field.value.length, field.value.length);
+  } else if (!hadFocus && !hadCaret && field.isContentEditable) {
+    getSelection()?.selectAllChildren(field);
+    getSelection()?.collapseToEnd();
+  }
+  rememberValue(field);
+  return currentValue(field);
+}
+
+/**
+ * Returns whether the page took the event.
+ * @param {HTMLElement} field
+ * @param {"copy" | "paste"} type
+ * @param {DataTransfer} clipboardData
+ */
+function sendClipboardEvent(field, type, clipboardData) {
+  return !field.dispatchEvent(
+    new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true }),
+  );
+}
+
+/**
+ * @param {HTMLElement} field
+ * @param {string} text
+ */
+function pasteText(field, text) {
+  const data = new DataTransfer();
+  data.setData("text/plain", text);
+  return sendClipboardEvent(field, "paste", data);
+}
+
+/**
+ * What a code editor has selected. Some hand it to the event, and some to their field.
+ * @param {HTMLElement} field
+ */
+async function copySelection(field) {
+  await nextFrames();
+  const data = new DataTransfer();
+  sendClipboardEvent(field, "copy", data);
+  const inField =
+    field instanceof HTMLTextAreaElement ? field.value.slice(field.selectionStart, field.selectionEnd) : "";
+  return data.getData("text/plain") || inField || null;
+}
+
+/**
+ * The text that a code editor shows around its field.
+ * @param {HTMLElement} field
+ */
+async function drawnText(field) {
+  const SMALLEST = 10;
+  await nextFrames();
+  let editor = field.isContentEditable ? field : field.parentElement;
+  while (editor && Math.min(editor.offsetWidth, editor.offsetHeight) < SMALLEST) editor = editor.parentElement;
+  return (editor ? currentValue(editor) : "").replaceAll("\u00a0", " ").replaceAll("\u200b", "");
+}
+
 /**
  * Focuses a field and selects its content, or sets it outright if it has a picker.
  * @param {HTMLElement} field
  * @param {string} text
+ * @param {boolean} isRetry
  * @returns {Promise<"selected" | "empty" | "set" | "boxes" | "malformed" | "read-only" | "unfocused">}
  */
-async function prepareField(field, text) {
+async function prepareField(field, text, isRetry) {
   const type = field instanceof HTMLInputElement ? field.type : "";
   if (type === "number" || PICKED_TYPES.includes(type)) {
     // Tried on a twin, so that a value that does not fit leaves the field as it was.
@@ -114,6 +216,7 @@ async function prepareField(field, text) {
     const isSame = type === "range" ? Number(twin.value) === Number(text) : twin.value !== "" || text.trim() === "";
     if (!isSame || (type === "color" && twin.value !== text.trim().toLowerCase())) return "malformed";
   }
+  if (!isRetry) rememberValue(field);
   if (text.length > 1 && boxesFrom(field).length >= text.length) return "boxes";
   if (!takeFocus(field)) return "unfocused";
   if (field instanceof HTMLInputElement && field.readOnly) {
@@ -152,17 +255,27 @@ function typeSecret(field, secret, origin, anyField) {
 
 /**
  * @param {HTMLSelectElement} list
- * @param {number} index
+ * @param {number | null} index Null to choose none.
  * @param {string} label What the host saw there.
+ * @param {boolean} only
+ * @returns {Promise<"kept" | "undone" | "changed">}
  */
-function chooseOption(list, index, label) {
-  const option = list.options[index];
-  const letters = (/** @type {string} */ text) => text.replace(/\s/g, "");
-  if (!option || !(label.includes("[hidden]") || letters(option.label) === letters(label))) return false;
+async function chooseOption(list, index, label, only) {
+  const option = index === null ? null : list.options[index];
+  const letters = (/** @type {string} */ text) => text.replace(/[^\p{L}\p{N}]/gu, "");
+  if (index !== null && !(option && (label.includes("[hidden]") || letters(option.label) === letters(label)))) {
+    return "changed";
+  }
+  const before = list.value;
   list.focus();
-  option.selected = true;
+  if (only) list.selectedIndex = -1;
+  if (option) option.selected = true;
   announceChange(list);
-  return true;
+  await new Promise((resolve) => setTimeout(resolve));
+  // A list of commands goes back to its blank first option once it has acted.
+  const isUndone =
+    option?.isConnected && !option.selected && option.value !== list.value && (before !== "" || list.value !== "");
+  return isUndone ? "undone" : "kept";
 }
 
 /**

@@ -58,8 +58,11 @@ impl Tabs {
             }
 
             fetch::EventRequestPaused::IDENTIFIER => self.on_request_paused(state, session, event.parse()?),
+            fetch::EventAuthRequired::IDENTIFIER => self.on_auth_required(state, session, event.parse()?),
             network::EventRequestWillBeSent::IDENTIFIER if is_current => {
-                state.traffic.on_request(session, event.parse()?)
+                if state.traffic.on_request(session, event.parse()?) {
+                    state.suggesting_until = None;
+                }
             }
             network::EventResponseReceived::IDENTIFIER => state.on_response(event.parse()?),
             network::EventLoadingFinished::IDENTIFIER | network::EventLoadingFailed::IDENTIFIER => {
@@ -100,10 +103,7 @@ impl Tabs {
             }
 
             runtime::EventBindingCalled::IDENTIFIER if is_current => {
-                match event.parse::<runtime::EventBindingCalled>()?.payload {
-                    note if note.is_empty() => state.touch(),
-                    note => state.note(note),
-                }
+                state.on_activity(&event.parse::<runtime::EventBindingCalled>()?.payload);
             }
             page::EventJavascriptDialogOpening::IDENTIFIER => self.on_dialog(state, session, event.parse()?),
             page::EventJavascriptDialogClosed::IDENTIFIER => state.tab_of(session)?.dialog = None,
@@ -164,15 +164,24 @@ struct DialogOpening {
 
 impl State {
     fn on_response(&mut self, event: ResponseReceived) {
-        self.traffic.on_response(&event);
+        if let Some(note) = self.traffic.on_response(&event) {
+            self.note(note);
+        }
         if event.resource_type == "Document"
             && let Some(tab) = self.tab_with_top_frame(&event.frame_id)
         {
             tab.status = Some(event.response.status);
+            tab.deliveries.on_response(&event);
         }
     }
 
     fn on_request_ended(&mut self, session: &str, event: RequestEnded) {
+        if let Some(note) = self.traffic.fetches.on_end(&event) {
+            self.note(note);
+        }
+        if let Some(tab) = self.tab_of(session) {
+            tab.deliveries.on_end(&event);
+        }
         if self.traffic.on_end(&event.request_id) {
             self.touch();
         }
@@ -204,6 +213,7 @@ impl State {
         }
         let frame = event.frame_id.inner();
         self.frames.remove(frame);
+        self.traffic.fetches.forget_frame(frame);
         self.traffic.forget(|request| request.frame == *frame);
         self.on_stopped_loading(frame);
     }
@@ -211,7 +221,9 @@ impl State {
     fn on_navigated(&mut self, frame: NavigatedFrame) {
         self.traffic
             .forget(|request| request.frame == frame.id && request.loader != frame.loader_id);
+        self.traffic.fetches.forget_frame(&frame.id);
         let Some(tab) = self.tab_with_top_frame(&frame.id) else { return };
+        tab.deliveries.on_shown(&frame.loader_id, frame.unreachable_url.is_some());
         tab.is_navigating = false;
         tab.is_parsing = true;
         if frame.unreachable_url.is_none() {

@@ -2,10 +2,11 @@
 
 use super::state::State;
 use super::{BLANK, Tabs};
-use crate::browser::network::RequestPaused;
+use crate::browser::network::{AuthRequired, RequestPaused};
 use crate::domain::{Failure, FailureCode};
 use chromiumoxide::cdp::browser_protocol::fetch::{
-    ContinueRequestParams, FailRequestParams, FulfillRequestParams, HeaderEntry,
+    AuthChallengeResponse, AuthChallengeResponseResponse as AuthChoice, ContinueRequestParams, ContinueWithAuthParams,
+    FailRequestParams, FulfillRequestParams, HeaderEntry,
 };
 use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
 use url::Url;
@@ -46,6 +47,23 @@ impl Tabs {
                 state.note(why.after("a request was stopped: "));
             }
         }
+    }
+
+    /// The browser's own prompt for a password is in no snapshot or screenshot, and would hold the page up.
+    pub(super) fn on_auth_required(&self, state: &mut State, session: &str, event: AuthRequired) {
+        // A provider's proxy is the provider's to answer.
+        let mut choice = AuthChoice::Default;
+        if event.auth_challenge.source != "Proxy" {
+            choice = AuthChoice::CancelAuth;
+            let origin = event.auth_challenge.origin;
+            state.note(format!(
+                "{origin} asked for a user name and password in the browser's own dialog, which cannot be filled"
+            ));
+        }
+        self.send_and_forget(
+            session,
+            ContinueWithAuthParams::new(event.request_id, AuthChallengeResponse::new(choice)),
+        );
     }
 
     /// A new tab whose first page was stopped, or turned out to be a download, has nothing to show.

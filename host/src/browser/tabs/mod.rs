@@ -1,6 +1,7 @@
 //! One context's tabs: what their events have told, and commands to them that cannot hang.
 
 mod creation;
+mod document;
 mod events;
 mod interception;
 mod settle;

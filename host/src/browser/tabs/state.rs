@@ -1,8 +1,9 @@
 //! What is known of a context from its events alone: tabs, frames, dialogs, and whether anything is going on.
 
 use super::BLANK;
+use super::document::Deliveries;
 use crate::browser::network::{Downloads, Traffic};
-use crate::domain::{Dialog, Failure, Message};
+use crate::domain::{Dialog, Failure, Loading, Message};
 use chromiumoxide::cdp::browser_protocol::input::DragData;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
@@ -32,6 +33,7 @@ pub struct Tab {
     /// Of the latest navigation, until that has been told.
     pub status: Option<u16>,
     pub load_error: Option<String>,
+    pub(super) deliveries: Deliveries,
 }
 
 /// A tab, or a frame with a process of its own.
@@ -81,6 +83,10 @@ pub struct State {
     pub(super) settle_cap: Instant,
     /// A navigation or a new tab was announced, and gets until then to begin.
     pub(super) expecting_until: Option<Instant>,
+    /// Text was typed into a field that may answer after a pause, and gets until then to do so.
+    pub suggesting_until: Option<Instant>,
+    /// What the page has announced since it was last read.
+    pub announcements: Vec<String>,
     notes: Vec<Message>,
     /// A navigation that the grants stopped.
     pub(super) denial: Option<Failure>,
@@ -109,6 +115,8 @@ impl State {
             last_activity: Instant::now(),
             settle_cap: Instant::now(),
             expecting_until: None,
+            suggesting_until: None,
+            announcements: Vec::new(),
             notes: Vec::new(),
             denial: None,
             unreachable: HashMap::new(),
@@ -149,6 +157,11 @@ impl State {
 
     pub fn is_navigating(&self) -> bool {
         self.tab().is_some_and(|tab| tab.is_navigating)
+    }
+
+    pub fn loading(&self) -> Loading {
+        let of_tab = |tab: &Tab| tab.deliveries.loading(tab.is_parsing || tab.is_navigating, &self.traffic.fetches);
+        self.tab().map(of_tab).unwrap_or_default()
     }
 
     /// The current tab's frames that have a process of their own.
@@ -208,17 +221,28 @@ impl State {
         }
     }
 
+    /// A message from `scripts/activity.js`.
+    pub(super) fn on_activity(&mut self, message: &str) {
+        match message.split_once(':') {
+            Some(("note", note)) => self.note(note),
+            Some(("announced", text)) if self.announcements.len() < MAX_NOTES => self.announcements.push(text.into()),
+            Some(("listed", _)) => self.suggesting_until = None,
+            _ => self.touch(),
+        }
+    }
+
     pub fn take_notes(&mut self) -> Vec<Message> {
         std::mem::take(&mut self.notes)
     }
 
     /// From here on, what starts is taken to be the action's doing.
-    pub fn begin_action(&mut self) {
+    pub fn begin_action(&mut self, is_wait: bool) {
         if let Some(earlier) = self.denial.take() {
             self.note(earlier.message);
         }
         self.loading.clear();
-        self.traffic.begin_action();
+        self.traffic.begin_action(is_wait);
+        self.suggesting_until = None;
         self.file_chooser = None;
         self.drag_data = None;
     }
@@ -231,7 +255,7 @@ impl State {
     pub(super) fn busy_until(&self) -> Option<Instant> {
         let cap = self.settle_cap;
         let loading = (!self.loading.is_empty()).then_some(cap);
-        [loading, self.traffic.busy_until(cap), self.expecting_until]
+        [loading, self.traffic.busy_until(cap), self.expecting_until, self.suggesting_until]
             .into_iter()
             .flatten()
             .max()

@@ -70,7 +70,7 @@ impl Tabs {
             resource_type: self.has_proxy.then_some(network::ResourceType::Document),
             request_stage: None,
         };
-        self.send(session, fetch::EnableParams { patterns: Some(vec![pattern]), ..Default::default() })
+        self.send(session, fetch::EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) })
             .into_receipt()
     }
 
@@ -130,6 +130,7 @@ impl State {
     pub(super) fn on_detached(&mut self, session: &str) {
         if let Some(gone) = self.sessions.remove(session) {
             self.loading.remove(&gone.frame);
+            self.traffic.fetches.forget_frame(&gone.frame);
         }
         self.frames.retain(|_, frame| frame.session != session);
         self.traffic.forget(|request| request.session == session);

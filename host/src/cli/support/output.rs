@@ -69,6 +69,8 @@ fn summary(outcome: &Outcome) -> String {
     let mut lines = vec![format!("{}{code} after {} step{plural}", outcome.status, outcome.steps)];
     lines.extend((!outcome.message.is_empty()).then(|| outcome.message.clone()));
     lines.extend((!outcome.output.is_null()).then(|| format!("output: {}", json_line(&outcome.output))));
+    lines.extend(outcome.verified.then(|| "the goal checked this against the page once more".into()));
+    lines.extend(outcome.downloads.iter().map(|file| format!("downloaded: {}", file.path)));
     if outcome.usage.model_calls > 0 {
         let cost = outcome.usage.cost_usd.map(|cost| format!(", ${cost}")).unwrap_or_default();
         lines.push(format!("model: {} calls, {} tokens{cost}", outcome.usage.model_calls, outcome.usage.tokens()));

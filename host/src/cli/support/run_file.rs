@@ -23,6 +23,7 @@ const FLAGS_ONLY: &[&str] = &[
     "out",
     "trace",
     "downloads",
+    "reuse_downloads",
     "login",
     "save_login",
 ];

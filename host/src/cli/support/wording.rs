@@ -17,6 +17,7 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::BindSecret { name, origin } => format!("--secret {name}@{origin} would allow it"),
         Fix::LetSecretIntoAnyField { name } => format!("--secret-any-field {name} would allow it"),
         Fix::ProvideUpload => "--upload names one".into(),
+        Fix::ReuseDownloads => "--reuse-downloads would allow it".into(),
         Fix::SetUpModel => "set OPENROUTER_API_KEY, or name a local server with --model-url and --model".into(),
         Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY".into(),
         Fix::CheckModelAddress => "check --model and --model-url".into(),

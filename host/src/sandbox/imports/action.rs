@@ -11,6 +11,7 @@ type Target = Resource<browser::Element>;
 type Proposal = Resource<browser::Action>;
 type Said = Resource<verdicts::Verdict>;
 
+const LONGEST_WAIT: f64 = 60.0;
 const MAX_REASON: usize = 1000;
 
 impl Guest {
@@ -45,42 +46,67 @@ impl Guest {
 
 impl browser::HostAction for Guest {
     async fn click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::Click { x: None, y: None }, Some(target))
+        self.propose(Verb::Click { x: None, y: None, keys: None, checked: None }, Some(target))
     }
 
     async fn click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
-        self.propose(Verb::Click { x: Some(finite(x)), y: Some(finite(y)) }, None)
+        self.propose(Verb::Click { x: Some(finite(x)), y: Some(finite(y)), keys: None, checked: None }, None)
     }
 
     async fn double_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::DoubleClick, Some(target))
+        self.propose(Verb::DoubleClick { x: None, y: None }, Some(target))
     }
 
     async fn right_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::RightClick, Some(target))
+        self.propose(Verb::RightClick { x: None, y: None }, Some(target))
     }
 
     async fn hover(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::Hover, Some(target))
+        self.propose(Verb::Hover { x: None, y: None }, Some(target))
+    }
+
+    async fn double_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        self.propose(Verb::DoubleClick { x: Some(finite(x)), y: Some(finite(y)) }, None)
+    }
+
+    async fn right_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        self.propose(Verb::RightClick { x: Some(finite(x)), y: Some(finite(y)) }, None)
+    }
+
+    async fn hover_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        self.propose(Verb::Hover { x: Some(finite(x)), y: Some(finite(y)) }, None)
+    }
+
+    async fn set_checked(&mut self, target: Target, checked: bool) -> Result<Proposal> {
+        self.propose(Verb::Click { x: None, y: None, keys: None, checked: Some(checked) }, Some(target))
+    }
+
+    async fn drag_along(&mut self, path: Vec<(f64, f64)>) -> Result<Proposal> {
+        let path = path.into_iter().map(|(x, y)| (finite(x), finite(y))).collect();
+        self.propose(Verb::Drag { dx: None, dy: None, path: Some(path) }, None)
     }
 
     async fn drag(&mut self, target: Target, onto: Target) -> Result<Proposal> {
         let onto = self.get::<Arc<Element>>(&onto)?.clone();
-        let proposal = self.propose(Verb::Drag { dx: None, dy: None }, Some(target))?;
+        let proposal = self.propose(Verb::Drag { dx: None, dy: None, path: None }, Some(target))?;
         self.get::<Action>(&proposal)?.destination = Some(onto);
         Ok(proposal)
     }
 
     async fn drag_by(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Verb::Drag { dx: Some(dx), dy: Some(dy) }, Some(target))
+        self.propose(Verb::Drag { dx: Some(dx), dy: Some(dy), path: None }, Some(target))
     }
 
     async fn fill(&mut self, target: Target, text: String) -> Result<Proposal> {
-        self.propose(Verb::Type { text: Some(text), secret: None }, Some(target))
+        self.propose(Verb::Type { text: Some(text), secret: None, insert: false }, Some(target))
     }
 
     async fn fill_secret(&mut self, target: Target, name: String) -> Result<Proposal> {
-        self.propose(Verb::Type { text: None, secret: Some(name) }, Some(target))
+        self.propose(Verb::Type { text: None, secret: Some(name), insert: false }, Some(target))
+    }
+
+    async fn insert(&mut self, target: Option<Target>, text: String) -> Result<Proposal> {
+        self.propose(Verb::Type { text: Some(text), secret: None, insert: true }, target)
     }
 
     async fn press(&mut self, target: Option<Target>, key: String) -> Result<Proposal> {
@@ -88,7 +114,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn select(&mut self, target: Target, option: String) -> Result<Proposal> {
-        self.propose(Verb::Select { option }, Some(target))
+        self.propose(Verb::Select { option, only: false }, Some(target))
+    }
+
+    async fn select_only(&mut self, target: Target, option: String) -> Result<Proposal> {
+        self.propose(Verb::Select { option, only: true }, Some(target))
     }
 
     async fn upload(&mut self, target: Target, file: String) -> Result<Proposal> {
@@ -120,7 +150,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn wait(&mut self, seconds: f64) -> Result<Proposal> {
-        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, 60.0) }, None)
+        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, LONGEST_WAIT), until_loaded: false }, None)
+    }
+
+    async fn wait_until_loaded(&mut self, seconds: f64) -> Result<Proposal> {
+        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, LONGEST_WAIT), until_loaded: true }, None)
     }
 
     async fn answer_dialog(&mut self, accept: bool, text: Option<String>) -> Result<Proposal> {
@@ -141,7 +175,12 @@ impl browser::HostAction for Guest {
 
     async fn done(&mut self, output: String) -> Result<Proposal> {
         let output = self.parse_output(&output)?;
-        self.propose(Verb::Done { output }, None)
+        self.propose(Verb::Done { output, verified: false }, None)
+    }
+
+    async fn done_verified(&mut self, output: String) -> Result<Proposal> {
+        let output = self.parse_output(&output)?;
+        self.propose(Verb::Done { output, verified: true }, None)
     }
 
     async fn give_up(&mut self, why: String) -> Result<Proposal> {
@@ -151,6 +190,14 @@ impl browser::HostAction for Guest {
     async fn explain(&mut self, action: Proposal, note: String) -> Result<()> {
         self.hold(note.len())?;
         self.get::<Action>(&action)?.reason = one_line(&note, MAX_REASON);
+        Ok(())
+    }
+
+    async fn hold(&mut self, action: Proposal, modifiers: String) -> Result<()> {
+        let Verb::Click { keys, .. } = &mut self.get::<Action>(&action)?.verb else {
+            return Err(PluginError::Failed("keys can be held only in a click".into()).into());
+        };
+        *keys = Some(one_line(&modifiers, 100));
         Ok(())
     }
 

@@ -20,6 +20,27 @@ impl Guest {
         self.lend_all(answer.into_elements())
     }
 
+    async fn text_about(&mut self, page: &Page, question: Question) -> Result<String> {
+        self.get::<PageHandle>(page)?;
+        let is_plain_text = question == Question::Text;
+        let Answer::Text(text) = self.ask_page(question).await? else { return Ok(String::new()) };
+        Ok(if is_plain_text { self.passable(&text).into() } else { self.passable_and_told(&text) })
+    }
+
+    /// A huge page is not the plugin's fault, so it is cut where a huge result would be refused.
+    /// A lowered limit does not count, or a tenant could hide the page from the operator's policies.
+    fn passable<'a>(&self, text: &'a str) -> &'a str {
+        let most = self.limits.max_call_size.0.max(Limits::default().max_call_size.0);
+        &text[..text.floor_char_boundary(most as usize)]
+    }
+
+    pub(super) fn passable_and_told(&self, text: &str) -> String {
+        match self.passable(text) {
+            head if head.len() < text.len() => format!("{head}\n(cut to fit the budget: the rest)\n"),
+            whole => whole.into(),
+        }
+    }
+
     async fn matching(&mut self, css: String, within: Option<u64>) -> Result<Result<Vec<Handle>, String>> {
         match self.ask_page(Question::Query { css, within }).await? {
             Answer::Refused(why) => Ok(Err(why)),
@@ -40,12 +61,40 @@ impl browser::HostPage for Guest {
     }
 
     async fn text(&mut self, page: Page) -> Result<String> {
+        self.text_about(&page, Question::Text).await
+    }
+
+    async fn outline(&mut self, page: Page, budget: u32) -> Result<String> {
+        self.text_about(&page, Question::Outline { budget: Some(budget) }).await
+    }
+
+    async fn whole_outline(&mut self, page: Page) -> Result<String> {
+        self.text_about(&page, Question::Outline { budget: None }).await
+    }
+
+    async fn search(&mut self, page: Page, words: String, budget: u32) -> Result<String> {
+        self.text_about(&page, Question::Search { words, budget }).await
+    }
+
+    async fn alerts(&mut self, page: Page) -> Result<Vec<String>> {
         self.get::<PageHandle>(&page)?;
-        let Answer::Text(text) = self.ask_page(Question::Text).await? else { return Ok(String::new()) };
-        // A huge page is not the plugin's fault, so it is cut where a huge result would be refused.
-        // A lowered limit does not count, or a tenant could hide the page from the operator's policies.
-        let most = self.limits.max_call_size.0.max(Limits::default().max_call_size.0);
-        Ok(text[..text.floor_char_boundary(most as usize)].to_owned())
+        Ok(self.ask_page(Question::Alerts).await?.into_lines())
+    }
+
+    async fn status(&mut self, page: Page) -> Result<Option<u16>> {
+        Ok(self.overview_of(&page).await?.loading.status)
+    }
+
+    async fn load_state(&mut self, page: Page) -> Result<String> {
+        Ok(self.overview_of(&page).await?.loading.state.to_string())
+    }
+
+    async fn failed_request(&mut self, page: Page) -> Result<Option<u16>> {
+        Ok(self.overview_of(&page).await?.loading.failed_request)
+    }
+
+    async fn retry_after(&mut self, page: Page) -> Result<Option<f64>> {
+        Ok(self.overview_of(&page).await?.loading.retry_after)
     }
 
     async fn controls(&mut self, page: Page) -> Result<Vec<Handle>> {

@@ -1,6 +1,6 @@
 use super::getters;
-use crate::domain::Attempt;
-use crate::sandbox::bindings::{inputs, records, run};
+use crate::domain::{Answer, Attempt, Question};
+use crate::sandbox::bindings::{downloads, inputs, records, run};
 use crate::sandbox::guest::Guest;
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
@@ -14,6 +14,10 @@ impl run::Host for Guest {
 
     async fn steps_left(&mut self) -> Result<u32> {
         Ok(self.access()?.steps_left())
+    }
+
+    async fn today(&mut self) -> Result<String> {
+        Ok(self.overview().await?.today.clone())
     }
 
     async fn log(&mut self, message: String) -> Result<()> {
@@ -43,6 +47,20 @@ impl inputs::Host for Guest {
 
     async fn file_names(&mut self) -> Result<Vec<String>> {
         Ok(self.access()?.provided().file_names.clone())
+    }
+}
+
+impl downloads::Host for Guest {
+    async fn names(&mut self) -> Result<Vec<String>> {
+        Ok(self.ask_page(Question::Downloads).await?.into_lines())
+    }
+
+    async fn read(&mut self, name: String) -> Result<Result<String, String>> {
+        Ok(match self.ask_page(Question::DownloadText { name }).await? {
+            Answer::Text(text) => Ok(self.passable_and_told(&text)),
+            Answer::Refused(why) => Err(why),
+            _ => Err("it has no text".into()),
+        })
     }
 }
 

@@ -121,7 +121,7 @@ fn typed_text_is_read_back() {
     assert_has!(
         sees(Site::new(page), replies, &["a\nb 🇪🇸abc", "abc"]).prompt(1),
         "value-mismatch",
-        "now holds \"123\""
+        "it held \"123\", and is back to what it was"
     );
 }
 

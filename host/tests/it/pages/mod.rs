@@ -1,8 +1,13 @@
 //! Real pages.
 
 mod acting;
+mod downloads;
 mod finding;
+mod outline;
+mod plans;
 mod settling;
+mod telling;
+mod verbs;
 mod widgets;
 
 use crate::support::*;

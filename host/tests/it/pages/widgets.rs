@@ -10,7 +10,7 @@ const OPTIONS: &str = "<ul id=menu hidden onclick='hit(event.target.textContent)
 fn a_list_box_is_read_clicked_and_selected_from() {
     let page = "<select multiple aria-label=Fruit onchange='hit(selectedOptions.length)'><option>Apple<option>Pear<option>Cherry</select>";
     let site = sees(Site::new(page), vec![click("Pear"), act("select", "Fruit", "Cherry")], &["1", "2"]);
-    assert_has!(site.last_prompt(), "value=\"Pear, Cherry\"");
+    assert_has!(site.last_prompt(), "\"Apple\"\n", "\"Pear\" selected", "\"Cherry\" selected");
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn a_drawn_list_is_one_control_and_can_be_selected_from() {
     );
     let site =
         sees(Site::new(page), vec![act("select", "Fruit", "cherry"), act("select", "Fruit", "Plum")], &["Cherry"]);
-    assert_has!(site.prompt(0), "Controls:\n[1] combobox \"Fruit\"\n</page-data>");
+    assert_has!(site.prompt(0), "Outline:\nFruit\n[1] combobox \"Fruit\"\n</page-data>");
     assert_has!(site.last_prompt(), "0 options are called \"Plum\": Apple | Cherry");
 }
 
@@ -49,7 +49,7 @@ fn a_code_fills_its_boxes_and_a_full_field_spills_into_no_other() {
         <button onclick=\"hit([...document.querySelectorAll('input')].map((it) => it.value))\">Send</button>"
     );
     let replies = vec![act("type", "Code", "1234"), act("type", "Area", "55566"), click("Send")];
-    let site = sees(Site::new(page), replies, &["1,2,3,4,555,"]);
+    let site = sees(Site::new(page), replies, &["1,2,3,4,,"]);
     assert_has!(site.last_prompt(), "text=\"1234\": ok", "value-mismatch");
 }
 
@@ -66,7 +66,7 @@ fn a_code_editor_gets_its_text_once() {
         onkeydown=\"if (event.ctrlKey && event.key == 'a') code.textContent = ''\" oninput=\"code.textContent += value; value = ''\"></textarea></div>\
         <pre id=code>old</pre></div><button onclick=hit(code.textContent)>Run</button>";
     let site = sees(Site::new(page), vec![act("type", "Code", "a = 1\nb"), click("Run")], &["a = 1\nb"]);
-    assert_has!(site.last_prompt(), "cannot be read back");
+    assert_has!(site.last_prompt(), "text=\"a = 1\\nb\": ok");
 }
 
 #[test]

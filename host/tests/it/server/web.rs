@@ -27,7 +27,7 @@ fn the_web_page_signs_in_starts_watches_and_approves() {
     let driver = Site::new("").script(move |request| {
         let page = request["messages"][1]["content"][0]["text"]
             .to_string()
-            .split("\\nText:")
+            .split("\\nOutline:")
             .last()
             .unwrap()
             .to_owned();
@@ -39,6 +39,6 @@ fn the_web_page_signs_in_starts_watches_and_approves() {
     });
     let flags = ["--url", &service.url, "--secret", &format!("TOKEN@{}", service.url), "--max-steps", "80"];
     Ran::of(driver.task_command(&flags).env("TOKEN", &ann.token)).done();
-    assert_has!(driver.last_prompt(), format!("task\t{}", site.origin));
+    assert_has!(driver.last_prompt(), format!("task | {}", site.origin));
     assert_eq!(site.hits(), ["paid"]);
 }

@@ -48,6 +48,15 @@ pub fn act(action: &str, target: impl Into<Value>, value: impl Into<Value>) -> A
         .into()
 }
 
+/// A reply with several actions, each a list of its kind, target and value.
+pub fn plan(actions: Value) -> Answer {
+    let spelt_out = |action: &Value| json!({"action": action[0], "target": action[1], "value": action[2]});
+    let mut actions = actions.as_array().unwrap().iter().map(spelt_out);
+    let mut reply = actions.next().unwrap();
+    reply["then"] = actions.collect();
+    reply.to_string().into()
+}
+
 pub fn click(target: &str) -> Answer {
     act("click", target, ())
 }

@@ -48,8 +48,11 @@ impl<T: AsRef<str>> From<T> for Answer {
 
 type Script = Box<dyn FnMut(&Value) -> Answer + Send>;
 
+type Route = Box<dyn FnMut(usize) -> Response + Send>;
+
 #[derive(Default)]
 struct Seen {
+    routes: HashMap<String, (usize, Route)>,
     pages: HashMap<String, String>,
     script: Option<Script>,
     hits: Vec<String>,
@@ -92,6 +95,13 @@ impl Site {
     pub fn page(self, path: &str, content: impl ToString) -> Self {
         let content = self.fill(&content.to_string());
         self.seen.lock().unwrap().pages.insert(path.into(), content);
+        self
+    }
+
+    /// `answer` is told how often the path has been asked for before.
+    pub fn route<R: IntoResponse>(self, path: &str, mut answer: impl FnMut(usize) -> R + Send + 'static) -> Self {
+        let route = Box::new(move |count| answer(count).into_response());
+        self.seen.lock().unwrap().routes.insert(path.into(), (0, route));
         self
     }
 
@@ -143,6 +153,15 @@ impl Site {
             .filter_map(|part| part["text"].as_str())
             .collect::<Vec<_>>()
             .join("\n")
+    }
+
+    pub fn outline(&self, request: usize) -> String {
+        self.prompt(request)
+            .split_once("Outline:\n")
+            .unwrap()
+            .1
+            .trim_end_matches("</page-data>")
+            .into()
     }
 
     pub fn last_prompt(&self) -> String {
@@ -225,6 +244,10 @@ async fn serve(
     }
     let mut seen = site.seen.lock().unwrap();
     seen.visits += 1;
+    if let Some((count, route)) = seen.routes.get_mut(uri.path()) {
+        *count += 1;
+        return route(*count - 1);
+    }
     let page = seen.pages.get(uri.path()).cloned().unwrap_or_default();
     match (uri.path(), uri.path().rsplit('.').next().unwrap()) {
         ("/hit", _) => {

@@ -1,27 +1,81 @@
 //! Reads records with CSS selectors.
 
+use crate::reply_schema::resolved;
 use bucle_sdk::prelude::*;
 use serde_json::Map;
+use std::collections::HashSet;
 
-pub fn read(items: &[Element], fields: &Map<String, Value>, schema: &Value) -> Result<Vec<Value>> {
-    let shown = items.iter().filter(|item| !item.is("hidden"));
-    shown.map(|item| record(item, fields, schema)).collect()
+/// Named selectors, and which of them have ever matched.
+#[derive(Default)]
+pub struct Fields {
+    selectors: Vec<(String, String)>,
+    matched: HashSet<String>,
+    was_used: bool,
 }
 
-fn record(item: &Element, fields: &Map<String, Value>, schema: &Value) -> Result<Value> {
-    let mut record = Map::new();
-    for (name, selector) in fields {
-        let wanted = &schema["properties"][name];
-        let texts = texts(item, selector.as_str().unwrap_or_default())?;
-        let value = match texts.first() {
-            _ if allows(wanted, "array") => texts.iter().map(|text| typed(text, &wanted["items"])).collect(),
-            Some(text) => typed(text, wanted),
-            None if wanted.is_null() || allows(wanted, "null") => Value::Null,
-            None => continue,
-        };
-        record.insert(name.clone(), value);
+impl Fields {
+    pub fn new(selectors: &Map<String, Value>) -> Self {
+        let named = selectors
+            .iter()
+            .map(|(name, selector)| (name.clone(), selector.as_str().unwrap_or_default().into()));
+        Self { selectors: named.collect(), ..Self::default() }
     }
-    Ok(record.into())
+
+    pub fn count(&self) -> usize {
+        self.selectors.len()
+    }
+
+    pub fn unmatched(&self) -> Vec<&str> {
+        let names = self.selectors.iter().map(|(name, _)| name.as_str());
+        names.filter(|name| self.was_used && !self.matched.contains(*name)).collect()
+    }
+
+    /// Null if no selector matches.
+    pub fn read(&mut self, item: &Element, schema: &Value) -> Result<Value> {
+        self.was_used = true;
+        let mut record = Map::new();
+        let mut has_match = false;
+        for (name, selector) in &self.selectors {
+            let texts = texts(item, selector)?;
+            if !texts.is_empty() {
+                has_match = true;
+                self.matched.insert(name.clone());
+            }
+            record.extend(field(&texts, name, schema).map(|value| (name.clone(), value)));
+        }
+        Ok(if has_match { record.into() } else { Value::Null })
+    }
+
+    /// The fields as they are where nothing matches.
+    pub fn blank(&self, schema: &Value) -> Value {
+        self.selectors
+            .iter()
+            .filter_map(|(name, _)| Some((name.clone(), field(&[], name, schema)?)))
+            .collect()
+    }
+}
+
+/// None for a field that is to be left out.
+fn field(texts: &[String], name: &str, schema: &Value) -> Option<Value> {
+    let wanted = resolved(&resolved(schema, schema)["properties"][name], schema);
+    match texts.first() {
+        _ if allows(wanted, "array") => {
+            Some(texts.iter().map(|text| typed(text, resolved(&wanted["items"], schema))).collect())
+        }
+        Some(text) => Some(typed(text, wanted)),
+        None => (wanted.is_null() || allows(wanted, "null")).then_some(Value::Null),
+    }
+}
+
+/// An icon counts as its alternative text, where there is no other.
+fn text_of(element: &Element) -> String {
+    let text = element.text();
+    if !text.is_empty() {
+        return text;
+    }
+    let alternative = |icon: &Element| ["alt", "aria-label", "title"].into_iter().find_map(|name| icon.attribute(name));
+    let inside = || element.query("img[alt], [aria-label]").ok()?.iter().find_map(alternative);
+    alternative(element).or_else(inside).unwrap_or_default()
 }
 
 fn texts(item: &Element, selector: &str) -> Result<Vec<String>> {
@@ -33,7 +87,7 @@ fn texts(item: &Element, selector: &str) -> Result<Vec<String>> {
     let read = |element: &Element| match attribute {
         Some("href") => element.link().or_else(|| element.attribute("href")),
         Some(name) => element.attribute(name),
-        None => element.value().or_else(|| Some(element.text())),
+        None => element.value().or_else(|| Some(text_of(element))),
     };
     if css.is_empty() {
         return Ok(read(item).into_iter().collect());

@@ -1,73 +1,59 @@
 //! Collects records from a paged or endlessly scrolling list, by CSS selectors or with a model.
+//!
+//! It ends as done only at the end of the list. Whatever keeps it from getting there is named, and the records so far
+//! are kept.
 
 mod by_model;
 mod by_selectors;
+mod details;
+mod health;
+mod output;
+mod pagers;
 mod paging;
+mod remarks;
+mod reply_schema;
+mod rows;
+mod scrolling;
+mod settings;
 
 use bucle_schema::Schema;
 use bucle_sdk::prelude::*;
-use paging::{Pager, Paging};
-use serde_json::Map;
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-struct Settings {
-    /// A JSON Schema for one record. It may be left out when `fields` is given.
-    schema: Option<Map<String, Value>>,
-    /// A CSS selector for the element that holds one record. With it, no model is needed.
-    item: Option<String>,
-    /// For each field, a selector inside the item: "css" takes the text, "css@name" an attribute.
-    fields: Map<String, Value>,
-    /// The link to the following page, as a CSS selector or by name. By default the usual names are tried.
-    next: Option<String>,
-    /// How the list goes on.
-    paging: Paging,
-    /// The fields that tell records apart. By default, all of them.
-    key: Vec<String>,
-    /// Stops after this many records.
-    max_records: Option<usize>,
-    /// Tells the model which records are wanted.
-    instruction: Option<String>,
-}
+use by_selectors::Fields;
+use details::Details;
+use health::{Health, Readiness};
+use output::Output;
+use paging::{Onward, Paging, Sighting};
+use rows::{Layout, Row, Rows};
+use settings::Settings;
 
 #[derive(Default)]
 struct Extract {
     settings: Settings,
-    schema: Option<Schema>,
-    /// Fingerprints of every record met, so that memory does not grow with their content.
-    seen: HashSet<u64>,
-    emitted: usize,
-    invalid: usize,
+    /// Null without a schema.
+    schema: Value,
+    fields: Fields,
     reader: by_model::Reader,
-    pager: Pager,
+    health: Health,
+    paging: Paging,
+    rows: Rows,
+    layout: Layout,
+    rows_read: usize,
+    details: Details,
+    output: Output,
+    /// Set once the list has been left: nothing if it ended, or else what kept its rest out of reach.
+    end_of_list: Option<Result<()>>,
 }
 
 impl Goal for Extract {
     type Settings = Settings;
 
     fn configure(&mut self, mut settings: Settings) -> Result<()> {
-        self.schema = settings.schema.take().map(Schema::new).transpose()?;
-        if settings.item.is_some() == settings.fields.is_empty() {
-            return Err(Error::new("`item` and `fields` go together: set both, or neither to use a model"));
-        }
-        if settings.item.is_none() && self.schema.is_none() {
-            return Err(Error::new("set `schema` to extract with a model, or `item` and `fields` to use selectors"));
-        }
-        if let Some((name, _)) = settings.fields.iter().find(|(_, selector)| !selector.is_string()) {
-            return Err(Error::new(format!("the field {name:?} needs a CSS selector, as a string")));
-        }
-        let declared = |name: &&String| {
-            settings.fields.contains_key(*name)
-                || self
-                    .schema
-                    .as_ref()
-                    .is_some_and(|schema| schema.source()["properties"].get(name).is_some())
-        };
-        if let Some(name) = settings.key.iter().find(|name| !declared(name)) {
-            return Err(Error::new(format!("`key` names {name:?}, which is no field of the record")));
-        }
+        settings.check()?;
+        let schema = settings.schema.take().map(Schema::new).transpose()?;
+        self.schema = schema.as_ref().map(|schema| schema.source().clone()).unwrap_or_default();
+        self.output = Output::new(schema, &settings);
+        self.fields = Fields::new(&settings.fields);
+        self.details = Details::new(&settings.details);
         self.settings = settings;
         Ok(())
     }
@@ -76,63 +62,119 @@ impl Goal for Extract {
         if let Some(dialog) = page.dialog() {
             return Ok(Action::answer_dialog(false, None).because(dialog.message));
         }
-        let schema = self.schema.as_ref().map_or(&Value::Null, Schema::source);
-        let items = self.settings.item.as_ref().map(|item| page.query(item)).transpose()?;
-        let records = match &items {
-            Some(items) => by_selectors::read(items, &self.settings.fields, schema)?,
-            None => self.reader.read(page, schema, self.settings.instruction.as_deref())?,
-        };
-        let known = self.seen.len();
-        records.into_iter().try_for_each(|record| self.keep(record))?;
-        let fresh = self.seen.len() - known;
-        run::log(format!("{fresh} new records, {} kept so far", self.emitted));
-
-        if self.is_full() {
-            return Ok(self.finish());
+        if self.end_of_list.is_none() {
+            match self.read_list(page)? {
+                Onward::By(action) => return Ok(action),
+                Onward::Ended => self.end_of_list = Some(Ok(())),
+                Onward::Blocked(why) => self.end_of_list = Some(Err(Error::new(why))),
+            }
         }
-        if self.reader.has_more() {
-            return Ok(Action::wait(0.0).because("this page has more text to read"));
+        match self.details.step(page, &self.schema, &mut self.output)? {
+            Some(action) => Ok(action),
+            None => Ok(self.finish()),
         }
-        let last_item = items.iter().flatten().rfind(|item| !item.is("hidden"));
-        let next = self.settings.next.as_deref().or(self.reader.next_link());
-        let onward = self.pager.advance(page, self.settings.paging, next, last_item, fresh > 0);
-        Ok(onward.unwrap_or_else(|| self.finish()))
     }
 }
 
 impl Extract {
-    fn is_full(&self) -> bool {
-        self.settings.max_records.is_some_and(|most| self.emitted >= most)
+    fn read_list(&mut self, page: &Page) -> Result<Onward> {
+        match self.health.check(page, self.paging.came_by_address()) {
+            Readiness::Ready => {}
+            Readiness::After(action) => return Ok(Onward::By(action)),
+            Readiness::Never(why) => return Ok(Onward::Blocked(why)),
+        }
+        let mut items = self.settings.item.as_ref().map(|item| page.query(item)).transpose()?;
+        if let Some(items) = &mut items {
+            items.retain(|item| !item.is("hidden"));
+        }
+        let is_unchanged = items.as_ref().is_some_and(|items| self.layout.is_unchanged(page, items));
+        let is_unchanged = is_unchanged && !self.rows.is_empty() && !self.paging.awaits_page();
+        if let Some(rewind) = self.paging.rewind_if_rows_were_skipped(page, items.as_deref(), is_unchanged) {
+            self.rows.start_page_over();
+            return Ok(Onward::By(rewind));
+        }
+        let has_turned = self.paging.take_has_turned();
+        let rows = match &items {
+            Some(_) if is_unchanged => None,
+            Some(items) => Some(self.read_items(items)?),
+            None => self
+                .reader
+                .read(page, &self.schema, self.settings.instruction.as_deref(), self.paging.awaits_page())?
+                .map(Row::all),
+        };
+        let is_empty = rows.as_ref().map_or(self.rows.is_empty(), Vec::is_empty);
+        let fresh = rows.map(|rows| self.rows.fresh(rows, has_turned)).unwrap_or_default();
+        let count = fresh.len();
+        self.rows_read += count;
+        let mut has_new = false;
+        for row in fresh {
+            has_new |= self.rows.is_first_of_its_kind(&row);
+            self.take(row)?;
+        }
+        run::log(format!("{count} new records, {} kept so far", self.output.kept() + self.details.waiting()));
+
+        if self.output.room() <= self.details.waiting() {
+            return Ok(Onward::Ended);
+        }
+        let sighting = Sighting {
+            items: items.as_deref(),
+            has_more_rows: count > 0,
+            has_new,
+            is_empty,
+            total: self.rows_read,
+            fades_in: self.reader.fades_in(),
+        };
+        if self.reader.has_more() {
+            self.paging.take_note(&sighting);
+            return Ok(Onward::By(Action::wait(0.0).because("this page has more text to read")));
+        }
+        if self.reader.is_cut() {
+            return Ok(Onward::Blocked("the page is too long to read whole; use selectors".into()));
+        }
+        Ok(self
+            .paging
+            .advance(page, &self.settings, self.reader.next_link(), &sighting, &mut self.health))
     }
 
-    fn keep(&mut self, record: Value) -> Result<()> {
-        let fault = self.schema.as_ref().and_then(|schema| schema.check(&record).err());
-        let mut identity = DefaultHasher::new();
-        // A faulty record must not use up the key of its repaired twin.
-        match self.settings.key.as_slice() {
-            key if key.is_empty() || fault.is_some() => record.hash(&mut identity),
-            key => key.iter().for_each(|field| record[field].hash(&mut identity)),
-        }
-        if self.is_full() || !self.seen.insert(identity.finish()) {
-            return Ok(());
-        }
-        if let Some(fault) = fault {
-            self.invalid += 1;
-            if self.invalid <= 20 {
-                run::log(format!("left out a record: {fault:.300}"));
-            }
-            return Ok(());
-        }
-        self.emitted += 1;
-        run::emit(&record)
+    fn read_items(&mut self, items: &[Element]) -> Result<Vec<Row>> {
+        let read = |item: &Element| {
+            let record = self.fields.read(item, &self.schema)?;
+            let link = self.settings.follow.as_deref().map(|follow| details::link_in(item, follow)).transpose()?;
+            Ok(Row { record, link: link.flatten() })
+        };
+        items.iter().map(read).collect()
     }
 
-    fn finish(&self) -> Action {
-        match (self.emitted, self.invalid) {
-            (0, 0) => Action::give_up("no record was found; check the URL and the selectors"),
-            (0, invalid) => Action::give_up(format!("none of the {invalid} records fits the schema; the log says why")),
-            (records, invalid) => Action::done(&json!({"records": records, "invalid": invalid})),
+    fn take(&mut self, row: Row) -> Result<()> {
+        if row.record.is_null() {
+            self.output.leave_out("no selector matched in it");
+        } else if self.settings.follow.is_some() {
+            self.details.add(row);
+        } else {
+            self.output.keep(row.record)?;
         }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Action {
+        let mut faults: Vec<_> = self
+            .end_of_list
+            .take()
+            .and_then(Result::err)
+            .map(|why| why.to_string())
+            .into_iter()
+            .collect();
+        faults.extend(self.details.faults());
+        let mut warnings = Vec::from_iter(self.paging.doubt.take());
+        for fields in [&self.fields, self.details.fields()] {
+            let unmatched = fields.unmatched();
+            let is_required =
+                |name: &&str| self.schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            let is_fault = unmatched.len() == fields.count() || unmatched.iter().any(is_required);
+            let told = unmatched.iter().map(|name| format!("the selector of the field {name:?} matched nothing"));
+            if is_fault { faults.extend(told) } else { warnings.extend(told) }
+        }
+        self.output.finish(faults, warnings)
     }
 }
 

@@ -1,54 +1,43 @@
 //! Carries out an instruction given in plain language.
 
+mod actions;
+mod journal;
 mod lists;
-mod moves;
+mod lookups;
+mod plan;
 mod prompt;
+mod reply;
+mod settings;
+mod targets;
 
 use bucle_schema::Schema;
 use bucle_sdk::prelude::*;
+use journal::Journal;
 use lists::Picking;
-use moves::{Aim, Move, Reply};
-use serde_json::Map;
-use std::collections::VecDeque;
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    /// What to do, in plain language.
-    instruction: String,
-    /// A JSON Schema that the result must fit.
-    #[serde(default)]
-    result_schema: Option<Map<String, Value>>,
-    /// The most characters of page text, and again of controls, that one prompt holds.
-    #[serde(default = "default_page_budget")]
-    page_budget: usize,
-    /// How the model gives points: in the screenshot's pixels, or in thousandths of its sides, as Gemini does.
-    #[serde(default)]
-    points: Points,
-}
-
-fn default_page_budget() -> usize {
-    12_000
-}
-
-#[derive(Default, Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Points {
-    #[default]
-    Pixels,
-    Thousandths,
-}
+use lookups::Lookups;
+use plan::Plan;
+use reply::{Move, Reply, Verb};
+use settings::Settings;
+use targets::{Aim, Target};
 
 #[derive(Default)]
 struct Task {
     settings: Settings,
     result_schema: Option<Schema>,
     reply_schema: Value,
-    /// The rest of the last reply's actions.
-    queued: VecDeque<(Move, Aim)>,
+    plan: Plan,
     picking: Option<Picking>,
-    /// What the model saw in each step, which is all that it remembers of earlier pages.
-    observations: Vec<String>,
+    journal: Journal,
+    lookups: Lookups,
+    /// The result of a `done` that is still to be checked.
+    claim: Option<Value>,
+}
+
+/// The model's second look.
+#[derive(Deserialize, JsonSchema)]
+struct Check {
+    evidence: String,
+    complete: bool,
 }
 
 impl Goal for Task {
@@ -61,72 +50,131 @@ impl Goal for Task {
         }
         self.result_schema = settings.result_schema.take().map(Schema::new).transpose()?;
         self.settings = settings;
-        self.reply_schema = moves::schema();
+        self.reply_schema = reply::schema();
         Ok(())
     }
 
     fn step(&mut self, page: &Page) -> Result<Action> {
-        let (action, observation) = match self.next_queued(page) {
-            Some(action) => (action, String::new()),
-            None => self.ask(page)?,
-        };
-        self.observations.push(observation);
-        Ok(action)
+        let new_alert = self.journal.begin_step(page.alerts());
+        if let Some(claim) = self.claim.take() {
+            return self.check(page, &claim);
+        }
+        match self.go_on_picking(page).or_else(|| self.go_on_with_plan(page, new_alert)) {
+            Some(action) => Ok(action.because("planned with the last reply")),
+            None => self.ask(page),
+        }
     }
 }
 
 impl Task {
+    fn go_on_picking(&mut self, page: &Page) -> Option<Action> {
+        let mut picking = self
+            .picking
+            .take()
+            .filter(|_| run::last_attempt().is_some_and(|last| last.failure.is_none()))?;
+        let action = picking.advance(page);
+        match action {
+            Some(_) => self.picking = Some(picking),
+            None => self.journal.remark_on_last(picking.remark(page)),
+        }
+        action
+    }
+
     /// The plan holds only while each action works and the page stays the one that it was made for.
-    fn next_queued(&mut self, page: &Page) -> Option<Action> {
-        if self.queued.is_empty() && self.picking.is_none() {
-            return None;
-        }
-        let last = run::last_attempt()?;
-        let on_course = last.failure.is_none() && last.notes.is_empty() && last.url == page.url();
-        let action = on_course.then(|| self.go_on(page)).flatten();
-        if action.is_none() {
-            (self.queued, self.picking) = Default::default();
-        }
-        action.map(|action| action.because("planned with the last reply"))
+    fn go_on_with_plan(&mut self, page: &Page, new_alert: bool) -> Option<Action> {
+        let (next, aim) = self.plan.next()?;
+        let begun = self.plan.check_course(page, &next, new_alert).and_then(|()| {
+            let target = aim.find(page, &next, self.settings.points)?;
+            self.begin(&next, &target, page)
+        });
+        begun
+            .inspect_err(|why| self.journal.remark_on_last(Some(self.plan.abandon(&next, why))))
+            .ok()
     }
 
-    fn go_on(&mut self, page: &Page) -> Option<Action> {
-        let (action, rest) = match self.picking.take() {
-            Some(picking) => picking.advance(page),
-            None => {
-                let (planned, aim) = self.queued.pop_front()?;
-                self.begin(&planned, aim.find(page, &planned).ok()?, page).ok()?
+    fn ask(&mut self, page: &Page) -> Result<Action> {
+        let situation = prompt::situation(&self.settings, &self.journal, &self.lookups.take_findings(), page);
+        let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
+        let chat = chat.text(&situation).screenshot(page.screen().with_marks());
+        let schema = self.reply_schema.clone();
+        let answer = chat.ask_with_schema(&schema, |reply: Reply| {
+            let mut moves = reply.moves();
+            let first = moves.remove(0);
+            // An unknown or ambiguous name goes into the history, so that the model gets a fresh look.
+            let target = Aim::of(&first, page).find(page, &first, self.settings.points);
+            self.plan = Plan::new(moves, page);
+            let action = match target {
+                Ok(target) => self.begin(&first, &target, page)?,
+                Err(error) => Action::skip(error),
+            };
+            Ok((action, reply))
+        });
+        let (action, reply) = match answer {
+            Err(error) if error.is_unusable_replies() => {
+                self.plan = Plan::default();
+                return Ok(Action::skip(error));
             }
-        };
-        self.picking = rest;
-        Some(action)
-    }
-
-    fn ask(&mut self, page: &Page) -> Result<(Action, String)> {
-        let controls = page.controls();
-        let answer = Chat::new(&prompt::instructions(self))
-            .text(&prompt::situation(self, page, &controls))
-            .screenshot(page.screen().with_marks())
-            .ask_with_schema(&self.reply_schema, |reply: Reply| {
-                // An unknown or ambiguous name goes into the history, so that the model gets a fresh look.
-                let action = match Aim::of(&reply.first, &controls).and_then(|aim| aim.find(page, &reply.first)) {
-                    Ok(target) => self.begin(&reply.first, target, page)?,
-                    Err(error) => (Action::skip(error), None),
-                };
-                Ok((action, reply))
-            });
-        let ((action, picking), reply) = match answer {
-            Err(error) if error.is_unusable_replies() => return Ok((Action::skip(error), String::new())),
             answer => answer?,
         };
-        self.picking = picking;
-        let planned = reply.then.into_iter().flatten().take_while(Move::can_be_planned);
-        self.queued = planned
-            .map_while(|later| Aim::of(&later, &controls).ok().map(|aim| (later, aim)))
-            .collect();
-        let observation = prompt::clip(&reply.observation.unwrap_or_default(), 500);
-        run::log(&observation);
-        Ok((action.because(reply.reason.unwrap_or_default()), observation))
+        let observation = reply.observation.unwrap_or_default();
+        run::log(journal::clip(&observation, 2000));
+        self.journal.observe(observation);
+        Ok(action.because(reply.reason.unwrap_or_default()))
+    }
+
+    /// A move's first action. What takes no action in the browser passes its step with a wait.
+    fn begin(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
+        let budget = self.settings.page_budget;
+        let told = match chosen.action {
+            Verb::Find => self.lookups.find(page, &chosen.words()?, budget),
+            Verb::Read => self.lookups.read(&chosen.words()?, budget),
+            Verb::Emit => lookups::emit(&chosen.value)?,
+            Verb::Done => {
+                let result = actions::result(&chosen.value, self.result_schema.as_ref())?;
+                if !self.settings.verify || run::steps_left() == 0 {
+                    return Ok(Action::done(&result));
+                }
+                self.claim = Some(result);
+                Ok("said done".into())
+            }
+            _ => return self.begin_in_browser(chosen, target, page),
+        };
+        Ok(match told {
+            Ok(line) => {
+                self.journal.tell_as(line);
+                Action::wait(0.0)
+            }
+            Err(error) => Action::skip(error),
+        })
+    }
+
+    fn begin_in_browser(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
+        let element = target.element();
+        if let Some(list) = element.filter(|_| chosen.action == Verb::Select)
+            && let Some(mut picking) = Picking::start(page, list, chosen, !self.plan.selects_more_from(chosen))?
+        {
+            let action = picking.advance(page).unwrap_or_else(|| Action::wait(0.0));
+            self.picking = Some(picking);
+            return Ok(action);
+        }
+        let action = actions::action_for(chosen, target, page, self.settings.points)?;
+        if matches!(chosen.action, Verb::Check | Verb::Uncheck) {
+            self.journal.allow_no_change();
+        }
+        self.plan.follow(chosen, element, page);
+        Ok(action)
+    }
+
+    fn check(&mut self, page: &Page, claim: &Value) -> Result<Action> {
+        let situation =
+            prompt::situation(&self.settings, &self.journal, &format!("The agent's answer: {claim}\n"), page);
+        let check = Chat::new(include_str!("checking.txt")).text(&situation).screenshot(page.screen()).ask();
+        Ok(match check {
+            Ok(Check { evidence, complete: true }) => Action::done_verified(claim).because(evidence),
+            Ok(Check { evidence, .. }) => Action::skip(format!("a second look found the task incomplete: {evidence}")),
+            Err(error) if error.is_unusable_replies() => Action::skip(error),
+            Err(error) => return Err(error),
+        })
     }
 }
 

@@ -24,7 +24,7 @@ impl View {
         let parsed = SelectorList::parse(&CssDialect, &mut cssparser::Parser::new(css), ParseRelative::No);
         let list = parsed.map_err(|_| format!("{css:?} is not a CSS selector that Bucle supports"))?;
         let scope = within.map(|id| self.by_id(id).ok_or("the element is gone")).transpose()?;
-        let walk = Walk { view: self, moves: Cell::new(0) };
+        let walk = CssWalk { view: self, moves: Cell::new(0) };
         let mut caches = Default::default();
         let mode = MatchingMode::Normal;
         let quirks = QuirksMode::NoQuirks;
@@ -45,12 +45,12 @@ impl View {
     }
 }
 
-struct Walk<'a> {
+struct CssWalk<'a> {
     view: &'a View,
     moves: Cell<u64>,
 }
 
-impl Walk<'_> {
+impl CssWalk<'_> {
     fn element(&self, id: NodeId) -> Option<Cursor<'_>> {
         self.moves.set(self.moves.get() + 1);
         (self.moves.get() <= MAX_MOVES && self.view.tree[id].kind == NodeKind::Element)
@@ -60,7 +60,7 @@ impl Walk<'_> {
 
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
-    walk: &'a Walk<'a>,
+    walk: &'a CssWalk<'a>,
     id: NodeId,
 }
 

@@ -42,7 +42,7 @@ impl View {
             return known.clone();
         }
         let node = &self.tree[id];
-        let mark = self.controls.binary_search(&id).ok();
+        let mark = self.mark(id);
         let attributes = node
             .attributes
             .iter()
@@ -50,7 +50,7 @@ impl View {
             .map(|(name, value)| (clip(&name.to_lowercase(), 200), clip(value, MAX_ATTRIBUTE)));
         let element = Arc::new(Element {
             id: self.tree.id(id),
-            mark: mark.map(|place| place as u32 + 1),
+            mark,
             role: self.semantics[id].role.into(),
             tag: clip(&node.tag, 200),
             name: self.name(id),
@@ -114,7 +114,7 @@ impl View {
         })
     }
 
-    fn states(&self, id: NodeId) -> Vec<String> {
+    pub(super) fn states(&self, id: NodeId) -> Vec<String> {
         let node = &self.tree[id];
         let aria = |name: &str| node.attribute_is(name, "true");
         let is_open = self.tree[id]
@@ -132,6 +132,8 @@ impl View {
             ("selected", node.is("option") && node.is_checked || aria("aria-selected")),
             ("expanded", aria("aria-expanded") || is_open == Some(true)),
             ("collapsed", node.attribute_is("aria-expanded", "false") || is_open == Some(false)),
+            ("invalid", aria("aria-invalid")),
+            ("current", node.has("aria-current") && !node.attribute_is("aria-current", "false")),
             ("password", node.input_type() == Some("password")),
             ("submits", self.submits(id)),
         ];

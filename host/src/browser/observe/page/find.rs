@@ -2,7 +2,7 @@
 
 use super::View;
 use super::tree::{Node, NodeId, NodeKind};
-use crate::text::squeeze;
+use crate::text::{squeeze, without_invisible_letters};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 const MAX_QUERY: usize = 500;
@@ -44,7 +44,7 @@ fn words(text: &str) -> String {
 
 impl Wanted {
     fn new(name: &str) -> Self {
-        let text = squeeze(&name.replace(['\u{ad}', '\u{200b}'], ""));
+        let text = squeeze(&without_invisible_letters(name));
         Self { lower: text.to_lowercase(), words: words(&text), text }
     }
 
@@ -226,7 +226,7 @@ impl View {
     }
 
     /// Where a link leads. None for one whose script decides what it does.
-    fn destination(&self, id: NodeId) -> Option<String> {
+    pub(super) fn destination(&self, id: NodeId) -> Option<String> {
         let node = &self.tree[id];
         let href = node.attribute("href")?.trim();
         let is_scripted = matches!(href, "" | "#" | "#!" | "#0") || node.has("onclick") && href.starts_with('#');

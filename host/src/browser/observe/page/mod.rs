@@ -1,32 +1,47 @@
 //! The page as a tree in the host's memory. Text, names, finding and CSS are all computed from it, after secrets
 //! have been taken out, so no question can be used to guess at one.
 
+mod alerts;
+mod colours;
 mod css;
 mod describe;
+mod doubles;
 mod find;
 mod image_maps;
 mod labels;
 mod layers;
+mod marks;
 mod names;
+mod outline;
+mod panes;
 mod redact;
 mod roles;
 mod snapshot;
 mod stand_ins;
+mod styles;
+mod tables;
 mod text;
 mod tree;
 
 pub use describe::ListOption;
-pub use snapshot::{ProcessSnapshot, STYLES, Snapshot};
+pub use layers::Cover;
+pub use marks::Marks;
+pub use outline::search;
+pub use snapshot::{ProcessSnapshot, Snapshot};
+pub use styles::{STYLES, STYLES_FOR_ACTING};
 pub use tree::{Document, NodeId};
 
 use crate::browser::tabs::Frame;
 use crate::domain::{Element, Rect};
 use crate::guard::Masker;
+use crate::text::{clip, without_invisible_letters};
 use labels::Labels;
+
 use roles::Semantics;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, OnceLock};
+use tables::Tables;
 use text::PageText;
 use tree::{NodeKind, Tree};
 
@@ -42,9 +57,14 @@ pub struct View {
     semantics: Vec<Semantics>,
     /// By `<area>`.
     images: HashMap<NodeId, NodeId>,
-    /// The visible controls, in reading order. A control's mark is its place here, from 1.
+    /// The visible controls, in reading order, and the mark of each.
     controls: Vec<NodeId>,
+    marks: Vec<u32>,
     secret_areas: Vec<Rect>,
+    tables: OnceLock<Tables>,
+    doubles: OnceLock<HashSet<NodeId>>,
+    painted: OnceLock<Vec<NodeId>>,
+    cover: OnceLock<Option<Cover>>,
     ids: OnceLock<HashMap<u64, NodeId>>,
     described: Mutex<HashMap<NodeId, Arc<Element>>>,
     form_buttons: Mutex<HashMap<NodeId, String>>,
@@ -56,6 +76,7 @@ impl View {
         frames: &HashMap<String, Frame>,
         masker: &Masker,
         tainted: &HashSet<u64>,
+        marks: &mut Marks,
     ) -> Self {
         let mut tree = snapshot::assemble(&parts, frames);
         let images = image_maps::place_areas(&mut tree);
@@ -64,8 +85,10 @@ impl View {
         let labels = Labels::of(&tree);
         let semantics = roles::classify(&tree, &text, &labels);
         let mut view = Self { tree, text, labels, semantics, images, secret_areas, ..Self::default() };
-        let is_listed = |node: &NodeId| view.semantics[*node].is_control && view.is_usable(*node);
-        view.controls = (0..view.tree.len()).filter(is_listed).take(MAX_CONTROLS).collect();
+        let is_offered = |node: &NodeId| view.semantics[*node].is_control && view.is_usable(*node);
+        view.controls = (0..view.tree.len()).filter(is_offered).take(MAX_CONTROLS).collect();
+        let elements: Vec<_> = view.controls.iter().map(|control| view.tree.id(*control)).collect();
+        view.marks = marks.assign(view.tree.documents.first().map_or(0, |top| top.serial), &elements);
         view
     }
 
@@ -82,12 +105,28 @@ impl View {
         self.tree
             .documents
             .first()
-            .map(|top| crate::text::clip(&top.title, 1000))
+            .map(|top| clip(&without_invisible_letters(&top.title), 1000))
             .unwrap_or_default()
     }
 
     pub fn controls(&self) -> &[NodeId] {
         &self.controls
+    }
+
+    fn mark(&self, node: NodeId) -> Option<u32> {
+        self.marks.get(self.controls.binary_search(&node).ok()?).copied()
+    }
+
+    fn tables(&self) -> &Tables {
+        self.tables.get_or_init(|| Tables::of(&self.tree))
+    }
+
+    /// Whether the page says that it is still fetching something that it shows.
+    pub fn is_busy(&self) -> bool {
+        self.tree
+            .nodes
+            .iter()
+            .any(|node| node.is_visible() && node.attribute_is("aria-busy", "true"))
     }
 
     pub fn is_blank(&self) -> bool {
@@ -144,11 +183,13 @@ impl View {
 
     /// The marks that fall into an area, relative to it.
     pub fn marks_within(&self, area: Rect) -> Vec<(u32, Rect)> {
-        let shown = |node: &NodeId| self.tree[self.stand_in(*node)].on_screen()?.intersection(&area);
-        (1..)
-            .zip(&self.controls)
-            .filter_map(|(mark, node)| Some((mark, shown(node)?.shifted(-area.x, -area.y))))
-            .collect()
+        let placed = |(mark, node): (&u32, &NodeId)| {
+            let seen = self.stand_in(*node);
+            let shown = self.tree[seen].on_screen()?.intersection(&area)?;
+            let is_there = self.is_listed(*node) && !self.is_covered(seen);
+            is_there.then(|| (*mark, shown.shifted(-area.x, -area.y)))
+        };
+        self.marks.iter().zip(&self.controls).filter_map(placed).collect()
     }
 
     pub fn by_id(&self, id: u64) -> Option<NodeId> {
@@ -245,23 +286,5 @@ impl View {
             .rev()
             .filter(is_there)
             .min_by(|a, b| self.bounds(*a).area().total_cmp(&self.bounds(*b).area()))
-    }
-
-    /// The largest pane or frame on screen, which is what a person scrolls when the page itself does not.
-    pub fn main_panes(&self, viewport: Rect) -> Vec<NodeId> {
-        let shown = |node: NodeId| self.tree[node].on_screen()?.intersection(&viewport).map(|part| part.area());
-        let panes =
-            (0..self.tree.len()).filter(|node| self.tree[*node].scrolls || self.content_of_frame(*node).is_some());
-        let mut panes: Vec<_> = panes.filter_map(|node| Some((shown(node)?, node))).collect();
-        panes.sort_by(|a, b| b.0.total_cmp(&a.0));
-        panes
-            .into_iter()
-            .take(5)
-            .map(|(_, node)| self.content_of_frame(node).unwrap_or(node))
-            .collect()
-    }
-
-    fn content_of_frame(&self, node: NodeId) -> Option<NodeId> {
-        self.is_frame(node).then(|| self.content_of(node))?
     }
 }

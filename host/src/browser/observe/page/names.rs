@@ -3,18 +3,16 @@
 use super::View;
 use super::roles::MAX_NAME;
 use super::tree::{Flow, NodeId, NodeKind};
-use crate::text::{clip, squeeze};
+use crate::text::{clip, squeeze, without_invisible_letters};
+use std::ops::Range;
 
 /// No name is looked for further into an element than this many nodes.
 const REACH: usize = 300;
 const MAX_CAPTION: usize = 80;
 
-fn tidy(text: &str) -> Option<String> {
-    // Icon fonts draw their pictures with private-use characters.
-    let kept = text
-        .chars()
-        .filter(|letter| !matches!(letter, '\u{e000}'..='\u{f8ff}' | '\u{ad}' | '\u{200b}'));
-    Some(clip(&squeeze(&kept.take(20 * MAX_NAME).collect::<String>()), MAX_NAME)).filter(|name| !name.is_empty())
+pub(super) fn tidy(text: &str) -> Option<String> {
+    let kept = without_invisible_letters(&text[..text.floor_char_boundary(20 * MAX_NAME)]);
+    Some(clip(&squeeze(&kept), MAX_NAME)).filter(|name| !name.is_empty())
 }
 
 impl View {
@@ -26,22 +24,37 @@ impl View {
             Some("submit") => attribute("value").or(Some("Submit".into())),
             Some("reset") => attribute("value").or(Some("Reset".into())),
             Some("button" | "image") => attribute("alt").or_else(|| attribute("value")),
-            _ if takes_input => attribute("placeholder")
+            _ if takes_input => self
+                .column_name(id)
+                .or_else(|| attribute("placeholder"))
                 .or_else(|| attribute("aria-placeholder"))
                 .or_else(|| attribute("data-placeholder")),
             _ => attribute("alt").or_else(|| tidy(&self.content(id))),
         };
+        // Scripts that draw their own tooltips keep the text in an attribute of their own.
+        let tooltip = || {
+            let is_tooltip = |name: &str| {
+                name.starts_with("data-")
+                    && ["tooltip", "tooltip-content", "title", "tip"].iter().any(|end| name.ends_with(end))
+            };
+            node.attributes
+                .iter()
+                .filter(|(name, _)| is_tooltip(name))
+                .find_map(|(_, text)| tidy(text))
+        };
         let beside = || {
             (takes_input || matches!(self.semantics[id].role, "checkbox" | "radio" | "switch" | "slider"))
-                .then(|| self.caption(id))?
+                .then(|| self.column_name(id).or_else(|| self.caption(id)))?
         };
         let name = self
             .referenced_name(id)
             .or_else(|| attribute("aria-label"))
             .or_else(|| self.label_text(id));
-        name.or_else(own)
+        name.or_else(|| self.replaced_list(id).map(|list| self.name(list)).filter(|name| !name.is_empty()))
+            .or_else(own)
             .or_else(|| attribute("title"))
             .or_else(beside)
+            .or_else(tooltip)
             .or_else(|| self.decoration(id).filter(|_| !takes_input))
             .unwrap_or_default()
     }
@@ -53,26 +66,32 @@ impl View {
             .into_iter()
             .filter_map(|name| node.attribute(name));
         let is_button = matches!(node.input_type(), Some("submit" | "button" | "reset"));
-        let shown =
-            if is_button { node.attribute("value") } else { (!self.is_editable(id)).then(|| self.text.of_node(id)) };
+        let shown = if is_button {
+            node.attribute("value")
+        } else {
+            (!self.is_editable(id) && !self.is_drawn_list(id)).then(|| self.text.of_node(id))
+        };
         stated.chain(shown).filter_map(tidy).chain(self.label_text(id)).collect()
     }
 
-    /// What a person falls back on for a field: the text beside it, what it holds, its name in the markup.
+    /// What a person falls back on for a field: the text beside it, or its name in the markup.
     pub(super) fn hints(&self, id: NodeId) -> Vec<String> {
         let node = &self.tree[id];
         let takes_input = node.is_field() || node.is_editor() || self.semantics[id].role == "combobox";
         let caption = (takes_input && self.labels.of_field(id).is_empty()).then(|| self.caption(id)).flatten();
         let is_nameless = takes_input || self.text.of_node(id).is_empty();
         let markup = ["name", "id"].into_iter().filter_map(|name| node.attribute(name).filter(|_| is_nameless));
-        let value = self.value(id).filter(|_| takes_input);
+
         let icon = node.attribute("class").filter(|_| !takes_input && self.name(id).is_empty());
-        markup.chain(icon).chain(value.as_deref()).filter_map(tidy).chain(caption).collect()
+        markup.chain(icon).filter_map(tidy).chain(caption).collect()
     }
 
     fn referenced_name(&self, id: NodeId) -> Option<String> {
         let references = self.tree[id].attribute("aria-labelledby")?.split_whitespace().take(10);
         let sources = references.filter_map(|reference| self.labels.by_html_id(&self.tree, id, reference));
+        // A drawn list often names its own choice among its labels.
+        let sources =
+            sources.filter(|source| !self.is_drawn_list(id) || !self.tree.contains(id, *source) || *source == id);
         tidy(&sources.map(|source| self.content(source)).collect::<Vec<_>>().join(" "))
     }
 
@@ -138,6 +157,29 @@ impl View {
         tidy(&drawn.collect::<String>()).or_else(|| inside().find_map(|node| tidy(node.attribute("title")?)))
     }
 
+    /// The title of the column that a field is in.
+    fn column_name(&self, id: NodeId) -> Option<String> {
+        let (_, row, column) = self.tables().place_of(&self.tree, id)?;
+        tidy(&self.content(self.tables().heading(row, column)?))
+    }
+
+    /// The part of the page's text that may hold a field's caption. In a table of data, that is its own cell.
+    fn caption_range(&self, id: NodeId) -> Range<usize> {
+        let Some((cell, row, column)) = self.tables().place_of(&self.tree, id) else { return 0..usize::MAX };
+        let own = self.text.span(cell);
+        let neighbour = |column: usize| row.slots.get(column).copied().flatten().map(|slot| self.text.span(slot.cell));
+        let before = column.checked_sub(1).and_then(neighbour).unwrap_or(own.clone());
+        // A form that is laid out as a table has captions and fields by turns.
+        let is_form = column % 2 == 1 || self.text.between(before.start, before.end).ends_with(':');
+        match row.slots.len() {
+            _ if row.header.is_some() => own,
+            ..=2 => 0..usize::MAX,
+            _ if is_form => before.start..own.end,
+            _ if column == 0 => own.start..neighbour(1).map_or(own.end, |after| after.end),
+            _ => own,
+        }
+    }
+
     /// The text beside an unlabelled field: after a checkbox, before anything else.
     fn caption(&self, id: NodeId) -> Option<String> {
         let place = self.controls.partition_point(|control| *control < id);
@@ -156,8 +198,15 @@ impl View {
         let to = next
             .map_or(usize::MAX, |control| self.text.span(*control).start)
             .min(span.end + 4 * MAX_CAPTION);
+        let range = self.caption_range(id);
+        let from = from.max(range.start);
+        let to = to.min(range.end);
         let is_caption = |line: &&str| line.chars().any(char::is_alphanumeric);
         let before = self.text.between(from, span.start).rsplit(['\n', '\t']).find(is_caption);
+        // A heading over a row of fields is the name of none of them.
+        let starts_row = next
+            .is_some_and(|next| self.tree[*next].is_field() && (self.bounds(*next).y - self.bounds(id).y).abs() < 8.0);
+        let before = before.filter(|_| !(starts_row && self.follows_heading(id)));
         let after = self.text.between(span.end, to);
         let after_on_line = after.split('\n').next().and_then(|line| line.split('\t').find(is_caption));
         let caption = match self.semantics[id].role {
@@ -167,11 +216,31 @@ impl View {
         tidy(caption.filter(|caption| caption.chars().count() <= MAX_CAPTION)?)
     }
 
-    /// The text around an element, from the smallest block that has more to say than it does.
+    fn follows_heading(&self, id: NodeId) -> bool {
+        let has_words = |node: &NodeId| {
+            self.tree[*node].kind == NodeKind::Text && self.text.of_node(*node).contains(char::is_alphanumeric)
+        };
+        let last_words = (0..id).rev().take(REACH).find(has_words);
+        last_words.is_some_and(|words| {
+            self.tree.self_and_ancestors(words).any(|outer| self.semantics[outer].role == "heading")
+        })
+    }
+
+    /// The text around an element, from the smallest block that has more to say than it and a few buttons do.
     pub(super) fn context(&self, id: NodeId) -> String {
         let own = self.text.span(id);
-        let is_telling =
-            |outer: &NodeId| self.tree[*outer].flow == Flow::Block && self.text.span(*outer).len() > own.len() + 2;
+        let is_telling = |outer: &NodeId| {
+            const FEW: usize = 4;
+            let controls = self.controls_within(*outer);
+            let others = controls.iter().filter(|other| {
+                controls.len() <= FEW && !self.tree.contains(**other, id) && !self.tree.contains(id, **other)
+            });
+            let of_buttons: usize = others
+                .filter(|other| self.destination(**other).is_none())
+                .map(|other| self.text.span(*other).len())
+                .sum();
+            self.tree[*outer].flow == Flow::Block && self.text.span(*outer).len() > own.len() + of_buttons + 2
+        };
         let Some(around) = self.tree.self_and_ancestors(id).take(12).find(is_telling) else { return String::new() };
         let around = self.text.span(around);
         let start = around.start.max(own.start.saturating_sub(60));

@@ -70,6 +70,7 @@ pub struct Semantics {
     pub may_react: bool,
     in_widget: bool,
     in_editor: bool,
+    in_drawn_list: bool,
 }
 
 fn role_of(node: &Node) -> &'static str {
@@ -114,7 +115,8 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
         // Styled lists keep their value in a field that is for the form alone.
         let is_for_forms =
             role == "textbox" && node.attribute_is("aria-hidden", "true") && node.attribute_is("tabindex", "-1");
-        let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms;
+        let shows_choice = role == "textbox" && around.in_drawn_list && !node.is_field() && !node.is_editor();
+        let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms && !shows_choice;
         let is_label = labels.field_of(id).is_some();
         let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(|parent| tree[parent].has_pointer_cursor);
         let is_focusable = node.attribute("tabindex").is_some_and(|order| !order.starts_with('-'));
@@ -142,6 +144,7 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
             may_react,
             in_widget: around.in_widget || is_label || matches!(role, "button" | "link"),
             in_editor: around.in_editor || node.is_editor(),
+            in_drawn_list: around.in_drawn_list || role == "combobox",
         });
     }
     demote_wrappers(tree, text, &mut all);
@@ -189,6 +192,9 @@ impl View {
     }
 
     pub fn is_editable(&self, node: NodeId) -> bool {
+        if self.is_editor_input(node) {
+            return true;
+        }
         let node = &self.tree[node];
         let takes_text =
             |kind| !["hidden", "button", "submit", "reset", "image", "file", "checkbox", "radio"].contains(&kind);

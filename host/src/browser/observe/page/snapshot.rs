@@ -1,16 +1,14 @@
 //! Joins the browser's snapshots, one per process, into one tree.
 
-use super::tree::{Document, Flow, Node, NodeId, NodeKind, Tree};
+use super::styles::{Inherited, Styles, apply_styles};
+use super::tree::{Document, Flow, Looks, Node, NodeId, NodeKind, Tree};
 use crate::browser::tabs::Frame;
 use crate::domain::Rect;
 use serde::Deserialize;
 use std::{collections::HashMap, sync::Arc};
 use url::Url;
 
-pub const STYLES: [&str; 6] = ["display", "visibility", "opacity", "cursor", "overflow-y", "position"];
 const MAX_FRAME_DEPTH: usize = 32;
-const EVERYWHERE: Rect = Rect { x: -1e9, y: -1e9, width: 2e9, height: 2e9 };
-
 pub struct ProcessSnapshot {
     pub session: String,
     /// The session and node of its frame element; none for the top.
@@ -81,16 +79,7 @@ struct Layout {
     styles: Vec<Vec<i64>>,
     bounds: Vec<[f64; 4]>,
     text: Vec<i64>,
-}
-
-/// What a node passes on to its children.
-#[derive(Clone, Copy)]
-struct Inherited {
-    is_collapsed: bool,
-    is_faint: bool,
-    window: Option<Rect>,
-    /// What scrolling can bring into view.
-    reach: Option<Rect>,
+    paint_orders: Vec<u32>,
 }
 
 struct Assembler<'a> {
@@ -117,9 +106,9 @@ impl<'a> DocumentSource<'a> {
         self.string(index).map_or("", |text| text)
     }
 
-    fn styles(&self, layout: usize) -> [&'a str; STYLES.len()] {
+    fn styles(&self, layout: usize) -> Styles<'a> {
         let listed = self.raw.layout.styles.get(layout);
-        std::array::from_fn(|style| listed.and_then(|listed| listed.get(style)).map_or("", |index| self.text(*index)))
+        std::array::from_fn(|style| self.string(*listed?.get(style)?))
     }
 
     fn bounds(&self, layout: usize) -> Rect {
@@ -192,16 +181,10 @@ impl<'a> Assembler<'a> {
         let screen = source
             .bounds(0)
             .shifted(shift.0 + source.raw.scroll_offset_x, shift.1 + source.raw.scroll_offset_y);
-        let reach = Some(EVERYWHERE);
-        let outermost = owner.map(|owner| &self.tree[owner]).map_or(
-            Inherited { is_collapsed: false, is_faint: false, window: Some(EVERYWHERE), reach },
-            |frame| Inherited {
-                is_collapsed: !frame.is_visible(),
-                is_faint: frame.is_faint,
-                window: frame.on_screen(),
-                reach,
-            },
-        );
+        let content =
+            Rect { x: shift.0, y: shift.1, width: source.raw.content_width, height: source.raw.content_height };
+        let outermost = Inherited::at_root(owner.map(|owner| &self.tree[owner]), content);
+        let when_fixed = outermost.confined_to(screen);
         let mut boxes: Vec<Vec<usize>> = vec![Vec::new(); columns.parent_index.len()];
         for (index, node) in layout.node_index.iter().enumerate() {
             boxes.get_mut(*node).into_iter().for_each(|boxes| boxes.push(index));
@@ -220,8 +203,10 @@ impl<'a> Assembler<'a> {
             node.document = document;
             node.bounds = node.bounds.shifted(shift.0, shift.1);
             let styles = boxes.first().map(|first| source.styles(*first));
-            let when_fixed = Inherited { reach: Some(screen), ..outermost };
-            let passed_on = apply_styles(&mut node, styles, parent.map_or(outermost, |parent| parent.1), when_fixed);
+            node.looks.paint_order =
+                boxes.first().and_then(|first| layout.paint_orders.get(*first)).copied().unwrap_or(0);
+            let passed_on =
+                apply_styles(&mut node, id, styles, parent.map_or(outermost, |parent| parent.1), when_fixed);
             if let Some((_, _, last)) = parent_index
                 .and_then(|parent| placed[parent].as_mut())
                 .filter(|_| node.kind == NodeKind::Element)
@@ -297,46 +282,7 @@ impl<'a> Assembler<'a> {
             scrolls: false,
             is_fixed: false,
             flow: Flow::Inline,
+            looks: Looks::default(),
         })
     }
-}
-
-/// Sets what styles decide about a node, and returns what its children inherit. Text carries its parent's styles.
-fn apply_styles(
-    node: &mut Node,
-    styles: Option<[&str; 6]>,
-    mut inherited: Inherited,
-    when_fixed: Inherited,
-) -> Inherited {
-    let [display, visibility, opacity, cursor, overflow, position] = styles.unwrap_or_default();
-    let is_element = node.kind == NodeKind::Element;
-    node.is_fixed = is_element && position == "fixed";
-    if node.is_fixed {
-        inherited = Inherited { is_faint: inherited.is_faint, ..when_fixed };
-    }
-    inherited.is_faint |= opacity == "0" || node.has("inert") || node.attribute_is("aria-hidden", "true");
-    node.is_drawn = styles.is_some() && !inherited.is_collapsed && !matches!(visibility, "hidden" | "collapse");
-    node.is_faint = inherited.is_faint;
-    node.window = inherited.window;
-    node.has_pointer_cursor = cursor == "pointer";
-    let within_reach = inherited.reach.and_then(|reach| reach.intersection(&node.bounds));
-    node.is_stowed = within_reach.is_none();
-    if !is_element || styles.is_none() {
-        return inherited;
-    }
-    node.flow = match display {
-        _ if node.is("br") => Flow::Block,
-        "inline" | "ruby" | "ruby-text" | "math" if !node.is_any(&["img", "svg", "iframe"]) => Flow::Inline,
-        "table-cell" => Flow::Cell,
-        _ if display.starts_with("inline") => Flow::Box,
-        _ => Flow::Block,
-    };
-    node.scrolls = matches!(overflow, "auto" | "scroll") && !node.is("html");
-    // The overflow of these two belongs to the viewport.
-    if overflow != "visible" && node.flow != Flow::Inline && !node.is_any(&["html", "body"]) {
-        inherited.reach = within_reach.map(|shown| if node.scrolls { EVERYWHERE } else { shown });
-        inherited.is_collapsed |= node.bounds.area() == 0.0;
-        inherited.window = inherited.window.and_then(|window| window.intersection(&node.bounds));
-    }
-    inherited
 }

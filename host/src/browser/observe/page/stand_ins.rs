@@ -4,6 +4,10 @@ use super::View;
 use super::tree::{Node, NodeId};
 
 impl Node {
+    fn takes_raw_text(&self) -> bool {
+        self.attribute_is("spellcheck", "false") && self.has("autocapitalize")
+    }
+
     /// Not transparent, a speck, or pushed off the page.
     pub fn is_plain_to_see(&self) -> bool {
         self.is_visible()
@@ -25,7 +29,7 @@ impl View {
         }
         let is_list_input = !is_seen && own.is("input") && self.semantics[node].role == "combobox" && own.is_drawn;
         if is_list_input && own.bounds.area() <= 16.0 || self.is_editor_input(node) {
-            let mut around = self.tree.self_and_ancestors(node).skip(1).take(2);
+            let mut around = self.tree.self_and_ancestors(node).skip(1).take(3);
             return around.find(|outer| self.tree[*outer].is_plain_to_see()).unwrap_or(node);
         }
         if self.semantics[node].is_plain && !own.has_pointer_cursor && is_seen {
@@ -53,8 +57,18 @@ impl View {
     /// Code editors draw their text themselves, and take keys through an unseen field that does not hold it.
     pub fn is_editor_input(&self, node: NodeId) -> bool {
         let own = &self.tree[node];
-        let is_raw = || own.attribute_is("spellcheck", "false") && own.has("autocapitalize");
-        own.is("textarea") && own.bounds.area() > 0.0 && !own.is_plain_to_see() && is_raw()
+
+        // With an EditContext, the field is an element that says it takes text and is not editable.
+        let is_field =
+            own.is("textarea") || self.semantics[node].role == "textbox" && !own.is_field() && !own.is_editor();
+        let is_empty_context = !own.is("textarea") && own.end == node + 1;
+        // The wrapper around the field may have no height. A copy that only measures text cannot be tabbed to.
+        let takes_keys = own.has_box() && !own.attribute_is("tabindex", "-1");
+        is_field && takes_keys && own.takes_raw_text() && (!own.is_plain_to_see() || is_empty_context)
+    }
+
+    pub fn is_code_editor(&self, node: NodeId) -> bool {
+        self.is_editor_input(node) || self.tree[node].is_editor() && self.tree[node].takes_raw_text()
     }
 
     pub fn visible_label(&self, node: NodeId) -> Option<NodeId> {

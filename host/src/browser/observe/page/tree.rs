@@ -23,6 +23,34 @@ pub enum Flow {
     Block,
 }
 
+/// What a page keeps of the white space in its markup.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Spacing {
+    #[default]
+    Collapsed,
+    LinesKept,
+    Kept,
+}
+
+/// What only the outline needs to know of a node's styles.
+#[derive(Debug, Default)]
+pub struct Looks {
+    pub spacing: Spacing,
+    /// As CSS computes it, such as `rgb(0, 0, 0)`.
+    pub colour: Option<Arc<str>>,
+    /// None if it is transparent.
+    pub background: Option<Arc<str>>,
+    pub has_background_image: bool,
+    /// The nearest element around it that has a background.
+    pub ground: Option<NodeId>,
+    /// It is laid out where nobody can see it: transparent, clipped to a speck, or off the page.
+    pub is_unseen: bool,
+    pub is_transparent: bool,
+    pub is_absolute: bool,
+    /// Within its document, what has a higher one is drawn on top.
+    pub paint_order: u32,
+}
+
 #[derive(Debug)]
 pub struct Node {
     pub kind: NodeKind,
@@ -55,6 +83,7 @@ pub struct Node {
     pub scrolls: bool,
     pub is_fixed: bool,
     pub flow: Flow,
+    pub looks: Looks,
 }
 
 impl Node {
@@ -119,6 +148,16 @@ impl Node {
         ["", "true", "plaintext-only"]
             .iter()
             .any(|value| self.attribute_is("contenteditable", value))
+    }
+
+    /// Whether it takes up room, even if `visibility` hides it.
+    pub fn has_box(&self) -> bool {
+        self.is_drawn || self.flow != Flow::Inline
+    }
+
+    pub fn has_role(&self, roles: &[&str]) -> bool {
+        self.attribute("role")
+            .is_some_and(|stated| stated.split_whitespace().any(|role| roles.contains(&role)))
     }
 
     pub fn is_visible(&self) -> bool {

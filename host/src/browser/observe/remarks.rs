@@ -1,0 +1,44 @@
+//! What a goal is told about a page that a snapshot of it does not show.
+
+use super::page::View;
+use crate::domain::{LoadState, Loading, Rect};
+use crate::text::{clip, squeeze, without_invisible_letters};
+
+const MAX_ANNOUNCEMENT: usize = 300;
+
+/// The lines that open an outline.
+pub fn on_loading(loading: Loading, view: &View) -> String {
+    let mut text = String::new();
+    if let Some(status @ 400..) = loading.status {
+        text += &format!("(the site answered with HTTP status {status})\n");
+    }
+    match loading.state {
+        LoadState::Broken => text += "(the page did not arrive whole)\n",
+        LoadState::Complete if !view.is_busy() => {}
+        _ => text += "(the page is still loading)\n",
+    }
+    text
+}
+
+/// The line that may close an outline.
+pub fn on_fading(view: &View, viewport: Rect) -> &'static str {
+    if view.may_fade_in_below(viewport) { "(more text may fade in as the page is scrolled)\n" } else { "" }
+}
+
+/// The page's alerts, and those of its announcements that it no longer shows.
+pub fn alerts(view: &View, announcements: &[String]) -> Vec<String> {
+    let mut alerts = view.alerts();
+    if announcements.is_empty() {
+        return alerts;
+    }
+    let shown = squeeze(&view.whole_outline());
+    for announced in announcements {
+        let text = clip(&squeeze(&without_invisible_letters(announced)), MAX_ANNOUNCEMENT);
+        let alert = format!("shown for a moment: {text}");
+        let is_shown = announced.lines().all(|line| shown.contains(&squeeze(line)));
+        if !is_shown && !alerts.contains(&alert) {
+            alerts.push(alert);
+        }
+    }
+    alerts
+}

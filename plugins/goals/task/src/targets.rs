@@ -1,0 +1,111 @@
+//! From what the model calls a target to what is on the page.
+
+use crate::reply::{Move, Verb};
+use crate::settings::Points;
+use bucle_sdk::prelude::*;
+
+pub type Point = (f64, f64);
+
+/// A target in a form that outlives the step.
+pub enum Aim {
+    Nothing,
+    /// `name` is set if no other control has it, so that a form that was loaded again can be filled again.
+    Control {
+        id: u64,
+        name: Option<String>,
+    },
+    Unknown(String),
+    Name(String),
+    Point,
+}
+
+pub enum Target {
+    Nothing,
+    Element(Element),
+    /// With whatever is there.
+    Point(Point, Option<Element>),
+}
+
+impl Target {
+    pub fn element(&self) -> Option<&Element> {
+        match self {
+            Self::Nothing => None,
+            Self::Element(element) => Some(element),
+            Self::Point(_, element) => element.as_ref(),
+        }
+    }
+}
+
+pub fn marked(page: &Page, number: f64) -> Option<Element> {
+    page.controls().into_iter().find(|control| control.mark().map(f64::from) == Some(number))
+}
+
+/// The one control that has exactly this name.
+fn only_one_called(page: &Page, name: &str) -> Option<Element> {
+    let mut called = page.controls().into_iter().filter(|control| control.name() == name);
+    called.next().filter(|_| called.next().is_none() && !name.is_empty())
+}
+
+/// A point of the screenshot as a point of the page.
+pub fn locate(point: &Value, page: &Page, points: Points) -> Result<Point> {
+    let [x, y]: [f64; 2] = serde_json::from_value(point.clone()).map_err(|_| Error::new("a point is [x, y]"))?;
+    let screen = page.screen();
+    let (width, height) = match points {
+        Points::Pixels => (screen.area().width, screen.area().height),
+        Points::Thousandths => (1000.0, 1000.0),
+    };
+    screen
+        .locate(x / width, y / height)
+        .ok_or(Error::new("that point is outside the screenshot"))
+}
+
+impl Aim {
+    pub fn of(chosen: &Move, page: &Page) -> Self {
+        match &chosen.target {
+            _ if chosen.target_kind().is_none() => Self::Nothing,
+            Value::Number(number) => match number.as_f64().and_then(|number| marked(page, number)) {
+                Some(control) => Self::Control { id: control.id(), name: None },
+                None => Self::Unknown(format!("no control has number {number}")),
+            },
+            // Models often name the page itself as what to scroll.
+            Value::String(name) if chosen.action == Verb::Scroll && is_the_page(name) => Self::Nothing,
+            Value::String(name) if !name.trim().is_empty() => Self::Name(name.clone()),
+            Value::Array(_) => Self::Point,
+            _ => Self::Nothing,
+        }
+    }
+
+    pub fn for_later(chosen: &Move, page: &Page) -> Self {
+        match Self::of(chosen, page) {
+            Self::Control { id, .. } => {
+                let name = page.by_id(id).map(|control| control.name());
+                // A button that is the only one of its name may belong to another record by then.
+                let is_in_form = page.by_id(id).is_some_and(|control| control.form_button().is_some());
+                Self::Control { id, name: name.filter(|name| is_in_form && only_one_called(page, name).is_some()) }
+            }
+            other => other,
+        }
+    }
+
+    pub fn find(&self, page: &Page, chosen: &Move, points: Points) -> Result<Target> {
+        match self {
+            Self::Nothing => Ok(Target::Nothing),
+            Self::Control { id, name } => {
+                let control = page.by_id(*id).or_else(|| only_one_called(page, name.as_ref()?));
+                control.map(Target::Element).ok_or(Error::new("that control is gone"))
+            }
+            Self::Unknown(why) => Err(Error::new(why)),
+            Self::Name(name) => page.find_one(name, chosen.target_kind().unwrap_or("click")).map(Target::Element),
+            Self::Point => {
+                // A path may be given whole as the target.
+                let first = chosen.target.get(0).filter(|first| first.is_array()).unwrap_or(&chosen.target);
+                let (x, y) = locate(first, page, points)?;
+                Ok(Target::Point((x, y), page.at(x, y)))
+            }
+        }
+    }
+}
+
+fn is_the_page(name: &str) -> bool {
+    matches!(name.trim().to_lowercase().as_str(), "page" | "the page" | "window" | "body" | "document" | "screen")
+}
