@@ -106,3 +106,13 @@ need_python_tools() {
 need_temporal() {
   conda_tool temporal temporalio-cli
 }
+
+# The real applications that the tests work in. Sets APPS_PYTHON.
+need_python_apps() {
+  python_env "$TOOLS/apps" "django==5.2.*" "datasette==0.65.*"
+  export APPS_PYTHON=$TOOLS/apps/bin/python
+}
+
+need_gitea() {
+  conda_tool gitea "gitea=1.25"
+}

@@ -1,0 +1,86 @@
+use super::{App, doing, mark, seeing};
+use crate::assert_has;
+use crate::support::*;
+
+const YAML: &str = "jobs:\n  build:\n    steps:\n      - run: [a, \"b\"]\n\n  test: {x: 1}\nend: true\n";
+
+fn gitea() -> App {
+    App::start("gitea").sign_in("/user/login")
+}
+
+fn file(app: &App, name: &str) -> String {
+    let url = format!("{}/api/v1/repos/ann/widgets/raw/{name}", app.origin);
+    RUNTIME
+        .block_on(async { reqwest::Client::builder().no_proxy().build()?.get(url).send().await?.text().await })
+        .unwrap()
+}
+
+#[test]
+fn commits_a_new_file_and_an_edit_in_monaco() {
+    let app = gitea();
+    let create = doing(json!([
+        ["type", "Name your file", "ci.yaml"],
+        ["type", "Editor content", YAML],
+        ["click", "Commit Changes"]
+    ]));
+    let (_, prompt) = app.job("/ann/widgets/_new/main/", vec![create]);
+    assert_eq!(file(&app, "ci.yaml"), YAML);
+    assert_has!(prompt, "|     steps: |");
+
+    let edit = seeing(|prompt| {
+        assert_has!(prompt, "server:\n  port: 80\n");
+        json!([
+            ["press", "Editor content", "Control+End"],
+            ["insert", null, "  hosts:\n    - a\n"],
+            ["click", "Commit Changes"]
+        ])
+    });
+    app.job("/ann/widgets/_edit/main/server.yaml", vec![edit]);
+    assert_eq!(file(&app, "server.yaml"), "server:\n  port: 80\n  hosts:\n    - a\n");
+}
+
+#[test]
+fn labels_assigns_and_files_issues_and_deletes_a_label() {
+    let app = gitea();
+    let labels_of = |issue: u32| {
+        app.query(&format!(
+            "SELECT name FROM label l JOIN issue_label ON label_id = l.id WHERE issue_id = {issue} ORDER BY name"
+        ))
+    };
+    app.job(
+        "/ann/widgets/issues/3",
+        vec![doing(json!([["select", "Labels", "bug"]])), doing(json!([["select", "Assignees", "ann"]]))],
+    );
+    assert_eq!(labels_of(3), ["bug"]);
+    assert_eq!(app.query("SELECT concat(issue_id) FROM issue_assignees"), ["3"]);
+
+    let fill = json!([
+        ["type", "Title", "Broken"],
+        ["type", "Leave a comment", "a\n  b"],
+        ["select", "Labels", r#"["bug report", "docs"]"#],
+        ["click", "Create Issue"]
+    ]);
+    app.job("/ann/widgets/issues/new", vec![doing(fill)]);
+    assert_eq!(app.query("SELECT name || replace(content, char(13), '') FROM issue WHERE id = 46"), ["Brokena\n  b"]);
+    assert_eq!(labels_of(46), ["bug report", "docs"]);
+
+    let confirm = seeing(|prompt| {
+        assert!(!prompt.contains("New Label"), "the modal covers that:\n{prompt}");
+        json!([["click", "Confirm"]])
+    });
+    app.job(
+        "/ann/widgets/labels",
+        vec![seeing(|prompt| json!([["click", mark(prompt, "bug report", "link \"Delete\"")]])), confirm],
+    );
+    assert_eq!(app.query("SELECT name FROM label ORDER BY name"), ["bug", "docs"]);
+}
+
+#[test]
+fn extracts_every_issue_and_sees_past_the_activity_grid() {
+    let app = gitea();
+    let records =
+        app.extract("/ann/widgets/issues", json!({"item": "#issue-list > *", "fields": {"title": ".issue-title"}}));
+    assert_eq!(records, app.query_json("SELECT json_object('title', name) FROM issue ORDER BY id DESC"));
+    let (_, prompt) = app.job("/", Vec::new());
+    assert_has!(prompt, "more like it", "link \"ann/widgets\"");
+}
