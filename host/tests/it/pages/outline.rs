@@ -231,3 +231,23 @@ fn a_side_panel_covers_nothing_and_a_lopsided_table_costs_little() {
         "| a | b |"
     );
 }
+
+#[test]
+fn a_page_full_of_links_and_lists_is_sparing_and_find_is_not() {
+    let list = format!(
+        "<select aria-label=Size>{}</select>",
+        (0..30).map(|size| format!("<option>{size}")).collect::<String>()
+    );
+    let links = format!("<a href=/help/>Questions</a><a href=/c/{}>Fix</a>", "0af".repeat(13))
+        + &"<a href=/ann>Ann</a>".repeat(20);
+    let code = "<div onclick=0><pre>a:\n  b</pre></div>";
+    let site = Site::new(format!("{list}{list}<p>{links}</p>{code}")).replies([act("find", (), "Questions")]);
+    site.task(&[]).done();
+    assert_has!(
+        site.outline(0),
+        "options as in 1",
+        "[3] link \"Questions\" [4] link \"Fix\" → /c/0af0… [5]",
+        "a:\n  b"
+    );
+    assert_has!(site.prompt(1), "\"Questions\" → /help/", "0af".repeat(13));
+}

@@ -2,12 +2,15 @@
 
 use super::super::View;
 use super::super::roles::MAX_NAME;
-use super::super::tree::NodeId;
+use super::super::tree::{NodeId, Spacing};
 use super::links::{Links, letters};
 use super::twins::{Twins, difference};
 use crate::text::{clip, squeeze};
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
+/// Options that take more characters than this are told once for each page.
+const FEW_OPTIONS: usize = 80;
 const UNTOLD_STATES: &[&str] = &["editable", "password", "submits", "hidden"];
 
 /// The lengths of a control's parts, in characters.
@@ -43,6 +46,8 @@ pub struct Describer<'a> {
     view: &'a View,
     links: Links,
     twins: OnceCell<Twins<'a>>,
+    /// The mark of the first list that has each long set of options.
+    options_told: HashMap<String, u32>,
     most: Lengths,
     pub longest: Lengths,
 }
@@ -63,7 +68,14 @@ fn cut(text: &str, most: usize, longest: &mut usize) -> String {
 
 impl<'a> Describer<'a> {
     pub fn new(view: &'a View, most: Lengths, is_for_acting: bool) -> Self {
-        Self { view, links: Links::of(view, is_for_acting), twins: OnceCell::new(), most, longest: Lengths::default() }
+        Self {
+            view,
+            links: Links::of(view, is_for_acting),
+            twins: OnceCell::new(),
+            options_told: HashMap::new(),
+            most,
+            longest: Lengths::default(),
+        }
     }
 
     pub fn describe(&mut self, id: NodeId) -> Described {
@@ -72,7 +84,8 @@ impl<'a> Describer<'a> {
         let name = view.name(id);
         let shown = if node.is_field() { "" } else { view.text.of_node(id) };
         let has_controls = view.listed_within(id).next().is_some();
-        let has_content = has_controls || node.is_editor() && !shown.is_empty() || shown.len() > MAX_NAME;
+        let has_content =
+            has_controls || node.is_editor() && !shown.is_empty() || shown.len() > MAX_NAME || self.holds_code(id);
         let mut text = view.semantics[id].role.to_owned();
         // A name that is made of the content would only say it twice.
         let repeats_content = has_content && !shown.is_empty() && says(&name, &clip(shown, 30));
@@ -88,7 +101,7 @@ impl<'a> Describer<'a> {
             text.extend(difference(view, id, twin).map(|hint| format!(" ({hint})")));
         }
         if view.is_code_editor(id) {
-            text += " (a code editor, which shows only the lines in sight)";
+            text += " (editor, may hold more lines)";
         }
         if !has_content && !says(&name, shown) {
             let label = if view.is_drawn_list(id) { "value" } else { "text" };
@@ -102,6 +115,15 @@ impl<'a> Describer<'a> {
             text += &format!(" → {}", cut(&link, self.most.link, &mut self.longest.link));
         }
         Described { text, has_content, is_nameless }
+    }
+
+    /// A name would lose its indentation.
+    fn holds_code(&self, id: NodeId) -> bool {
+        const REACH: usize = 200;
+        let view = self.view;
+        let keeps_spaces = |inner: NodeId| view.tree[inner].looks.spacing == Spacing::Kept;
+        let has_lines = view.semantics[id].is_plain && view.text.of_node(id).contains('\n');
+        has_lines && view.tree.descendants(id).take(REACH).any(keeps_spaces)
     }
 
     /// Twins elsewhere differ by the text around them.
@@ -149,8 +171,17 @@ impl<'a> Describer<'a> {
             _ => {}
         }
         let options: Vec<_> = view.options(id).map(|option| quoted(&option.label)).collect();
-        if !options.is_empty() {
-            text += &format!(" options=({})", cut(&options.join(","), self.most.options, &mut self.longest.options));
+        let options = options.join(",");
+        if let Some(first) = self.options_told.get(&options) {
+            text += &format!(" options as in {first}");
+            // This makes an outline that is over its budget be written again, with each list's own options.
+            self.longest.options = usize::MAX;
+        } else if !options.is_empty() {
+            text += &format!(" options=({})", cut(&options, self.most.options, &mut self.longest.options));
+            // An outline that is cut may have lost the first list.
+            if options.len() > FEW_OPTIONS && self.most.options == usize::MAX {
+                self.options_told.extend(view.mark(id).map(|mark| (options, mark)));
+            }
         }
         text
     }

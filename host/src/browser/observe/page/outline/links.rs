@@ -7,11 +7,14 @@ use url::{Position, Url};
 
 /// A page with more links than this gets the economical form.
 const FEW_LINKS: usize = 6;
+/// With more than this, a name in words is taken to say enough about a plain address on the same site.
+const MANY_LINKS: usize = 20;
 const LONGEST: usize = 44;
 
 pub struct Links {
     page: Option<Url>,
-    is_economical: bool,
+    /// How many links there are to be economical about.
+    count: usize,
     previous: String,
     told: HashSet<(String, String)>,
 }
@@ -25,10 +28,10 @@ pub fn letters(text: &str) -> String {
 
 impl Links {
     pub fn of(view: &View, may_economise: bool) -> Self {
-        let mut links = view.controls.iter().filter(|control| view.semantics[**control].role == "link");
+        let links = view.controls.iter().filter(|control| view.semantics[**control].role == "link");
         Self {
             page: view.url().and_then(|url| Url::parse(url).ok()),
-            is_economical: may_economise && links.nth(FEW_LINKS).is_some(),
+            count: if may_economise { links.count() } else { 0 },
             previous: String::new(),
             told: HashSet::new(),
         }
@@ -46,7 +49,7 @@ impl Links {
             _ => Position::BeforeScheme,
         };
         let short = &url[start..];
-        if !self.is_economical {
+        if self.count <= FEW_LINKS {
             return Some(short.into());
         }
         let is_repeated =
@@ -56,13 +59,24 @@ impl Links {
             && url.query().is_none()
             && !last_part.is_empty()
             && letters(name).starts_with(&last_part);
-        if is_repeated || is_spelt_by_name {
+        let is_plain =
+            short.starts_with('/') && !short.contains(|letter: char| letter.is_ascii_digit() || ".?".contains(letter));
+        let is_described =
+            self.count > MANY_LINKS && is_plain && name.chars().filter(|letter| letter.is_alphabetic()).count() >= 4;
+        if is_repeated || is_spelt_by_name || is_described {
             return None;
         }
         let folder = &page.path()[..page.path().rfind('/').map_or(0, |slash| slash + 1)];
         let below = short
             .strip_prefix(folder)
             .filter(|rest| folder.len() > 1 && rest.starts_with(char::is_alphanumeric));
-        Some(clip(&below.map_or_else(|| short.into(), |rest| format!("./{rest}")), LONGEST))
+        let relative = below.map_or_else(|| short.into(), |rest| format!("./{rest}"));
+        Some(clip(&relative, start_of_hash(&relative).map_or(LONGEST, |start| LONGEST.min(start + 4))))
     }
+}
+
+/// A hash costs a token for nearly every letter.
+fn start_of_hash(address: &str) -> Option<usize> {
+    const SHORTEST: usize = 24;
+    address.as_bytes().windows(SHORTEST).position(|run| run.iter().all(u8::is_ascii_hexdigit))
 }
