@@ -53,6 +53,7 @@ pub fn without_digits(text: &str) -> String {
 pub struct Rows {
     /// The rows of this page so far, in order.
     of_page: Vec<u64>,
+    last_reading: Vec<u64>,
     /// How often each of them has been passed on, and will be met again since the page was started over.
     to_skip: HashMap<u64, usize>,
     kinds: HashSet<u64>,
@@ -67,14 +68,18 @@ impl Rows {
     pub fn fresh(&mut self, rows: Vec<Row>, has_turned: bool) -> Vec<Row> {
         let reading: Vec<_> = rows.iter().map(fingerprint).collect();
         // A list that has grown, or stayed as it was, is still the same page.
-        if has_turned && !reading.starts_with(&self.of_page) {
+        if has_turned && !reading.starts_with(&self.last_reading) {
+            self.last_reading.clear();
             self.of_page.clear();
             self.to_skip.clear();
         }
-        let longest = reading.len().min(self.of_page.len());
-        let overlap = (1..=longest).rev().find(|length| self.of_page.ends_with(&reading[..*length]));
+        let longest = reading.len().min(self.last_reading.len());
+        let overlap = (1..=longest).rev().find(|length| self.last_reading.ends_with(&reading[..*length]));
         // Rows that were put in between or changed leave no overlap, so they are counted off.
         let mut known = if overlap.is_some() { HashMap::new() } else { counted(&self.of_page) };
+        if !reading.is_empty() {
+            self.last_reading.clone_from(&reading);
+        }
         let mut fresh = Vec::new();
         for (row, print) in rows.into_iter().zip(reading).skip(overlap.unwrap_or(0)) {
             if count_off(&mut known, print) {
@@ -89,6 +94,7 @@ impl Rows {
     }
 
     pub fn start_page_over(&mut self) {
+        self.last_reading.clear();
         self.to_skip = counted(&std::mem::take(&mut self.of_page));
     }
 
