@@ -41,11 +41,23 @@ pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(draft_beside(path, bytes)?.persist(path).map(drop)?)
+}
+
+/// Leaves either the old content or the new, also if the machine stops.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let draft = draft_beside(&path, bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+fn draft_beside(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    draft.write_all(bytes)?;
+    Ok(draft)
 }
 
 /// Finds out early whether a file could be created, without creating it.

@@ -31,7 +31,7 @@ mod session;
 mod text;
 mod trace;
 
-pub use domain::{Code, Download, Error, Escalation, Outcome, RunEvent, Status, Usage};
+pub use domain::{Code, Download, Error, Escalation, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage};
 pub use library::{Canceller, Run};
 pub use model::Model;
 pub use runtime::Runtime;

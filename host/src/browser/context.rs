@@ -1,7 +1,7 @@
 //! One run's share of a browser: its own cookies, tabs and network guard.
 
 use super::act::Actor;
-use super::connection::Browser;
+use super::connection::{Browser, Pausing};
 use super::error::{BrowserError, Result};
 use super::login::{self, Login};
 use super::network::Transfer;
@@ -26,7 +26,9 @@ pub struct Context {
     observer: Observer,
     actor: Actor,
     is_closed: bool,
-    _proxy: Option<Proxy>,
+    /// Dropped before the pausing ends, so that what is still held then has no way out.
+    proxies: Vec<Proxy>,
+    _pausing: Option<Pausing>,
     browser: Arc<Browser>,
 }
 
@@ -34,9 +36,12 @@ impl Context {
     pub async fn open(browser: Arc<Browser>, options: ContextOptions) -> Result<Self, Ending> {
         let limits = options.limits.clone();
         let opening = async {
-            let (tabs, _proxy) = Tabs::create(&browser, options).await?;
+            let is_paused_as_a_whole = options.gate.is_some() && browser.is_local();
+            let _pausing = if is_paused_as_a_whole { Some(Pausing::start(&browser.connection).await?) } else { None };
+            let (tabs, proxies) = Tabs::create(&browser, options).await?;
             let observer = Observer::new(tabs.clone());
-            let context = Self { tabs, observer, actor: Actor::default(), is_closed: false, _proxy, browser };
+            let context =
+                Self { tabs, observer, actor: Actor::default(), is_closed: false, proxies, _pausing, browser };
             context.tabs.open_first_tab().await?;
             Ok(context)
         };
@@ -69,7 +74,7 @@ impl Context {
         let mut effect = self.perform(&Verb::Navigate { url: url.to_string() }.into()).await?;
         match effect.failure.take() {
             // The page may have tried to leave after it loaded.
-            Some(failure) if failure.code == FailureCode::NotGranted && self.url().is_some() => {
+            Some(failure) if failure.code.is_refusal() && self.url().is_some() => {
                 effect.notes.push(failure.message);
             }
             Some(failure) => return Err(Code::Browser.because(failure.message.after("the start page did not open: "))),
@@ -178,9 +183,22 @@ impl Context {
         effect
     }
 
+    /// Makes sure that nothing which a page sends from here on gets out unjudged.
+    async fn cut_off(&mut self) {
+        if !self.tabs.has_proxy {
+            self.tabs.leave_pages().await;
+        }
+        for proxy in self.proxies.drain(..) {
+            proxy.stop().await;
+        }
+    }
+
     /// Waits a moment for the browser to close the tabs, unless the browser is about to end anyway.
     /// Returns all that the run has downloaded.
     pub async fn close(mut self) -> Vec<Download> {
+        if self.tabs.options.gate.is_some() {
+            self.cut_off().await;
+        }
         self.is_closed = true;
         let closing = futures_util::future::join_all(self.tabs.dispose());
         if !self.browser.is_local() || Arc::strong_count(&self.browser) > 1 {

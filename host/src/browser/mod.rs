@@ -16,4 +16,5 @@ mod tabs;
 pub use connection::{Browser, BrowserSource, BrowserSupply, lacks_own_sandbox, scrapeless_url};
 pub use context::Context;
 pub use login::Login;
+pub use network::{Gate, HeldRequest};
 pub use options::ContextOptions;

@@ -1,5 +1,6 @@
 //! How one run's context is set up.
 
+use super::network::Gate;
 use crate::domain::{Limits, Rect};
 use crate::guard::{Grants, Secrets};
 use std::collections::BTreeMap;
@@ -10,6 +11,8 @@ pub struct ContextOptions {
     pub limits: Limits,
     pub grants: Arc<Grants>,
     pub secrets: Secrets,
+    /// Set if policies judge requests.
+    pub gate: Option<Gate>,
     pub viewport: (u32, u32),
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,

@@ -1,12 +1,14 @@
 //! Where plugins come from: the binary itself, a file, or a registry.
 
+mod guarding;
 pub mod oci;
 
 use crate::domain::Limits;
 use crate::files::{blocking, read_capped};
+use crate::guard::Grants;
 use crate::sandbox::{Plugin, Sandbox, too_large};
 use crate::text::suggest;
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use std::{borrow::Cow, io::ErrorKind, path::PathBuf, sync::Arc};
 
 macro_rules! bundled {
@@ -16,8 +18,19 @@ macro_rules! bundled {
 }
 
 /// Built by `scripts/build-plugins` and committed, so that installing Bucle needs no wasm toolchain.
-pub const BUNDLED: &[(&str, &[u8])] =
-    bundled!("first-author", "task", "extract", "read-only", "no-payments", "stop-when", "require-output");
+pub const BUNDLED: &[(&str, &[u8])] = bundled!(
+    "first-author",
+    "task",
+    "extract",
+    "read-only",
+    "no-payments",
+    "stop-when",
+    "require-output",
+    "no-writes",
+    "no-personal-data",
+    "confine",
+    "on-task"
+);
 
 pub fn bundled(name: &str) -> Option<&'static [u8]> {
     BUNDLED.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes)
@@ -28,13 +41,13 @@ pub fn is_path(reference: &str) -> bool {
     !reference.starts_with(oci::SCHEME) && (reference.contains('/') || reference.ends_with(".wasm"))
 }
 
-async fn fetch(reference: &str, limits: &Limits) -> anyhow::Result<Cow<'static, [u8]>> {
+async fn fetch(reference: &str, limits: &Limits, grants: Option<Grants>) -> anyhow::Result<Cow<'static, [u8]>> {
     let most = limits.max_plugin_size;
     if let Some(bytes) = bundled(reference) {
         return Ok(bytes.into());
     }
     if reference.starts_with(oci::SCHEME) {
-        return Ok(oci::pull(reference, most).await?.bytes.into());
+        return Ok(oci::pull(reference, most, grants).await?.bytes.into());
     }
     let path = PathBuf::from(reference);
     match blocking(move || read_capped(&path, most.0)).await {
@@ -49,6 +62,28 @@ async fn fetch(reference: &str, limits: &Limits) -> anyhow::Result<Cow<'static, 
 
 /// Loads a bundled name, a path or an `oci://` reference.
 pub async fn load(sandbox: &Sandbox, reference: &str, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
-    let loading = async { sandbox.load(fetch(reference, limits).await?, limits).await };
+    let loading = async { sandbox.load(fetch(reference, limits, None).await?, limits).await };
+    loading.await.with_context(|| format!("cannot use the plugin {reference}"))
+}
+
+/// Loads what a stranger's file refers to. It reaches no private address beyond `grants`, and passes for no bundled
+/// plugin.
+pub async fn load_shared(
+    sandbox: &Sandbox,
+    reference: &str,
+    limits: &Limits,
+    grants: Grants,
+) -> anyhow::Result<Arc<Plugin>> {
+    let loading = async {
+        let plugin = sandbox.load(fetch(reference, limits, Some(grants)).await?, limits).await?;
+        let name = &plugin.manifest.name;
+        let letters = |name: &str| name.to_ascii_lowercase().replace(['-', '_'], "");
+        let namesake = BUNDLED.iter().find(|(known, _)| letters(known) == letters(name));
+        ensure!(
+            namesake.is_none_or(|(_, bytes)| **bytes == *plugin.bytes),
+            "it calls itself {name}, and is not the bundled plugin of that name; if you trust it, name it yourself"
+        );
+        Ok(plugin)
+    };
     loading.await.with_context(|| format!("cannot use the plugin {reference}"))
 }

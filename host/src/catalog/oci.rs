@@ -1,7 +1,9 @@
 //! Plugins in OCI registries, in the standard Wasm layout: one `application/wasm` layer and a Wasm config.
 
+use super::guarding::RegistryGuard;
 use crate::domain::{Size, sha256};
 use crate::files::{blocking, read_capped, write_new};
+use crate::guard::Grants;
 use crate::sandbox::{Plugin, default_cache_folder, too_large};
 use anyhow::{Context, bail, ensure};
 use docker_credential::DockerCredential;
@@ -40,7 +42,7 @@ fn pinned(reference: &Reference, manifest: &[u8]) -> String {
 }
 
 /// Plain HTTP is for registries on this machine only. Credentials are those that `docker login` stored.
-async fn client(reference: &Reference) -> anyhow::Result<(Client, RegistryAuth)> {
+async fn client(reference: &Reference, guard: Option<&RegistryGuard>) -> anyhow::Result<(Client, RegistryAuth)> {
     crate::net::install_tls();
     let registry = reference.resolve_registry();
     let is_local = format!("http://{registry}").parse().is_ok_and(|url| crate::net::is_loopback(&url));
@@ -49,6 +51,8 @@ async fn client(reference: &Reference) -> anyhow::Result<(Client, RegistryAuth)>
         protocol,
         connect_timeout: Some(PATIENCE),
         read_timeout: Some(PATIENCE),
+        http_proxy: guard.and_then(RegistryGuard::proxy_url),
+        https_proxy: guard.and_then(RegistryGuard::proxy_url),
         ..ClientConfig::default()
     };
     let server = if registry == "index.docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
@@ -122,13 +126,18 @@ fn add_to_cache(blob: &[u8]) {
 }
 
 /// A reference with a digest is checked against it, and served from the cache from then on.
-pub async fn pull(reference: &str, most: Size) -> anyhow::Result<Pulled> {
+/// With `grants`, private addresses are closed but for those that they open.
+pub async fn pull(reference: &str, most: Size, grants: Option<Grants>) -> anyhow::Result<Pulled> {
     let reference = parse(reference)?;
     let wanted = reference.clone();
     if let Some(pulled) = blocking(move || from_cache(&wanted, most)).await? {
         return Ok(pulled);
     }
-    let (client, auth) = client(&reference).await?;
+    let guard = match grants {
+        Some(grants) => Some(RegistryGuard::start(reference.resolve_registry(), grants).await?),
+        None => None,
+    };
+    let (client, auth) = client(&reference, guard.as_ref()).await?;
     with_registry(&reference, async {
         let (manifest, _) = client.pull_manifest_raw(&reference, &auth, &[OCI_IMAGE_MEDIA_TYPE]).await?;
         ensure!(
@@ -177,7 +186,7 @@ pub async fn push(plugin: &Plugin, reference: &str) -> anyhow::Result<String> {
             "org.opencontainers.image.description": plugin.manifest.description,
         },
     }))?;
-    let (client, auth) = client(&reference).await?;
+    let (client, auth) = client(&reference, None).await?;
     with_registry(&reference, async {
         client.auth(&reference, &auth, RegistryOperation::Push).await?;
         for blob in [plugin.bytes.to_vec(), config] {

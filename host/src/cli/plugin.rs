@@ -102,7 +102,7 @@ pub async fn run(command: Command) -> Exit {
             say(pushed.with_context(|| format!("cannot push to {reference}"))?)?;
         }
         Command::Pull { reference, out } => {
-            let pulled = oci::pull(&reference, limits.max_plugin_size)
+            let pulled = oci::pull(&reference, limits.max_plugin_size, None)
                 .await
                 .with_context(|| format!("cannot pull {reference}"))?;
             let plugin = sandbox

@@ -107,6 +107,9 @@ fn print_opinions(replayed: &Replayed) -> anyhow::Result<()> {
             format!("step {}, {}: {} would say {}", opinion.step, opinion.action, opinion.policy, opinion.verdict);
         say(one_line(&line, 1000))?;
     }
+    for warning in &replayed.warnings {
+        say(format!("warning: {warning}"))?;
+    }
     Ok(())
 }
 

@@ -4,13 +4,13 @@ use super::Exit;
 use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags, key_and_value, origin, typed_settings};
 use super::support::records::{HeldRecords, Records};
 use super::support::{
-    approval::Terminal, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
+    approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
     wording::as_flag,
 };
 use crate::domain::{Code, Limits, Outcome, lock};
 use crate::files::blocking;
 use crate::guard::check_secret_name;
-use crate::runtime::{Author, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
 use anyhow::{Context, Error, ensure};
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
@@ -33,6 +33,15 @@ pub struct Args {
     /// A run file, which flags override
     #[arg(long, value_name = "RUN.toml")]
     pub file: Option<PathBuf>,
+    /// Fills in {{NAME}} in the URL and in settings; repeatable
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = key_and_value)]
+    pub parameters: Vec<(String, String)>,
+    /// Follows the recipe in this file, with no model where it fits; a run that ends as done writes or mends it
+    #[arg(long, value_name = "RECIPE.json")]
+    pub recipe: Option<PathBuf>,
+    /// Checks everything and prints what would run, without opening a page
+    #[arg(long)]
+    pub dry_run: bool,
     /// Writes the goal's records to a file: CSV if it ends in .csv, else JSON Lines
     #[arg(long, value_name = "RECORDS")]
     pub out: Option<PathBuf>,
@@ -105,6 +114,9 @@ fn viewport(text: &str) -> Result<(u32, u32), String> {
 }
 
 pub async fn run(args: Args) -> Exit {
+    if args.dry_run {
+        return dry_run(&args).await;
+    }
     let stopped = stop_signal()?;
     let stopped_again = stop_signal()?;
     let held = HeldRecords::default();
@@ -128,6 +140,22 @@ pub async fn run(args: Args) -> Exit {
     Ok(print_result(outcome, records, args.json, impatience).await)
 }
 
+async fn dry_run(args: &Args) -> Exit {
+    let checking = async {
+        let spec = read_spec(args).await?;
+        Ok(Runtime::new()?.check(&spec, spec.model.is_some(), as_flag).await?)
+    };
+    let checked: anyhow::Result<Briefing> = checking.await;
+    match checked {
+        Ok(briefing) if args.json => output::say(output::json_line(&briefing))?,
+        Ok(briefing) => output::say(briefing::lines(&briefing, true).join("\n"))?,
+        Err(error) => {
+            return Ok(output::finish(&Code::Invalid.because(error).worded(as_flag).into(), Vec::new(), args.json));
+        }
+    }
+    Ok(0)
+}
+
 /// A slow reader is waited for, but a pipe that nobody reads must not keep the process alive.
 async fn print_result(
     outcome: Outcome,
@@ -141,12 +169,16 @@ async fn print_result(
     }
 }
 
-async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
+pub async fn read_spec(args: &Args) -> anyhow::Result<RunSpec> {
     let file = match args.file.clone() {
         Some(path) => blocking(move || RunFile::read(&path)).await?,
         None => RunFile::default(),
     };
-    let spec = spec_of(args, file)?;
+    spec_of(args, file)
+}
+
+async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
+    let spec = read_spec(args).await?;
     let records = match args.out.clone() {
         Some(path) => Records::to_file(path).await?,
         None if args.json => Records::Held { records: held.clone(), bytes: 0 },
@@ -155,15 +187,17 @@ async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Ho
     let mut hooks = Hooks::new(as_flag);
     hooks.recorders = vec![Box::new(records), Box::new(ProgressLines::default())];
     hooks.approver = Terminal::if_present();
+    hooks.on_briefing = Some(briefing::announce);
     Ok((spec, hooks))
 }
 
 /// The flags, over the run file.
 fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let access = &args.access;
-    let goal = args.goal.clone().or(file.goal);
+    let from_flag = args.goal.as_ref().map(|goal| Author::Operator.gives(goal));
+    let goal = from_flag.or(file.goal.map(|goal| Author::SharedFile.gives(goal)));
     let mut goal =
-        PluginSpec::named(goal.context("name a goal, or give a run file that does; `bucle plugin list` shows some")?);
+        PluginSpec::given(goal.context("name a goal, or give a run file that does; `bucle plugin list` shows some")?);
     goal.settings = [file.settings, typed_settings(&args.settings)].concat();
 
     let from_flag = args.url.as_ref().map(|url| Author::Operator.gives(url));
@@ -180,6 +214,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     Ok(RunSpec {
         goal,
         url,
+        parameters: args.parameters.clone(),
         policies,
         allow: allowed_by_file.chain(allowed_by_flags).collect(),
         allow_private: access.allow_private.clone(),
@@ -200,6 +235,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
             login: access.login.clone(),
             save_login: access.save_login.clone(),
             trace: args.trace.clone(),
+            recipe: args.recipe.clone().or(file.recipe),
         },
         screenshots: args.screenshots,
     })

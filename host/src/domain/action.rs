@@ -117,6 +117,21 @@ impl Verb {
         (kind, fields)
     }
 
+    /// Every free text in it, apart from a result.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Type { text, secret, .. } => text.iter_mut().chain(secret).collect(),
+            Self::Click { keys: text, .. } | Self::Dialog { text, .. } => text.iter_mut().collect(),
+            Self::Press { key: text }
+            | Self::Select { option: text, .. }
+            | Self::Upload { file: text }
+            | Self::Navigate { url: text }
+            | Self::Skip { why: text }
+            | Self::GiveUp { why: text } => vec![text],
+            _ => Vec::new(),
+        }
+    }
+
     pub fn kind(&self) -> String {
         self.kind_and_arguments().0
     }
@@ -132,11 +147,14 @@ pub struct Action {
     pub receiver: Option<Arc<Element>>,
     pub destination: Option<Arc<Element>>,
     pub reason: String,
+    /// The goal took it from its memory.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_remembered: bool,
 }
 
 impl From<Verb> for Action {
     fn from(verb: Verb) -> Self {
-        Self { verb, target: None, receiver: None, destination: None, reason: String::new() }
+        Self { verb, target: None, receiver: None, destination: None, reason: String::new(), is_remembered: false }
     }
 }
 
@@ -146,10 +164,24 @@ impl Action {
         self.receiver.as_ref().or(self.target.as_ref())
     }
 
-    /// Whether both would do the same, whatever their reasons.
-    pub fn does_the_same_as(&self, other: &Self) -> bool {
+    /// Whether both act on the same elements.
+    pub fn aims_like(&self, other: &Self) -> bool {
         let ids = |action: &Self| [&action.target, &action.destination].map(|element| element.as_ref().map(|e| e.id));
-        self.verb == other.verb && ids(self) == ids(other)
+        ids(self) == ids(other)
+    }
+
+    /// For the person who has to decide on it: the element that would get the input, whatever the goal aimed at, where
+    /// that leads, and every argument uncut.
+    pub fn in_full(&self) -> String {
+        let (kind, arguments) = self.verb.kind_and_arguments();
+        let mut parts = vec![kind];
+        if let Some(subject) = self.subject() {
+            parts.push(subject.to_string());
+            parts.extend(subject.link.iter().map(|link| format!("→ {link}")));
+        }
+        parts.extend(self.destination.iter().map(|destination| format!("onto {destination}")));
+        parts.extend(arguments.iter().map(|(name, value)| format!("{name}={value}")));
+        parts.join(" ")
     }
 }
 

@@ -38,6 +38,13 @@ pub enum FailureCode {
     Unknown(String),
 }
 
+impl FailureCode {
+    /// Whether a grant, a policy or a person said no.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::NotGranted | Self::Denied | Self::NotApproved)
+    }
+}
+
 impl fmt::Display for FailureCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

@@ -1,8 +1,11 @@
 //! What happens in a run. Progress, traces, records and live events are all views of this one stream.
 
-use super::{Action, Answer, Effect, Limits, Outcome, Prompt, Question, Reply, Shot, Verdict};
+use super::{
+    Action, Answer, Caller, Effect, Limits, Outcome, PageRequest, Prompt, Question, Reply, Shot, Topic, Verdict,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use std::ops::Not;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -14,6 +17,8 @@ pub struct PluginUse {
     /// For a policy: its verdicts are recorded, and not enforced.
     #[serde(default)]
     pub monitor: bool,
+    #[serde(default)]
+    pub may_ask_model: bool,
 }
 
 /// What the operator has set up, as far as a goal may know it.
@@ -22,6 +27,14 @@ pub struct Provided {
     pub model: Option<String>,
     pub secret_names: Vec<String>,
     pub file_names: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<(String, String)>,
+    /// The goal's settings before the parameters were filled in, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfilled_settings: Option<Map<String, Value>>,
+    /// What the recipe file held: nothing if it is yet to be written, and none if the run has no such file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
 }
 
 /// All that a replay needs before the first step.
@@ -36,6 +49,9 @@ pub struct Header {
     pub provided: Provided,
     /// Every guest's randomness derives from this.
     pub seed: String,
+    /// Requests are recorded only where a policy asked for them.
+    #[serde(default)]
+    pub has_requests: bool,
 }
 
 /// docs/traces.md describes each of these.
@@ -56,9 +72,13 @@ pub enum Event {
     },
     Prompt {
         prompt: Arc<Prompt>,
+        #[serde(default, skip_serializing_if = "Caller::is_goal")]
+        by: Caller,
     },
     Reply {
         reply: Reply,
+        #[serde(default, skip_serializing_if = "Caller::is_goal")]
+        to: Caller,
         ms: f64,
     },
     Rejection {
@@ -67,13 +87,24 @@ pub enum Event {
     Record {
         record: Value,
     },
+    /// The goal replaced its memory.
+    Memory {
+        content: String,
+    },
+    /// A request, before the verdicts on it.
+    Request {
+        topic: String,
+        request: Arc<PageRequest>,
+        origins_read: Vec<String>,
+    },
     Log {
         plugin: String,
         text: String,
     },
-    /// One call of a plugin. `slot` 0 is the goal; policies follow in order.
+    /// One call of a plugin.
     Call {
-        slot: usize,
+        #[serde(flatten)]
+        caller: Caller,
         clock: Vec<u64>,
         ms: f64,
     },
@@ -86,14 +117,20 @@ pub enum Event {
         slot: usize,
         monitor: bool,
         verdict: Verdict,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        topic: Option<Topic>,
     },
     Escalation {
         summary: String,
         origin: String,
         why: String,
+        #[serde(default)]
+        number: u32,
     },
     Approval {
         approved: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        topic: Option<String>,
     },
     /// Stored before the action is sent to the browser.
     Intent,
@@ -111,6 +148,9 @@ pub enum Event {
 pub struct Entry {
     pub at_ms: u64,
     pub step: u32,
+    /// A policy refused its text as a log entry. It is in the trace, and in no progress line or live event.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_withheld: bool,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -130,7 +170,34 @@ pub struct RunEvent {
 impl Entry {
     /// None for the bulk that only a replay needs.
     pub fn public(&self) -> Option<RunEvent> {
-        let (kind, data) = match &self.event {
+        let (kind, data) = match self.event.public()? {
+            (kind, _) if self.is_withheld => ("withheld", json!({"kind": kind})),
+            told => told,
+        };
+        Some(RunEvent { step: self.step, kind, data })
+    }
+}
+
+impl Event {
+    /// The words of page, model or plugin that it would bring into a log. Records have checks of their own, and a
+    /// person has to see what they are asked.
+    pub fn narration(&self) -> Option<String> {
+        let lines = match self {
+            Self::Answer { answer: Answer::Overview(page), .. } => vec![page.url.clone(), page.title.clone()],
+            Self::Log { text, .. } | Self::Rejection { why: text } => vec![text.clone()],
+            Self::Reply { reply, .. } => vec![reply.text.clone()],
+            Self::Proposal { action, .. } => vec![action.in_full(), action.to_string(), action.reason.clone()],
+            Self::Verdict { verdict, topic, .. } if *verdict != Verdict::Allow => {
+                topic.iter().map(|topic| topic.summary.clone()).chain([verdict.to_string()]).collect()
+            }
+            Self::Effect { effect, .. } => effect.clone().messages_mut().map(|told| told.text.clone()).collect(),
+            _ => Vec::new(),
+        };
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
+    fn public(&self) -> Option<(&'static str, Value)> {
+        Some(match self {
             Event::Answer { answer: Answer::Overview(page), .. } => {
                 ("page", json!({"url": page.url, "title": page.title}))
             }
@@ -139,29 +206,37 @@ impl Entry {
             Event::Reply { reply, .. } => ("reply", json!({"text": reply.text, "usage": reply.usage})),
             Event::Record { record } => ("record", json!({"record": record})),
             Event::Proposal { action, summary } => ("proposal", json!({"action": summary, "reason": action.reason})),
-            Event::Verdict { policy, monitor, verdict, .. } => {
-                ("verdict", json!({"policy": policy, "monitor": monitor, "verdict": verdict.to_string()}))
+            // A page makes hundreds of requests, and an objection is what is worth telling.
+            Event::Verdict { verdict: Verdict::Allow, topic: Some(_), .. } => return None,
+            Event::Verdict { policy, monitor, verdict, topic, .. } => {
+                let mut data = json!({"policy": policy, "monitor": monitor, "verdict": verdict.to_string()});
+                if let Some(topic) = topic {
+                    data["about"] = json!(topic.summary);
+                    data["outflow"] = json!(topic.outflow);
+                }
+                ("verdict", data)
             }
-            Event::Escalation { summary, origin, why } => {
-                ("escalation", json!({"action": summary, "origin": origin, "why": why}))
+            Event::Escalation { summary, origin, why, number } => {
+                ("escalation", json!({"action": summary, "origin": origin, "why": why, "number": number}))
             }
-            Event::Approval { approved } => ("approval", json!({"approved": approved})),
+            Event::Approval { approved, .. } => ("approval", json!({"approved": approved})),
             Event::Effect { effect, .. } => ("effect", json!(effect)),
             _ => return None,
-        };
-        Some(RunEvent { step: self.step, kind, data })
+        })
     }
 }
 
-/// An action that waits for a person's decision.
+/// An action or outflow that waits for a person's decision.
 #[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Escalation {
     /// The step that proposed it. Over the API, name it in the answer, so that a late one approves nothing else.
     pub step: u32,
-    /// The action and its element.
+    /// Counts the run's escalations from 1, since a step can have several. Over the API, name it in the answer too.
+    pub number: u32,
+    /// The action and its element, or the outflow, with nothing cut.
     pub action: String,
-    /// The origin of the element's frame.
+    /// The origin of the element's frame, or of the request.
     pub origin: String,
     /// The policy's reason.
     pub why: String,

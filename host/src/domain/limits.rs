@@ -2,7 +2,7 @@
 
 use super::{Count, Dollars, Size, Span};
 use crate::text::{clip, suggest};
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -64,6 +64,21 @@ macro_rules! limits {
         }
 
         impl Limits {
+            /// Those above their default, with their value.
+            pub fn raised(&self) -> Vec<(Limit, String)> {
+                let defaults = Self::default();
+                let mut raised = Vec::new();
+                $(if self.$name > defaults.$name {
+                    raised.push((Limit::$limit, self.$name.to_string()));
+                })*
+                raised
+            }
+
+            /// Those that have no default, and are set.
+            pub fn budgets(&self) -> Vec<(Limit, String)> {
+                [$(self.$cap.map(|most| (Limit::$cap_limit, most.to_string())),)*].into_iter().flatten().collect()
+            }
+
             /// Each of these, or the ceiling's where that is lower.
             pub fn within(self, ceiling: &Self) -> Self {
                 Self {
@@ -140,6 +155,7 @@ limits! {
         MaxHandles, max_handles: Count = "100000", "Live handles per step";
         MaxLogSize, max_log_size: Size = "64KiB", "A plugin's log per step";
         MaxRecordsSize, max_records_size: Size = "1GiB", "Records per run";
+        MaxRecipeSize, max_recipe_size: Size = "1MiB", "Size of a recipe";
         MaxDownloadSize, max_download_size: Size = "256MiB", "Downloads per run";
         MaxReadSize, max_read_size: Size = "32MiB", "Size of a download whose text a goal reads";
         ReadTimeout, read_timeout: Span = "30s", "Time to get the text out of a download";
@@ -172,11 +188,14 @@ impl LimitOverrides {
     /// From a table of names and values, with errors that name the limit.
     pub fn from_map(table: Map<String, Value>) -> anyhow::Result<Self> {
         let mut overrides = Self::default();
+        let mut given = Vec::new();
         for (name, value) in table {
             let Some(limit) = Limit::named(&name) else {
                 let hint = suggest(&name, Limit::ALL.iter().map(|limit| limit.name()));
                 bail!("unknown limit `{}`; {hint}", clip(&name, 100));
             };
+            ensure!(!given.contains(&limit), "the limit `{}` is given twice; keep one", limit.name());
+            given.push(limit);
             let text = match value {
                 Value::Null => continue,
                 Value::String(text) => text,

@@ -28,6 +28,9 @@ pub enum Fix {
     ProvideUpload,
     ReuseDownloads,
     SetUpModel,
+    LetPolicyAskModel {
+        policy: String,
+    },
     CheckModelKey,
     CheckModelAddress,
     GiveModelPrices,

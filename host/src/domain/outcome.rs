@@ -162,6 +162,28 @@ pub struct Download {
     pub bytes: u64,
 }
 
+/// Something that policies kept from leaving a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct RefusedOutflow {
+    /// A request's method and address, or a kind such as "a record".
+    pub what: String,
+    /// The policy and its reason, the first time.
+    pub why: String,
+    /// How often it was refused.
+    pub times: u64,
+}
+
+/// What a recipe did for a run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct RecipeUse {
+    /// The steps that came from the recipe, and were performed.
+    pub steps: u32,
+    /// Whether the run wrote a new or mended recipe.
+    pub saved: bool,
+}
+
 /// The result of a run, whatever its ending. It serialises to what `--json` prints.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
@@ -189,6 +211,12 @@ pub struct Outcome {
     /// Whether the goal says that it checked its work against the page once more before it ended as done.
     #[serde(default)]
     pub verified: bool,
+    /// What policies kept from leaving the run, of up to 20 kinds. Whatever a goal says, these did not happen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<RefusedOutflow>,
+    /// Set if the run was given a recipe file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<RecipeUse>,
 }
 
 impl From<Ending> for Outcome {
@@ -204,6 +232,8 @@ impl From<Ending> for Outcome {
             network_guard: None,
             downloads: Vec::new(),
             verified,
+            refused: Vec::new(),
+            recipe: None,
         }
     }
 }

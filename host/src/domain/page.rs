@@ -93,6 +93,10 @@ impl Element {
         self.states.iter().any(|held| held == state)
     }
 
+    pub fn is_file_field(&self) -> bool {
+        self.tag == "input" && self.attributes.get("type").is_some_and(|kind| kind.eq_ignore_ascii_case("file"))
+    }
+
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let listed = self.attributes.values().chain(&self.options).chain(&self.value).chain(&self.link);
@@ -158,6 +162,8 @@ pub struct Overview {
     pub tabs: Vec<TabInfo>,
     pub loading: Loading,
     pub today: String,
+    /// Those of the page's frames, and of the run's downloads.
+    pub origins: Vec<String>,
     /// Equal for pages that look the same.
     pub fingerprint: String,
 }
@@ -204,6 +210,17 @@ pub enum Question {
 }
 
 impl Question {
+    /// The part of it that the asker worded.
+    pub fn text_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Search { words: text, .. }
+            | Self::DownloadText { name: text }
+            | Self::Find { name: text, .. }
+            | Self::Query { css: text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     /// Equal for equal questions.
     pub fn key(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()

@@ -35,6 +35,12 @@ impl Prompt {
             .filter_map(|part| if let PromptPart::Image(shot) = part { Some(shot) } else { None })
     }
 
+    /// The transcript, and the schema, which can carry text as well.
+    pub fn all_text(&self) -> String {
+        let schema = self.schema.as_ref().map(|schema| format!("\n\n{schema}"));
+        self.transcript() + &schema.unwrap_or_default()
+    }
+
     /// The conversation for a person to read.
     pub fn transcript(&self) -> String {
         let parts = self.parts.iter().map(|part| match part {

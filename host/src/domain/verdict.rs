@@ -1,4 +1,4 @@
-//! What a policy says of an action.
+//! What a policy says of an action or an outflow.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,6 +27,14 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Whether both decide the same. The wording of a reason may change, between plugins and between hosts.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match self {
+            Self::Finish { .. } => self == other,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     pub fn rank(&self) -> u8 {
         match self {
             Self::Allow | Self::Unanswerable { .. } => 0,

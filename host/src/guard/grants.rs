@@ -59,6 +59,17 @@ impl Grants {
         literal_address(&host).map_or(Ok(()), |address| self.check_address(&host, port, address))
     }
 
+    /// Also looks the name up. One that leads nowhere passes.
+    pub async fn check_resolved(&self, url: &Url) -> Result<(), Message> {
+        self.check_request(url)?;
+        let Some((host, port)) = host_of(url).zip(url.port_or_known_default()) else { return Ok(()) };
+        let found = tokio::net::lookup_host((host.to_string(), port)).await;
+        found
+            .into_iter()
+            .flatten()
+            .try_for_each(|address| self.check_address(&host, port, address.ip()))
+    }
+
     pub(super) fn check_host(&self, host: &Host, port: u16) -> Result<(), Message> {
         if !self.strict || self.origins.iter().any(|rule| rule.matches_connection(host, port)) {
             return Ok(());

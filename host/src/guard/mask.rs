@@ -8,6 +8,8 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 
 /// A match shorter than this is likely chance. It is left alone where masking would break structure.
 const TELLING_LENGTH: usize = 6;
+/// A secret of one letter would otherwise make a long page many times its size.
+const MAX_MATCHES: usize = 20_000;
 
 #[derive(Clone, Default)]
 pub struct Masker(Option<AhoCorasick>);
@@ -35,24 +37,55 @@ fn spellings(secret: &str) -> Vec<String> {
         all.extend([text.replace('+', "-").replace('/', "_"), text]);
     }
     all.retain(|spelling| !spelling.is_empty());
+    all.sort();
+    all.dedup();
     all
 }
 
-/// Undoes one layer of percent-encoding. `offsets` says where each byte began in the original, plus its end.
-fn percent_decoded(bytes: &[u8], offsets: &[usize]) -> Option<(Vec<u8>, Vec<usize>)> {
-    let mut decoded = Vec::new();
-    let mut starts = Vec::new();
-    let mut at = 0;
-    while at < bytes.len() {
-        let mut byte = [bytes[at]];
-        let digits = bytes.get(at + 1..at + 3).filter(|_| bytes[at] == b'%');
-        let is_escape = digits.is_some_and(|digits| hex::decode_to_slice(digits, &mut byte).is_ok());
-        decoded.push(byte[0]);
-        starts.push(offsets[at]);
-        at += if is_escape { 3 } else { 1 };
+/// A text with one layer of percent-encoding undone.
+struct Decoded {
+    bytes: Vec<u8>,
+    /// Which of the bytes were escapes.
+    escapes: Vec<usize>,
+}
+
+impl Decoded {
+    /// None if there is nothing to undo.
+    fn of(encoded: &[u8]) -> Option<Self> {
+        if !encoded.contains(&b'%') {
+            return None;
+        }
+        let mut decoded = Self { bytes: Vec::with_capacity(encoded.len()), escapes: Vec::new() };
+        let mut at = 0;
+        while at < encoded.len() {
+            let mut byte = [encoded[at]];
+            let digits = encoded.get(at + 1..at + 3).filter(|_| encoded[at] == b'%');
+            if digits.is_some_and(|digits| hex::decode_to_slice(digits, &mut byte).is_ok()) {
+                decoded.escapes.push(decoded.bytes.len());
+                at += 2;
+            }
+            decoded.bytes.push(byte[0]);
+            at += 1;
+        }
+        (!decoded.escapes.is_empty()).then_some(decoded)
     }
-    starts.push(offsets[bytes.len()]);
-    (decoded.len() < bytes.len()).then_some((decoded, starts))
+
+    /// Where a stretch of the bytes stood in the encoded text.
+    fn source_of(&self, range: Range<usize>) -> Range<usize> {
+        let source = |at: usize| at + 2 * self.escapes.partition_point(|escape| *escape < at);
+        source(range.start)..source(range.end)
+    }
+}
+
+/// Joins a match to the last one if they overlap. Past the cap, the last one takes in all the rest.
+fn add_match(found: &mut Vec<Range<usize>>, next: Range<usize>) {
+    let is_full = found.len() >= MAX_MATCHES;
+    match found.last_mut() {
+        Some(last) if is_full || next.start < last.end && last.start < next.end => {
+            *last = last.start.min(next.start)..last.end.max(next.end);
+        }
+        _ => found.push(next),
+    }
 }
 
 impl Masker {
@@ -69,26 +102,28 @@ impl Masker {
     /// Where secrets stand in a text: in order, and apart.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let Some(finder) = &self.0 else { return Vec::new() };
-        let mut found: Vec<_> = finder.find_overlapping_iter(text).map(|found| found.range()).collect();
-        let mut layer = text
-            .contains('%')
-            .then(|| (text.as_bytes().to_vec(), (0..=text.len()).collect::<Vec<_>>()));
+        let once = Decoded::of(text.as_bytes());
         // Twice, for a URL inside a URL.
-        for _ in 0..2 {
-            layer = layer.and_then(|(bytes, offsets)| percent_decoded(&bytes, &offsets));
-            if let Some((bytes, offsets)) = &layer {
-                found.extend(finder.find_overlapping_iter(bytes).map(|hit| offsets[hit.start()]..offsets[hit.end()]));
+        let twice = once.as_ref().and_then(|once| Decoded::of(&once.bytes));
+        let layers: Vec<_> = once.iter().chain(&twice).collect();
+        let mut in_any_layer = Vec::new();
+        for depth in 0..=layers.len() {
+            let undone = &layers[..depth];
+            let bytes = undone.last().map_or(text.as_bytes(), |layer| &layer.bytes);
+            let mut in_layer = Vec::new();
+            for hit in finder.find_overlapping_iter(bytes) {
+                let range = undone.iter().rev().fold(hit.range(), |range, layer| layer.source_of(range));
+                if !is_inside_marker(text, &range) {
+                    add_match(&mut in_layer, range);
+                }
             }
+            in_any_layer.extend(in_layer);
         }
-        found.retain(|range| !is_inside_marker(text, range));
-        found.sort_by_key(|range| range.start);
-        found.dedup_by(|later, earlier| {
-            let overlaps = later.start < earlier.end;
-            if overlaps {
-                earlier.end = earlier.end.max(later.end);
-            }
-            overlaps
-        });
+        in_any_layer.sort_by_key(|range| range.start);
+        let mut found = Vec::new();
+        for range in in_any_layer {
+            add_match(&mut found, range);
+        }
         found
             .into_iter()
             .map(|range| text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end))
@@ -128,10 +163,16 @@ impl Masker {
         }
     }
 
+    pub fn mask_telling_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.mask_telling(text) {
+            *text = masked;
+        }
+    }
+
     /// Masks the strings in a value, and leaves its keys and numbers as they are.
     pub fn mask_json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.mask_telling(text).into_owned(),
+            Value::String(text) => self.mask_telling_in_place(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
             _ => {}
@@ -151,6 +192,7 @@ impl Masker {
                 let overview = Arc::make_mut(overview);
                 let urls = overview.tabs.iter_mut().map(|tab| &mut tab.url).chain([&mut overview.url]);
                 urls.for_each(|url| *url = self.mask_url(url));
+                overview.origins.iter_mut().for_each(|origin| self.mask_telling_in_place(origin));
                 let message = overview.dialog.iter_mut().map(|dialog| &mut dialog.message);
                 message.chain([&mut overview.title]).for_each(|text| self.mask_in_place(text));
             }
@@ -198,6 +240,13 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_no_rest() {
         assert_eq!(Masker::new(["abcdef", "defghi"]).mask("<abcdefghi>"), "<[hidden]>");
+    }
+
+    #[test]
+    fn a_short_secret_in_a_long_text_takes_bounded_room() {
+        let text = "7 %37 ".repeat(500_000);
+        let masked = Masker::new(["7"]).mask(&text);
+        assert!(!masked.contains('7') && masked.len() < (HIDDEN.len() + 2) * MAX_MATCHES);
     }
 
     proptest! {

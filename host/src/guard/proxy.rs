@@ -3,13 +3,14 @@
 
 use super::Grants;
 use super::origin::is_localhost;
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use std::io::{Error, ErrorKind, Result};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
+use tokio_util::sync::CancellationToken;
 use url::Host;
 
 const MAX_CONNECTIONS: usize = 512;
@@ -20,31 +21,46 @@ const HEAD_START: Duration = Duration::from_millis(250);
 /// Hears of each connection that was not made. A refusal holds the grants' `Message`.
 type OnUnreachable = Arc<dyn Fn(&Host, Error) + Send + Sync>;
 
+/// Says whether a connection may be made, before its name is looked up. It may take as long as a person does.
+pub type ConnectionCheck = Arc<dyn Fn(Host, u16) -> BoxFuture<'static, bool> + Send + Sync>;
+
 /// Dropping it closes every connection.
 pub struct Proxy {
     pub address: SocketAddr,
     task: JoinHandle<()>,
+    stopping: CancellationToken,
 }
 
 impl Proxy {
-    pub async fn start(grants: Arc<Grants>, report: OnUnreachable) -> Result<Self> {
+    pub async fn start(grants: Arc<Grants>, check: Option<ConnectionCheck>, report: OnUnreachable) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
+        let stopping = CancellationToken::new();
+        let stopped = stopping.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             loop {
-                let accepted = listener.accept().await;
+                let accepted = tokio::select! {
+                    accepted = listener.accept() => accepted,
+                    () = stopped.cancelled() => return connections.shutdown().await,
+                };
                 while connections.try_join_next().is_some() {}
                 match accepted {
                     Ok((client, _)) if connections.len() < MAX_CONNECTIONS => {
-                        connections.spawn(serve(client, grants.clone(), report.clone()));
+                        connections.spawn(serve(client, grants.clone(), check.clone(), report.clone()));
                     }
                     Ok(_) => {}
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
                 }
             }
         });
-        Ok(Self { address, task })
+        Ok(Self { address, task, stopping })
+    }
+
+    /// Returns once every connection is closed.
+    pub async fn stop(mut self) {
+        self.stopping.cancel();
+        let _ = (&mut self.task).await;
     }
 }
 
@@ -54,11 +70,21 @@ impl Drop for Proxy {
     }
 }
 
-async fn serve(mut client: TcpStream, grants: Arc<Grants>, report: OnUnreachable) -> Result<()> {
+async fn serve(
+    mut client: TcpStream,
+    grants: Arc<Grants>,
+    check: Option<ConnectionCheck>,
+    report: OnUnreachable,
+) -> Result<()> {
     client.set_nodelay(true)?;
     let (host, port) = tokio::time::timeout(OPENING_TIME, read_request(&mut client)).await??;
-    let opened = tokio::time::timeout(OPENING_TIME, open(&grants, &host, port)).await;
     let reply = |status: u8| [5, status, 0, 1, 0, 0, 0, 0, 0, 0];
+    if let Some(check) = check
+        && !check(host.clone(), port).await
+    {
+        return client.write_all(&reply(2)).await;
+    }
+    let opened = tokio::time::timeout(OPENING_TIME, open(&grants, &host, port)).await;
     match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(mut server) => {
             server.set_nodelay(true)?;
@@ -133,7 +159,7 @@ mod tests {
         let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut grants = Grants::default();
         configure(&mut grants);
-        let proxy = Proxy::start(Arc::new(grants), Arc::new(|_, _| {})).await.unwrap();
+        let proxy = Proxy::start(Arc::new(grants), None, Arc::new(|_, _| {})).await.unwrap();
         let mut client = TcpStream::connect(proxy.address).await.unwrap();
         let port = server.local_addr().unwrap().port().to_be_bytes();
         client

@@ -51,6 +51,10 @@ impl Secrets {
         Self { masker: Masker::new(bound.iter().map(Secret::expose)), bound }
     }
 
+    pub(super) fn all(&self) -> &[Secret] {
+        &self.bound
+    }
+
     pub fn names(&self) -> Vec<String> {
         let names: std::collections::BTreeSet<_> = self.bound.iter().map(|secret| secret.name.clone()).collect();
         names.into_iter().collect()

@@ -43,6 +43,7 @@ fn as_method(fix: &Fix) -> String {
         Fix::ProvideUpload => "`Run::upload` names one".into(),
         Fix::ReuseDownloads => "`Run::reuse_downloads` would allow it".into(),
         Fix::SetUpModel => "give one with `Run::model`".into(),
+        Fix::LetPolicyAskModel { policy } => format!("`Run::policy_model({policy:?})` would allow it"),
         Fix::CheckModelKey => "check the key given to `Model::key`".into(),
         Fix::CheckModelAddress => "check the URL and the name given to `Model::new`".into(),
         Fix::GiveModelPrices => "give them with `Model::prices`".into(),

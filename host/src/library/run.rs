@@ -51,6 +51,24 @@ impl Run {
         self.add_policy(PluginSpec { monitor: true, ..PluginSpec::named(policy) }, settings.into())
     }
 
+    /// Lets the policy of this name ask the model, at the run's expense. A bundled one needs no leave.
+    pub fn policy_model(mut self, name: impl Into<String>) -> Self {
+        self.spec.policies.model_users.push(name.into());
+        self
+    }
+
+    /// Gives `{{name}}` in the URL and in settings a value.
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.spec.parameters.push((name.into(), value.into()));
+        self
+    }
+
+    /// Follows the recipe in this file. A run that ends as done writes or mends it.
+    pub fn recipe(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.files.recipe = Some(file.into());
+        self
+    }
+
     /// Lets the run navigate to, and type in, an origin or a wildcard such as `*.example.com`.
     pub fn allow(mut self, origin: impl Into<String>) -> Self {
         self.spec.allow.push(Author::Operator.gives(origin));
@@ -164,7 +182,7 @@ impl Run {
         self
     }
 
-    /// Decides on each action that a policy escalates. No answer within the limit `approval_timeout` is a no.
+    /// Decides on each action or outflow that a policy escalates. No answer within the limit `approval_timeout` is a no.
     pub fn approver<F>(mut self, decide: impl Fn(Escalation) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = bool> + Send + 'static,

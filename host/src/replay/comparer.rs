@@ -1,7 +1,8 @@
 //! Holds what the plugins do against what they did.
 
+use super::likeness::is_alike;
 use super::tape::Tape;
-use crate::domain::{Action, Ending, Entry, Event, Verdict, lock};
+use crate::domain::{Action, Caller, Ending, Entry, Event, OutflowKind, Topic, Verdict, lock};
 use crate::session::Recorder;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex};
 pub struct Opinion {
     pub step: u32,
     pub policy: String,
+    /// The step's action, or what the verdict is about instead.
     pub action: String,
     #[serde(flatten)]
     pub verdict: Verdict,
@@ -35,6 +37,10 @@ impl Comparer {
         Self { tape, opinions: Arc::default(), records: Vec::new() }
     }
 
+    fn is_added(&self, slot: usize) -> bool {
+        slot > self.tape.trace.header.policies.len()
+    }
+
     fn compare_action(&self, action: &Action) -> Result<(), Ending> {
         let recorded = self.tape.find(|event| match event {
             Event::Proposal { action, .. } => Some(action.clone()),
@@ -43,7 +49,7 @@ impl Comparer {
         let difference = || self.tape.differs("the action", &self.tape.recorded_action(), &action.to_string());
         match recorded {
             None => Err(self.tape.lacks(difference())),
-            Some(recorded) if recorded.does_the_same_as(action) => Ok(()),
+            Some(recorded) if recorded.aims_like(action) && is_alike(&recorded.verb, &action.verb) => Ok(()),
             Some(recorded) if recorded.to_string() == action.to_string() => {
                 Err(self.tape.differs("the action", &in_detail(&recorded), &in_detail(action)))
             }
@@ -58,23 +64,34 @@ impl Comparer {
             _ => None,
         }));
         let replayed = Value::from(std::mem::take(&mut self.records));
-        if recorded != replayed {
+        if !is_alike(&recorded, &replayed) {
             return Err(self.tape.differs("the records", &recorded.to_string(), &replayed.to_string()));
         }
         Ok(())
     }
 
-    fn compare_verdict(&self, wanted: usize, policy: &str, verdict: &Verdict) -> Result<(), Ending> {
-        let recorded = self.tape.find(|event| match event {
-            Event::Verdict { slot, verdict, .. } if *slot == wanted => Some(verdict.clone()),
-            _ => None,
-        });
-        let difference =
-            |recorded: &str| self.tape.differs(&format!("the verdict of {policy}"), recorded, &verdict.to_string());
-        let Some(recorded) = recorded else { return Err(self.tape.lacks(difference("none"))) };
-        // The wording of a reason may change, between plugins and between hosts. A result may not.
-        let is_same_kind = recorded.rank() == verdict.rank() && !matches!(verdict, Verdict::Finish { .. });
-        if recorded == *verdict || is_same_kind { Ok(()) } else { Err(difference(&recorded.to_string())) }
+    fn compare_verdict(
+        &self,
+        slot: usize,
+        topic: Option<&Topic>,
+        policy: &str,
+        verdict: &Verdict,
+    ) -> Result<(), Ending> {
+        let about = topic.map(|topic| format!(" on {}", topic.summary)).unwrap_or_default();
+        let difference = |recorded: &str| {
+            self.tape
+                .differs(&format!("the verdict of {policy}{about}"), recorded, &verdict.to_string())
+        };
+        let outflow = topic.and_then(|topic| topic.outflow);
+        match self.tape.verdict(&Caller { slot, topic: topic.map(|topic| topic.key.clone()) }) {
+            // Logs are not compared, so neither are the verdicts on them.
+            _ if outflow == Some(OutflowKind::Log) => Ok(()),
+            Some(recorded) if recorded.is_like(verdict) || is_alike(&recorded, verdict) => Ok(()),
+            Some(recorded) => Err(difference(&recorded.to_string())),
+            // A newer version of a policy may judge more than the recorded one did.
+            None if outflow.is_some() && *verdict == Verdict::Allow => Ok(()),
+            None => Err(self.tape.lacks(difference("none"))),
+        }
     }
 }
 
@@ -87,15 +104,18 @@ impl Recorder for Comparer {
                 self.compare_action(action)?;
                 self.compare_records()?;
             }
-            Event::Verdict { policy, slot, verdict, .. } if *slot > self.tape.trace.header.policies.len() => {
+            Event::Verdict { slot, verdict: Verdict::Allow, topic: Some(_), .. } if self.is_added(*slot) => {}
+            Event::Verdict { policy, slot, verdict, topic, .. } if self.is_added(*slot) => {
                 lock(&self.opinions).push(Opinion {
                     step: entry.step,
                     policy: policy.clone(),
-                    action: self.tape.recorded_action(),
+                    action: topic.as_ref().map_or_else(|| self.tape.recorded_action(), |topic| topic.summary.clone()),
                     verdict: verdict.clone(),
                 });
             }
-            Event::Verdict { policy, slot, verdict, .. } => self.compare_verdict(*slot, policy, verdict)?,
+            Event::Verdict { policy, slot, verdict, topic, .. } => {
+                self.compare_verdict(*slot, topic.as_ref(), policy, verdict)?;
+            }
             _ => {}
         }
         Ok(())

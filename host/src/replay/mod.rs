@@ -1,21 +1,25 @@
 //! Runs the real plugins against a journal, and names the first place where they depart from it.
 
 mod comparer;
+mod counsel;
 mod junit;
+mod likeness;
 mod recorded;
 mod tape;
 
 pub use junit::junit;
 
-use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, PluginUse, Wording, lock};
+use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, OutflowKind, PluginUse, Verdict, Wording, lock};
 use crate::files::blocking;
 use crate::runtime::{Author, Hooks, PluginSpec, Recording, RunSpec, Runtime, Setting};
 use crate::sandbox::Plugin;
-use crate::session::{PluginSetup, Rules};
+use crate::session::{PluginSetup, Rules, Surroundings};
 use crate::text::clip;
 use crate::trace::plugin_file;
 use anyhow::Context;
 use comparer::{Comparer, Opinion};
+use counsel::RecordedCounsel;
+use likeness::is_alike;
 use recorded::Recorded;
 use serde::Serialize;
 use std::{path::Path, sync::Arc};
@@ -38,6 +42,9 @@ pub struct Replayed {
     pub matches: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<Opinion>,
+    /// What the trace did not let a policy judge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 pub async fn replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording: Wording) -> Replayed {
@@ -45,6 +52,7 @@ pub async fn replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
         outcome: Code::Invalid.because(error).worded(wording).into(),
         matches: false,
         verdicts: Vec::new(),
+        warnings: Vec::new(),
     })
 }
 
@@ -56,17 +64,49 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     let mut hooks = Hooks::new(wording);
     hooks.recorders.push(Box::new(comparer));
     hooks.recording = Some(Recording {
-        stage: Box::new(Recorded::new(tape.clone())),
+        surroundings: Surroundings {
+            stage: Box::new(Recorded::new(tape.clone())),
+            counsel: Box::new(RecordedCounsel::new(tape.clone())),
+            requests: None,
+        },
         provided: tape.trace.header.provided.clone(),
         seed: tape.trace.header.seed.clone(),
         rules: if tape.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
     });
     let replayed = runtime.pursue(spec, hooks, std::future::pending()).await;
     let verdicts = std::mem::take(&mut *lock(&opinions));
-    Ok(match compare_endings(tape.trace.outcome.as_ref(), replayed) {
-        Ok(outcome) => Replayed { outcome, matches: true, verdicts },
-        Err(outcome) => Replayed { outcome: *outcome, matches: false, verdicts },
-    })
+    let without_requests = policies_without_requests(&tape, changes);
+    let warnings = without_requests.iter().map(|policy| lack_of_requests(policy)).collect();
+    let compared = compare_endings(tape.trace.outcome.as_ref(), replayed).and_then(|outcome| {
+        let Some(why) = unchecked(&verdicts, &without_requests) else { return Ok(outcome) };
+        Err(Box::new(Outcome { steps: outcome.steps, ..Code::Diverged.because(why).into() }))
+    });
+    let matches = compared.is_ok();
+    Ok(Replayed { outcome: compared.unwrap_or_else(|mismatch| *mismatch), matches, verdicts, warnings })
+}
+
+fn policies_without_requests<'a>(tape: &Tape, changes: &'a Changes) -> Vec<&'a PluginSetup> {
+    let wants_requests = |policy: &&PluginSetup| policy.plugin.manifest.outflows.contains(&OutflowKind::Request);
+    changes
+        .policies
+        .iter()
+        .filter(wants_requests)
+        .filter(|_| !tape.trace.header.has_requests)
+        .collect()
+}
+
+fn lack_of_requests(policy: &PluginSetup) -> String {
+    format!("{0} judges requests, and the trace holds none; record it with {0} as a monitor", policy.name())
+}
+
+/// Why a replay that matches has still not checked what it was asked to.
+fn unchecked(opinions: &[Opinion], without_requests: &[&PluginSetup]) -> Option<String> {
+    let unanswered = opinions.iter().find_map(|opinion| match &opinion.verdict {
+        Verdict::Unanswerable { why } => Some(format!("{} could not judge from this trace: {why}", opinion.policy)),
+        _ => None,
+    });
+    let judged_nothing = without_requests.iter().find(|policy| policy.plugin.manifest.actions.is_empty());
+    unanswered.or(judged_nothing.map(|policy| lack_of_requests(policy)))
 }
 
 /// The recorded outcome if the replay came to the same, or else one that tells the difference.
@@ -82,7 +122,8 @@ fn compare_endings(recorded: Option<&Outcome>, replayed: Outcome) -> Result<Outc
         );
         return Err(mismatch(Code::Interrupted.because(why)));
     };
-    let is_same = replayed.code == recorded.code && replayed.output == recorded.output && steps == recorded.steps;
+    let is_same =
+        replayed.code == recorded.code && is_alike(&recorded.output, &replayed.output) && steps == recorded.steps;
     if is_same || replayed.code == RAN_OUT {
         return Ok(recorded.clone());
     }

@@ -1,19 +1,15 @@
 //! The stage of a replay: it answers from the journal.
 
+use super::likeness::is_alike;
 use super::tape::Tape;
-use crate::domain::{
-    Action, Answer, Attempt, Effect, Ending, Escalation, Event, Failure, Prompt, Question, Reply, Shot,
-};
+use crate::domain::{Action, Answer, Attempt, Effect, Ending, Event, Failure, Question, Shot};
 use crate::session::{Closing, Stage};
 use crate::text::clip;
-use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub struct Recorded {
     tape: Arc<Tape>,
-    /// How often the model has been asked in this step.
-    asks: usize,
     answers: HashMap<String, Answer>,
 }
 
@@ -24,24 +20,13 @@ fn effect_in(event: &Event) -> Option<Effect> {
     }
 }
 
-fn spelt_out(prompt: &Prompt) -> String {
-    let options = (prompt.temperature, prompt.max_reply_tokens, prompt.schema.as_ref().map(Value::to_string));
-    format!("{}\n{options:?}", prompt.transcript())
-}
-
 impl Recorded {
     pub fn new(tape: Arc<Tape>) -> Self {
-        Self { tape, asks: 0, answers: HashMap::new() }
-    }
-
-    /// `wanted` says what the replay is about to do.
-    fn missing(&self, wanted: &str) -> Ending {
-        self.tape
-            .lacks(self.tape.differs("what happens next", &self.tape.recorded_action(), wanted))
+        Self { tape, answers: HashMap::new() }
     }
 
     fn effect(&self) -> Result<Effect, Ending> {
-        self.tape.find(effect_in).ok_or_else(|| self.missing("the action is performed"))
+        self.tape.find(effect_in).ok_or_else(|| self.tape.missing("the action is performed"))
     }
 
     /// A changed goal may aim at another element. What matters then is the comparison that follows.
@@ -61,7 +46,6 @@ impl Stage for Recorded {
     async fn begin_step(&mut self, number: u32) -> Result<(), Ending> {
         self.tape.wind_to(number).await?;
         let step = self.tape.step();
-        self.asks = 0;
         self.answers.clear();
         for event in &step.events {
             if let Event::Answer { question, answer, .. } = event {
@@ -69,7 +53,7 @@ impl Stage for Recorded {
             }
         }
         if step.events.is_empty() {
-            return Err(self.missing("another step begins"));
+            return Err(self.tape.missing("another step begins"));
         }
         Ok(())
     }
@@ -77,38 +61,20 @@ impl Stage for Recorded {
     async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
         let key = question.key();
         let known = self.answers.get(&key).cloned().or_else(|| self.derived_answer(question));
-        known.ok_or_else(|| self.missing(&format!("a question that the trace cannot answer: {}", clip(&key, 300))))
+        let known = known.or_else(|| {
+            self.tape.find(|event| match event {
+                Event::Answer { question: asked, answer, .. } if is_alike(asked, question) => Some(answer.clone()),
+                _ => None,
+            })
+        });
+        known.ok_or_else(|| {
+            self.tape
+                .missing(&format!("a question that the trace cannot answer: {}", clip(&key, 300)))
+        })
     }
 
     async fn screenshot(&mut self, _: Shot) -> Result<Option<String>, Ending> {
         Ok(None)
-    }
-
-    async fn ask_model(&mut self, prompt: &Prompt, _: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
-        let step = self.tape.step();
-        let mut prompts = step.events.iter().filter_map(|event| match event {
-            Event::Prompt { prompt } => Some(prompt),
-            _ => None,
-        });
-        let mut replies = step.events.iter().filter_map(|event| match event {
-            Event::Reply { reply, .. } => Some(reply),
-            _ => None,
-        });
-        let recorded = prompts.nth(self.asks).ok_or_else(|| self.missing("the model is asked"))?;
-        if **recorded != *prompt {
-            return Err(self.tape.differs("the prompt", &spelt_out(recorded), &spelt_out(prompt)));
-        }
-        let reply = replies.nth(self.asks).ok_or_else(|| self.missing("the model replies"))?;
-        self.asks += 1;
-        Ok(reply.clone())
-    }
-
-    async fn approve(&mut self, _: &Escalation) -> Result<bool, Ending> {
-        let approved = self.tape.find(|event| match event {
-            Event::Approval { approved } => Some(*approved),
-            _ => None,
-        });
-        approved.ok_or_else(|| self.missing("a person is asked"))
     }
 
     /// What the guards refused is in the recorded effect.
@@ -120,16 +86,8 @@ impl Stage for Recorded {
         self.effect()
     }
 
-    async fn close(&mut self, _: &mut Ending) -> Closing {
+    async fn close(&mut self, _: &mut Ending, _: Option<String>) -> Closing {
         Closing::default()
-    }
-
-    fn clock(&self, wanted: usize) -> Option<Vec<u64>> {
-        let readings = self.tape.find(|event| match event {
-            Event::Call { slot, clock, .. } if *slot == wanted => Some(clock.clone()),
-            _ => None,
-        });
-        Some(readings.unwrap_or_default())
     }
 
     fn restore_wording(&self, attempt: &mut Attempt) {

@@ -1,7 +1,8 @@
 //! A trace, wound to the step that the replay has reached.
 
-use crate::domain::{Code, Ending, Event, lock};
+use crate::domain::{Caller, Code, Ending, Event, Outcome, Verdict, lock};
 use crate::files::blocking;
+use crate::session::GUESSED;
 use crate::text::clip;
 use crate::trace::{RecordedStep, Steps, Trace};
 use std::path::PathBuf;
@@ -45,6 +46,22 @@ impl Tape {
         self.step().events.iter().find_map(pick)
     }
 
+    pub fn verdict(&self, caller: &Caller) -> Option<Verdict> {
+        self.find(|event| match event {
+            Event::Verdict { slot, verdict, topic, .. }
+                if *slot == caller.slot && topic.as_ref().map(|topic| &topic.key) == caller.topic.as_ref() =>
+            {
+                Some(verdict.clone())
+            }
+            _ => None,
+        })
+    }
+
+    /// `wanted` says what the replay is about to do.
+    pub fn missing(&self, wanted: &str) -> Ending {
+        self.lacks(self.differs("what happens next", &self.recorded_action(), wanted))
+    }
+
     /// What the recorded run did in this step, to show beside what the replay does.
     pub fn recorded_action(&self) -> String {
         let proposed = self.find(|event| match event {
@@ -63,8 +80,10 @@ impl Tape {
     pub fn lacks(&self, difference: Ending) -> Ending {
         const BY_PLUGINS: [Code; 6] =
             [Code::Done, Code::GaveUp, Code::MaxSteps, Code::Stuck, Code::Halted, Code::Plugin];
-        let was_ended_from_outside =
-            self.trace.outcome.as_ref().is_none_or(|outcome| !BY_PLUGINS.contains(&outcome.code));
+        // A replay has no secrets, so it cannot see a guess at one.
+        let is_from_outside =
+            |outcome: &Outcome| !BY_PLUGINS.contains(&outcome.code) || outcome.message.starts_with(GUESSED);
+        let was_ended_from_outside = self.trace.outcome.as_ref().is_none_or(is_from_outside);
         if self.step().number >= self.trace.last_step && was_ended_from_outside {
             return RAN_OUT.because("the trace ends here");
         }

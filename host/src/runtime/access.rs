@@ -1,6 +1,6 @@
 //! What a run may reach: origins, secrets and files.
 
-use super::spec::{Author, RunSpec};
+use super::spec::{Author, Given, RunSpec};
 use crate::domain::Message;
 use crate::guard::{Grants, OriginRule, Secret, Secrets, parse_start_url};
 use anyhow::{Context, Error, ensure};
@@ -10,14 +10,14 @@ use std::path::PathBuf;
 use url::Url;
 
 /// The start URL, and where the run may go from there.
-pub fn grants(spec: &RunSpec) -> anyhow::Result<(Url, Grants)> {
-    let url = parse_start_url(&spec.url.text).map_err(Error::msg)?;
+pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Url, Grants)> {
+    let url = parse_start_url(&start.text).map_err(Error::msg)?;
     let mut grants = Grants::default();
     let mut grant = |rules: Vec<OriginRule>, author: Author| match author {
         Author::Operator => grants.allow_as_operator(rules),
-        Author::SharedFile | Author::Tenant => grants.allow(rules),
+        Author::SharedFile | Author::Tenant | Author::Parameter => grants.allow(rules),
     };
-    grant(OriginRule::around(&url), spec.url.by);
+    grant(OriginRule::around(&url), start.by);
     for origin in &spec.allow {
         grant(vec![origin.text.parse().map_err(Error::msg)?], origin.by);
     }
@@ -25,8 +25,9 @@ pub fn grants(spec: &RunSpec) -> anyhow::Result<(Url, Grants)> {
         grants.allow_private([origin.parse().map_err(Error::msg)?]);
     }
     grants.strict = spec.strict_network;
-    grants.check_navigation(&url).map_err(|refusal: Message| match spec.url.by {
+    grants.check_navigation(&url).map_err(|refusal: Message| match start.by {
         Author::SharedFile => refusal.after("a run file cannot open its own URL here: "),
+        Author::Parameter => refusal.after("a parameter cannot open this URL: "),
         Author::Operator | Author::Tenant => refusal,
     })?;
     Ok((url, grants))

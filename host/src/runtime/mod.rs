@@ -1,20 +1,27 @@
 //! The one place where a run is checked and put together.
 
 mod access;
+mod briefing;
+mod parameters;
 mod plugins;
 mod spec;
 
+pub use briefing::Briefing;
 pub use spec::{Author, BrowserSpec, FileSpec, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting};
 
-use crate::browser::{BrowserSource, BrowserSupply, ContextOptions, Login};
-use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, Provided, Wording, random_hex};
-use crate::files::{blocking, check_creatable};
+use crate::browser::{BrowserSource, BrowserSupply, ContextOptions, Gate, Login};
+use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, Wording, random_hex};
+use crate::files::{blocking, check_creatable, read_text_file};
+use crate::guard::GuessGuard;
 use crate::sandbox::{Sandbox, default_cache_folder};
 use crate::session::{
-    Approver, Live, LiveSetup, Plan, PluginSetup, Recorder, Rules, Session, Stage, TraceRecorder, drive_goal,
+    Approver, Live, LiveCounsel, LiveSetup, Plan, PluginSetup, Recorder, Rules, Session, Surroundings, TraceRecorder,
+    drive_goal,
 };
-use anyhow::Context;
-use std::{sync::Arc, time::Duration};
+use anyhow::{Context, ensure};
+use parameters::Parameters;
+use plugins::Loader;
+use std::{path::Path, sync::Arc, time::Duration};
 
 /// Compiling a large plugin takes this long, however short the run's own time is.
 const LEAST_LOADING_TIME: Duration = Duration::from_secs(60);
@@ -28,17 +35,19 @@ pub struct Hooks {
     /// A browser that the front end keeps, in place of the one in the spec.
     pub browser: Option<BrowserSupply>,
     pub recording: Option<Recording>,
+    /// Is told what will run, once that is known and before any of it does.
+    pub on_briefing: Option<fn(&Briefing)>,
 }
 
 impl Hooks {
     pub fn new(wording: Wording) -> Self {
-        Self { wording, recorders: Vec::new(), approver: None, browser: None, recording: None }
+        Self { wording, recorders: Vec::new(), approver: None, browser: None, recording: None, on_briefing: None }
     }
 }
 
 /// Takes the place of browser and model, in a replay.
 pub struct Recording {
-    pub stage: Box<dyn Stage>,
+    pub surroundings: Surroundings,
     pub provided: Provided,
     pub seed: String,
     pub rules: Rules,
@@ -83,43 +92,50 @@ impl Runtime {
     /// No browser is started until the session is.
     pub(crate) async fn open(&self, spec: RunSpec, mut hooks: Hooks) -> anyhow::Result<Session> {
         let mut recorders = std::mem::take(&mut hooks.recorders);
-        let (plan, stage): (Plan, Box<dyn Stage>) = match hooks.recording.take() {
-            Some(Recording { stage, provided, seed, rules }) => {
+        let on_briefing = hooks.on_briefing;
+        let (plan, surroundings) = match hooks.recording.take() {
+            Some(Recording { surroundings, provided, seed, rules }) => {
                 let plan = self.plan(&spec, hooks.wording).await?;
-                (Plan { provided, seed, rules, ..plan }, stage)
+                (Plan { provided, seed, rules, ..plan }, surroundings)
             }
-            None => {
-                let (plan, setup) = self.plan_live(&spec, hooks).await?;
-                (plan, Box::new(Live::new(setup)))
-            }
+            None => self.plan_live(&spec, hooks).await?,
         };
+        if let Some(brief) = on_briefing {
+            let briefing = Briefing::of(&spec, &plan);
+            blocking(move || brief(&briefing)).await;
+        }
         if let Some(folder) = spec.files.trace {
             recorders.insert(0, Box::new(TraceRecorder::new(folder, &plan).await?));
         }
-        Ok(Session::new(plan, stage, recorders))
+        Ok(Session::new(plan, surroundings, recorders))
     }
 
     /// Finds what would keep a run from starting, for one that starts later, perhaps with another machine's model.
-    pub(crate) async fn check(&self, spec: &RunSpec, has_model: bool, wording: Wording) -> Result<(), Message> {
+    pub(crate) async fn check(&self, spec: &RunSpec, has_model: bool, wording: Wording) -> Result<Briefing, Message> {
         let (mut plan, _) = self.plan_live(spec, Hooks::new(wording)).await?;
         plan.provided.model = has_model.then(String::new);
-        plan.start_plugins(None).await.map(drop).map_err(|ending| ending.message)
+        plan.start_plugins(None).await.map_err(|ending| ending.message)?;
+        Ok(Briefing::of(spec, &plan))
     }
 
     pub(crate) async fn load_policies(&self, specs: &PolicySpecs, limits: &Limits) -> anyhow::Result<Vec<PluginSetup>> {
-        plugins::load_policies(&self.sandbox, specs, limits).await
+        let loader = Loader { sandbox: &self.sandbox, parameters: Parameters::default(), allow_private: &[] };
+        loader.load_policies(specs, limits).await
     }
 
     async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<Plan> {
-        let goal = plugins::load(&self.sandbox, &spec.goal, &spec.limits(None)).await?;
+        let loader =
+            Loader { sandbox: &self.sandbox, parameters: Parameters::of(spec)?, allow_private: &spec.allow_private };
+        let goal = loader.load(&spec.goal, &spec.limits(None)).await?;
         let limits = spec.limits(goal.plugin.manifest.max_steps);
         Ok(Plan {
             url: spec.url.text.clone(),
-            policies: self.load_policies(&spec.policies, &limits).await?,
+            policies: loader.load_policies(&spec.policies, &limits).await?,
             goal,
             limits,
             provided: Provided::default(),
             masker: Default::default(),
+            guesses: GuessGuard::default(),
             seed: random_hex::<16>(),
             screenshots: spec.screenshots,
             rules: Rules::Current,
@@ -127,8 +143,8 @@ impl Runtime {
         })
     }
 
-    async fn plan_live(&self, spec: &RunSpec, hooks: Hooks) -> anyhow::Result<(Plan, LiveSetup)> {
-        let (url, grants) = access::grants(spec)?;
+    async fn plan_live(&self, spec: &RunSpec, hooks: Hooks) -> anyhow::Result<(Plan, Surroundings)> {
+        let (url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
         let secrets = access::secrets(spec)?;
         let uploads = access::uploads(&spec.files.uploads).await?;
         let source = spec
@@ -144,14 +160,18 @@ impl Runtime {
         plan.url = url.to_string();
         plan.masker = secrets.masker.clone();
         plan.provided = Provided {
-            model: spec.model.as_ref().map(|model| model.name().to_owned()),
             secret_names: secrets.names(),
             file_names: uploads.keys().cloned().collect(),
+            ..provided(spec, &plan).await?
         };
+        let given = serde_json::json!([plan.url, plan.goal.settings, spec.parameters]);
+        plan.guesses = GuessGuard::new(&secrets, &given.to_string());
+        let (gate, requests) = plan.judges(OutflowKind::Request).then(Gate::new).unzip();
         let options = ContextOptions {
             limits: plan.limits.clone(),
             grants: Arc::new(grants),
             secrets,
+            gate,
             viewport,
             use_default_context: spec.browser.use_default_context,
             downloads: spec.files.downloads.clone(),
@@ -162,15 +182,53 @@ impl Runtime {
             url,
             browser: hooks.browser.unwrap_or_else(|| source.supply(&plan.limits)),
             options,
-            model: spec.model.clone(),
             sandbox: self.sandbox.clone(),
-            approver: hooks.approver,
             wording: hooks.wording,
             login,
             save_login: spec.files.save_login.clone(),
+            recipe: spec.files.recipe.clone(),
         };
-        Ok((plan, setup))
+        let counsel = Box::new(LiveCounsel::new(spec.model.clone(), &plan.limits, hooks.approver));
+        Ok((plan, Surroundings { stage: Box::new(Live::new(setup)), counsel, requests }))
     }
+}
+
+async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
+    let mut provided = Provided {
+        model: spec.model.as_ref().map(|model| model.name().to_owned()),
+        parameters: spec.parameters.clone(),
+        ..Provided::default()
+    };
+    if !spec.parameters.is_empty() {
+        let unfilled = plugins::settings(&plan.goal.plugin.manifest, &spec.goal, &Parameters::default()).await?;
+        provided.unfilled_settings = Some(unfilled);
+    }
+    if let Some(path) = spec.files.recipe.clone() {
+        let goal = &plan.goal.plugin;
+        let has_memory = goal.abilities.iter().any(|ability| ability.starts_with("memory."));
+        ensure!(has_memory, "{} keeps no recipe; `task` and `extract` do", goal.manifest.name);
+        let limits = plan.limits.clone();
+        provided.recipe = Some(blocking(move || read_recipe(&path, &limits)).await?);
+    }
+    Ok(provided)
+}
+
+/// Empty if it is yet to be written.
+fn read_recipe(path: &Path, limits: &Limits) -> anyhow::Result<String> {
+    if !path.exists() {
+        check_creatable(path).with_context(|| format!("cannot save a recipe to {}", path.display()))?;
+        return Ok(String::new());
+    }
+    let text = read_text_file(path)?.trim().to_owned();
+    let most = limits.max_recipe_size;
+    let too_large = || Message::at_limit(format!("{} is larger than {most}", path.display()), Limit::MaxRecipeSize);
+    ensure!(text.len() as u64 <= most.0, too_large());
+    if !text.is_empty() {
+        let mend = "mend it, or delete it to learn the job again";
+        serde_json::from_str::<serde_json::Value>(&text)
+            .with_context(|| format!("{} is not JSON; {mend}", path.display()))?;
+    }
+    Ok(text)
 }
 
 /// Also makes sure that the login could be saved, which would otherwise show only at the run's end.

@@ -1,57 +1,111 @@
-//! Loads a run's plugins, and gives their settings their types.
+//! Loads a run's plugins, and gives their settings their types and parameters.
 
+use super::parameters::Parameters;
 use super::spec::{Author, Given, PluginSource, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use crate::catalog;
 use crate::domain::Limits;
 use crate::files::{blocking, read_text_file};
-use crate::sandbox::{Manifest, Sandbox};
+use crate::guard::Grants;
+use crate::sandbox::{Manifest, Plugin, PluginKind, Sandbox};
 use crate::session::PluginSetup;
 use crate::text::suggest;
-use anyhow::{Context, ensure};
+use anyhow::{Context, Error, ensure};
 use serde_json::{Map, Value};
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-pub async fn load(sandbox: &Sandbox, spec: &PluginSpec, limits: &Limits) -> anyhow::Result<PluginSetup> {
-    let plugin = match &spec.source {
-        PluginSource::Reference(reference) => catalog::load(sandbox, reference, limits).await?,
-        PluginSource::Loaded(plugin) => plugin.clone(),
-    };
+pub struct Loader<'a> {
+    pub sandbox: &'a Sandbox,
+    pub parameters: Parameters,
+    /// The private addresses that a shared file's reference may reach.
+    pub allow_private: &'a [String],
+}
+
+impl Loader<'_> {
+    pub async fn load(&self, spec: &PluginSpec, limits: &Limits) -> anyhow::Result<PluginSetup> {
+        let (plugin, source, is_bundled) = match &spec.source {
+            PluginSource::Reference(reference) => {
+                let is_bundled = catalog::bundled(&reference.text).is_some();
+                let source = if is_bundled { "bundled".into() } else { reference.text.clone() };
+                (self.fetch(reference, limits).await?, source, is_bundled)
+            }
+            PluginSource::Loaded(plugin) => (plugin.clone(), "stored".into(), false),
+        };
+        // A tenant pays for its policies' questions as for its goal's, and a replay asks no model.
+        let is_stored = matches!(spec.source, PluginSource::Loaded(_));
+        let may_ask_model = plugin.kind() == PluginKind::Goal || is_bundled || is_stored;
+        let settings = settings(&plugin.manifest, spec, &self.parameters).await?;
+        Ok(PluginSetup { plugin, settings, monitor: spec.monitor, may_ask_model, source })
+    }
+
+    async fn fetch(&self, Given { text: reference, by }: &Given, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
+        if *by == Author::Operator {
+            return catalog::load(self.sandbox, reference, limits).await;
+        }
+        let mut grants = Grants::default();
+        for origin in self.allow_private {
+            grants.allow_private([origin.parse().map_err(Error::msg)?]);
+        }
+        catalog::load_shared(self.sandbox, reference, limits, grants).await
+    }
+
+    pub async fn load_policies(&self, specs: &PolicySpecs, limits: &Limits) -> anyhow::Result<Vec<PluginSetup>> {
+        let mut policies = Vec::new();
+        for spec in &specs.list {
+            policies.push(self.load(spec, limits).await?);
+        }
+        for PolicySetting { policy: name, key, text } in &specs.settings {
+            for policy in named(&mut policies, name, "a setting")? {
+                let given = Author::Operator.gives(text);
+                let value = typed(&policy.plugin.manifest, key, &given, &self.parameters).await?;
+                policy.settings.insert(key.clone(), value);
+            }
+        }
+        for name in &specs.model_users {
+            for policy in named(&mut policies, name, "leave to ask the model")? {
+                policy.may_ask_model = true;
+            }
+        }
+        Ok(policies)
+    }
+}
+
+fn named<'a>(policies: &'a mut [PluginSetup], name: &str, what: &str) -> anyhow::Result<Vec<&'a mut PluginSetup>> {
+    ensure!(
+        policies.iter().any(|policy| policy.name() == name),
+        "{what} is given for {name}, which is no policy of this run; {}",
+        suggest(name, policies.iter().map(PluginSetup::name))
+    );
+    Ok(policies.iter_mut().filter(|policy| policy.name() == name).collect())
+}
+
+pub async fn settings(
+    manifest: &Manifest,
+    spec: &PluginSpec,
+    parameters: &Parameters,
+) -> anyhow::Result<Map<String, Value>> {
     let mut settings = Map::new();
     for (key, setting) in &spec.settings {
-        let value = match setting {
-            Setting::Json(value) => value.clone(),
-            Setting::Text(given) => typed(&plugin.manifest, key, given).await?,
+        let value = match setting.clone() {
+            Setting::Json(mut value) => parameters.fill_json(&mut value).map(|()| value)?,
+            Setting::Text(given) => typed(manifest, key, &given, parameters).await?,
         };
         settings.insert(key.clone(), value);
     }
-    Ok(PluginSetup { plugin, settings, monitor: spec.monitor })
+    Ok(settings)
 }
 
-pub async fn load_policies(
-    sandbox: &Sandbox,
-    specs: &PolicySpecs,
-    limits: &Limits,
-) -> anyhow::Result<Vec<PluginSetup>> {
-    let mut policies = Vec::new();
-    for spec in &specs.list {
-        policies.push(load(sandbox, spec, limits).await?);
+async fn typed(manifest: &Manifest, key: &str, given: &Given, parameters: &Parameters) -> anyhow::Result<Value> {
+    // A number gets its type after it is filled in, and a list before, so that a value cannot add to it.
+    if manifest.is_typed(key) && !manifest.is_structured(key) {
+        return manifest.setting_from_text(key, &parameters.fill(&given.text)?);
     }
-    for PolicySetting { policy: name, key, text } in &specs.settings {
-        ensure!(
-            policies.iter().any(|policy| policy.name() == name),
-            "a setting is given for {name}, which is no policy of this run; {}",
-            suggest(name, policies.iter().map(PluginSetup::name))
-        );
-        for policy in policies.iter_mut().filter(|policy| policy.name() == name) {
-            let value = typed(&policy.plugin.manifest, key, &Author::Operator.gives(text)).await?;
-            policy.settings.insert(key.clone(), value);
-        }
-    }
-    Ok(policies)
+    let mut value = parsed(manifest, key, given).await?;
+    parameters.fill_json(&mut value)?;
+    Ok(value)
 }
 
 /// From the operator, a list or an object may be `@FILE`. Nobody else's text leads to a file.
-async fn typed(manifest: &Manifest, key: &str, Given { text, by }: &Given) -> anyhow::Result<Value> {
+async fn parsed(manifest: &Manifest, key: &str, Given { text, by }: &Given) -> anyhow::Result<Value> {
     let file = text.strip_prefix('@');
     if *by != Author::Operator && (file.is_some() || !manifest.is_typed(key)) {
         return Ok(text.as_str().into());

@@ -18,6 +18,8 @@ pub enum Author {
     /// A run file, which may have come from anyone.
     SharedFile,
     Tenant,
+    /// A value from a row, or from whoever calls a tool.
+    Parameter,
 }
 
 #[derive(Clone)]
@@ -42,7 +44,7 @@ pub enum Setting {
 #[derive(Clone)]
 pub enum PluginSource {
     /// A bundled name, a path or an `oci://` reference.
-    Reference(String),
+    Reference(Given),
     /// From a server's store, or from a trace.
     Loaded(Arc<Plugin>),
 }
@@ -58,7 +60,11 @@ pub struct PluginSpec {
 
 impl PluginSpec {
     pub fn named(reference: impl Into<String>) -> Self {
-        Self { source: PluginSource::Reference(reference.into()), settings: Vec::new(), monitor: false }
+        Self::given(Author::Operator.gives(reference))
+    }
+
+    pub fn given(reference: Given) -> Self {
+        Self { source: PluginSource::Reference(reference), settings: Vec::new(), monitor: false }
     }
 
     pub fn loaded(plugin: Arc<Plugin>, settings: Map<String, Value>, monitor: bool) -> Self {
@@ -83,6 +89,8 @@ pub struct PolicySetting {
 pub struct PolicySpecs {
     pub list: Vec<PluginSpec>,
     pub settings: Vec<PolicySetting>,
+    /// The names of those that the operator lets ask the model.
+    pub model_users: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -112,12 +120,16 @@ pub struct FileSpec {
     pub login: Option<PathBuf>,
     pub save_login: Option<PathBuf>,
     pub trace: Option<PathBuf>,
+    /// The goal's memory.
+    pub recipe: Option<PathBuf>,
 }
 
 #[derive(Clone)]
 pub struct RunSpec {
     pub goal: PluginSpec,
     pub url: Given,
+    /// Values for `{{name}}` in the URL and in settings.
+    pub parameters: Vec<(String, String)>,
     pub policies: PolicySpecs,
     pub allow: Vec<Given>,
     /// The operator's alone.
@@ -139,6 +151,7 @@ impl RunSpec {
         Self {
             goal,
             url,
+            parameters: Vec::new(),
             policies: PolicySpecs::default(),
             allow: Vec::new(),
             allow_private: Vec::new(),

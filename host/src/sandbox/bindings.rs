@@ -19,22 +19,46 @@ mod policy {
         world: "policy-plugin",
         imports: { default: async | trappable },
         exports: { default: async },
-        with: { "bucle:plugin/browser": super::browser, "bucle:plugin/run": super::run },
+        with: {
+            "bucle:plugin/browser": super::browser,
+            "bucle:plugin/run": super::run,
+            "bucle:plugin/memory": super::memory,
+            "bucle:plugin/model": super::model,
+        },
     });
 }
 
-pub use goal::bucle::plugin::{browser, downloads, inputs, model, records, run};
+mod outflow_policy {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "outflow-policy-plugin",
+        imports: { default: async | trappable },
+        exports: { default: async },
+        with: {
+            "bucle:plugin/browser": super::browser,
+            "bucle:plugin/run": super::run,
+            "bucle:plugin/memory": super::memory,
+            "bucle:plugin/model": super::model,
+            "bucle:plugin/oversight": super::oversight,
+            "bucle:plugin/verdicts": super::verdicts,
+        },
+    });
+}
+
+pub use goal::bucle::plugin::{browser, downloads, inputs, memory, model, parameters, records, run};
 pub use goal::{GoalPlugin, GoalPluginPre};
-pub use policy::bucle::plugin::verdicts;
+pub use outflow_policy::bucle::plugin::outflows;
+pub use outflow_policy::{OutflowPolicyPlugin, OutflowPolicyPluginPre};
+pub use policy::bucle::plugin::{oversight, verdicts};
 pub use policy::{PolicyPlugin, PolicyPluginPre};
 
-/// For goals and for policies. A policy that imports the model does not link.
+/// For goals and for policies. A policy that imports records or downloads does not link.
 pub fn linkers(engine: &Engine) -> wasmtime::Result<(Linker<Guest>, Linker<Guest>)> {
     let mut for_goals = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut for_goals)?;
     let mut for_policies = for_goals.clone();
     GoalPlugin::add_to_linker::<_, HasSelf<_>>(&mut for_goals, |guest| guest)?;
-    PolicyPlugin::add_to_linker::<_, HasSelf<_>>(&mut for_policies, |guest| guest)?;
+    OutflowPolicyPlugin::add_to_linker::<_, HasSelf<_>>(&mut for_policies, |guest| guest)?;
     Ok((for_goals, for_policies))
 }
 

@@ -1,10 +1,10 @@
 //! Calls into a plugin, each within its limits.
 
-use super::bindings::{GoalPlugin, PolicyPlugin};
+use super::bindings::{GoalPlugin, OutflowPolicyPlugin, PolicyPlugin};
 use super::guest::Guest;
 use super::imports::PageHandle;
 use super::{Linked, Plugin, PluginError, RunAccess};
-use crate::domain::{Action, Limit, Limits, Verdict};
+use crate::domain::{Action, Limit, Limits, Outflow, Verdict};
 use crate::text::one_line;
 use serde_json::{Map, Value};
 use std::{sync::Arc, time::Duration};
@@ -14,6 +14,7 @@ use wasmtime::{Store, UpdateDeadline};
 enum Exports {
     Goal(GoalPlugin),
     Policy(PolicyPlugin),
+    OutflowPolicy(OutflowPolicyPlugin),
 }
 
 /// What a plugin left behind since the last look.
@@ -44,6 +45,23 @@ macro_rules! limited {
     }};
 }
 
+/// Calls a function of `lifecycle`, for which each world has a type of its own.
+macro_rules! lifecycle {
+    ($instance:ident, $exports:expr, $function:ident($($argument:expr)?)) => {
+        match $exports {
+            Exports::Goal(world) => {
+                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
+            }
+            Exports::Policy(world) => {
+                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
+            }
+            Exports::OutflowPolicy(world) => {
+                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
+            }
+        }
+    };
+}
+
 fn failed(message: String) -> PluginError {
     PluginError::Failed(one_line(&message, 2000))
 }
@@ -58,6 +76,7 @@ impl Instance {
         let engine = match linked {
             Linked::Goal(goal) => goal.engine(),
             Linked::Policy(policy) => policy.engine(),
+            Linked::OutflowPolicy(policy) => policy.engine(),
         };
         let mut store = Store::new(engine, Guest::new(limits, seed));
         store.limiter(|guest| guest);
@@ -109,25 +128,23 @@ impl Instance {
         match self.linked.clone() {
             Linked::Goal(goal) => limited!(self, goal.instantiate_async(&mut self.store)).map(Exports::Goal),
             Linked::Policy(policy) => limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::Policy),
+            Linked::OutflowPolicy(policy) => {
+                limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::OutflowPolicy)
+            }
         }
     }
 
     pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, PluginError> {
         let mut this = Self::of(linked, limits, "");
         this.replay_clock(Some(Vec::new()));
-        match this.instantiate().await? {
-            Exports::Goal(goal) => limited!(this, goal.bucle_plugin_lifecycle().call_describe(&mut this.store)),
-            Exports::Policy(policy) => limited!(this, policy.bucle_plugin_lifecycle().call_describe(&mut this.store)),
-        }
+        let exports = this.instantiate().await?;
+        lifecycle!(this, &exports, call_describe())
     }
 
     pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), PluginError> {
         let json = serde_json::to_string(settings).unwrap_or_default();
         let exports = self.instantiate().await?;
-        let accepted = match &exports {
-            Exports::Goal(goal) => limited!(self, goal.bucle_plugin_lifecycle().call_configure(&mut self.store, &json)),
-            Exports::Policy(it) => limited!(self, it.bucle_plugin_lifecycle().call_configure(&mut self.store, &json)),
-        };
+        let accepted = lifecycle!(self, &exports, call_configure(&json));
         self.exports = Some(exports);
         accepted?.map_err(failed)
     }
@@ -154,11 +171,32 @@ impl Instance {
     }
 
     pub async fn check(&mut self, access: Arc<dyn RunAccess>, action: &Action) -> Result<Verdict, PluginError> {
-        let Some(Exports::Policy(policy)) = self.exports.take() else { return Err(failed("it is no policy".into())) };
         self.store.data_mut().step.access = Some(access);
         let page = self.lend_for_call(PageHandle)?;
         let action = self.lend_for_call(action.clone())?;
-        let verdict = limited!(self, policy.bucle_plugin_policy().call_check(&mut self.store, page, action))?;
+        let verdict = match self.exports.take() {
+            Some(Exports::Policy(world)) => {
+                limited!(self, world.bucle_plugin_policy().call_check(&mut self.store, page, action))?
+            }
+            Some(Exports::OutflowPolicy(world)) => {
+                limited!(self, world.bucle_plugin_policy().call_check(&mut self.store, page, action))?
+            }
+            _ => return Err(failed("it is no policy".into())),
+        };
+        Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
+    }
+
+    pub async fn check_outflow(
+        &mut self,
+        access: Arc<dyn RunAccess>,
+        outflow: &Outflow,
+    ) -> Result<Verdict, PluginError> {
+        let Some(Exports::OutflowPolicy(world)) = self.exports.take() else {
+            return Err(failed("it judges no outflows".into()));
+        };
+        self.store.data_mut().step.access = Some(access);
+        let outflow = self.lend_for_call(outflow.clone())?;
+        let verdict = limited!(self, world.bucle_plugin_outflow_policy().call_check_outflow(&mut self.store, outflow))?;
         Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
     }
 }

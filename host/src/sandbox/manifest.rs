@@ -1,5 +1,6 @@
 //! What a plugin says of itself, and settings measured against that.
 
+use crate::domain::OutflowKind;
 use crate::text::{clip, one_line, suggest};
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -20,10 +21,16 @@ pub struct Manifest {
     /// For a policy, the kinds of action that it understands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub actions: Vec<String>,
+    /// For a policy, whether other kinds of action pass unasked. Otherwise they are denied.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignores_other_actions: bool,
+    /// For a policy, the kinds of outflow that it judges.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outflows: Vec<OutflowKind>,
     /// For a goal, a step limit below the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_steps: Option<u32>,
-    /// For a goal, whether it cannot run without a model.
+    /// Whether it cannot run without a model.
     #[serde(default)]
     pub needs_model: bool,
 }

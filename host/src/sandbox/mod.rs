@@ -11,7 +11,7 @@ mod instance;
 mod manifest;
 mod wasi;
 
-pub use access::{NO_MODEL, RunAccess};
+pub use access::{NO_MODEL, Refusable, RunAccess};
 pub use cache::default_cache_folder;
 pub use error::PluginError;
 pub use instance::{CallRecord, Instance};
@@ -20,7 +20,7 @@ pub use manifest::Manifest;
 use crate::domain::{Limit, Limits, Message, Size, sha256};
 use crate::files::blocking;
 use anyhow::{Context, anyhow, bail};
-use bindings::{GoalPluginPre, PolicyPluginPre};
+use bindings::{GoalPluginPre, OutflowPolicyPluginPre, PolicyPluginPre};
 use cache::Cache;
 use guest::Guest;
 use serde::Serialize;
@@ -49,6 +49,7 @@ impl std::fmt::Display for PluginKind {
 enum Linked {
     Goal(GoalPluginPre<Guest>),
     Policy(PolicyPluginPre<Guest>),
+    OutflowPolicy(OutflowPolicyPluginPre<Guest>),
 }
 
 /// A compiled and linked plugin.
@@ -68,7 +69,7 @@ impl Plugin {
     pub fn kind(&self) -> PluginKind {
         match self.linked {
             Linked::Goal(_) => PluginKind::Goal,
-            Linked::Policy(_) => PluginKind::Policy,
+            Linked::Policy(_) | Linked::OutflowPolicy(_) => PluginKind::Policy,
         }
     }
 }
@@ -154,8 +155,12 @@ impl Sandbox {
                 format!("it imports something that this host does not offer a {world}; it may need a newer Bucle");
             linker.instantiate_pre(&component).map_err(|error| anyhow!("{hint} ({error:#})"))
         };
+        let judges_outflows = exported("bucle:plugin/outflow-policy@");
         let linked = match (exported("bucle:plugin/goal@"), exported("bucle:plugin/policy@")) {
             (true, false) => Linked::Goal(GoalPluginPre::new(link(&self.linkers.0, PluginKind::Goal)?)?),
+            (false, true) if judges_outflows => {
+                Linked::OutflowPolicy(OutflowPolicyPluginPre::new(link(&self.linkers.1, PluginKind::Policy)?)?)
+            }
             (false, true) => Linked::Policy(PolicyPluginPre::new(link(&self.linkers.1, PluginKind::Policy)?)?),
             _ => {
                 bail!("it was built for another world: it must export either bucle:plugin/goal or bucle:plugin/policy")
@@ -163,6 +168,9 @@ impl Sandbox {
         };
         let described = Instance::describe(&linked, limits).await.map_err(|error| error.said_of("it"))?;
         let manifest = Manifest::parse(&described)?;
+        if !manifest.outflows.is_empty() && !matches!(linked, Linked::OutflowPolicy(_)) {
+            bail!("its manifest lists `outflows`, and it does not export bucle:plugin/outflow-policy");
+        }
         let abilities = bindings::abilities(&component);
         Ok(Arc::new(Plugin { bytes, digest: format!("sha256:{hash}"), manifest, imports, exports, abilities, linked }))
     }

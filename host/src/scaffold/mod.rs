@@ -51,7 +51,7 @@ fn files(kind: PluginKind, language: Language) -> Files {
             let source = if kind == PluginKind::Goal { template!("rust/goal.rs") } else { template!("rust/policy.rs") };
             let project = [("Cargo.toml", template!("rust/manifest.toml")), ("src/lib.rs", source)];
             let sdk = files!("sdk" => "sdk/src/": "action.rs", "bindings.rs", "chat.rs", "error.rs", "glue.rs", "lib.rs",
-                "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
+                "memory.rs", "outflow.rs", "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
             project
                 .into_iter()
                 .chain(sdk)

@@ -39,11 +39,11 @@ impl RunProgress {
         match &entry.event {
             Event::Reply { reply, .. } => self.usage.add(&reply.usage),
             Event::Answer { answer: Answer::Overview(page), .. } => self.url = Some(page.url.clone()),
-            Event::Escalation { summary, origin, why } => {
+            Event::Escalation { summary, origin, why, number } => {
                 let action = summary.clone();
                 let origin = origin.clone();
                 let why = why.clone();
-                self.escalation = Some(Escalation { step: entry.step, action, origin, why });
+                self.escalation = Some(Escalation { step: entry.step, number: *number, action, origin, why });
                 self.decision = None;
             }
             Event::Approval { .. } => self.escalation = None,
@@ -145,8 +145,12 @@ impl ActiveRun {
             return (earlier.clone(), Usage::default());
         }
         if progress.entries() > 0 {
-            let end =
-                Entry { at_ms: progress.at_ms, step: progress.steps, event: Event::End { outcome: outcome.clone() } };
+            let end = Entry {
+                at_ms: progress.at_ms,
+                step: progress.steps,
+                is_withheld: false,
+                event: Event::End { outcome: outcome.clone() },
+            };
             // With a full disk the trace stays without its ending, and still opens.
             let _ = self
                 .append(progress, &end)

@@ -14,6 +14,7 @@ pub fn for_tenants(fix: &Fix) -> String {
         Fix::LetSecretIntoAnyField { name } => format!("storing {name} with `any_field` would allow it"),
         Fix::ReuseDownloads | Fix::ProvideUpload => "a run on this server has no files".into(),
         Fix::SetUpModel
+        | Fix::LetPolicyAskModel { .. }
         | Fix::CheckModelKey
         | Fix::CheckModelAddress
         | Fix::GiveModelPrices

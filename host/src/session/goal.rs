@@ -1,36 +1,37 @@
 //! The driver that lets a goal choose each action.
 
 use super::Session;
-use crate::domain::{Code, Ending, Fix, Limit, Message, Outcome};
+use crate::domain::{Caller, Code, Ending, Fix, Limit, Message, Outcome};
 use crate::sandbox::{NO_MODEL, PluginError};
 use std::convert::Infallible;
 
 /// Runs the session's goal to an ending. `interruption` ends it early, with whatever it resolves to.
 pub async fn drive_goal(session: Session, interruption: impl Future<Output = Ending>) -> Outcome {
-    let timeout = session.plan.limits.timeout;
+    let timeout = session.plan().limits.timeout;
     let ending = tokio::select! {
         biased;
         ending = interruption => ending,
         () = tokio::time::sleep(timeout.0) => {
             Code::Timeout.because(Message::at_limit(format!("the run took its {timeout}"), Limit::Timeout))
         }
+        ending = session.halted() => ending,
         Err(ending) = take_steps(&session) => ending,
     };
     session.finish(ending).await
 }
 
 async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
-    const SLOT: usize = 0;
-    let Session { plan, seam } = session;
-    let mut goal = plan.start_plugins(seam.clock(SLOT).await).await?;
+    let parts = &session.parts;
+    let plan = session.plan();
+    let mut goal = plan.start_plugins(parts.counsel.clock(&Caller::GOAL)).await?;
     session.start().await?;
-    seam.record_call(SLOT, &plan.goal, goal.take_record()).await?;
+    parts.record_call(&Caller::GOAL, &plan.goal, goal.take_record()).await?;
 
     for _ in 0..plan.limits.max_steps.0 {
         session.begin_step().await?;
-        goal.replay_clock(seam.clock(SLOT).await);
-        let proposed = goal.step(seam.clone()).await;
-        seam.record_call(SLOT, &plan.goal, goal.take_record()).await?;
+        goal.replay_clock(parts.counsel.clock(&Caller::GOAL));
+        let proposed = goal.step(session.access.clone()).await;
+        parts.record_call(&Caller::GOAL, &plan.goal, goal.take_record()).await?;
         let action = proposed.map_err(|error| ending_for(error, plan.goal.name()))?;
         session.propose(action).await?;
     }

@@ -1,15 +1,17 @@
 //! The stage of a real run: a browser context, a model and the guards.
 
-use super::stage::{Closing, Stage};
+use super::stage::{Closing, Counsel, Stage};
 use crate::browser::{BrowserSupply, Context, ContextOptions, Login};
 use crate::domain::{
-    Action, Answer, Code, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot, Wording,
+    Action, Answer, Caller, Code, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot, Usage,
+    Wording,
 };
-use crate::files::blocking;
+use crate::files::{blocking, replace_file};
 use crate::guard;
 use crate::model::{Budget, Model};
 use crate::sandbox::{NO_MODEL, Sandbox};
 use std::{path::PathBuf, sync::Arc};
+use tokio::sync::Mutex;
 use url::Url;
 
 /// Asks a person. The run stops waiting when its time for that is up.
@@ -22,24 +24,22 @@ pub struct LiveSetup {
     pub url: Url,
     pub browser: BrowserSupply,
     pub options: ContextOptions,
-    pub model: Option<Model>,
     /// Reads downloads.
     pub sandbox: Sandbox,
-    pub approver: Option<Box<dyn Approver>>,
     pub wording: Wording,
     pub login: Option<Login>,
     pub save_login: Option<PathBuf>,
+    pub recipe: Option<PathBuf>,
 }
 
 pub struct Live {
     setup: LiveSetup,
-    budget: Budget,
     context: Option<Context>,
 }
 
 impl Live {
     pub fn new(setup: LiveSetup) -> Self {
-        Self { budget: Budget::new(&setup.options.limits), setup, context: None }
+        Self { setup, context: None }
     }
 
     fn context(&mut self) -> Result<&mut Context, Ending> {
@@ -52,6 +52,15 @@ async fn save_login(context: &Context, path: PathBuf) -> Result<(), Ending> {
     blocking(move || login.write(&path))
         .await
         .map_err(|error| Code::Interrupted.because(error))
+}
+
+async fn save_recipe(content: String, path: PathBuf) -> Result<(), Ending> {
+    blocking(move || {
+        replace_file(&path, content.as_bytes()).map_err(|error| {
+            Code::Interrupted.because(format!("the job was done, but {} cannot be saved: {error}", path.display()))
+        })
+    })
+    .await
 }
 
 #[async_trait::async_trait]
@@ -82,18 +91,6 @@ impl Stage for Live {
         self.context()?.screenshot(shot).await
     }
 
-    async fn ask_model(&mut self, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
-        let model = self.setup.model.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
-        model.ask(prompt, images, &self.setup.options.limits, &self.budget).await
-    }
-
-    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
-        match &mut self.setup.approver {
-            Some(approver) => approver.approve(escalation).await,
-            None => Ok(false),
-        }
-    }
-
     fn admit(&self, action: &Action) -> Result<(), Failure> {
         guard::admit(action, &self.setup.options.grants, &self.setup.options.secrets)
     }
@@ -102,20 +99,64 @@ impl Stage for Live {
         self.context()?.perform(action).await
     }
 
-    async fn close(&mut self, ending: &mut Ending) -> Closing {
-        let mut closing = Closing { usage: self.budget.spent(), ..Closing::default() };
+    async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing {
+        let mut closing = Closing::default();
         let Some(context) = self.context.take() else { return closing };
         closing.final_url = context.url();
         closing.network_guard = Some(context.network_guard().into());
-        // A run that failed may have been logged out, and must not replace a login that works.
-        if let (Some(path), Code::Done) = (self.setup.save_login.clone(), ending.code)
-            && let Err(fault) = save_login(&context, path).await
-        {
+        let saving = async {
+            // A run that failed must not replace a login or a recipe that works.
+            if ending.code != Code::Done {
+                return Ok(());
+            }
+            if let Some(path) = self.setup.save_login.clone() {
+                save_login(&context, path).await?;
+            }
+            if let Some((content, path)) = recipe.zip(self.setup.recipe.clone()) {
+                save_recipe(content, path).await?;
+                closing.has_saved_recipe = true;
+            }
+            Ok::<(), Ending>(())
+        };
+        if let Err(fault) = saving.await {
             ending.code = fault.code;
             ending.verified = false;
             ending.message = fault.message;
         }
         closing.downloads = context.close().await;
         closing
+    }
+}
+
+pub struct LiveCounsel {
+    model: Option<Model>,
+    limits: Limits,
+    /// The goal and the policies share it.
+    budget: Budget,
+    approver: Option<Mutex<Box<dyn Approver>>>,
+}
+
+impl LiveCounsel {
+    pub fn new(model: Option<Model>, limits: &Limits, approver: Option<Box<dyn Approver>>) -> Self {
+        Self { model, limits: limits.clone(), budget: Budget::new(limits), approver: approver.map(Mutex::new) }
+    }
+}
+
+#[async_trait::async_trait]
+impl Counsel for LiveCounsel {
+    async fn ask_model(&self, _: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
+        let model = self.model.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
+        model.ask(prompt, images, &self.limits, &self.budget).await
+    }
+
+    async fn approve(&self, escalation: &Escalation, _: Option<&str>) -> Result<bool, Ending> {
+        match &self.approver {
+            Some(approver) => approver.lock().await.approve(escalation).await,
+            None => Ok(false),
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        self.budget.spent()
     }
 }

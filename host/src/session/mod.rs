@@ -1,70 +1,171 @@
 //! One run in progress. A driver looks at the page and proposes actions; everything else happens here, so no driver
 //! can go round the policies, the guards, the history or the trace.
 
+mod access;
 mod goal;
 mod history;
 mod judge;
 mod live;
+mod log;
+mod outcome;
+mod parts;
 mod plan;
 mod recorder;
+mod requests;
 mod resolve;
 mod seam;
 mod stage;
 
 pub use goal::drive_goal;
-pub use live::{Approver, Live, LiveSetup};
+pub use live::{Approver, Live, LiveCounsel, LiveSetup};
 pub use plan::{Plan, PluginSetup, Rules};
 pub use recorder::{Recorder, TraceRecorder};
-pub use stage::{Closing, Stage};
+pub use stage::{Closing, Counsel, PastRequest, Stage};
 
-use crate::domain::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, Verb};
+use crate::browser::HeldRequest;
+use crate::domain::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, OutflowKind, RecipeUse, Verb};
+use access::DriverAccess;
+use judge::Judge;
+use log::{EventLog, LogScreen};
+use parts::SessionParts;
+use requests::RequestDesk;
 use seam::Seam;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
+use tokio::sync::mpsc;
+
+/// What a session acts in.
+pub struct Surroundings {
+    pub stage: Box<dyn Stage>,
+    pub counsel: Box<dyn Counsel>,
+    /// Where the browser's requests arrive, if policies judge them.
+    pub requests: Option<mpsc::Receiver<HeldRequest>>,
+}
 
 /// Any method's error is the run's ending, success included. Pass it to [`Session::finish`].
 pub struct Session {
-    plan: Arc<Plan>,
-    seam: Arc<Seam>,
+    parts: Arc<SessionParts>,
+    judge: Arc<Judge>,
+    access: Arc<DriverAccess>,
+    requests: RequestDesk,
+    remembered_steps: AtomicU32,
 }
 
 impl Session {
-    pub fn new(plan: Plan, stage: Box<dyn Stage>, recorders: Vec<Box<dyn Recorder>>) -> Self {
+    pub fn new(plan: Plan, surroundings: Surroundings, recorders: Vec<Box<dyn Recorder>>) -> Self {
+        let Surroundings { stage, counsel, requests: arrivals } = surroundings;
         let plan = Arc::new(plan);
-        Self { seam: Arc::new(Seam::new(plan.clone(), stage, recorders)), plan }
+        let log = Arc::new(EventLog::new(plan.masker.clone(), recorders));
+        let seam = Seam::new(plan.clone(), log.clone(), stage);
+        let parts = Arc::new(SessionParts { plan, log, seam, counsel });
+        let judge = Arc::new(Judge::new(parts.clone()));
+        if parts.plan.judges(OutflowKind::Log) {
+            parts.log.screen.get_or_init(|| Arc::downgrade(&judge) as Weak<dyn LogScreen>);
+        }
+        let mut requests = RequestDesk::default();
+        if let Some(arrivals) = arrivals {
+            requests.open(judge.clone(), arrivals);
+        }
+        let access = Arc::new(DriverAccess::new(parts.clone(), judge.clone()));
+        Self { parts, judge, access, requests, remembered_steps: AtomicU32::new(0) }
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.parts.plan
     }
 
     /// Records the run's start, and opens its first page.
-    pub async fn start(&self) -> Result<(), Ending> {
-        self.seam.record(Event::Start(Box::new(self.plan.header()))).await?;
-        self.seam.open_start_page().await
+    pub async fn start(&self) -> Result<Effect, Ending> {
+        self.parts.log.record(Event::Start(Box::new(self.plan().header()))).await?;
+        self.judge_past_requests(false).await?;
+        self.parts.seam.open_start_page().await
     }
 
     /// From here on, questions are answered from a new look at the page.
     pub async fn begin_step(&self) -> Result<(), Ending> {
-        self.seam.begin_step().await
+        let paused = self.requests.pause().await;
+        self.requests.check()?;
+        self.parts.seam.forget_page(self.parts.log.step() + 1).await?;
+        self.judge.begin_step();
+        self.parts.log.begin_step().await?;
+        drop(paused);
+        self.judge_past_requests(true).await
     }
 
     /// Takes an action past the policies and the guards, performs it if they let it, and tells what came of it.
     pub async fn propose(&self, proposed: Action) -> Result<Effect, Ending> {
-        let action = resolve::resolve(proposed, &self.seam).await?;
-        self.seam.record_proposal(&action).await?;
+        let seam = &self.parts.seam;
+        let guessed = self.plan().guesses.guessed_by(&proposed).map(str::to_owned);
+        let action = resolve::resolve(proposed, seam).await?;
+        seam.record_proposal(&action).await?;
+        if let Some(name) = guessed {
+            return Err(Code::Halted.because(format!("{GUESSED} {name}, which the goal was never given")));
+        }
         let started = Instant::now();
-        let refusal = judge::judge(&self.plan, &self.seam, &action).await?;
-        let effect = match (refusal, &action.verb) {
-            (Some(refusal), _) => refusal.into(),
-            (None, Verb::Done { output, verified }) => {
+        let verdict = self.judge.judge_action(&action).await;
+        self.judge_past_requests(false).await?;
+        self.requests.check()?;
+        let effect = match (verdict?, &action.verb) {
+            (Err(refusal), _) => self.told_of_refusal(&action, refusal),
+            (Ok(()), Verb::Done { output, verified }) => {
+                self.count_if_remembered(&action);
                 return Err(Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") });
             }
-            (None, Verb::GiveUp { why }) => return Err(Code::GaveUp.because(why.as_str())),
-            (None, Verb::Skip { why }) => Failure::new(FailureCode::NoAction, why.as_str()).into(),
-            (None, _) => self.seam.perform(&action).await?,
+            (Ok(()), Verb::GiveUp { why }) => return Err(Code::GaveUp.because(why.as_str())),
+            (Ok(()), Verb::Skip { why }) => Failure::new(FailureCode::NoAction, why.as_str()).into(),
+            (Ok(()), _) => seam.perform(&action).await?,
         };
-        self.seam.conclude(&action, effect, started.elapsed()).await
+        if effect.failure.is_none() {
+            self.count_if_remembered(&action);
+        }
+        seam.conclude(&action, effect, started.elapsed()).await
+    }
+
+    /// A policy may quote the action. Masking the goal's own words would tell it that they are a secret.
+    fn told_of_refusal(&self, action: &Action, refusal: Failure) -> Effect {
+        let is_own_word = !self.plan().masker.find(&serde_json::json!(action.verb).to_string()).is_empty();
+        if is_own_word { refusal.into() } else { self.parts.seam.masked(refusal.into()) }
+    }
+
+    fn count_if_remembered(&self, action: &Action) {
+        self.remembered_steps.fetch_add(action.is_remembered.into(), Ordering::Relaxed);
+    }
+
+    async fn judge_past_requests(&self, until_proposal: bool) -> Result<(), Ending> {
+        for request in self.parts.counsel.take_past_requests(until_proposal) {
+            // What came of the verdict is in the recorded effect.
+            let _ = self.judge.judge_numbered(request).await?;
+        }
+        Ok(())
+    }
+
+    /// Resolves when a verdict on a request ends the run, which can be at any time.
+    pub async fn halted(&self) -> Ending {
+        self.requests.ended().await
     }
 
     /// Lets go of the browser, and records the ending.
-    pub async fn finish(self, ending: Ending) -> Outcome {
-        self.seam.finish(ending).await
+    pub async fn finish(mut self, mut ending: Ending) -> Outcome {
+        self.requests.close().await;
+        if let (Code::Done, Err(halt)) = (ending.code, self.requests.check()) {
+            ending = halt;
+        }
+        let closing = self.parts.seam.close(&mut ending, self.access.changed_recipe()).await;
+        let recipe = RecipeUse { steps: self.remembered_steps.into_inner(), saved: closing.has_saved_recipe };
+        let outcome = Outcome {
+            final_url: closing.final_url,
+            steps: self.parts.log.step(),
+            usage: self.parts.counsel.usage(),
+            downloads: closing.downloads,
+            network_guard: closing.network_guard,
+            refused: self.judge.refused(),
+            recipe: self.parts.plan.provided.recipe.is_some().then_some(recipe),
+            ..ending.worded(self.parts.plan.wording).into()
+        };
+        outcome::record(&self.parts, outcome).await
     }
 }
+
+/// How the message of a run that was halted for a guess at a secret begins.
+pub const GUESSED: &str = "the action spells out the secret";

@@ -1,7 +1,7 @@
 //! What is settled before a run begins.
 
-use crate::domain::{Code, Ending, Fix, Header, Limits, Message, PluginUse, Provided, Wording};
-use crate::guard::Masker;
+use crate::domain::{Code, Ending, Fix, Header, Limits, Message, OutflowKind, PluginUse, Provided, Wording};
+use crate::guard::{GuessGuard, Masker};
 use crate::sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
 use serde_json::{Map, Value};
 use std::sync::Arc;
@@ -14,6 +14,9 @@ pub struct PluginSetup {
     pub settings: Map<String, Value>,
     /// For a policy: its verdicts are recorded, and not enforced.
     pub monitor: bool,
+    pub may_ask_model: bool,
+    /// Where it came from, as the operator would name it.
+    pub source: String,
 }
 
 impl PluginSetup {
@@ -46,17 +49,14 @@ impl PluginSetup {
         }
     }
 
-    fn for_header(&self, masker: &Masker) -> PluginUse {
-        let mut settings = self.settings.clone();
-        for value in settings.values_mut() {
-            masker.mask_json(value);
-        }
+    fn for_header(&self) -> PluginUse {
         PluginUse {
             name: self.name().into(),
             version: self.plugin.manifest.version.clone(),
             digest: self.plugin.digest.clone(),
-            settings,
+            settings: self.settings.clone(),
             monitor: self.monitor,
+            may_ask_model: self.may_ask_model,
         }
     }
 }
@@ -76,6 +76,7 @@ pub struct Plan {
     pub limits: Limits,
     pub provided: Provided,
     pub masker: Masker,
+    pub guesses: GuessGuard,
     /// Every guest's randomness derives from this.
     pub seed: String,
     /// Takes a screenshot in steps where the goal takes none, for people to look at.
@@ -88,26 +89,50 @@ impl Plan {
     /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
     pub async fn start_plugins(&self, goal_clock: Option<Vec<u64>>) -> Result<Instance, Ending> {
         let goal = self.goal.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;
-        if self.goal.plugin.manifest.needs_model && self.provided.model.is_none() {
-            let why = format!("{} needs a model, and {NO_MODEL}", self.goal.name());
-            return Err(Code::Invalid.because(Message::with_fix(why, Fix::SetUpModel)));
+        // With a recipe to follow, it may get by without.
+        if self.provided.recipe.as_ref().is_none_or(String::is_empty) {
+            self.check_model_for(&self.goal)?;
         }
+        self.check_policies().await?;
+        Ok(goal)
+    }
+
+    pub async fn check_policies(&self) -> Result<(), Ending> {
         for policy in &self.policies {
             policy.start(PluginKind::Policy, &self.limits, &self.seed, Some(Vec::new())).await?;
+            self.check_model_for(policy)?;
         }
-        Ok(goal)
+        Ok(())
+    }
+
+    fn check_model_for(&self, setup: &PluginSetup) -> Result<(), Ending> {
+        let name = setup.name();
+        let (lack, fix) = match setup.plugin.manifest.needs_model {
+            true if self.provided.model.is_none() => (NO_MODEL, Fix::SetUpModel),
+            true if !setup.may_ask_model => {
+                ("it has no leave to ask one", Fix::LetPolicyAskModel { policy: name.into() })
+            }
+            _ => return Ok(()),
+        };
+        Err(Code::Invalid.because(Message::with_fix(format!("{name} needs a model, and {lack}"), fix)))
+    }
+
+    /// Whether any policy wants to be asked about outflows of this kind.
+    pub fn judges(&self, kind: OutflowKind) -> bool {
+        self.policies.iter().any(|policy| policy.plugin.manifest.outflows.contains(&kind))
     }
 
     pub(super) fn header(&self) -> Header {
         Header {
             host_version: env!("CARGO_PKG_VERSION").into(),
             started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            url: self.masker.mask_url(&self.url),
-            goal: self.goal.for_header(&self.masker),
-            policies: self.policies.iter().map(|policy| policy.for_header(&self.masker)).collect(),
+            url: self.url.clone(),
+            goal: self.goal.for_header(),
+            policies: self.policies.iter().map(PluginSetup::for_header).collect(),
             limits: self.limits.clone(),
             provided: self.provided.clone(),
             seed: self.seed.clone(),
+            has_requests: self.judges(OutflowKind::Request),
         }
     }
 }

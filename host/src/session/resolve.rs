@@ -3,7 +3,6 @@
 use super::seam::Seam;
 use crate::domain::{Action, Element, Ending, Question, Verb};
 use crate::guard::Chord;
-use crate::sandbox::RunAccess;
 use std::sync::Arc;
 use url::Url;
 

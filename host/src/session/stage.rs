@@ -1,7 +1,8 @@
-//! The world that a run acts in: a browser and a model, or a trace of them.
+//! The world that a run acts in: a browser, a model and a person, or a trace of them.
 
 use crate::domain::{
-    Action, Answer, Attempt, Download, Effect, Ending, Escalation, Failure, Prompt, Question, Reply, Shot, Usage,
+    Action, Answer, Attempt, Caller, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt, Question,
+    Reply, Shot, Usage, Verdict,
 };
 use std::sync::Arc;
 
@@ -9,11 +10,12 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Closing {
     pub final_url: Option<String>,
-    pub usage: Usage,
     pub downloads: Vec<Download>,
     pub network_guard: Option<String>,
+    pub has_saved_recipe: bool,
 }
 
+/// The browser, which does one thing at a time.
 #[async_trait::async_trait]
 pub trait Stage: Send {
     async fn open_start_page(&mut self) -> Result<Effect, Ending>;
@@ -21,19 +23,42 @@ pub trait Stage: Send {
     async fn answer(&mut self, question: &Question) -> Result<Answer, Ending>;
     /// A PNG in base64.
     async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending>;
-    async fn ask_model(&mut self, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending>;
-    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending>;
     /// The host's own guards.
     fn admit(&self, action: &Action) -> Result<(), Failure>;
     async fn perform(&mut self, action: &Action) -> Result<Effect, Ending>;
-    /// Lets go of everything. It may change the ending, if that fails.
-    async fn close(&mut self, ending: &mut Ending) -> Closing;
-
-    /// The clock readings for a plugin's call in this step; none for the real clock.
-    fn clock(&self, _slot: usize) -> Option<Vec<u64>> {
-        None
-    }
+    /// Lets go of everything, and saves `recipe` if the run is done. It may change the ending, if that fails.
+    async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing;
 
     /// Lets a replay put the recorded words into the history, so that new wording changes no prompt.
     fn restore_wording(&self, _attempt: &mut Attempt) {}
+}
+
+/// A request as a trace holds it.
+pub struct PastRequest {
+    pub topic: String,
+    pub request: Arc<PageRequest>,
+    pub origins_read: Vec<String>,
+}
+
+/// The model and the person. They are apart from the stage, since a request is judged while an action is under way.
+#[async_trait::async_trait]
+pub trait Counsel: Send + Sync {
+    async fn ask_model(&self, caller: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending>;
+    async fn approve(&self, escalation: &Escalation, topic: Option<&str>) -> Result<bool, Ending>;
+    fn usage(&self) -> Usage;
+
+    /// The clock readings for a plugin's call in this step; none for the real clock.
+    fn clock(&self, _caller: &Caller) -> Option<Vec<u64>> {
+        None
+    }
+
+    /// In a replay, what a policy said in the recorded run.
+    fn recorded_verdict(&self, _caller: &Caller) -> Option<Verdict> {
+        None
+    }
+
+    /// In a replay, this step's requests that are yet to be judged again: those before its proposal, or all.
+    fn take_past_requests(&self, _until_proposal: bool) -> Vec<PastRequest> {
+        Vec::new()
+    }
 }

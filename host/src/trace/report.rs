@@ -1,7 +1,7 @@
 //! A trace as one HTML file. The templates escape every value, and the page may run no script and load nothing.
 
 use super::{RecordedStep, Trace};
-use crate::domain::{Action, Answer, Event, Rect, Usage};
+use crate::domain::{Action, Answer, Event, Rect, Usage, Verdict};
 use crate::text::clip;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use minijinja::{Environment, value::Serde};
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use std::io::Write;
 
 const RECORDS_SHOWN: usize = 5;
+const VERDICTS_SHOWN: usize = 100;
 /// Beyond this, screenshots are left out, so that a browser can still open the report.
 const MAX_PICTURE_BYTES: usize = 200 << 20;
 
@@ -109,7 +110,7 @@ impl Card {
         match (event, self.exchanges.last_mut()) {
             (Event::Answer { answer: Answer::Overview(page), .. }, _) => self.url = clip(&page.url, 300),
             (Event::Screenshot { shot, file, .. }, _) => self.pictures.push(album.figure(&file, shot.area)),
-            (Event::Prompt { prompt }, _) => {
+            (Event::Prompt { prompt, .. }, _) => {
                 self.exchanges.push(Exchange { prompt: prompt.transcript(), ..Exchange::default() });
             }
             (Event::Reply { reply, .. }, Some(exchange)) => exchange.reply = Some(clip(&reply.text, 50_000)),
@@ -122,12 +123,13 @@ impl Card {
                 }
             }
             (Event::Proposal { action, summary }, _) => self.add_proposal(action, summary),
-            (Event::Verdict { policy, monitor, verdict, .. }, _) => {
-                let text = verdict.to_string();
+            (Event::Verdict { verdict: Verdict::Allow, topic: Some(_), .. }, _) => {}
+            (Event::Verdict { policy, monitor, verdict, topic, .. }, _) if self.verdicts.len() < VERDICTS_SHOWN => {
+                let text = topic.map_or_else(|| verdict.to_string(), |topic| format!("{} · {verdict}", topic.summary));
                 self.verdicts
                     .push(json!({"policy": policy, "monitor": monitor, "rank": verdict.rank(), "text": text}));
             }
-            (Event::Approval { approved }, _) => {
+            (Event::Approval { approved, .. }, _) => {
                 self.approval = Some(if approved { "approved" } else { "not approved" });
             }
             (Event::Intent, _) => self.in_doubt = true,
@@ -174,8 +176,10 @@ pub fn write_report(trace: &Trace, out: &mut dyn Write) -> anyhow::Result<()> {
     let mut album = Album { trace, bytes_shown: 0 };
     let mut steps = trace.steps()?;
     while let Some(step) = steps.next_step()? {
-        if step.number > 0 {
-            let context = json!({"step": Card::of(step, &mut album)});
+        let card = Card::of(step, &mut album);
+        // The start page has a card only if a policy objected to something that it sent.
+        if card.number > 0 || !card.verdicts.is_empty() {
+            let context = json!({"step": card});
             writeln!(out, "{}", templates.get_template("step.html")?.render(Serde(context))?)?;
         }
     }

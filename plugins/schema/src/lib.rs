@@ -1,5 +1,7 @@
 //! JSON Schema checks for the bundled plugins. They run in the sandbox, where a costly schema meets its limits.
 
+mod sense;
+
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
 use bucle_sdk::{Error, Result};
 use serde_json::{Map, Value};
@@ -12,11 +14,12 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Compiles a schema. It can refer to nothing outside itself.
+    /// Compiles a schema. It can refer to nothing outside itself, and has to check something.
     pub fn new(source: Map<String, Value>) -> Result<Self> {
         const LOCATION: &str = "bucle:///schema.json";
         let invalid = |error| Error::new(format!("the schema is not valid: {error:#}"));
-        let source = Value::Object(source);
+        let source = Value::Object(sense::unwrapped(source));
+        sense::check(&source).map_err(|why| Error::new(format!("the schema would not do what it seems to: {why}")))?;
         let mut compiled = Schemas::new();
         let mut compiler = Compiler::new();
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
@@ -25,7 +28,7 @@ impl Schema {
         Ok(Self { source, compiled, root })
     }
 
-    /// The schema as it was given.
+    /// The schema as it was given, without a vendor's wrapper.
     pub fn source(&self) -> &Value {
         &self.source
     }

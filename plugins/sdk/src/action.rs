@@ -193,6 +193,12 @@ impl Action {
         self
     }
 
+    /// Says that the goal took it from its [`memory`](crate::memory). The run's result counts these.
+    pub fn remembered(self) -> Self {
+        self.0.mark_remembered();
+        self
+    }
+
     /// Holds modifiers during a click, such as `Control` or `Control+Shift`.
     pub fn holding(self, keys: &str) -> Self {
         self.0.hold(keys);

@@ -21,6 +21,8 @@ pub mod goal {
         inline: "package bucle:sdk; world goal-part {
             import bucle:plugin/run@1.1.0;
             import bucle:plugin/inputs@1.1.0;
+            import bucle:plugin/parameters@1.1.0;
+            import bucle:plugin/memory@1.1.0;
             import bucle:plugin/downloads@1.1.0;
             import bucle:plugin/records@1.1.0;
             import bucle:plugin/model@1.1.0;
@@ -36,7 +38,11 @@ pub mod goal {
 pub mod policy {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package bucle:sdk; world policy-part { export bucle:plugin/policy@1.1.0; }",
+        inline: "package bucle:sdk; world policy-part {
+            import bucle:plugin/oversight@1.1.0;
+            export bucle:plugin/policy@1.1.0;
+            export bucle:plugin/outflow-policy@1.1.0;
+        }",
         world: "bucle:sdk/policy-part",
         with: { "bucle:plugin/browser@1.1.0": super::browser },
         generate_all,
@@ -45,5 +51,5 @@ pub mod policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, downloads, inputs, model, records, run};
-pub use policy::bucle::plugin::verdicts;
+pub use goal::bucle::plugin::{browser, downloads, inputs, memory, model, parameters, records, run};
+pub use policy::bucle::plugin::{outflows, oversight, verdicts};

@@ -26,7 +26,7 @@ impl Screenshot {
     }
 }
 
-/// A question to the model. For goals only.
+/// A question to the model. A policy needs the operator's leave to ask one.
 #[derive(Debug)]
 pub struct Chat(model::Chat);
 

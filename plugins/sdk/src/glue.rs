@@ -3,9 +3,9 @@
 
 use crate::bindings::goal::exports::bucle::plugin::goal;
 use crate::bindings::lifecycle::exports::bucle::plugin::lifecycle;
-use crate::bindings::policy::exports::bucle::plugin::policy;
-use crate::bindings::{browser, verdicts};
-use crate::{Action, Goal, Page, Policy, Result};
+use crate::bindings::policy::exports::bucle::plugin::{outflow_policy, policy};
+use crate::bindings::{browser, outflows, verdicts};
+use crate::{Action, Goal, Outflow, Page, Policy, Result};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -81,6 +81,9 @@ impl<P: Policy + Package> lifecycle::Guest for PolicyExport<P> {
     fn describe() -> String {
         let mut manifest = describe::<P, P::Settings>();
         manifest["actions"] = json!(P::ACTIONS);
+        manifest["ignores_other_actions"] = json!(P::IGNORES_OTHER_ACTIONS);
+        manifest["outflows"] = json!(P::OUTFLOWS);
+        manifest["needs_model"] = json!(P::NEEDS_MODEL);
         manifest.to_string()
     }
 
@@ -92,5 +95,11 @@ impl<P: Policy + Package> lifecycle::Guest for PolicyExport<P> {
 impl<P: Policy> policy::Guest for PolicyExport<P> {
     fn check(page: &browser::Page, action: &browser::Action) -> Result<verdicts::Verdict, String> {
         with_configured(|policy: &mut P| Ok(policy.check(Page::borrowed(page), Action::borrowed(action))?.0))
+    }
+}
+
+impl<P: Policy> outflow_policy::Guest for PolicyExport<P> {
+    fn check_outflow(outflow: &outflows::Outflow) -> Result<verdicts::Verdict, String> {
+        with_configured(|policy: &mut P| Ok(policy.check_outflow(Outflow::borrowed(outflow))?.0))
     }
 }

@@ -25,6 +25,8 @@ mod chat;
 mod error;
 #[doc(hidden)]
 pub mod glue;
+pub mod memory;
+mod outflow;
 mod page;
 mod plugin;
 pub mod reply;
@@ -34,14 +36,15 @@ mod verdict;
 pub use action::Action;
 pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
+pub use outflow::{Outflow, Request};
 pub use page::{Dialog, Element, LoadState, Page, Rect, Tab};
 pub use plugin::{Goal, NoSettings, Policy};
 pub use verdict::Verdict;
 
 /// What most plugins need.
 pub mod prelude {
-    pub use crate::{Action, Chat, Element, Error, Goal, NoSettings, Page, Policy, Result, Verdict};
-    pub use crate::{export_goal, export_policy, run};
+    pub use crate::{Action, Chat, Element, Error, Goal, NoSettings, Outflow, Page, Policy, Result, Verdict};
+    pub use crate::{export_goal, export_policy, memory, run};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
     pub use serde_json::{Value, json};

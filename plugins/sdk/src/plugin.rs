@@ -1,4 +1,4 @@
-use crate::{Action, Page, Result, Verdict};
+use crate::{Action, Error, Outflow, Page, Result, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 
@@ -22,7 +22,7 @@ pub trait Goal: Default + 'static {
     fn step(&mut self, page: &Page) -> Result<Action>;
 }
 
-/// Judges a goal's actions. Each check gets a fresh value.
+/// Judges a goal's actions, and what leaves a run. Each check gets a fresh value; [`memory`](crate::memory) lasts.
 pub trait Policy: Default + 'static {
     /// What `--policy-set` and run files can set.
     type Settings: DeserializeOwned + JsonSchema;
@@ -30,13 +30,29 @@ pub trait Policy: Default + 'static {
     /// The kinds of action that it understands. The host denies all others, unless this holds `"*"`.
     const ACTIONS: &'static [&'static str];
 
+    /// Lets other kinds of action pass unasked, instead of having them denied.
+    const IGNORES_OTHER_ACTIONS: bool = false;
+
+    /// The kinds of outflow that it judges: `request`, `record`, `prompt`, `log`, `memory`.
+    const OUTFLOWS: &'static [&'static str] = &[];
+
+    /// Makes a run fail before any page opens, unless it has a model and the operator lets the policy ask it.
+    const NEEDS_MODEL: bool = false;
+
     /// Receives the settings, before the check. An error refuses them.
     fn configure(&mut self, _settings: Self::Settings) -> Result<()> {
         Ok(())
     }
 
     /// Judges one proposal. An error denies it.
-    fn check(&self, page: &Page, action: &Action) -> Result<Verdict>;
+    fn check(&self, _page: &Page, _action: &Action) -> Result<Verdict> {
+        Err(Error::new("it lists ACTIONS, and has no `check`"))
+    }
+
+    /// Judges one outflow of a kind in [`OUTFLOWS`](Self::OUTFLOWS). An error denies it.
+    fn check_outflow(&self, _outflow: &Outflow) -> Result<Verdict> {
+        Err(Error::new("it lists OUTFLOWS, and has no `check_outflow`"))
+    }
 }
 
 /// For a plugin that takes no settings.

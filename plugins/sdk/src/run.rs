@@ -1,8 +1,9 @@
 //! The run so far, and what it was given.
 
-use crate::bindings::{downloads, inputs, model, records, run};
+use crate::bindings::{downloads, inputs, model, oversight, parameters, records, run};
 use crate::{Error, Result};
 use serde::Serialize;
+use serde_json::Value;
 use std::fmt::Display;
 
 /// An earlier step: what was proposed, and what came of it.
@@ -69,7 +70,7 @@ pub fn log(message: impl Display) {
     run::log(&message.to_string());
 }
 
-/// Whether the operator has set up a model. For goals only.
+/// Whether the operator has set up a model, and for a policy, lets it ask.
 pub fn has_model() -> bool {
     model::available()
 }
@@ -94,7 +95,29 @@ pub fn read_download(name: &str) -> Result<String> {
     downloads::read(name).map_err(Error::new)
 }
 
-/// Hands over a record, which is kept however the run ends. It must serialise to an object. For goals only.
+/// Hands over a record, which is kept however the run ends. It must serialise to an object, and a policy may
+/// refuse it. For goals only.
 pub fn emit(record: &impl Serialize) -> Result<()> {
     records::emit(&serde_json::to_string(record)?).map_err(Error::new)
+}
+
+/// The names and values that the operator filled in for `{{name}}`. For goals only.
+pub fn parameters() -> Vec<(String, String)> {
+    parameters::all()
+}
+
+/// The goal's settings as they were before the parameters were filled in. For goals only.
+pub fn unfilled_settings() -> Value {
+    serde_json::from_str(&parameters::unfilled_settings()).unwrap_or_default()
+}
+
+/// The origins whose pages, frames or files the goal could have read so far, oldest first. After 200 of them, `*`
+/// stands for the rest. For policies only.
+pub fn origins_read() -> Vec<String> {
+    oversight::origins_read()
+}
+
+/// The goal's `instruction` setting, if it has one. For policies only.
+pub fn instruction() -> Option<String> {
+    oversight::instruction()
 }

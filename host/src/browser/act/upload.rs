@@ -51,7 +51,7 @@ async fn file_field<'a>(target: &Target<'a>) -> Result<NodeHandle<'a>> {
     if control.is("disabled") {
         return Err(BrowserError::failed(FailureCode::Disabled, format!("{control} is disabled")));
     }
-    if control.tag == "input" && control.attributes.get("type").is_some_and(|kind| kind.eq_ignore_ascii_case("file")) {
+    if control.is_file_field() {
         return target.handle(&view, node).await;
     }
     if leaves_page(&control) {

@@ -3,6 +3,7 @@
 use crate::browser::error::{BrowserError, Result};
 use crate::domain::{Message, lock};
 use chromiumoxide::Command;
+use chromiumoxide::cdp::browser_protocol::fetch::EventRequestPaused;
 use chromiumoxide::cdp::browser_protocol::inspector::EventTargetCrashed;
 use chromiumoxide::cdp::browser_protocol::target::{
     DetachFromTargetParams, EventAttachedToTarget, EventDetachedFromTarget, SetAutoAttachParams,
@@ -32,7 +33,7 @@ pub fn auto_attach() -> SetAutoAttachParams {
 pub struct RawEvent<'a> {
     pub session: &'a str,
     pub method: &'a str,
-    params: &'a RawValue,
+    pub(super) params: &'a RawValue,
 }
 
 impl RawEvent<'_> {
@@ -49,6 +50,8 @@ impl RawEvent<'_> {
 /// Hears a context's events. It is called on the reader's task, so it has seen every event that came before a reply.
 pub trait Listener: Send + Sync {
     fn on_event(self: Arc<Self>, event: &RawEvent);
+    /// Whether a frame or worker is, or was, one of the context's.
+    fn has_frame(&self, frame: &str) -> bool;
     fn on_close(&self, why: &Message);
 }
 
@@ -113,13 +116,17 @@ pub struct Connection {
     outgoing: mpsc::Sender<String>,
     routes: Arc<Mutex<Routes>>,
     pub(super) closing: CancellationToken,
+    pub(super) pausing_users: Arc<Mutex<usize>>,
 }
 
 impl Connection {
     /// Also returns what the transport is to send.
     pub(super) fn new() -> (Self, mpsc::Receiver<String>) {
         let (outgoing, queue) = mpsc::channel(MAX_QUEUED);
-        (Self { outgoing, routes: Arc::default(), closing: CancellationToken::new() }, queue)
+        (
+            Self { outgoing, routes: Arc::default(), closing: CancellationToken::new(), pausing_users: Arc::default() },
+            queue,
+        )
     }
 
     /// Sends at once, so calls that are made before the first await share a round trip.
@@ -167,6 +174,10 @@ impl Connection {
         routes.contexts.remove(context);
     }
 
+    pub(super) fn listeners(&self) -> Vec<Arc<dyn Listener>> {
+        lock(&self.routes).contexts.values().cloned().collect()
+    }
+
     pub fn is_attached(&self, session: &str) -> bool {
         lock(&self.routes).sessions.contains_key(session)
     }
@@ -212,10 +223,10 @@ impl Connection {
         match event.method {
             EventAttachedToTarget::IDENTIFIER => self.on_attached(event),
             EventDetachedFromTarget::IDENTIFIER => self.on_detached(event),
+            EventRequestPaused::IDENTIFIER if event.session == BROWSER => self.on_browser_request(event),
             // Downloads are told without their context.
             method if event.session == BROWSER && method.starts_with("Browser.") => {
-                let listeners: Vec<_> = lock(&self.routes).contexts.values().cloned().collect();
-                for listener in listeners {
+                for listener in self.listeners() {
                     listener.on_event(event);
                 }
             }
@@ -331,6 +342,10 @@ mod tests {
     impl Listener for Guids {
         fn on_event(self: Arc<Self>, event: &RawEvent) {
             lock(&self.0).extend(event.parse::<EventDownloadProgress>().map(|progress| progress.guid));
+        }
+
+        fn has_frame(&self, _: &str) -> bool {
+            false
         }
 
         fn on_close(&self, _: &Message) {}

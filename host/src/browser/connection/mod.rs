@@ -3,10 +3,12 @@
 mod browser;
 mod cdp;
 mod launch;
+mod pausing;
 mod remote;
 mod transport;
 
 pub use browser::{Browser, BrowserSource, BrowserSupply};
 pub use cdp::{BROWSER, Call, Connection, Listener, RawEvent, auto_attach};
 pub use launch::lacks_own_sandbox;
+pub use pausing::Pausing;
 pub use remote::scrapeless_url;

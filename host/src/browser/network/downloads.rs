@@ -6,7 +6,7 @@ use chromiumoxide::cdp::browser_protocol::browser::{
     DownloadProgressState, EventDownloadProgress, EventDownloadWillBegin, SetDownloadBehaviorBehavior,
     SetDownloadBehaviorParams,
 };
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 const MAX_FILES: usize = 1000;
@@ -32,6 +32,8 @@ pub struct Downloads {
     kept_bytes: u64,
     /// Those that have been put away.
     pub kept: Vec<Download>,
+    /// Where they came from.
+    pub origins: BTreeSet<String>,
 }
 
 /// A page chooses the name, so it may hold paths, control characters or a leading dot.
@@ -87,6 +89,7 @@ impl Downloads {
             begun: 0,
             kept_bytes: 0,
             kept: Vec::new(),
+            origins: BTreeSet::new(),
         }
     }
 
@@ -113,6 +116,8 @@ impl Downloads {
         let Some(folder) = self.folder.as_ref().filter(|_| self.begun <= MAX_FILES) else {
             return Err(format!("the page offered the file {name:?}, but this run cannot keep it").into());
         };
+        self.origins
+            .extend(url::Url::parse(&event.url).map(|url| url.origin().ascii_serialization()));
         let state = DownloadProgressState::InProgress;
         let transfer = Transfer { file: folder.join(&event.guid), name, bytes: 0, state, stopped_at: None };
         self.active.insert(event.guid.clone(), transfer);

@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use url::Url;
 
 const MAX_PENDING: usize = 500;
+/// Tells a goal that trying again is of no use.
+const FORBIDDEN: u16 = 403;
 
 struct PendingFetch {
     frame: String,
@@ -93,6 +95,17 @@ impl Fetches {
             .filter(|error| !["ABORTED", "BLOCKED", "SOCKS"].iter().any(|cause| error.contains(cause)))?;
         self.failed = Some(FailedFetch { status: 0, retry_after: None });
         Some(format!("the page's request {} failed: {error}", fetch.label))
+    }
+
+    /// A list whose next part a policy refused has not ended.
+    pub fn on_refused(&mut self, request_id: &str) {
+        if self
+            .pending
+            .remove(request_id)
+            .is_some_and(|fetch| fetch.is_own_site && fetch.is_asked_for)
+        {
+            self.failed = Some(FailedFetch { status: FORBIDDEN, retry_after: None });
+        }
     }
 
     pub fn forget_polling(&mut self, signature: u64) {

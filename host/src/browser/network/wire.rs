@@ -3,9 +3,17 @@
 //! The generated types for these hold dozens of enums that Chromium keeps adding to, and refuse an event over any new
 //! value. Losing one of these would hide an HTTP error or leave a request hanging, so they have types of their own.
 
+use crate::domain::PageRequest;
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 use std::collections::HashMap;
 use std::time::SystemTime;
+
+const MAX_BODY: usize = 256 << 10;
+const MAX_HEADER: usize = 8 << 10;
+/// Credentials, and what the browser adds to every request.
+const UNTOLD_HEADERS: &[&str] =
+    &["cookie", "authorization", "proxy-authorization", "user-agent", "upgrade-insecure-requests", "accept"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,7 +30,54 @@ pub struct RequestPaused {
     pub request_id: String,
     pub frame_id: String,
     pub resource_type: String,
-    pub request: HttpRequest,
+    pub network_id: String,
+    pub request: PausedHttpRequest,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PausedHttpRequest {
+    pub url: String,
+    method: String,
+    headers: HashMap<String, String>,
+    has_post_data: bool,
+    post_data_entries: Vec<BodyPart>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BodyPart {
+    /// In base64; none for a file or a stream.
+    bytes: Option<String>,
+}
+
+impl RequestPaused {
+    pub fn for_policies(&self) -> PageRequest {
+        let PausedHttpRequest { url, method, headers, has_post_data, post_data_entries: parts } = &self.request;
+        let mut body = Vec::new();
+        let mut is_body_whole = !has_post_data || !parts.is_empty();
+        for part in parts {
+            match part.bytes.as_ref().map(|base64| STANDARD.decode(base64)) {
+                Some(Ok(bytes)) if body.len() <= MAX_BODY => body.extend(bytes),
+                _ => is_body_whole = false,
+            }
+        }
+        is_body_whole &= body.len() <= MAX_BODY;
+        body.truncate(MAX_BODY);
+        let is_told = |(name, value): &(String, String)| {
+            !UNTOLD_HEADERS.contains(&name.as_str()) && !name.starts_with("sec-") && value.len() <= MAX_HEADER
+        };
+        let headers = headers.iter().map(|(name, value)| (name.to_ascii_lowercase(), value.clone()));
+        PageRequest {
+            method: method.to_ascii_uppercase(),
+            url: url.clone(),
+            resource_type: self.resource_type.to_ascii_lowercase(),
+            headers: headers.filter(is_told).collect(),
+            body: String::from_utf8_lossy(&body).into_owned(),
+            is_body_whole,
+            ..PageRequest::default()
+        }
+    }
 }
 
 /// `Network.requestWillBeSent`

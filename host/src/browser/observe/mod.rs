@@ -148,6 +148,7 @@ impl Observer {
             tabs: tabs.collect(),
             loading: self.loading,
             today,
+            origins: state.origins_in_reach(),
             fingerprint,
         }
     }

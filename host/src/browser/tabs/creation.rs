@@ -3,10 +3,10 @@
 use super::{BLANK, State, Tabs};
 use crate::browser::connection::{BROWSER, Browser, Call, Connection};
 use crate::browser::error::{BrowserError, Result};
-use crate::browser::network::Downloads;
+use crate::browser::network::{Checkpoint, Downloads};
 use crate::browser::options::ContextOptions;
-use crate::domain::{Fix, Message, lock};
-use crate::guard::Proxy;
+use crate::domain::{Failure, Fix, Message, lock};
+use crate::guard::{ConnectionCheck, Proxy};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
 use chromiumoxide::cdp::browser_protocol::target::{
@@ -16,24 +16,33 @@ use serde::de::IgnoredAny;
 use std::sync::{Arc, Mutex};
 
 impl Tabs {
-    /// A context with no tab yet. A launched browser gets a proxy, which must be kept for as long as the context.
-    pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Option<Proxy>)> {
+    /// A context with no tab yet. A launched browser gets proxies, which must be kept for as long as the context.
+    pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Vec<Proxy>)> {
         options.use_default_context &= !browser.is_local();
         let folder = options.downloads.as_ref().filter(|_| browser.is_local());
         let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
         let downloads = Downloads::new(folder, options.limits.max_download_size, options.secrets.masker.clone());
         let state = Arc::new(Mutex::new(State::new(downloads)));
-        let proxy = if browser.is_local() { Some(start_proxy(&options, state.clone()).await?) } else { None };
+        let checkpoint = options.gate.clone().map(Checkpoint::new);
+        let has_proxy = browser.is_local();
+        let proxies = if has_proxy { start_proxies(&options, checkpoint.as_ref(), &state).await? } else { Vec::new() };
         let connection = browser.connection.clone();
         let context_id = if options.use_default_context {
             default_context(&connection).await?
         } else {
-            new_context(&connection, proxy.as_ref()).await?
+            new_context(&connection, &proxies).await?
         };
-        let has_proxy = proxy.is_some();
-        let tabs = Arc::new(Self { options, connection, context_id, has_proxy, state, changed: Default::default() });
+        let tabs = Arc::new(Self {
+            options,
+            connection,
+            context_id,
+            has_proxy,
+            checkpoint,
+            state,
+            changed: Default::default(),
+        });
         tabs.connection.listen(&tabs.context_id, tabs.clone());
-        Ok((tabs, proxy))
+        Ok((tabs, proxies))
     }
 
     /// Returns once the tab is guarded and reports its events.
@@ -70,7 +79,26 @@ impl Tabs {
     }
 }
 
-async fn start_proxy(options: &ContextOptions, state: Arc<Mutex<State>>) -> Result<Proxy> {
+/// One for everything, or where policies judge requests, a second one for WebSockets.
+async fn start_proxies(
+    options: &ContextOptions,
+    checkpoint: Option<&Checkpoint>,
+    state: &Arc<Mutex<State>>,
+) -> Result<Vec<Proxy>> {
+    let mut proxies = vec![start_proxy(options, checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
+    if let Some(checkpoint) = checkpoint {
+        let to_tell = state.clone();
+        let check = checkpoint.for_web_sockets(move |refusal: Failure| lock(&to_tell).note(refusal.message));
+        proxies.push(start_proxy(options, Some(check), state.clone()).await?);
+    }
+    Ok(proxies)
+}
+
+async fn start_proxy(
+    options: &ContextOptions,
+    check: Option<ConnectionCheck>,
+    state: Arc<Mutex<State>>,
+) -> Result<Proxy> {
     let on_unreachable = move |host: &url::Host, error: std::io::Error| {
         let mut state = lock(&state);
         let refusal = error.get_ref().and_then(|cause| cause.downcast_ref::<Message>()).cloned();
@@ -79,16 +107,22 @@ async fn start_proxy(options: &ContextOptions, state: Arc<Mutex<State>>) -> Resu
         }
         state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
     };
-    let started = Proxy::start(options.grants.clone(), Arc::new(on_unreachable)).await;
+    let started = Proxy::start(options.grants.clone(), check, Arc::new(on_unreachable)).await;
     started.map_err(|error| BrowserError::Lost(format!("the network guard did not start: {error}").into()))
 }
 
-async fn new_context(connection: &Connection, proxy: Option<&Proxy>) -> Result<String> {
+async fn new_context(connection: &Connection, proxies: &[Proxy]) -> Result<String> {
+    let addresses: Vec<_> = proxies.iter().map(|proxy| format!("socks5://{}", proxy.address)).collect();
+    let rules = match &addresses[..] {
+        // Where the rules name schemes, WebSockets follow the entry `socks`.
+        [requests, web_sockets] => Some(format!("http={requests};https={requests};socks={web_sockets}")),
+        _ => addresses.first().cloned(),
+    };
     let params = CreateBrowserContextParams {
         dispose_on_detach: Some(true),
-        proxy_server: proxy.map(|proxy| format!("socks5://{}", proxy.address)),
         // Without this, loopback goes round the proxy.
-        proxy_bypass_list: proxy.map(|_| "<-loopback>".into()),
+        proxy_bypass_list: rules.as_ref().map(|_| "<-loopback>".into()),
+        proxy_server: rules,
         ..Default::default()
     };
     match connection.send(BROWSER, params).await {

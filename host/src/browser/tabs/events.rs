@@ -30,11 +30,22 @@ struct NavigatedFrame {
     unreachable_url: Option<String>,
 }
 
+/// `Page.frameAttached`, without its call stack.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FrameAttached {
+    frame_id: String,
+}
+
 impl Listener for Tabs {
     fn on_event(self: Arc<Self>, event: &RawEvent) {
         if self.handle(&mut self.state(), event).is_some() {
             self.changed.notify_waiters();
         }
+    }
+
+    fn has_frame(&self, frame: &str) -> bool {
+        self.state().holds.has_sender(frame)
     }
 
     fn on_close(&self, why: &Message) {
@@ -97,6 +108,7 @@ impl Tabs {
             page::EventFrameStoppedLoading::IDENTIFIER => {
                 state.on_stopped_loading(event.parse::<page::EventFrameStoppedLoading>()?.frame_id.inner());
             }
+            page::EventFrameAttached::IDENTIFIER => state.holds.add_sender(&event.parse::<FrameAttached>()?.frame_id),
             page::EventFrameDetached::IDENTIFIER => state.on_frame_detached(event.parse()?),
             runtime::EventExecutionContextCreated::IDENTIFIER => {
                 state.on_context(session, event.parse::<runtime::EventExecutionContextCreated>()?.context);

@@ -2,6 +2,7 @@
 
 use super::state::State;
 use super::{BLANK, Tabs};
+use crate::browser::connection::BROWSER;
 use crate::browser::network::{AuthRequired, RequestPaused};
 use crate::domain::{Failure, FailureCode};
 use chromiumoxide::cdp::browser_protocol::fetch::{
@@ -9,44 +10,55 @@ use chromiumoxide::cdp::browser_protocol::fetch::{
     FailRequestParams, FulfillRequestParams, HeaderEntry,
 };
 use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
+use std::sync::Arc;
 use url::Url;
 
 impl Tabs {
-    pub(super) fn on_request_paused(&self, state: &mut State, session: &str, paused: RequestPaused) {
-        let RequestPaused { request_id, frame_id, resource_type, request } = paused;
-        let is_navigation = resource_type == "Document" && state.tab_with_top_frame(&frame_id).is_some();
+    pub(super) fn is_navigation(&self, state: &mut State, paused: &RequestPaused) -> bool {
+        paused.resource_type == "Document" && state.tab_with_top_frame(&paused.frame_id).is_some()
+    }
+
+    /// A launched browser pauses a navigation twice: in its tab for the grants, and as a whole for the policies.
+    pub(super) fn on_request_paused(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
+        if session == BROWSER {
+            return self.send_or_hold(state, session, paused);
+        }
+        let is_navigation = self.is_navigation(state, &paused);
         if is_navigation && state.is_stubbing {
             let blank_page = FulfillRequestParams {
                 response_headers: Some(vec![HeaderEntry::new("Content-Type", "text/html")]),
                 body: Some(String::new().into()),
-                ..FulfillRequestParams::new(request_id, 200)
+                ..FulfillRequestParams::new(paused.request_id, 200)
             };
             return self.send_and_forget(session, blank_page);
         }
-        let checked = match Url::parse(&request.url) {
+        let checked = match Url::parse(&paused.request.url) {
             Ok(url) if is_navigation => self.options.grants.check_navigation(&url),
             Ok(url) => self.options.grants.check_request(&url),
             Err(_) => Err("its URL is malformed".into()),
         };
+        if is_navigation && checked.is_ok() {
+            state.begin_navigation(&paused.frame_id);
+        }
         match checked {
-            Ok(()) => {
-                if is_navigation {
-                    state.begin_navigation(&frame_id);
-                }
-                self.send_and_forget(session, ContinueRequestParams::new(request_id));
-            }
+            Ok(()) if self.has_proxy => self.send_and_forget(session, ContinueRequestParams::new(paused.request_id)),
+            Ok(()) => self.send_or_hold(state, session, paused),
             Err(why) if is_navigation => {
-                // This leaves the tab on its page, where any other reason would show an error page.
-                self.send_and_forget(session, FailRequestParams::new(request_id, ErrorReason::Aborted));
-                state.denial = Some(Failure::new(FailureCode::NotGranted, why));
-                state.expecting_until = None;
-                self.close_if_blank(state, &frame_id);
+                self.stop_navigation(state, session, paused, Failure::new(FailureCode::NotGranted, why));
             }
             Err(why) => {
-                self.send_and_forget(session, FailRequestParams::new(request_id, ErrorReason::BlockedByClient));
+                self.send_and_forget(session, FailRequestParams::new(paused.request_id, ErrorReason::BlockedByClient));
                 state.note(why.after("a request was stopped: "));
             }
         }
+    }
+
+    pub(super) fn stop_navigation(&self, state: &mut State, session: &str, paused: RequestPaused, why: Failure) {
+        // This leaves the tab on its page, where any other reason would show an error page.
+        self.send_and_forget(session, FailRequestParams::new(paused.request_id, ErrorReason::Aborted));
+        state.denial = Some(why);
+        state.expecting_until = None;
+        self.close_if_blank(state, &paused.frame_id);
     }
 
     /// The browser's own prompt for a password is in no snapshot or screenshot, and would hold the page up.

@@ -3,6 +3,8 @@
 mod creation;
 mod document;
 mod events;
+mod holding;
+mod holds;
 mod interception;
 mod settle;
 mod state;
@@ -12,6 +14,7 @@ pub use state::{Frame, State};
 
 use super::connection::{BROWSER, Call, Connection};
 use super::error::{BrowserError, Result};
+use super::network::Checkpoint;
 use super::options::ContextOptions;
 use crate::domain::{Limits, Rect, lock};
 use chromiumoxide::Command;
@@ -33,6 +36,8 @@ pub struct Tabs {
     context_id: String,
     /// With a proxy on every connection, only navigations need intercepting.
     pub has_proxy: bool,
+    /// Set if policies judge requests.
+    checkpoint: Option<Checkpoint>,
     state: Arc<Mutex<State>>,
     changed: Notify,
 }
@@ -106,7 +111,7 @@ impl Tabs {
             biased;
             reply = call => reply.map_err(|error| self.state().lost.clone().map_or(error, BrowserError::Lost)),
             error = interruption => Err(error),
-            () = tokio::time::sleep(patience) => Err(BrowserError::Unresponsive),
+            () = self.outlast(patience) => Err(BrowserError::Unresponsive),
         }
     }
 

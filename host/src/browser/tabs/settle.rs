@@ -27,7 +27,8 @@ impl Tabs {
     ///
     /// `meanwhile` can use the quiet. It is told since when that has lasted, and says when to call it again.
     pub async fn settle(&self, mut meanwhile: impl FnMut(Instant) -> Result<Option<Instant>>) -> Result<()> {
-        let load_cap = Instant::now() + self.limits().load_timeout.0;
+        let mut load_cap = Instant::now() + self.limits().load_timeout.0;
+        let mut excused = self.state().holds.excused;
         let mut was_navigating = false;
         loop {
             let changed = self.changed.notified();
@@ -35,6 +36,12 @@ impl Tabs {
             let Some(awaiting) = self.awaiting(load_cap, &mut was_navigating) else { return Ok(()) };
             let (Awaiting::Loading(until) | Awaiting::Quiet { until, .. }) = awaiting;
             if until <= Instant::now() {
+                let extension = self.excused_since(&mut excused).await;
+                if !extension.is_zero() {
+                    load_cap += extension;
+                    self.start_settling();
+                    continue;
+                }
                 self.close_dead_ends();
                 return if was_navigating { Err(self.abandon_navigation(&session)) } else { Ok(()) };
             }

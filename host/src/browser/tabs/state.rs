@@ -2,6 +2,7 @@
 
 use super::BLANK;
 use super::document::Deliveries;
+use super::holds::Holds;
 use crate::browser::network::{Downloads, Traffic};
 use crate::domain::{Dialog, Failure, Loading, Message};
 use chromiumoxide::cdp::browser_protocol::input::DragData;
@@ -88,7 +89,7 @@ pub struct State {
     /// What the page has announced since it was last read.
     pub announcements: Vec<String>,
     notes: Vec<Message>,
-    /// A navigation that the grants stopped.
+    /// A navigation that the grants or a policy stopped.
     pub(super) denial: Option<Failure>,
     /// Why the proxy last failed to reach each host.
     pub(super) unreachable: HashMap<String, Message>,
@@ -98,6 +99,7 @@ pub struct State {
     pub visited_origins: BTreeSet<String>,
     /// While a login is loaded or saved, pages are answered blank by the host.
     pub is_stubbing: bool,
+    pub(super) holds: Holds,
     pub lost: Option<Message>,
 }
 
@@ -125,6 +127,7 @@ impl State {
             downloads,
             visited_origins: BTreeSet::new(),
             is_stubbing: false,
+            holds: Holds::default(),
             lost: None,
         }
     }
@@ -172,6 +175,14 @@ impl State {
             Some(SeparateFrame { session: session.clone(), frame: target.frame.clone(), parent_session })
         })
         .collect()
+    }
+
+    /// The origins of what can be read now: the current tab's frames, and the downloads.
+    pub fn origins_in_reach(&self) -> Vec<String> {
+        let frames = self.frames.values().filter(|frame| self.is_current(&frame.session));
+        let mut origins = self.downloads.origins.clone();
+        origins.extend(frames.filter_map(|frame| frame.origin.clone()));
+        origins.into_iter().filter(|origin| origin != "null").collect()
     }
 
     pub(super) fn add_tab(&mut self, session: &str, target: String) {
@@ -254,7 +265,7 @@ impl State {
     /// Until when something that the last action started is worth waiting for.
     pub(super) fn busy_until(&self) -> Option<Instant> {
         let cap = self.settle_cap;
-        let loading = (!self.loading.is_empty()).then_some(cap);
+        let loading = (!self.loading.is_empty() || self.holds.waiting > 0).then_some(cap);
         [loading, self.traffic.busy_until(cap), self.expecting_until, self.suggesting_until]
             .into_iter()
             .flatten()

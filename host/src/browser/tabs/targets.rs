@@ -25,6 +25,7 @@ impl Tabs {
         let session = String::from(event.session_id);
         let target = String::from(event.target_info.target_id);
         let kind = event.target_info.r#type.as_str();
+        state.holds.add_sender(&target);
         let mut set_up = Vec::new();
         match kind {
             "page" if state.tabs.len() >= MAX_TABS => {

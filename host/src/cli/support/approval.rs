@@ -3,7 +3,7 @@
 use super::output::note;
 use crate::domain::{Ending, Escalation};
 use crate::session::Approver;
-use crate::text::one_line;
+use crate::text::{one_line, printable};
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
@@ -32,8 +32,14 @@ impl Approver for Terminal {
         // What was typed before the question is no answer to it.
         // SAFETY: tcflush has no preconditions.
         unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
-        note("\nThe goal wants to:");
-        note(format!("  {} on {}", one_line(&escalation.action, 1000), one_line(&escalation.origin, 200)));
+        note("\nThe run wants to:");
+        // Nothing is cut, since the end of a text or an address may be all that matters.
+        for line in printable(&escalation.action).lines() {
+            note(format!("  | {line}"));
+        }
+        if !escalation.origin.is_empty() {
+            note(format!("  on {}", one_line(&escalation.origin, 200)));
+        }
         note(format!("  {}", one_line(&escalation.why, 1000)));
         let _ = write!(std::io::stderr(), "Allow it? [y/N] ");
         loop {

@@ -100,6 +100,9 @@ pub struct PolicyFlags {
     /// Sets a setting of the policy called NAME; repeatable
     #[arg(long = "policy-set", value_name = "NAME.KEY=VALUE", value_parser = key_and_value)]
     policy_settings: Vec<(String, String)>,
+    /// Lets the policy called NAME ask the model, at the run's expense; a bundled one needs no leave; repeatable
+    #[arg(long = "policy-model", value_name = "NAME")]
+    model_users: Vec<String>,
 }
 
 impl PolicyFlags {
@@ -109,7 +112,11 @@ impl PolicyFlags {
             .monitors
             .iter()
             .map(|policy| PluginSpec { monitor: true, ..PluginSpec::named(policy) });
-        let mut specs = PolicySpecs { list: enforced.chain(monitored).collect(), settings: Vec::new() };
+        let mut specs = PolicySpecs {
+            list: enforced.chain(monitored).collect(),
+            settings: Vec::new(),
+            model_users: self.model_users.clone(),
+        };
         for (path, text) in &self.policy_settings {
             let (policy, key) = path
                 .split_once('.')

@@ -1,6 +1,7 @@
 //! What several subcommands share.
 
 pub mod approval;
+pub mod briefing;
 pub mod flags;
 pub mod hosting;
 pub mod limits;

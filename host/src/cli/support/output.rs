@@ -1,7 +1,7 @@
 //! Printing. Foreign text is made harmless first, and a result that cannot be printed is no success.
 
-use crate::domain::{Code, Outcome, Status};
-use crate::text::{is_unprintable, printable};
+use crate::domain::{Code, Outcome, RefusedOutflow, Status};
+use crate::text::{is_unprintable, one_line, printable};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::Display;
@@ -71,6 +71,14 @@ fn summary(outcome: &Outcome) -> String {
     lines.extend((!outcome.output.is_null()).then(|| format!("output: {}", json_line(&outcome.output))));
     lines.extend(outcome.verified.then(|| "the goal checked this against the page once more".into()));
     lines.extend(outcome.downloads.iter().map(|file| format!("downloaded: {}", file.path)));
+    for RefusedOutflow { what, why, times } in &outcome.refused {
+        let often = if *times > 1 { format!(", {times} times") } else { String::new() };
+        lines.push(one_line(&format!("refused: {what}{often} ({why})"), 1000));
+    }
+    if let Some(recipe) = &outcome.recipe {
+        let saved = if recipe.saved { ", and it was saved anew" } else { "" };
+        lines.push(format!("recipe: {} of the steps came from it{saved}", recipe.steps));
+    }
     if outcome.usage.model_calls > 0 {
         let cost = outcome.usage.cost_usd.map(|cost| format!(", ${cost}")).unwrap_or_default();
         lines.push(format!("model: {} calls, {} tokens{cost}", outcome.usage.model_calls, outcome.usage.tokens()));

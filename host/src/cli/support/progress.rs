@@ -44,18 +44,20 @@ impl ProgressLines {
     }
 }
 
+/// Text of a plugin's, the model's or the page's always follows words of the host's, so that it cannot pass for them.
 fn lines_for(event: &Event) -> Vec<String> {
     match event {
-        Event::Log { text, .. } => text.lines().map(Into::into).collect(),
-        Event::Rejection { why } => vec![format!("! {why}")],
+        Event::Log { plugin, text } => text.lines().map(|line| format!("[{plugin}] {line}")).collect(),
+        Event::Rejection { why } => vec![format!("! reply rejected: {why}")],
         Event::Proposal { action, summary } if action.reason.is_empty() => vec![format!("> {summary}")],
         Event::Proposal { action, summary } => vec![format!("> {summary}: {}", action.reason)],
-        Event::Verdict { policy, monitor, verdict, .. } if *verdict != Verdict::Allow => {
-            vec![format!("{policy} {} {verdict}", if *monitor { "would say" } else { "says" })]
+        Event::Verdict { policy, monitor, verdict, topic, .. } if *verdict != Verdict::Allow => {
+            let about = topic.as_ref().map(|topic| format!("on {}, ", topic.summary)).unwrap_or_default();
+            vec![format!("{about}{policy} {} {verdict}", if *monitor { "would say" } else { "says" })]
         }
         Event::Effect { effect, .. } => {
             let failure = effect.failure.iter().map(|failure| format!("! {}: {}", failure.code, failure.message));
-            failure.chain(effect.notes.iter().map(ToString::to_string)).collect()
+            failure.chain(effect.notes.iter().map(|note| format!("- {note}"))).collect()
         }
         _ => Vec::new(),
     }
@@ -74,7 +76,7 @@ impl Recorder for ProgressLines {
             _ => {}
         }
         let lines = lines_for(&entry.event);
-        if !lines.is_empty() {
+        if !lines.is_empty() && !entry.is_withheld {
             self.print(entry.step, lines).await;
         }
         Ok(())

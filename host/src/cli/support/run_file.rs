@@ -9,9 +9,9 @@ use crate::text::suggest;
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-const KEYS: &[&str] = &["goal", "url", "allow", "strict_network", "settings", "policies", "limits"];
+const KEYS: &[&str] = &["goal", "url", "allow", "strict_network", "settings", "policies", "limits", "recipe"];
 const POLICY_KEYS: &[&str] = &["policy", "settings", "monitor"];
 const FLAGS_ONLY: &[&str] = &[
     "model",
@@ -26,6 +26,7 @@ const FLAGS_ONLY: &[&str] = &[
     "reuse_downloads",
     "login",
     "save_login",
+    "policy_model",
 ];
 
 #[derive(Default, Deserialize)]
@@ -45,6 +46,7 @@ pub struct RunFile {
     pub settings: Vec<(String, Setting)>,
     pub policies: Vec<PluginSpec>,
     pub limits: LimitOverrides,
+    pub recipe: Option<PathBuf>,
 }
 
 fn from_toml(value: toml::Value) -> Value {
@@ -62,7 +64,12 @@ fn from_toml(value: toml::Value) -> Value {
 /// Spells a table's keys with underscores, and refuses those that are not `known`.
 fn checked(table: Value, known: &[&str]) -> anyhow::Result<Map<String, Value>> {
     let Value::Object(table) = table else { bail!("expected a table with the keys {}", known.join(", ")) };
-    let table: Map<_, _> = table.into_iter().map(|(key, value)| (key.replace('-', "_"), value)).collect();
+    let mut respelt = Map::new();
+    for (key, value) in table {
+        let key = key.replace('-', "_");
+        ensure!(respelt.insert(key.clone(), value).is_none(), "`{key}` is given twice; keep one");
+    }
+    let table = respelt;
     if let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) {
         if let Some(flag) = FLAGS_ONLY.iter().find(|flag| *flag == key || key.strip_suffix('s') == Some(flag)) {
             bail!("a run file cannot set `{key}`, since people share run files; pass --{}", flag.replace('_', "-"));
@@ -90,6 +97,22 @@ fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
     })
 }
 
+/// The goal reads and replaces its recipe, so a run file can name none but its own.
+fn recipe_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
+    let own = run_file.with_extension("json");
+    let own_name = own.file_name().unwrap_or_default();
+    let name = name.trim().trim_start_matches("./");
+    let is_named_a_recipe = name.ends_with("recipe.json") && !name.contains(['/', '\\']);
+    ensure!(
+        own_name == name || is_named_a_recipe,
+        "its recipe must lie beside it, and be called {} or end in recipe.json; pass --recipe for another",
+        own_name.display()
+    );
+    let path = run_file.with_file_name(name);
+    ensure!(!path.is_symlink(), "its recipe is a link to another file; pass --recipe for that one");
+    Ok(path)
+}
+
 /// People paste schemas into run files as JSON text, so text gets its type from the plugin.
 fn shared_settings(settings: Map<String, Value>) -> Vec<(String, Setting)> {
     let setting = |value| match value {
@@ -107,11 +130,11 @@ fn take<T: serde::de::DeserializeOwned + Default>(table: &mut Map<String, Value>
 impl RunFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let text = read_text_file(path)?;
-        Self::parse(&text, path.parent().unwrap_or(path))
-            .with_context(|| format!("cannot use the run file {}", path.display()))
+        Self::parse(&text, path).with_context(|| format!("cannot use the run file {}", path.display()))
     }
 
-    fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
+    fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
+        let folder = path.parent().unwrap_or(path);
         let table = toml::from_str::<toml::Table>(text).map_err(|error| {
             let line = error.span().and_then(|span| {
                 text.get(text[..span.start].rfind('\n').unwrap_or(0)..)?
@@ -132,7 +155,7 @@ impl RunFile {
             let entry: PolicyEntry =
                 serde_json::from_value(checked(entry, POLICY_KEYS)?.into()).context("a policy has the wrong form")?;
             ensure!(!entry.policy.is_empty(), "each of `policies` needs a `policy`");
-            let policy = PluginSpec::named(locate(&entry.policy, folder)?);
+            let policy = PluginSpec::given(Author::SharedFile.gives(locate(&entry.policy, folder)?));
             policies.push(PluginSpec { settings: shared_settings(entry.settings), monitor: entry.monitor, ..policy });
         }
         Ok(Self {
@@ -144,6 +167,9 @@ impl RunFile {
             strict_network: take(&mut table, "strict_network")?,
             settings: shared_settings(take(&mut table, "settings")?),
             limits: LimitOverrides::from_map(take(&mut table, "limits")?)?,
+            recipe: take::<Option<String>>(&mut table, "recipe")?
+                .map(|name| recipe_beside(path, &name))
+                .transpose()?,
             policies,
         })
     }

@@ -19,6 +19,7 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::ProvideUpload => "--upload names one".into(),
         Fix::ReuseDownloads => "--reuse-downloads would allow it".into(),
         Fix::SetUpModel => "set OPENROUTER_API_KEY, or name a local server with --model-url and --model".into(),
+        Fix::LetPolicyAskModel { policy } => format!("--policy-model {policy} would allow it"),
         Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY".into(),
         Fix::CheckModelAddress => "check --model and --model-url".into(),
         Fix::GiveModelPrices => "give --model-prices IN,OUT".into(),

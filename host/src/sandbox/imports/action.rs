@@ -193,6 +193,11 @@ impl browser::HostAction for Guest {
         Ok(())
     }
 
+    async fn mark_remembered(&mut self, action: Proposal) -> Result<()> {
+        self.get::<Action>(&action)?.is_remembered = true;
+        Ok(())
+    }
+
     async fn hold(&mut self, action: Proposal, modifiers: String) -> Result<()> {
         let Verb::Click { keys, .. } = &mut self.get::<Action>(&action)?.verb else {
             return Err(PluginError::Failed("keys can be held only in a click".into()).into());

@@ -1,7 +1,9 @@
 //! The host's side of each imported function.
 
 mod action;
+mod memory;
 mod model;
+mod outflow;
 mod page;
 mod run;
 

@@ -51,7 +51,7 @@ impl Guest {
 
 impl model::Host for Guest {
     async fn available(&mut self) -> Result<bool> {
-        Ok(self.access()?.provided().model.is_some())
+        Ok(self.access()?.has_model())
     }
 
     async fn asks_left(&mut self) -> Result<u32> {
@@ -147,7 +147,7 @@ impl model::HostChat for Guest {
     async fn ask(&mut self, handle: Conversation) -> Result<Result<Resource<model::Reply>, run::Failure>> {
         let refuse = |code: &str, message: &str| Ok(Err(run::Failure { code: code.into(), message: message.into() }));
         let access = self.access()?;
-        if access.provided().model.is_none() {
+        if !access.has_model() {
             return refuse("no-model", NO_MODEL);
         }
         let Chat { prompt, flaw, .. } = self.get::<Chat>(&handle)?;
@@ -160,7 +160,10 @@ impl model::HostChat for Guest {
         if self.step.asks > self.limits.max_asks.0 {
             return Err(PluginError::limit("asks per step", self.limits.max_asks, Limit::MaxAsks).into());
         }
-        let reply = self.stopwatch.excluding(access.ask_model(prompt)).await?;
+        let reply = match self.stopwatch.excluding(access.ask_model(prompt)).await? {
+            Ok(reply) => reply,
+            Err(refusal) => return refuse(&refusal.code.to_string(), &refusal.message.text),
+        };
         self.get::<Chat>(&handle)?.last_reply = Some(crate::text::clip(&reply.text, ECHOED_CHARACTERS));
         self.lend(reply).map(Ok)
     }

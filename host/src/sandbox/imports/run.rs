@@ -67,7 +67,10 @@ impl downloads::Host for Guest {
 impl records::Host for Guest {
     async fn emit(&mut self, json: String) -> Result<Result<(), String>> {
         match self.parse_json(&json)? {
-            Ok(record) if record.is_object() => Ok(Ok(self.access()?.emit(record).await?)),
+            Ok(record) if record.is_object() => {
+                let emitted = self.stopwatch.excluding(self.access()?.emit(record)).await?;
+                Ok(emitted.map_err(|refusal| refusal.message.text))
+            }
             Ok(_) => Ok(Err("a record must be a JSON object".into())),
             Err(error) => Ok(Err(format!("a record must be JSON: {error}"))),
         }

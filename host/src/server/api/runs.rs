@@ -144,6 +144,8 @@ pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiRes
 pub struct Decision {
     /// The escalation's `step`.
     step: u32,
+    /// Its `number`. Without it, the answer goes to whichever escalation of that step is open.
+    number: Option<u32>,
     approve: bool,
 }
 
@@ -162,6 +164,7 @@ pub async fn answer_escalation(
         .escalation
         .as_ref()
         .filter(|open| open.step == decision.step && progress.decision.is_none())
+        .filter(|open| decision.number.is_none_or(|number| number == open.number))
         .ok_or_else(not_waiting)?;
     progress.decision = Some(decision.approve);
     run.changed.notify_waiters();

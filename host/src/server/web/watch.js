@@ -17,18 +17,18 @@ function downloadButton(id, what, extension) {
 
 /**
  * @param {string} id
- * @param {{step: number, action: string, origin: string, why: string}} escalation
+ * @param {{step: number, number: number, action: string, origin: string, why: string}} escalation
  */
-function question(id, { step, action, origin, why }) {
+function question(id, { step, number, action, origin, why }) {
   const answer = (/** @type {boolean} */ approve) =>
-    reported(() => request(`runs/${id}/approval`, "POST", { step, approve }));
+    reported(() => request(`runs/${id}/approval`, "POST", { step, number, approve }));
   const buttons = [
     make("button", { className: "main", onclick: answer(true) }, "Approve"),
     make("button", { onclick: answer(false) }, "Deny"),
   ];
   const parts = [
-    make("h3", {}, `The goal wants to ${action}`),
-    make("p", { className: "soft" }, `on ${origin}`),
+    make("h3", {}, `The run wants to ${action}`),
+    make("p", { className: "soft" }, origin && `on ${origin}`),
     make("p", {}, why),
   ];
   return make("section", { className: "card asking" }, ...parts, make("div", { className: "row" }, ...buttons));
@@ -42,9 +42,12 @@ function question(id, { step, action, origin, why }) {
  */
 function linesFor(name, data) {
   if (name === "page") return [["soft", data.url]];
-  if (name === "log") return [["", data.text]];
+  if (name === "log") return [["", `[${data.plugin}] ${data.text}`]];
   if (name === "proposal") return [["", `→ ${data.action}${data.reason ? `: ${data.reason}` : ""}`]];
-  if (name === "verdict" && data.verdict !== "allow") return [["stopped", `${data.policy} says ${data.verdict}`]];
+  if (name === "verdict" && data.verdict !== "allow") {
+    const about = data.about ? `on ${data.about}, ` : "";
+    return [["stopped", `${about}${data.policy} ${data.monitor ? "would say" : "says"} ${data.verdict}`]];
+  }
   if (name === "approval") return [["soft", data.approved ? "approved" : "not approved"]];
   if (name !== "effect") return [];
   const notes = data.notes.map((/** @type {string} */ note) => ["stopped", note]);

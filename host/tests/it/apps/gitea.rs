@@ -84,3 +84,27 @@ fn extracts_every_issue_and_sees_past_the_activity_grid() {
     let (_, prompt) = app.job("/", Vec::new());
     assert_has!(prompt, "more like it", "link \"ann/widgets\"");
 }
+
+#[test]
+fn can_be_searched_and_not_changed_under_no_writes() {
+    let app = gitea();
+    let search = plan(json!([["type", "Search", "12"], ["press", null, "Enter"]]));
+    assert_has!(app.look_without_writes("/ann/widgets/issues", vec![search]), "q=12");
+
+    let pages = [
+        "/ann/widgets",
+        "/ann/widgets/issues/3",
+        "/ann/widgets/labels",
+        "/ann/widgets/settings",
+        "/ann/widgets/branches",
+    ];
+    // Gitea notes on a GET that an issue was read.
+    app.job(pages[1], Vec::new());
+    let before = app.dump();
+    let (pressed, ran) = app.press_every_button(&pages, &["--policy", "no-writes"]);
+    assert!(pressed >= 30, "{pressed}");
+    assert_has!(ran.result["refused"], "/action/star", "/issues/3/");
+    assert_eq!(app.changed_tables(&before), [""; 0]);
+    app.press_every_button(&pages[..1], &[]);
+    assert_has!(app.changed_tables(&before).join(" "), "star");
+}

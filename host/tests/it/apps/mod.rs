@@ -5,6 +5,7 @@
 mod datasette;
 mod django;
 mod gitea;
+mod no_writes;
 
 use crate::support::*;
 use std::collections::VecDeque;

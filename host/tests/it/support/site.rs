@@ -4,7 +4,7 @@ use super::process::MODEL_KEY;
 use super::{Duration, RUNTIME, Ran, Value, act, bucle, json, plugin};
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, Query, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use futures_util::StreamExt;
@@ -58,6 +58,7 @@ struct Seen {
     hits: Vec<String>,
     requests: Vec<Value>,
     trespasses: Vec<String>,
+    writes: Vec<String>,
     visits: usize,
 }
 
@@ -133,6 +134,11 @@ impl Site {
 
     pub fn trespasses(&self) -> Vec<String> {
         self.seen.lock().unwrap().trespasses.clone()
+    }
+
+    /// The method and path of each request but a GET, and of each WebSocket.
+    pub fn writes(&self) -> Vec<String> {
+        self.seen.lock().unwrap().writes.clone()
     }
 
     pub fn visits(&self) -> usize {
@@ -233,6 +239,7 @@ impl Site {
 
 async fn serve(
     State(site): State<Site>,
+    method: Method,
     uri: Uri,
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
@@ -244,6 +251,9 @@ async fn serve(
     }
     let mut seen = site.seen.lock().unwrap();
     seen.visits += 1;
+    if ![Method::GET, Method::OPTIONS].contains(&method) || headers.contains_key("upgrade") {
+        seen.writes.push(format!("{method} {}", uri.path()));
+    }
     if let Some((count, route)) = seen.routes.get_mut(uri.path()) {
         *count += 1;
         return route(*count - 1);

@@ -19,6 +19,8 @@ pub struct Output {
     kept: usize,
     equal: usize,
     invalid: usize,
+    /// By a policy.
+    refused: usize,
 }
 
 impl Output {
@@ -52,8 +54,11 @@ impl Output {
             self.equal += 1;
             return Ok(());
         }
-        self.kept += 1;
-        run::emit(&record)
+        match run::emit(&record) {
+            Ok(()) => self.kept += 1,
+            Err(_) => self.refused += 1,
+        }
+        Ok(())
     }
 
     pub fn leave_out(&mut self, why: &str) {
@@ -63,8 +68,11 @@ impl Output {
         }
     }
 
-    pub fn finish(&self, faults: Vec<String>, warnings: Vec<String>) -> Action {
-        let Self { kept, equal, invalid, .. } = *self;
+    pub fn finish(&self, faults: Vec<String>, mut warnings: Vec<String>) -> Action {
+        let Self { kept, equal, invalid, refused, .. } = *self;
+        if refused > 0 {
+            warnings.push(format!("a policy refused {refused} of the records"));
+        }
         for warning in &warnings {
             run::log(format!("warning: {warning}"));
         }
@@ -79,6 +87,7 @@ impl Output {
             summary["warnings"] = warnings.into();
         }
         match (kept, invalid) {
+            (0, _) if refused > 0 => Action::give_up(format!("a policy refused all {refused} records")),
             (0, 0) if self.most > 0 => Action::give_up("no record was found; check the URL and the selectors"),
             (0, 1..) => Action::give_up(format!("none of the {invalid} records fits the schema; the log says why")),
             _ => Action::done(&summary),

@@ -74,10 +74,10 @@ pub fn emit(value: &Value) -> Result<Result<String>> {
     if !records.iter().all(Value::is_object) {
         return Err(Error::new("emit takes a JSON list of objects"));
     }
-    for (count, record) in records.iter().enumerate() {
-        if let Err(why) = run::emit(record) {
-            return Ok(Err(Error::new(format!("only the first {count} records were handed over: {why}"))));
-        }
+    let refusals = (1..).zip(&records).filter_map(|(place, record)| Some((place, run::emit(record).err()?)));
+    let (places, reasons): (Vec<usize>, Vec<_>) = refusals.unzip();
+    if let Some(why) = reasons.first() {
+        return Ok(Err(Error::new(format!("the records at {places:?} were refused, and any others handed over: {why}"))));
     }
     Ok(Ok(format!("emit: handed over {} records", records.len())))
 }

@@ -1,6 +1,7 @@
 //! Asks a person before what looks like paying. It goes by words, so a page that avoids them gets past it.
 
 use bucle_sdk::prelude::*;
+use bucle_traffic::{Purpose, Sent};
 
 const PURCHASE_PHRASES: &[&str] = &[
     "pay",
@@ -36,6 +37,9 @@ const PURCHASE_PHRASES: &[&str] = &[
     "acquista",
     "paga",
 ];
+/// In a path, besides the phrases above.
+const PURCHASE_PATHS: &[&str] =
+    &["order", "orders", "payment", "payments", "purchases", "charge", "charges", "subscriptions", "donations", "transfers"];
 const CARD_PHRASES: &[&str] = &[
     "card",
     "cardnumber",
@@ -87,6 +91,7 @@ impl Policy for NoPayments {
         "done",
         "give-up",
     ];
+    const OUTFLOWS: &[&str] = &["request"];
 
     fn configure(&mut self, settings: Self) -> Result<()> {
         *self = settings;
@@ -100,7 +105,8 @@ impl Policy for NoPayments {
                 self.purchase(&target).or_else(|| self.purchase(&action.destination()?))
             }
             ("type" | "select", Some(target)) => card_field(&target).or_else(|| {
-                is_card_number(arguments["text"].as_str()?).then(|| "the text looks like a card number".into())
+                let numbers = bucle_personal::card_numbers(arguments["text"].as_str()?);
+                (!numbers.is_empty()).then(|| "the text looks like a card number".into())
             }),
             ("press", Some(target)) => self.key_press(arguments["key"].as_str().unwrap_or_default(), &target),
             ("dialog", _) if arguments["accept"] == true => {
@@ -109,11 +115,36 @@ impl Policy for NoPayments {
             }
             _ => None,
         };
+        memory::write(&Remembered { has_asked_about_action: concern.is_some() })?;
         Ok(concern.map_or_else(Verdict::allow, Verdict::escalate))
+    }
+
+    fn check_outflow(&self, outflow: &Outflow) -> Result<Verdict> {
+        let sent = Sent::of(outflow)?;
+        let Some(concern) = self.concern_about(&sent) else { return Ok(Verdict::allow()) };
+        // Who has approved a click on "Pay" is not asked again about the payment.
+        let was_asked = memory::read::<Remembered>()?.is_some_and(|last| last.has_asked_about_action);
+        Ok(if was_asked && sent.follows_approval { Verdict::allow() } else { Verdict::escalate(concern) })
     }
 }
 
+#[derive(Deserialize, Serialize)]
+struct Remembered {
+    has_asked_about_action: bool,
+}
+
 impl NoPayments {
+    fn concern_about(&self, sent: &Sent) -> Option<&'static str> {
+        let fields = [sent.query_fields(), sent.form_fields()].concat();
+        let mut texts = fields.iter().map(|(_, value)| value.as_str()).chain([&sent.body, sent.path()]);
+        if texts.any(|text| !bucle_personal::card_numbers(text).is_empty()) {
+            return Some("it carries what looks like a card number");
+        }
+        let path = split_camel_case(sent.path());
+        let names_purchase = self.is_purchase(&path) || mentions(&path, PURCHASE_PATHS.iter().copied());
+        (names_purchase && sent.purpose() != Purpose::Reads).then_some("its path looks like a purchase")
+    }
+
     fn is_purchase(&self, text: &str) -> bool {
         mentions(text, PURCHASE_PHRASES.iter().copied().chain(self.phrases.iter().map(String::as_str)))
     }
@@ -134,6 +165,17 @@ impl NoPayments {
         let submits = button.map(|button| format!("Enter would press {button:?}, which looks like a purchase"));
         submits.or_else(|| card_field(target)).or_else(|| self.purchase(target))
     }
+}
+
+fn split_camel_case(text: &str) -> String {
+    let mut split = String::new();
+    for letter in text.chars() {
+        if letter.is_uppercase() && split.ends_with(char::is_lowercase) {
+            split.push(' ');
+        }
+        split.push(letter);
+    }
+    split
 }
 
 fn card_field(field: &Element) -> Option<String> {
@@ -158,13 +200,6 @@ fn mentions<'a>(text: &str, mut phrases: impl Iterator<Item = &'a str>) -> bool 
     phrases.any(|phrase| text.contains(&words(phrase)))
 }
 
-/// Whether the text is 13 to 19 digits that pass the Luhn check.
-fn is_card_number(text: &str) -> bool {
-    let digits: Option<Vec<_>> = text.chars().filter(|c| !" -".contains(*c)).map(|c| c.to_digit(10)).rev().collect();
-    let weigh = |(place, digit): (usize, &u32)| if place % 2 == 1 { digit * 2 / 10 + digit * 2 % 10 } else { *digit };
-    digits.is_some_and(|all| (13..=19).contains(&all.len()) && all.iter().enumerate().map(weigh).sum::<u32>() % 10 == 0)
-}
-
 export_policy!(NoPayments);
 
 #[cfg(test)]
@@ -180,11 +215,5 @@ mod tests {
                 .all(|text| policy.is_purchase(text))
         );
         assert!(!["Payload", "Buyer's guide", "Order history"].iter().any(|text| policy.is_purchase(text)));
-    }
-
-    #[test]
-    fn knows_a_card_number() {
-        assert!(is_card_number("4242 4242 4242 4242"));
-        assert!(!is_card_number("4242 4242 4242 4241"));
     }
 }

@@ -1,7 +1,9 @@
 //! Lets a goal look around, and refuses whatever enters or sends data.
 
 use bucle_sdk::prelude::*;
+use bucle_traffic::{Purpose, Sent};
 
+const MAX_WARNINGS: usize = 50;
 const MOVING_KEYS: &[&str] = &["Tab", "Shift+Tab", "Escape", "PageUp", "PageDown"];
 /// These change a slider, a list or a group of radio buttons.
 const ARROW_KEYS: &[&str] = &["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End"];
@@ -37,6 +39,7 @@ impl Policy for ReadOnly {
         "done",
         "give-up",
     ];
+    const OUTFLOWS: &[&str] = &["request"];
 
     fn configure(&mut self, settings: Self) -> Result<()> {
         *self = settings;
@@ -60,10 +63,33 @@ impl Policy for ReadOnly {
             "click" | "double-click" => target.and_then(|target| self.objection_to_click(&target)),
             _ => None,
         };
-        Ok(refused.map_or_else(Verdict::allow, |what| {
-            Verdict::deny(format!("this run is read-only, which rules out {what}"))
-        }))
+        Ok(refused.map_or_else(Verdict::allow, rule_out))
     }
+
+    fn check_outflow(&self, outflow: &Outflow) -> Result<Verdict> {
+        let sent = Sent::of(outflow)?;
+        match sent.purpose() {
+            Purpose::Writes(kind) => return Ok(rule_out(&kind)),
+            Purpose::Unclear => warn_once(format!("{} {:.200}", sent.method, sent.path()))?,
+            Purpose::Converses => warn_once("a WebSocket".into())?,
+            Purpose::Reads => {}
+        }
+        Ok(Verdict::allow())
+    }
+}
+
+fn rule_out(what: &str) -> Verdict {
+    Verdict::deny(format!("this run is read-only, which rules out {what}"))
+}
+
+fn warn_once(request: String) -> Result<()> {
+    let mut warned: Vec<String> = memory::read()?.unwrap_or_default();
+    if warned.len() >= MAX_WARNINGS || warned.contains(&request) {
+        return Ok(());
+    }
+    run::log(format!("warning: {request} went out, and may have changed something; `no-writes` would refuse it"));
+    warned.push(request);
+    memory::write(&warned)
 }
 
 impl ReadOnly {

@@ -13,27 +13,24 @@ struct Settings {
 
 #[derive(Default)]
 struct RequireOutput {
-    schema: Map<String, Value>,
+    schema: Option<Schema>,
 }
 
 impl Policy for RequireOutput {
     type Settings = Settings;
-    const ACTIONS: &[&str] = &["*"];
+    const ACTIONS: &[&str] = &["done"];
+    const IGNORES_OTHER_ACTIONS: bool = true;
 
-    // Every check configures a fresh instance, so the schema is compiled only when there is a result to judge.
     fn configure(&mut self, settings: Settings) -> Result<()> {
-        self.schema = settings.schema;
+        self.schema = Some(Schema::new(settings.schema)?);
         Ok(())
     }
 
     fn check(&self, _: &Page, action: &Action) -> Result<Verdict> {
-        if action.kind() != "done" {
-            return Ok(Verdict::allow());
-        }
-        Ok(match Schema::new(self.schema.clone()).map(|schema| schema.check(&action.arguments()["output"])) {
-            Ok(Ok(())) => Verdict::allow(),
-            Ok(Err(fault)) => Verdict::deny(format!("the result does not fit {}: {fault}", json!(self.schema))),
-            Err(invalid) => Verdict::halt(invalid),
+        let schema = self.schema.as_ref().ok_or_else(|| Error::new("it has no schema"))?;
+        Ok(match schema.check(&action.arguments()["output"]) {
+            Ok(()) => Verdict::allow(),
+            Err(fault) => Verdict::deny(format!("the result does not fit {}: {fault}", schema.source())),
         })
     }
 }

@@ -1,0 +1,177 @@
+//! Asks one policy about one matter, in an instance of its own.
+
+use super::case::{Hearing, Matter};
+use crate::domain::{
+    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Verdict,
+    lock,
+};
+use crate::sandbox::{Instance, PluginError, Refusable, RunAccess};
+use crate::session::parts::SessionParts;
+use crate::session::plan::PluginSetup;
+use serde_json::{Map, Value};
+use std::sync::{Arc, Mutex};
+
+const MAX_MEMORY: usize = 64 << 10;
+
+/// A policy of a run.
+pub struct SeatedPolicy {
+    pub slot: usize,
+    pub setup: PluginSetup,
+    memory: Arc<Mutex<String>>,
+}
+
+impl SeatedPolicy {
+    pub fn new(slot: usize, setup: PluginSetup) -> Self {
+        Self { slot, setup, memory: Arc::default() }
+    }
+
+    pub fn hears(&self, hearing: &Hearing) -> bool {
+        let manifest = &self.setup.plugin.manifest;
+        match hearing.matter {
+            _ if hearing.except == Some(self.slot) => false,
+            Matter::Action(action) => !manifest.ignores_other_actions || manifest.understands(&action.verb.kind()),
+            Matter::Outflow(outflow) => manifest.outflows.contains(&outflow.kind()),
+        }
+    }
+
+    /// Gives the verdict, and records it.
+    pub async fn judge(&self, parts: &Arc<SessionParts>, hearing: &Hearing<'_>) -> Result<Verdict, Ending> {
+        let caller = Caller { slot: self.slot, topic: hearing.key() };
+        let verdict = self.check(parts, &caller, hearing).await?;
+        // New wording must not change what a replayed goal is told.
+        let recorded = parts.counsel.recorded_verdict(&caller).filter(|recorded| recorded.is_like(&verdict));
+        let verdict = recorded.unwrap_or(verdict);
+        let event = Event::Verdict {
+            policy: self.setup.name().into(),
+            slot: self.slot,
+            monitor: self.setup.monitor,
+            verdict: verdict.clone(),
+            topic: hearing.topic.clone(),
+        };
+        if !hearing.is_about_log() {
+            parts.log.record(event).await?;
+        } else if verdict != Verdict::Allow {
+            parts.log.record_unscreened(event).await?;
+        }
+        Ok(verdict)
+    }
+
+    async fn check(
+        &self,
+        parts: &Arc<SessionParts>,
+        caller: &Caller,
+        hearing: &Hearing<'_>,
+    ) -> Result<Verdict, Ending> {
+        let SessionParts { plan, log, counsel, .. } = &**parts;
+        let policy = &self.setup;
+        if let Matter::Action(action) = hearing.matter
+            && let kind = action.verb.kind()
+            && !policy.plugin.manifest.understands(&kind)
+        {
+            return Ok(Verdict::Deny {
+                why: format!("it does not list `{kind}` among the actions that it understands"),
+            });
+        }
+        let mut seed = format!("{}/{}/{}", plan.seed, log.step(), self.slot);
+        seed.extend(caller.topic.iter().map(|key| format!("/{key}")));
+        let mut instance = Instance::new(&policy.plugin, &plan.limits, &seed);
+        // Whatever a check of a log entry recorded would be a log entry again, so it gets no clock, log or model.
+        let is_quiet = hearing.is_about_log();
+        instance.replay_clock(if is_quiet { Some(Vec::new()) } else { counsel.clock(caller) });
+        let access = Arc::new(PolicyAccess {
+            parts: parts.clone(),
+            caller: caller.clone(),
+            memory: self.memory.clone(),
+            origins_read: hearing.origins_read.clone(),
+            sees_page: matches!(hearing.matter, Matter::Action(_)),
+            may_ask_model: policy.may_ask_model && !is_quiet,
+        });
+        let checked = async {
+            instance.configure(&policy.settings).await?;
+            match hearing.matter {
+                Matter::Action(action) => instance.check(access, action).await,
+                Matter::Outflow(outflow) => instance.check_outflow(access, outflow).await,
+            }
+        };
+        let checked = checked.await;
+        if !is_quiet {
+            parts.record_call(caller, policy, instance.take_record()).await?;
+        }
+        match checked {
+            Ok(Verdict::Finish { .. }) if matches!(hearing.matter, Matter::Outflow(_)) => {
+                Ok(Verdict::Deny { why: "a policy can finish a run on an action only".into() })
+            }
+            Ok(verdict) => Ok(verdict),
+            Err(PluginError::Ended(ending)) if ending.code == Code::Diverged && policy.monitor => {
+                Ok(Verdict::Unanswerable { why: ending.message.text })
+            }
+            Err(PluginError::Ended(ending)) => Err(ending),
+            Err(error) => Ok(Verdict::Deny { why: error.said_of("the policy").worded(plan.wording) }),
+        }
+    }
+}
+
+struct PolicyAccess {
+    parts: Arc<SessionParts>,
+    caller: Caller,
+    memory: Arc<Mutex<String>>,
+    origins_read: Vec<String>,
+    /// An outflow can be judged while the browser is in the middle of an action, and answers nothing.
+    sees_page: bool,
+    may_ask_model: bool,
+}
+
+#[async_trait::async_trait]
+impl RunAccess for PolicyAccess {
+    async fn answer(&self, question: Question) -> Result<Answer, Ending> {
+        if self.sees_page { self.parts.seam.answer(question).await } else { Ok(Answer::Overview(Arc::default())) }
+    }
+
+    fn has_model(&self) -> bool {
+        self.may_ask_model && self.provided().model.is_some()
+    }
+
+    async fn ask_model(&self, prompt: Arc<Prompt>) -> Refusable<Reply> {
+        self.parts.ask_model(&self.caller, prompt).await.map(Ok)
+    }
+
+    async fn reject_reply(&self, why: String) -> Result<(), Ending> {
+        self.parts.log.record(Event::Rejection { why }).await
+    }
+
+    async fn emit(&self, _: Value) -> Refusable<()> {
+        Ok(Err(Failure::new(FailureCode::Refused, "a policy has no records")))
+    }
+
+    async fn history(&self) -> Vec<Arc<Attempt>> {
+        if self.sees_page { self.parts.seam.history().await } else { Vec::new() }
+    }
+
+    fn recall(&self) -> Option<String> {
+        Some(lock(&self.memory).clone())
+    }
+
+    async fn remember(&self, json: String) -> Refusable<()> {
+        if json.len() > MAX_MEMORY {
+            return Ok(Err(Failure::new(FailureCode::Refused, format!("a policy's memory holds {MAX_MEMORY} bytes"))));
+        }
+        *lock(&self.memory) = json;
+        Ok(Ok(()))
+    }
+
+    fn origins_read(&self) -> Vec<String> {
+        self.origins_read.clone()
+    }
+
+    fn steps_left(&self) -> u32 {
+        self.parts.steps_left()
+    }
+
+    fn provided(&self) -> &Provided {
+        &self.parts.plan.provided
+    }
+
+    fn goal_settings(&self) -> &Map<String, Value> {
+        &self.parts.plan.goal.settings
+    }
+}

@@ -1,0 +1,172 @@
+//! Puts actions and outflows before the policies, and before a person where one of them asks for that.
+
+mod case;
+mod check;
+mod outflows;
+
+use super::parts::SessionParts;
+use super::plan::Rules;
+use crate::domain::{Action, Code, Ending, Escalation, Event, Failure, FailureCode, Topic, Verb, Verdict, lock};
+use crate::sandbox::Refusable;
+use crate::text::clip;
+use case::{Hearing, Matter};
+use check::SeatedPolicy;
+use outflows::OutflowAccounts;
+use serde_json::Value;
+use std::sync::{Arc, Mutex};
+
+pub struct Judge {
+    parts: Arc<SessionParts>,
+    policies: Vec<SeatedPolicy>,
+    /// How many escalations there have been. It is held during one, since a person answers one at a time.
+    escalations: tokio::sync::Mutex<u32>,
+    accounts: Mutex<OutflowAccounts>,
+}
+
+/// An enforced verdict.
+struct Vote<'a> {
+    policy: &'a SeatedPolicy,
+    verdict: Verdict,
+}
+
+/// What the strongest verdicts come to, short of a halt.
+enum Ruling<'a> {
+    Allowed,
+    ForAPerson { why: String },
+    Denied(Failure),
+    Finished { by: &'a SeatedPolicy, output: Value },
+}
+
+fn rule(votes: Vec<Vote>) -> Result<Ruling, Ending> {
+    let strongest = votes.iter().map(|vote| vote.verdict.rank()).max();
+    let mut concerns = Vec::new();
+    for Vote { policy, verdict } in votes.into_iter().filter(|vote| Some(vote.verdict.rank()) == strongest) {
+        let said = |why: String| format!("{}: {why}", policy.setup.name());
+        match verdict {
+            Verdict::Halt { why } => return Err(Code::Halted.because(said(why))),
+            Verdict::Finish { output } => return Ok(Ruling::Finished { by: policy, output }),
+            Verdict::Deny { why } => return Ok(Ruling::Denied(Failure::new(FailureCode::Denied, said(why)))),
+            Verdict::Escalate { why } => concerns.push(said(why)),
+            Verdict::Allow | Verdict::Unanswerable { .. } => {}
+        }
+    }
+    concerns.dedup();
+    Ok(if concerns.is_empty() { Ruling::Allowed } else { Ruling::ForAPerson { why: concerns.join("; ") } })
+}
+
+impl Judge {
+    pub fn new(parts: Arc<SessionParts>) -> Self {
+        let seated = (1..)
+            .zip(&parts.plan.policies)
+            .map(|(slot, setup)| SeatedPolicy::new(slot, setup.clone()));
+        Self { policies: seated.collect(), parts, escalations: Default::default(), accounts: Mutex::default() }
+    }
+
+    /// A policy that ends the run does so through the outer error.
+    pub async fn judge_action(&self, action: &Action) -> Refusable<()> {
+        let mut votes = self.hear(&self.hearing_on(action, None)).await?;
+        if let Some(click) = self.click_made_by(action) {
+            votes.extend(self.hear(&self.hearing_on(&click, Some("click"))).await?);
+        }
+        let needs_approval = match rule(votes)? {
+            Ruling::Allowed => false,
+            Ruling::Denied(refusal) => return Ok(Err(refusal)),
+            Ruling::Finished { by, output } => return self.finish(by, output).await.map(Err),
+            Ruling::ForAPerson { why } => match self.approve_action(action, None, why).await? {
+                Ok(()) => true,
+                refused => return Ok(refused),
+            },
+        };
+        lock(&self.accounts).follow(action, needs_approval);
+        Ok(Ok(()))
+    }
+
+    /// Anything but a file field is clicked, to see whether it asks for a file.
+    fn click_made_by(&self, action: &Action) -> Option<Action> {
+        let clicks = matches!(action.verb, Verb::Upload { .. }) && !action.subject()?.is_file_field();
+        let verb = Verb::Click { x: None, y: None, keys: None, checked: None };
+        (clicks && self.parts.plan.rules == Rules::Current).then(|| Action { verb, ..action.clone() })
+    }
+
+    /// Ends the run as done, unless the other policies would refuse the goal that result.
+    async fn finish(&self, finisher: &SeatedPolicy, output: Value) -> Result<Failure, Ending> {
+        let name = finisher.setup.name();
+        let done = Verb::Done { output: output.clone(), verified: false }.into();
+        let hearing = Hearing { except: Some(finisher.slot), ..self.hearing_on(&done, Some("finish")) };
+        let mut votes = if self.parts.plan.rules == Rules::Current { self.hear(&hearing).await? } else { Vec::new() };
+        // Another policy that would finish too has no objection, and must not drown one out.
+        votes.retain(|vote| !matches!(vote.verdict, Verdict::Finish { .. }));
+        let verdict = match rule(votes)? {
+            Ruling::Denied(refusal) => Err(refusal),
+            Ruling::ForAPerson { why } => self.approve_action(&done, hearing.key(), why).await?,
+            Ruling::Allowed | Ruling::Finished { .. } => Ok(()),
+        };
+        match verdict {
+            Ok(()) => Err(Ending { output: Box::new(output), ..Code::Done.because(format!("finished by {name}")) }),
+            Err(Failure { code, message }) => {
+                Ok(Failure::new(code, message.after(format!("{name} would end the run here, which was refused: "))))
+            }
+        }
+    }
+
+    fn hearing_on<'a>(&self, action: &'a Action, key: Option<&str>) -> Hearing<'a> {
+        Hearing {
+            matter: Matter::Action(action),
+            topic: key.map(|key| Topic { key: key.into(), summary: format!("the {key}"), outflow: None }),
+            origins_read: self.parts.seam.origins_read(),
+            except: None,
+        }
+    }
+
+    async fn hear(&self, hearing: &Hearing<'_>) -> Result<Vec<Vote<'_>>, Ending> {
+        let mut votes = Vec::new();
+        for policy in self.policies.iter().filter(|policy| policy.hears(hearing)) {
+            let verdict = policy.judge(&self.parts, hearing).await?;
+            if !policy.setup.monitor {
+                votes.push(Vote { policy, verdict });
+            }
+        }
+        Ok(votes)
+    }
+
+    async fn approve_action(&self, action: &Action, topic: Option<String>, why: String) -> Refusable<()> {
+        let origin = match action.subject() {
+            Some(subject) => subject.origin.clone(),
+            None => clip(&self.parts.seam.overview().await?.url, 200),
+        };
+        self.approve(action.in_full(), origin, topic, why).await
+    }
+
+    /// Asks a person. No answer in time is a no.
+    async fn approve(&self, mut summary: String, origin: String, topic: Option<String>, why: String) -> Refusable<()> {
+        let SessionParts { plan, log, counsel, .. } = &*self.parts;
+        let mut escalations = self.escalations.lock().await;
+        *escalations += 1;
+        let number = *escalations;
+        plan.masker.mask_telling_in_place(&mut summary);
+        let escalation = Escalation {
+            step: log.step(),
+            number,
+            action: summary.clone(),
+            origin: origin.clone(),
+            why: plan.masker.mask_telling(&why).into(),
+        };
+        log.record(Event::Escalation { summary, origin, why: why.clone(), number }).await?;
+        let asking = counsel.approve(&escalation, topic.as_deref());
+        let approved = tokio::time::timeout(plan.limits.approval_timeout.0, asking).await.unwrap_or(Ok(false))?;
+        log.record(Event::Approval { approved, topic }).await?;
+        let refusal = format!("this needed a person's approval, and did not get it ({why})");
+        Ok(if approved { Ok(()) } else { Err(Failure::new(FailureCode::NotApproved, refusal)) })
+    }
+
+    pub fn begin_step(&self) {
+        lock(&self.accounts).begin_step();
+    }
+}
+
+#[async_trait::async_trait]
+impl super::log::LogScreen for Judge {
+    async fn lets_pass(&self, text: &str) -> Result<bool, Ending> {
+        Ok(self.judge_text(crate::domain::OutflowKind::Log, text).await?.is_ok())
+    }
+}
