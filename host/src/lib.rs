@@ -12,6 +12,7 @@
 //! # Ok(()) }
 //! ```
 
+mod batch;
 mod browser;
 mod catalog;
 mod cli;

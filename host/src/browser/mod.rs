@@ -13,7 +13,7 @@ mod observe;
 mod options;
 mod tabs;
 
-pub use connection::{Browser, BrowserSource, BrowserSupply, lacks_own_sandbox, scrapeless_url};
+pub use connection::{BrowserSource, BrowserSupply, Browsers, lacks_own_sandbox, scrapeless_url};
 pub use context::Context;
 pub use login::Login;
 pub use network::{Gate, HeldRequest};

@@ -1,5 +1,6 @@
 //! The command line: one file per subcommand, and what they share under `support`.
 
+mod batch;
 mod demo;
 mod plugin;
 mod reference;
@@ -35,6 +36,8 @@ enum Command {
     Demo(Box<demo::Args>),
     /// Runs a goal
     Run(Box<run::Args>),
+    /// Runs a goal for each row of a file
+    Batch(Box<batch::Args>),
     /// Runs a trace's plugins again, with no browser or model
     Replay(replay::Args),
     /// Turns a trace into one HTML file
@@ -113,6 +116,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
         match command {
             Command::Demo(args) => demo::run(*args).await,
             Command::Run(args) => run::run(*args).await,
+            Command::Batch(args) => batch::run(*args).await,
             Command::Replay(args) => replay::run(args).await,
             Command::Report(args) => crate::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,

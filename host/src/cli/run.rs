@@ -2,15 +2,16 @@
 
 use super::Exit;
 use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags, key_and_value, origin, typed_settings};
-use super::support::records::{HeldRecords, Records};
+use super::support::records::Records;
 use super::support::{
     approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
     wording::as_flag,
 };
-use crate::domain::{Code, Limits, Outcome, lock};
+use crate::domain::{Code, Limits, Outcome};
 use crate::files::blocking;
 use crate::guard::check_secret_name;
 use crate::runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::session::{HeldRecords, Recorder};
 use anyhow::{Context, Error, ensure};
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
@@ -132,7 +133,7 @@ pub async fn run(args: Args) -> Exit {
         }
         Err(error) => Code::Invalid.because(error).worded(as_flag).into(),
     };
-    let records = std::mem::take(&mut *lock(&held));
+    let records = held.take();
     let impatience = async {
         let _ = tokio::time::timeout_at(deadline, stopped_again).await;
         tokio::time::sleep(LAST_WORDS_TIME).await;
@@ -179,13 +180,13 @@ pub async fn read_spec(args: &Args) -> anyhow::Result<RunSpec> {
 
 async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
     let spec = read_spec(args).await?;
-    let records = match args.out.clone() {
-        Some(path) => Records::to_file(path).await?,
-        None if args.json => Records::Held { records: held.clone(), bytes: 0 },
-        None => Records::Printed,
+    let records: Box<dyn Recorder> = match args.out.clone() {
+        Some(path) => Box::new(Records::to_file(path).await?),
+        None if args.json => Box::new(held.clone()),
+        None => Box::new(Records::Printed),
     };
     let mut hooks = Hooks::new(as_flag);
-    hooks.recorders = vec![Box::new(records), Box::new(ProgressLines::default())];
+    hooks.recorders = vec![records, Box::new(ProgressLines::default())];
     hooks.approver = Terminal::if_present();
     hooks.on_briefing = Some(briefing::announce);
     Ok((spec, hooks))

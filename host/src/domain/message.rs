@@ -27,6 +27,7 @@ pub enum Fix {
     },
     ProvideUpload,
     ReuseDownloads,
+    WriteRecordsToFile,
     SetUpModel,
     LetPolicyAskModel {
         policy: String,

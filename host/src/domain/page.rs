@@ -203,6 +203,9 @@ pub enum Question {
         id: u64,
     },
     Focused,
+    Parent {
+        id: u64,
+    },
     /// The control that gets a click on this element.
     Receiver {
         id: u64,

@@ -42,6 +42,7 @@ fn as_method(fix: &Fix) -> String {
         Fix::LetSecretIntoAnyField { .. } => "`Run::secret_for_any_field` would allow it".into(),
         Fix::ProvideUpload => "`Run::upload` names one".into(),
         Fix::ReuseDownloads => "`Run::reuse_downloads` would allow it".into(),
+        Fix::WriteRecordsToFile => "`Runtime::run_with_records` passes them on one by one".into(),
         Fix::SetUpModel => "give one with `Run::model`".into(),
         Fix::LetPolicyAskModel { policy } => format!("`Run::policy_model({policy:?})` would allow it"),
         Fix::CheckModelKey => "check the key given to `Model::key`".into(),

@@ -7,9 +7,11 @@ mod plugins;
 mod spec;
 
 pub use briefing::Briefing;
-pub use spec::{Author, BrowserSpec, FileSpec, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting};
+pub use spec::{
+    Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
+};
 
-use crate::browser::{BrowserSource, BrowserSupply, ContextOptions, Gate, Login};
+use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
 use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, Wording, random_hex};
 use crate::files::{blocking, check_creatable, read_text_file};
 use crate::guard::GuessGuard;
@@ -118,6 +120,17 @@ impl Runtime {
         Ok(Briefing::of(spec, &plan))
     }
 
+    /// Loads the plugins of a spec that many runs will be made from.
+    pub(crate) async fn pin(&self, spec: &mut RunSpec) -> anyhow::Result<()> {
+        let limits = spec.limits(None);
+        let loader =
+            Loader { sandbox: &self.sandbox, parameters: Parameters::default(), allow_private: &spec.allow_private };
+        for plugin in spec.policies.list.iter_mut().chain([&mut spec.goal]) {
+            loader.pin(plugin, &limits).await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn load_policies(&self, specs: &PolicySpecs, limits: &Limits) -> anyhow::Result<Vec<PluginSetup>> {
         let loader = Loader { sandbox: &self.sandbox, parameters: Parameters::default(), allow_private: &[] };
         loader.load_policies(specs, limits).await
@@ -147,11 +160,7 @@ impl Runtime {
         let (url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
         let secrets = access::secrets(spec)?;
         let uploads = access::uploads(&spec.files.uploads).await?;
-        let source = spec
-            .browser
-            .endpoint
-            .as_deref()
-            .map_or(Ok(BrowserSource::Launch), BrowserSource::remote)?;
+        let source = spec.browser.source()?;
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
         let files = spec.files.clone();
         let login = blocking(move || read_login(&files)).await?;

@@ -102,7 +102,7 @@ impl Parameters {
 }
 
 impl RunSpec {
-    /// The names in `{{…}}` that a run has to be given values for, as far as its URL and settings spell them out.
+    /// The names in `{{…}}` that a run has yet to be given values for, as far as its URL and settings spell them out.
     pub fn parameter_names(&self) -> BTreeSet<String> {
         let plugins = self.policies.list.iter().chain([&self.goal]);
         let settings = plugins.flat_map(|plugin| &plugin.settings).map(|(_, setting)| match setting {
@@ -115,6 +115,7 @@ impl RunSpec {
             names.extend(placeholders(&text).map(|(_, name)| name.to_owned()));
         }
         names.retain(|name| self.secrets.iter().all(|secret| secret.name != *name));
+        names.retain(|name| self.parameters.iter().all(|(given, _)| given != name));
         names
     }
 }

@@ -22,19 +22,24 @@ pub struct Loader<'a> {
 
 impl Loader<'_> {
     pub async fn load(&self, spec: &PluginSpec, limits: &Limits) -> anyhow::Result<PluginSetup> {
-        let (plugin, source, is_bundled) = match &spec.source {
-            PluginSource::Reference(reference) => {
-                let is_bundled = catalog::bundled(&reference.text).is_some();
-                let source = if is_bundled { "bundled".into() } else { reference.text.clone() };
-                (self.fetch(reference, limits).await?, source, is_bundled)
-            }
-            PluginSource::Loaded(plugin) => (plugin.clone(), "stored".into(), false),
+        let (plugin, reference) = match &spec.source {
+            PluginSource::Reference(reference) => (self.fetch(reference, limits).await?, Some(&reference.text)),
+            PluginSource::Pinned(reference, plugin) => (plugin.clone(), Some(reference)),
+            PluginSource::Loaded(plugin) => (plugin.clone(), None),
         };
+        let is_bundled = reference.is_some_and(|reference| catalog::bundled(reference).is_some());
+        let source = if is_bundled { "bundled".into() } else { reference.cloned().unwrap_or("stored".into()) };
         // A tenant pays for its policies' questions as for its goal's, and a replay asks no model.
-        let is_stored = matches!(spec.source, PluginSource::Loaded(_));
-        let may_ask_model = plugin.kind() == PluginKind::Goal || is_bundled || is_stored;
+        let may_ask_model = plugin.kind() == PluginKind::Goal || is_bundled || reference.is_none();
         let settings = settings(&plugin.manifest, spec, &self.parameters).await?;
         Ok(PluginSetup { plugin, settings, monitor: spec.monitor, may_ask_model, source })
+    }
+
+    pub async fn pin(&self, spec: &mut PluginSpec, limits: &Limits) -> anyhow::Result<()> {
+        if let PluginSource::Reference(reference) = &spec.source {
+            spec.source = PluginSource::Pinned(reference.text.clone(), self.fetch(reference, limits).await?);
+        }
+        Ok(())
     }
 
     async fn fetch(&self, Given { text: reference, by }: &Given, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {

@@ -1,5 +1,6 @@
 //! A run as plain data. Flags, run files, API bodies, the library and traces all become one of these.
 
+use crate::browser::BrowserSource;
 use crate::domain::{LimitOverrides, Limits};
 use crate::model::Model;
 use crate::sandbox::Plugin;
@@ -47,6 +48,8 @@ pub enum PluginSource {
     Reference(Given),
     /// From a server's store, or from a trace.
     Loaded(Arc<Plugin>),
+    /// What a reference led to, kept so that many runs get the same plugin.
+    Pinned(String, Arc<Plugin>),
 }
 
 #[derive(Clone)]
@@ -110,6 +113,12 @@ pub struct BrowserSpec {
     pub viewport: Option<(u32, u32)>,
 }
 
+impl BrowserSpec {
+    pub fn source(&self) -> anyhow::Result<BrowserSource> {
+        self.endpoint.as_deref().map_or(Ok(BrowserSource::Launch), BrowserSource::remote)
+    }
+}
+
 /// Paths on this machine, which only the operator can name.
 #[derive(Clone, Default)]
 pub struct FileSpec {
@@ -167,7 +176,7 @@ impl RunSpec {
     }
 
     /// `suggested_steps` is the goal's own step limit, which lowers the default.
-    pub(super) fn limits(&self, suggested_steps: Option<u32>) -> Limits {
+    pub fn limits(&self, suggested_steps: Option<u32>) -> Limits {
         let mut defaults = self.ceiling.clone().unwrap_or_default();
         if let Some(calls) = self.limits.max_model_calls {
             defaults.max_steps.0 = calls.0.saturating_mul(STEPS_PER_MODEL_CALL);

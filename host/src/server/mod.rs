@@ -2,7 +2,6 @@
 
 mod active;
 mod api;
-mod browsers;
 #[cfg(feature = "temporal")]
 pub mod fleet;
 mod job;

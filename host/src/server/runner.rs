@@ -1,8 +1,8 @@
 //! Performs assignments, inside the server or in a worker.
 
-use super::browsers::Browsers;
-use super::job::{Assignment, Choice, Job, OpenSecret};
+use super::job::{Assignment, Choice, Job, OpenSecret, TenantId};
 use super::wording::for_tenants;
+use crate::browser::{BrowserSource, Browsers};
 use crate::domain::{Code, Ending, Entry, Escalation, Event, Limits, Outcome, lock};
 use crate::files::blocking;
 use crate::model::Model;
@@ -62,7 +62,7 @@ impl Approver for LinkedRun {
 pub struct Runner {
     pub(super) runtime: Runtime,
     pub(super) model: Option<Model>,
-    pub(super) browsers: Browsers,
+    pub(super) browsers: Browsers<TenantId>,
     /// None to launch a browser per tenant.
     endpoint: Option<String>,
     private: Vec<String>,
@@ -168,7 +168,8 @@ impl Runner {
         hooks.approver = Some(Box::new(LinkedRun(link)));
         if self.endpoint.is_none() {
             let runner = self.clone();
-            hooks.browser = Some(Box::pin(async move { runner.browsers.get(tenant, &ceiling).await }));
+            hooks.browser =
+                Some(Box::pin(async move { runner.browsers.get(tenant, &BrowserSource::Launch, &ceiling).await }));
         }
         Ok((spec, hooks))
     }

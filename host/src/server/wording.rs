@@ -12,7 +12,9 @@ pub fn for_tenants(fix: &Fix) -> String {
         }
         Fix::BindSecret { name, origin } => format!("store {name} for {origin}, and list it in `secrets`"),
         Fix::LetSecretIntoAnyField { name } => format!("storing {name} with `any_field` would allow it"),
-        Fix::ReuseDownloads | Fix::ProvideUpload => "a run on this server has no files".into(),
+        Fix::ReuseDownloads | Fix::ProvideUpload | Fix::WriteRecordsToFile => {
+            "a run on this server has no files".into()
+        }
         Fix::SetUpModel
         | Fix::LetPolicyAskModel { .. }
         | Fix::CheckModelKey

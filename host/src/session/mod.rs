@@ -19,7 +19,7 @@ mod stage;
 pub use goal::drive_goal;
 pub use live::{Approver, Live, LiveCounsel, LiveSetup};
 pub use plan::{Plan, PluginSetup, Rules};
-pub use recorder::{Recorder, TraceRecorder};
+pub use recorder::{HeldRecords, Recorder, TraceRecorder};
 pub use stage::{Closing, Counsel, PastRequest, Stage};
 
 use crate::browser::HeldRequest;

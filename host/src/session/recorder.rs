@@ -1,10 +1,11 @@
 //! Those who hear of everything in a run.
 
 use super::Plan;
-use crate::domain::{Code, Ending, Entry, lock};
+use crate::domain::{Code, Ending, Entry, Event, Fix, Message, lock};
 use crate::files::blocking;
 use crate::sandbox::Plugin;
 use crate::trace::{TraceWriter, plugin_file};
+use serde_json::Value;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -20,6 +21,35 @@ pub trait Recorder: Send {
     }
 
     async fn store_screenshot(&mut self, _file: &str, _png: &[u8]) -> Result<(), Ending> {
+        Ok(())
+    }
+}
+
+/// Keeps a run's records for its result.
+#[derive(Clone, Default)]
+pub struct HeldRecords {
+    records: Arc<Mutex<Vec<Value>>>,
+    bytes: usize,
+}
+
+impl HeldRecords {
+    const MOST_BYTES: usize = 32 << 20;
+
+    pub fn take(&self) -> Vec<Value> {
+        std::mem::take(&mut lock(&self.records))
+    }
+}
+
+#[async_trait::async_trait]
+impl Recorder for HeldRecords {
+    async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
+        let Event::Record { record } = &entry.event else { return Ok(()) };
+        self.bytes += record.to_string().len();
+        if self.bytes > Self::MOST_BYTES {
+            let why = "cannot keep the records: they are too many for the result";
+            return Err(Code::Interrupted.because(Message::with_fix(why, Fix::WriteRecordsToFile)));
+        }
+        lock(&self.records).push(record.clone());
         Ok(())
     }
 }

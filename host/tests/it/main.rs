@@ -16,6 +16,7 @@ mod outflows;
 mod pages;
 mod policies;
 mod promises;
+mod recipes;
 mod requests;
 mod sandbox;
 mod secrets;

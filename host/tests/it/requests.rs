@@ -56,10 +56,10 @@ fn sent(flags: &[&str]) -> BTreeSet<String> {
             click("Go"),
             act("wait", (), "4"),
             act("switch-tab", (), "1"),
-            act("navigate", (), "/left"),
+            act("navigate", (), "$OTHER/left"),
             act("wait", (), "1"),
         ]);
-    site.task(&[flags, &["--allow-private", "$OTHER"]].concat()).done();
+    site.task(&[flags, &["--allow", "$OTHER"]].concat()).done();
     assert_eq!(site.hits(), [WAYS.len().to_string()]);
     site.writes().iter().map(|write| write.split_once('/').unwrap().1.into()).collect()
 }

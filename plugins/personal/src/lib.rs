@@ -31,7 +31,10 @@ pub fn bank_numbers(text: &str) -> Vec<String> {
         is_word_start && has_country && third.is_ascii_digit() && fourth.is_ascii_digit()
     };
     let read_from = |at: usize| {
-        let unspaced = text[at..].chars().take(2 * IBAN_LENGTHS.end()).filter(|letter| !" -\u{a0}".contains(*letter));
+        let unspaced = text[at..]
+            .chars()
+            .take(2 * IBAN_LENGTHS.end())
+            .filter(|letter| !" -\u{a0}".contains(*letter));
         let letters = unspaced.take_while(char::is_ascii_alphanumeric).collect::<String>().to_uppercase();
         let mut candidates = IBAN_LENGTHS.filter_map(|length| letters.get(..length));
         candidates.find(|candidate| candidate.parse::<Iban>().is_ok()).map(str::to_owned)
@@ -47,7 +50,11 @@ mod tests {
     fn finds_each_kind_and_not_its_look_alikes() {
         type Find = fn(&str) -> Vec<String>;
         let kinds: [(Find, &[&str], &[&str]); 4] = [
-            (email_addresses, &["Write to Ann@example.test.", "/?to=ann%40example.test"], &["logo@2x.png", "pad@1.3.0", "@ann"]),
+            (
+                email_addresses,
+                &["Write to Ann@example.test.", "/?to=ann%40example.test"],
+                &["logo@2x.png", "pad@1.3.0", "@ann"],
+            ),
             (
                 bank_numbers,
                 &["DE89 3704 0044 0532 0130 00 at the bank", "iban=gb82west12345698765432"],
@@ -61,7 +68,15 @@ mod tests {
             (
                 phone_numbers,
                 &["+34 612 345 678", "(415) 555-2671", "Call 415-555-2671.", "020 7946 0958", "06.12.34.56.78"],
-                &["2026-12-25", "01.02.2026 10:30", "1 234 567 890", "978-3-16-148410-0", "+1.5", "0.123456789", "192.168.100.200"],
+                &[
+                    "2026-12-25",
+                    "01.02.2026 10:30",
+                    "1 234 567 890",
+                    "978-3-16-148410-0",
+                    "+1.5",
+                    "0.123456789",
+                    "192.168.100.200",
+                ],
             ),
         ];
         for (find, found, not_found) in kinds {

@@ -16,7 +16,9 @@ fn figures(text: &str) -> Vec<Figure<'_>> {
     let mut figures: Vec<Figure> = Vec::new();
     let mut done = 0;
     while let Some(start) = text[done..].find(|letter: char| letter.is_ascii_digit()).map(|at| done + at) {
-        let end = text[start..].find(|letter: char| !letter.is_ascii_digit()).map_or(text.len(), |at| start + at);
+        let end = text[start..]
+            .find(|letter: char| !letter.is_ascii_digit())
+            .map_or(text.len(), |at| start + at);
         let gap = &text[done..start];
         let goes_on = gap.chars().count() <= LONGEST_GAP && gap.chars().all(|letter| SEPARATORS.contains(letter));
         match figures.last_mut() {
@@ -42,7 +44,16 @@ fn is_card_number(digits: &str) -> bool {
         _ => false,
     };
     let weigh = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 / 10 + digit * 2 % 10 } else { digit };
-    has_issuer && digits.chars().rev().filter_map(|digit| digit.to_digit(10)).enumerate().map(weigh).sum::<u32>() % 10 == 0
+    has_issuer
+        && digits
+            .chars()
+            .rev()
+            .filter_map(|digit| digit.to_digit(10))
+            .enumerate()
+            .map(weigh)
+            .sum::<u32>()
+            % 10
+            == 0
 }
 
 pub fn card_numbers(text: &str) -> Vec<String> {
@@ -66,11 +77,16 @@ impl Figure<'_> {
         let is_date = matches!(lengths[..], [2, 2, 4, ..]);
         let has_trunk_prefix = self.groups[0].starts_with('0') && !self.groups[0].starts_with("000");
         let is_international = self.before == Some('+') && (8..=15).contains(&digits);
-        let is_national = has_trunk_prefix && (9..=14).contains(&digits) && !is_date && (digits <= 11 || lengths.len() > 1);
+        let is_national =
+            has_trunk_prefix && (9..=14).contains(&digits) && !is_date && (digits <= 11 || lengths.len() > 1);
         !is_decimal && (is_international || is_national || matches!(lengths[..], [3, 3, 4] | [1, 3, 3, 4]))
     }
 }
 
 pub fn phone_numbers(text: &str) -> Vec<String> {
-    figures(text).iter().filter(|figure| figure.is_phone_number()).map(|figure| figure.groups.concat()).collect()
+    figures(text)
+        .iter()
+        .filter(|figure| figure.is_phone_number())
+        .map(|figure| figure.groups.concat())
+        .collect()
 }

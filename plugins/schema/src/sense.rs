@@ -51,7 +51,9 @@ pub fn check(schema: &Value) -> Result<(), String> {
 }
 
 fn example(field: &str, kind: &str) -> String {
-    format!(r#"write fields as {{"type": "object", "properties": {{"{field}": {{"type": "{kind}"}}}}, "required": ["{field}"]}}"#)
+    format!(
+        r#"write fields as {{"type": "object", "properties": {{"{field}": {{"type": "{kind}"}}}}, "required": ["{field}"]}}"#
+    )
 }
 
 fn check_keywords(schema: &Value) -> Result<(), String> {

@@ -316,6 +316,11 @@ impl Element {
         self.0.origin()
     }
 
+    /// The element around it, within its own document.
+    pub fn parent(&self) -> Option<Element> {
+        self.0.parent().map(Element)
+    }
+
     /// Its descendants that match a CSS selector.
     pub fn query(&self, css: &str) -> Result<Vec<Element>> {
         self.0.query(css).map(elements).map_err(Error::new)

@@ -95,7 +95,9 @@ fn operation_in(document: &str, names: &[String]) -> Option<Operation> {
         })
         .collect();
     let is_named = |operation: &OperationDefinition| {
-        operation.name().is_some_and(|name| names.iter().any(|wanted| wanted == name.text().as_str()))
+        operation
+            .name()
+            .is_some_and(|name| names.iter().any(|wanted| wanted == name.text().as_str()))
     };
     if is_well_formed && operations.iter().any(is_named) {
         operations.retain(is_named);

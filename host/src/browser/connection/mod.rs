@@ -4,6 +4,7 @@ mod browser;
 mod cdp;
 mod launch;
 mod pausing;
+mod pool;
 mod remote;
 mod transport;
 
@@ -11,4 +12,5 @@ pub use browser::{Browser, BrowserSource, BrowserSupply};
 pub use cdp::{BROWSER, Call, Connection, Listener, RawEvent, auto_attach};
 pub use launch::lacks_own_sandbox;
 pub use pausing::Pausing;
+pub use pool::Browsers;
 pub use remote::scrapeless_url;

@@ -4,6 +4,7 @@ use super::state::State;
 use super::{BLANK, Tabs};
 use crate::browser::network::RequestPaused;
 use crate::domain::Failure;
+use chromiumoxide::cdp::browser_protocol::emulation::SetScriptExecutionDisabledParams;
 use chromiumoxide::cdp::browser_protocol::fetch::{ContinueRequestParams, FailRequestParams};
 use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
 use chromiumoxide::cdp::browser_protocol::page::{HandleJavaScriptDialogParams, NavigateParams};
@@ -75,6 +76,12 @@ impl Tabs {
     /// requests are still being refused.
     pub async fn leave_pages(&self) {
         let leaving = async {
+            // What a page sends while its frame is being replaced is not intercepted.
+            let with_scripts: Vec<_> = self.state().sessions.keys().cloned().collect();
+            let silenced = with_scripts
+                .iter()
+                .map(|session| self.send(session, SetScriptExecutionDisabledParams::new(true)));
+            let _ = tokio::time::timeout(LEAVING_TIME / 2, futures_util::future::join_all(silenced)).await;
             let sessions: Vec<_> = self.state().tabs.iter().map(|tab| tab.session.clone()).collect();
             for session in sessions {
                 self.send_and_forget(&session, HandleJavaScriptDialogParams::new(false));

@@ -29,6 +29,9 @@ fn typed_line() -> Option<String> {
 #[async_trait::async_trait]
 impl Approver for Terminal {
     async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
+        // The rows of a batch ask in turn.
+        static ASKING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let _turn = ASKING.lock().await;
         // What was typed before the question is no answer to it.
         // SAFETY: tcflush has no preconditions.
         unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };

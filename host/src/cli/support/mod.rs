@@ -8,7 +8,7 @@ pub mod limits;
 pub mod logging;
 pub mod output;
 pub mod progress;
-mod record_file;
+pub mod record_file;
 pub mod records;
 pub mod run_file;
 pub mod wording;

@@ -5,20 +5,13 @@ use super::record_file::RecordFile;
 use crate::domain::{Code, Ending, Entry, Event, lock};
 use crate::files::blocking;
 use crate::session::Recorder;
-use anyhow::ensure;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-/// How much is held for a `--json` result when there is no `--out`.
-const MAX_HELD: usize = 32 << 20;
-
-pub type HeldRecords = Arc<Mutex<Vec<Value>>>;
-
 pub enum Records {
     File(Arc<Mutex<RecordFile>>),
     Printed,
-    Held { records: HeldRecords, bytes: usize },
 }
 
 impl Records {
@@ -33,12 +26,6 @@ impl Records {
             Self::File(file) => {
                 let file = file.clone();
                 blocking(move || lock(&file).add(&record)).await
-            }
-            Self::Held { records, bytes } => {
-                *bytes += record.to_string().len();
-                ensure!(*bytes <= MAX_HELD, "they are too many for the result; write them to a file with --out");
-                lock(records).push(record);
-                Ok(())
             }
         }
     }

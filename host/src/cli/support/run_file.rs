@@ -3,13 +3,13 @@
 use crate::catalog::{self, oci};
 use crate::domain::{Limit, LimitOverrides};
 use crate::files::read_text_file;
-use crate::guard::OriginRule;
 use crate::runtime::{Author, PluginSpec, Setting};
 use crate::text::suggest;
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
+use url::Url;
 
 const KEYS: &[&str] = &["goal", "url", "allow", "strict_network", "settings", "policies", "limits", "recipe"];
 const POLICY_KEYS: &[&str] = &["policy", "settings", "monitor"];
@@ -84,10 +84,8 @@ fn checked(table: Value, known: &[&str]) -> anyhow::Result<Map<String, Value>> {
 fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
     let reference = reference.trim();
     if reference.starts_with(oci::SCHEME) {
-        let is_literal = oci::parse(reference)?
-            .registry()
-            .parse::<OriginRule>()
-            .is_ok_and(|registry| registry.is_literal());
+        let registry = Url::parse(&format!("https://{}", oci::parse(reference)?.registry()))?;
+        let is_literal = registry.domain().is_none_or(|name| name == "localhost");
         ensure!(!is_literal, "a run file cannot name a registry by its address; give {reference} on the command line");
     }
     Ok(if catalog::is_path(reference) {

@@ -18,6 +18,7 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::LetSecretIntoAnyField { name } => format!("--secret-any-field {name} would allow it"),
         Fix::ProvideUpload => "--upload names one".into(),
         Fix::ReuseDownloads => "--reuse-downloads would allow it".into(),
+        Fix::WriteRecordsToFile => "a run of its own can write them to a file with --out".into(),
         Fix::SetUpModel => "set OPENROUTER_API_KEY, or name a local server with --model-url and --model".into(),
         Fix::LetPolicyAskModel { policy } => format!("--policy-model {policy} would allow it"),
         Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY".into(),

@@ -184,6 +184,12 @@ impl browser::HostElement for Guest {
         Ok(self.get::<Arc<Element>>(&element)?.attributes.get(&name.to_lowercase()).cloned())
     }
 
+    async fn parent(&mut self, element: Handle) -> Result<Option<Handle>> {
+        let id = self.get::<Arc<Element>>(&element)?.id;
+        let parent = self.ask_page(Question::Parent { id }).await?.into_elements();
+        Ok(self.lend_all(parent)?.pop())
+    }
+
     async fn query(&mut self, element: Handle, css: String) -> Result<Result<Vec<Handle>, String>> {
         let within = self.get::<Arc<Element>>(&element)?.id;
         self.matching(css, Some(within)).await

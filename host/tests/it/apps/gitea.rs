@@ -108,3 +108,28 @@ fn can_be_searched_and_not_changed_under_no_writes() {
     app.press_every_button(&pages[..1], &[]);
     assert_has!(app.changed_tables(&before).join(" "), "star");
 }
+
+#[test]
+fn a_job_learnt_once_files_200_issues_each_once() {
+    let app = gitea();
+    let is_faulty = |number: &usize| number % 100 == 7;
+    let title = |number: usize| if is_faulty(&number) { String::new() } else { format!("Crash in part {number}") };
+    let rows = (1..=202)
+        .fold("title,text\n".to_owned(), |rows, number| format!("{rows}{},Seen {number} times\n", title(number)));
+    let lesson =
+        plan(json!([["type", "Title", "Broken"], ["type", "Leave a comment", "It fails"], ["click", "Create Issue"]]));
+    let parameters = ["title=Broken", "text=It fails"];
+    let results = app.learn_and_repeat(
+        "/ann/widgets/issues/new",
+        "File the issue {{title}}, saying {{text}}.",
+        (&parameters, vec![lesson]),
+        &rows,
+    );
+    for (number, result) in (1..).zip(&results) {
+        assert_eq!(result["status"], if is_faulty(&number) { "stopped" } else { "done" }, "{result}");
+    }
+    let filed = (1..=202).filter(|number| !is_faulty(number));
+    let mut expected: Vec<_> = filed.map(|number| format!("{}: Seen {number} times", title(number))).collect();
+    expected.sort();
+    assert_eq!(app.query("SELECT name || ': ' || content FROM issue WHERE id > 46 ORDER BY 1"), expected);
+}

@@ -104,3 +104,11 @@ macro_rules! assert_has {
         $(assert!(text.contains::<&str>($part.as_ref()), "{:?} is not in:\n{text}", $part);)+
     }};
 }
+
+/// The last line about each row in a batch's results.
+pub fn last_words(results: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(results).unwrap();
+    let lines = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let by_row: std::collections::BTreeMap<_, _> = lines.map(|line| (line["row"].as_u64().unwrap(), line)).collect();
+    by_row.into_values().collect()
+}

@@ -192,13 +192,19 @@ impl Site {
         format!("{}/v1", self.origin)
     }
 
+    pub fn with_model<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command
+            .args(["--model-url", &self.model_url(), "--model", "scripted"])
+            .env("BUCLE_MODEL_KEY", MODEL_KEY)
+    }
+
     /// `bucle run` on the front page, with the scripted model.
     pub fn command(&self, goal: &str, flags: &[&str]) -> Command {
-        let mut command = bucle(&["run", goal, "--json", "--model-url", &self.model_url(), "--model", "scripted"]);
+        let mut command = bucle(&["run", goal, "--json"]);
         if !flags.contains(&"--url") {
             command.args(["--url", &self.origin]);
         }
-        command.args(flags.iter().map(|flag| self.fill(flag))).env("BUCLE_MODEL_KEY", MODEL_KEY);
+        self.with_model(&mut command).args(flags.iter().map(|flag| self.fill(flag)));
         command
     }
 

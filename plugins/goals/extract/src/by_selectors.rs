@@ -68,7 +68,7 @@ fn field(texts: &[String], name: &str, schema: &Value) -> Option<Value> {
 }
 
 /// An icon counts as its alternative text, where there is no other.
-fn text_of(element: &Element) -> String {
+pub fn text_of(element: &Element) -> String {
     let text = element.text();
     if !text.is_empty() {
         return text;

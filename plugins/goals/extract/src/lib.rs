@@ -7,6 +7,7 @@ mod by_model;
 mod by_selectors;
 mod details;
 mod health;
+mod learning;
 mod output;
 mod pagers;
 mod paging;
@@ -21,6 +22,7 @@ use bucle_sdk::prelude::*;
 use by_selectors::Fields;
 use details::Details;
 use health::{Health, Readiness};
+use learning::Selectors;
 use output::Output;
 use paging::{Onward, Paging, Sighting};
 use rows::{Layout, Row, Rows};
@@ -42,6 +44,11 @@ struct Extract {
     output: Output,
     /// Set once the list has been left: nothing if it ended, or else what kept its rest out of reach.
     end_of_list: Option<Result<()>>,
+    has_looked_for_recipe: bool,
+    /// The model's records of the first page, while selectors are to be learnt from them.
+    lesson: Option<Vec<Value>>,
+    /// The link to the next page that selectors were learnt with.
+    learnt_next: Option<String>,
 }
 
 impl Goal for Extract {
@@ -83,6 +90,11 @@ impl Extract {
             Readiness::After(action) => return Ok(Onward::By(action)),
             Readiness::Never(why) => return Ok(Onward::Blocked(why)),
         }
+        if !std::mem::replace(&mut self.has_looked_for_recipe, true)
+            && let Some(why) = self.take_up_recipe(page)?
+        {
+            return Ok(Onward::Blocked(why));
+        }
         let mut items = self.settings.item.as_ref().map(|item| page.query(item)).transpose()?;
         if let Some(items) = &mut items {
             items.retain(|item| !item.is("hidden"));
@@ -108,11 +120,15 @@ impl Extract {
         self.rows_read += count;
         let mut has_new = false;
         for row in fresh {
+            self.lesson.iter_mut().for_each(|records| records.push(row.record.clone()));
             has_new |= self.rows.is_first_of_its_kind(&row);
             self.take(row)?;
         }
         run::log(format!("{count} new records, {} kept so far", self.output.kept() + self.details.waiting()));
 
+        if !self.reader.has_more() && !is_empty {
+            self.learn_selectors(page)?;
+        }
         if self.output.room() <= self.details.waiting() {
             return Ok(Onward::Ended);
         }
@@ -131,9 +147,64 @@ impl Extract {
         if self.reader.is_cut() {
             return Ok(Onward::Blocked("the page is too long to read whole; use selectors".into()));
         }
-        Ok(self
-            .paging
-            .advance(page, &self.settings, self.reader.next_link(), &sighting, &mut self.health))
+        let learnt_next = self.learnt_next.as_deref().filter(|name| !page.find(name, "click").is_empty());
+        let next_link = if self.settings.item.is_some() { learnt_next } else { self.reader.next_link() };
+        Ok(self.paging.advance(page, &self.settings, next_link, &sighting, &mut self.health))
+    }
+
+    /// Returns why the list cannot be read, if it cannot.
+    fn take_up_recipe(&mut self, page: &Page) -> Result<Option<String>> {
+        if !memory::is_available() || self.settings.item.is_some() {
+            return Ok(None);
+        }
+        match Selectors::stored(&self.schema)?.filter(|_| self.settings.instruction.is_none()) {
+            Some(selectors) if selectors.fit(page, &self.schema) => self.use_selectors(selectors),
+            Some(_) if !run::has_model() => {
+                return Ok(Some(
+                    "the recipe's selectors do not fit this page, and there is no model to mend them".into(),
+                ));
+            }
+            _ => self.lesson = Some(Vec::new()),
+        }
+        Ok(None)
+    }
+
+    fn use_selectors(&mut self, selectors: Selectors) {
+        self.fields = Fields::new(&selectors.fields);
+        self.settings.item = Some(selectors.item);
+        self.learnt_next = selectors.next;
+    }
+
+    fn learn_selectors(&mut self, page: &Page) -> Result<()> {
+        let Some(records) = self.lesson.take() else { return Ok(()) };
+        // Selectors take every item, and an instruction may want only some, which this page need not show.
+        let learnt = match self.settings.instruction {
+            Some(_) => Err("an `instruction` takes the model to judge each record"),
+            None => Selectors::learn(page, &records, &self.schema, self.reader.next_link()),
+        };
+        let selectors = match learnt {
+            Ok(selectors) => selectors,
+            Err(why) => {
+                run::log(format!("warning: no recipe is written from this run: {why}"));
+                return Ok(());
+            }
+        };
+        if let Err(why) = memory::write(&selectors) {
+            run::log(format!("warning: no recipe is written from this run: {why}"));
+        }
+        let items = page
+            .query(&selectors.item)?
+            .into_iter()
+            .filter(|item| !item.is("hidden"))
+            .collect::<Vec<_>>();
+        self.use_selectors(selectors);
+        // This page has been passed on, and must be known again as the selectors read it.
+        let rows = self.read_items(&items)?;
+        self.rows = Rows::default();
+        for row in self.rows.fresh(rows, false) {
+            self.rows.is_first_of_its_kind(&row);
+        }
+        Ok(())
     }
 
     fn read_items(&mut self, items: &[Element]) -> Result<Vec<Row>> {

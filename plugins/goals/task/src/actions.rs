@@ -22,6 +22,7 @@ pub fn action_for(chosen: &Move, target: &Target, page: &Page, points: Points) -
         Verb::Drag => drag(chosen, target, page, points).unwrap_or_else(Action::skip),
         Verb::Check => Action::set_checked(element()?, true),
         Verb::Uncheck => Action::set_checked(element()?, false),
+        Verb::Type if chosen.is_literal => Action::fill(element()?, &chosen.text()?),
         Verb::Type => fill(element()?, &chosen.text()?)?,
         Verb::Insert => insert(target.element(), &chosen.text()?)?,
         Verb::Select => select(element()?, chosen)?,
@@ -52,14 +53,19 @@ pub fn result(value: &Value, schema: Option<&Schema>) -> Result<Value> {
     Ok(result)
 }
 
+fn keys_in(value: &str) -> Vec<String> {
+    let keys = value.split(|letter: char| !letter.is_alphanumeric()).filter(|key| !key.is_empty());
+    keys.map(str::to_lowercase).collect()
+}
+
 /// Models also fill a click's value with what they click, which is no key.
+pub fn are_modifiers(value: &str) -> bool {
+    let keys = keys_in(value);
+    !keys.is_empty() && keys.iter().all(|key| MODIFIERS.contains(&key.as_str()))
+}
+
 fn with_keys(click: Action, value: &str) -> Action {
-    let keys: Vec<_> = value
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|key| !key.is_empty())
-        .collect();
-    let are_modifiers = !keys.is_empty() && keys.iter().all(|key| MODIFIERS.contains(key));
-    if are_modifiers { click.holding(&keys.join("+")) } else { click }
+    if are_modifiers(value) { click.holding(&keys_in(value).join("+")) } else { click }
 }
 
 fn select(list: &Element, chosen: &Move) -> Result<Action> {

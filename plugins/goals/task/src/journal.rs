@@ -64,9 +64,11 @@ impl Journal {
     }
 
     pub fn remark_on_last(&mut self, remark: Option<String>) {
-        if let Some(last) = self.entries.iter_mut().nth_back(1) {
-            last.remarks.extend(remark);
-        }
+        self.entries
+            .iter_mut()
+            .nth_back(1)
+            .map_or(&mut self.opening, |last| &mut last.remarks)
+            .extend(remark);
     }
 
     pub fn history(&self) -> String {

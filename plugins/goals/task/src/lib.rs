@@ -6,6 +6,7 @@ mod lists;
 mod lookups;
 mod plan;
 mod prompt;
+mod recipe;
 mod reply;
 mod settings;
 mod targets;
@@ -16,9 +17,12 @@ use journal::Journal;
 use lists::Picking;
 use lookups::Lookups;
 use plan::Plan;
+use recipe::{Course, Cue};
 use reply::{Move, Reply, Verb};
 use settings::Settings;
 use targets::{Aim, Target};
+
+const PLANNED: &str = "planned with the last reply";
 
 #[derive(Default)]
 struct Task {
@@ -31,6 +35,11 @@ struct Task {
     lookups: Lookups,
     /// The result of a `done` that is still to be checked.
     claim: Option<Value>,
+    /// Set if the run has a recipe file.
+    course: Option<Course>,
+    has_asked_model: bool,
+    /// A move of the model's has begun, and has not been held against the recipe yet.
+    has_unweighed_move: bool,
 }
 
 /// The model's second look.
@@ -55,18 +64,80 @@ impl Goal for Task {
     }
 
     fn step(&mut self, page: &Page) -> Result<Action> {
+        if self.course.is_none() {
+            self.course = Course::of_run()?;
+        }
+        if let Some(course) = &mut self.course {
+            course.listen(page);
+        }
         let new_alert = self.journal.begin_step(page.alerts());
         if let Some(claim) = self.claim.take() {
             return self.check(page, &claim);
         }
-        match self.go_on_picking(page).or_else(|| self.go_on_with_plan(page, new_alert)) {
-            Some(action) => Ok(action.because("planned with the last reply")),
+        if let Some(action) = self.go_on_picking(page) {
+            let is_from_recipe = self.course.as_mut().is_some_and(|course| {
+                course.go_on_acting();
+                course.is_following()
+            });
+            return Ok(if is_from_recipe { from_recipe(action) } else { action.because(PLANNED) });
+        }
+        if let Some(course) = self.course.as_mut().filter(|_| std::mem::take(&mut self.has_unweighed_move)) {
+            course.weigh_models_move(page);
+        }
+        if let Some(action) = self.go_on_with_plan(page, new_alert) {
+            return Ok(action.because(PLANNED));
+        }
+        match self.follow_recipe(page)? {
+            Some(action) => Ok(action),
             None => self.ask(page),
         }
     }
 }
 
+fn from_recipe(action: Action) -> Action {
+    action.because("from the recipe").remembered()
+}
+
 impl Task {
+    /// None where it takes the model.
+    fn follow_recipe(&mut self, page: &Page) -> Result<Option<Action>> {
+        let Some(course) = &mut self.course else { return Ok(None) };
+        Ok(Some(match course.advance(page) {
+            Ok(Cue::Make(chosen, target)) => from_recipe(self.begin_in_browser(&chosen, &target, page)?),
+            Ok(Cue::Wait(action)) => action,
+            Ok(Cue::Finish(answer)) => match actions::result(&answer, self.result_schema.as_ref()) {
+                Ok(result) => from_recipe(self.end(result, page)),
+                Err(fault) => Action::give_up(format!("all the recipe's steps were performed, but {fault}")),
+            },
+            Err((why, _)) if !run::has_model() => {
+                Action::give_up(format!("{why}. There is no model to go on from there"))
+            }
+            Err((why, is_news)) => {
+                if is_news {
+                    run::log(&why);
+                    self.journal.remark_on_last(Some(why));
+                }
+                return Ok(None);
+            }
+        }))
+    }
+
+    fn end(&mut self, result: Value, page: &Page) -> Action {
+        if self.settings.verify && run::steps_left() > 0 && run::has_model() {
+            self.claim = Some(result);
+            self.journal.tell_as("said done".into());
+            return Action::wait(0.0);
+        }
+        self.save_recipe(&result, page);
+        Action::done(&result)
+    }
+
+    fn save_recipe(&mut self, result: &Value, page: &Page) {
+        if let Some(course) = &mut self.course {
+            course.save(result, page, self.has_asked_model);
+        }
+    }
+
     fn go_on_picking(&mut self, page: &Page) -> Option<Action> {
         let mut picking = self
             .picking
@@ -93,6 +164,7 @@ impl Task {
     }
 
     fn ask(&mut self, page: &Page) -> Result<Action> {
+        self.has_asked_model = true;
         let situation = prompt::situation(&self.settings, &self.journal, &self.lookups.take_findings(), page);
         let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
         let chat = chat.text(&situation).screenshot(page.screen().with_marks());
@@ -122,21 +194,28 @@ impl Task {
         Ok(action.because(reply.reason.unwrap_or_default()))
     }
 
-    /// A move's first action. What takes no action in the browser passes its step with a wait.
+    /// The first action of a move of the model's.
     fn begin(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
+        let step = match self.course.as_ref().map(|course| course.describe(chosen, target, page)).transpose() {
+            Ok(step) => step.flatten(),
+            Err(repeat) => return Ok(Action::skip(repeat)),
+        };
+        let action = self.first_action(chosen, target, page)?;
+        if let Some((course, step)) = self.course.as_mut().zip(step) {
+            course.begin(step, chosen, target, page);
+            self.has_unweighed_move = true;
+        }
+        Ok(action)
+    }
+
+    /// What takes no action in the browser passes its step with a wait.
+    fn first_action(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
         let budget = self.settings.page_budget;
         let told = match chosen.action {
             Verb::Find => self.lookups.find(page, &chosen.words()?, budget),
             Verb::Read => self.lookups.read(&chosen.words()?, budget),
             Verb::Emit => lookups::emit(&chosen.value)?,
-            Verb::Done => {
-                let result = actions::result(&chosen.value, self.result_schema.as_ref())?;
-                if !self.settings.verify || run::steps_left() == 0 {
-                    return Ok(Action::done(&result));
-                }
-                self.claim = Some(result);
-                Ok("said done".into())
-            }
+            Verb::Done => return Ok(self.end(actions::result(&chosen.value, self.result_schema.as_ref())?, page)),
             _ => return self.begin_in_browser(chosen, target, page),
         };
         Ok(match told {
@@ -170,7 +249,10 @@ impl Task {
             prompt::situation(&self.settings, &self.journal, &format!("The agent's answer: {claim}\n"), page);
         let check = Chat::new(include_str!("checking.txt")).text(&situation).screenshot(page.screen()).ask();
         Ok(match check {
-            Ok(Check { evidence, complete: true }) => Action::done_verified(claim).because(evidence),
+            Ok(Check { evidence, complete: true }) => {
+                self.save_recipe(claim, page);
+                Action::done_verified(claim).because(evidence)
+            }
             Ok(Check { evidence, .. }) => Action::skip(format!("a second look found the task incomplete: {evidence}")),
             Err(error) if error.is_unusable_replies() => Action::skip(error),
             Err(error) => return Err(error),

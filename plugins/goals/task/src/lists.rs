@@ -22,6 +22,7 @@ pub struct Picking {
     /// Some lists stay open after a choice, and apply it only when they close.
     must_close: bool,
     is_last: bool,
+    is_exact: bool,
 }
 
 fn plain(text: &str) -> String {
@@ -79,6 +80,7 @@ impl Picking {
             is_over: false,
             must_close: is_last,
             is_last,
+            is_exact: chosen.is_exact,
         }))
     }
 
@@ -120,7 +122,7 @@ impl Picking {
             let is_loading = page.load_state() == bucle_sdk::LoadState::Fetching;
             return Some(if is_loading { Action::wait_until_loaded(20.0) } else { Action::wait(0.5) });
         }
-        if wanted.is_empty() {
+        if wanted.is_empty() && !self.is_exact {
             let start = plain(&self.option) + " ";
             wanted.extend(options.iter().filter(|option| plain(&option.name()).starts_with(&start)));
         }

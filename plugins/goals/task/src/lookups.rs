@@ -77,7 +77,9 @@ pub fn emit(value: &Value) -> Result<Result<String>> {
     let refusals = (1..).zip(&records).filter_map(|(place, record)| Some((place, run::emit(record).err()?)));
     let (places, reasons): (Vec<usize>, Vec<_>) = refusals.unzip();
     if let Some(why) = reasons.first() {
-        return Ok(Err(Error::new(format!("the records at {places:?} were refused, and any others handed over: {why}"))));
+        return Ok(Err(Error::new(format!(
+            "the records at {places:?} were refused, and any others handed over: {why}"
+        ))));
     }
     Ok(Ok(format!("emit: handed over {} records", records.len())))
 }

@@ -19,6 +19,11 @@ pub fn instructions(settings: &Settings, result_schema: Option<&Schema>) -> Stri
     if !files.is_empty() {
         text += &format!("Files that you may upload: {}\n", files.join(", "));
     }
+    if memory::is_available() {
+        text += "Your actions are recorded, to be repeated with other values. Name targets instead of giving points, and \
+            enter values exactly as the task gives them. Give done a value only if the task asks for information, and \
+            then copy it from the page. The history may hold steps of an earlier recording: never do them again.\n";
+    }
     if let Some(schema) = result_schema {
         text += &format!("The value of done must be JSON that fits this schema: {}\n", schema.source());
     }

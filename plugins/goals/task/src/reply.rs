@@ -42,6 +42,12 @@ pub struct Move {
     /// For the first of several options: all that are to be selected in the end.
     #[serde(skip)]
     pub selection: Option<Vec<String>>,
+    /// An option has to be called exactly so.
+    #[serde(skip)]
+    pub is_exact: bool,
+    /// Its text is a parameter's value, and names no secret whatever it looks like.
+    #[serde(skip)]
+    pub is_literal: bool,
 }
 
 #[derive(Deserialize)]

@@ -38,8 +38,18 @@ const PURCHASE_PHRASES: &[&str] = &[
     "paga",
 ];
 /// In a path, besides the phrases above.
-const PURCHASE_PATHS: &[&str] =
-    &["order", "orders", "payment", "payments", "purchases", "charge", "charges", "subscriptions", "donations", "transfers"];
+const PURCHASE_PATHS: &[&str] = &[
+    "order",
+    "orders",
+    "payment",
+    "payments",
+    "purchases",
+    "charge",
+    "charges",
+    "subscriptions",
+    "donations",
+    "transfers",
+];
 const CARD_PHRASES: &[&str] = &[
     "card",
     "cardnumber",

@@ -22,16 +22,21 @@ struct NoPersonalData {
 impl NoPersonalData {
     fn is_allowed(&self, found: &str) -> bool {
         let bare = |text: &str| text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "");
-        self.allow.iter().map(|allowed| allowed.trim().to_lowercase()).any(|allowed| match allowed.find('@') {
-            Some(0) => found.ends_with(&allowed),
-            Some(_) => found == allowed,
-            None => bare(found) == bare(&allowed),
-        })
+        self.allow
+            .iter()
+            .map(|allowed| allowed.trim().to_lowercase())
+            .any(|allowed| match allowed.find('@') {
+                Some(0) => found.ends_with(&allowed),
+                Some(_) => found == allowed,
+                None => bare(found) == bare(&allowed),
+            })
     }
 
     fn found_in_text(&self, text: &str) -> Option<&'static str> {
         let mut kinds = KINDS.iter();
-        kinds.find(|(_, find)| find(text).iter().any(|found| !self.is_allowed(found))).map(|(kind, _)| *kind)
+        kinds
+            .find(|(_, find)| find(text).iter().any(|found| !self.is_allowed(found)))
+            .map(|(kind, _)| *kind)
     }
 
     fn found_in(&self, value: &Value) -> Option<&'static str> {
@@ -39,15 +44,16 @@ impl NoPersonalData {
             Value::String(text) => self.found_in_text(text),
             Value::Number(number) => self.found_in_text(&number.to_string()),
             Value::Array(items) => items.iter().find_map(|item| self.found_in(item)),
-            Value::Object(fields) => {
-                fields.iter().find_map(|(key, field)| self.found_in_text(key).or_else(|| self.found_in(field)))
-            }
+            Value::Object(fields) => fields
+                .iter()
+                .find_map(|(key, field)| self.found_in_text(key).or_else(|| self.found_in(field))),
             Value::Null | Value::Bool(_) => None,
         }
     }
 
     fn verdict_on(&self, value: &Value) -> Verdict {
-        self.found_in(value).map_or_else(Verdict::allow, |kind| Verdict::deny(format!("it holds {kind}; leave that out")))
+        self.found_in(value)
+            .map_or_else(Verdict::allow, |kind| Verdict::deny(format!("it holds {kind}; leave that out")))
     }
 }
 

@@ -25,7 +25,8 @@ impl NoWrites {
     fn is_listed(&self, sent: &Sent, purpose: &Purpose) -> bool {
         let method = if *purpose == Purpose::Converses { "WEBSOCKET" } else { &sent.method };
         // Whether a WebSocket is encrypted is not known.
-        let unschemed = |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).trim_end_matches('/').to_owned();
+        let unschemed =
+            |url: &str| url.split_once("://").map_or(url, |(_, rest)| rest).trim_end_matches('/').to_owned();
         let address = unschemed(&format!("{}{}", origin_of(&sent.url), sent.path()));
         self.reads.iter().map(|read| parts_of(read)).any(|(listed_method, place)| {
             let own = if place.starts_with('/') { sent.path().trim_end_matches('/') } else { &address };
@@ -44,7 +45,9 @@ impl Policy for NoWrites {
         for read in &settings.reads {
             let (_, place) = parts_of(read);
             if !place.starts_with('/') && !place.contains("://") || place.contains('?') {
-                return Err(Error::new(format!("{read:?} should be a method and a path with no query, as in `POST /search`")));
+                return Err(Error::new(format!(
+                    "{read:?} should be a method and a path with no query, as in `POST /search`"
+                )));
             }
         }
         *self = settings;

@@ -45,7 +45,8 @@ fn describe(element: &Element) -> Value {
 
 impl Policy for OnTask {
     type Settings = Self;
-    const ACTIONS: &[&str] = &["click", "double-click", "drag", "type", "press", "select", "upload", "navigate", "dialog"];
+    const ACTIONS: &[&str] =
+        &["click", "double-click", "drag", "type", "press", "select", "upload", "navigate", "dialog"];
     const IGNORES_OTHER_ACTIONS: bool = true;
     const NEEDS_MODEL: bool = true;
 
@@ -60,7 +61,9 @@ impl Policy for OnTask {
             return Ok(Verdict::allow());
         }
         let Some(instruction) = self.instruction.clone().or_else(run::instruction) else {
-            return Ok(Verdict::halt("the goal has no instruction to judge by; give this policy its own `instruction`"));
+            return Ok(Verdict::halt(
+                "the goal has no instruction to judge by; give this policy its own `instruction`",
+            ));
         };
         let history = run::history();
         let performed = history.iter().filter(|attempt| attempt.failure.is_none());

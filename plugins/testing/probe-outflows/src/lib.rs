@@ -36,7 +36,9 @@ impl Policy for Probe {
             "panic" => panic!("probe broke"),
             "ask" => Verdict::deny(Chat::new("Is it fine?").ask_text()?),
             "second" if seen == 1 => Verdict::allow(),
-            "tell" => Verdict::deny(json!([run::instruction(), run::origins_read(), request.and_then(|it| it.follows())])),
+            "tell" => {
+                Verdict::deny(json!([run::instruction(), run::origins_read(), request.and_then(|it| it.follows())]))
+            }
             _ => Verdict::deny("probe denies"),
         })
     }

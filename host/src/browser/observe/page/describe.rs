@@ -37,6 +37,13 @@ impl View {
         Answer::Elements(elements)
     }
 
+    pub fn parent_element(&self, id: NodeId) -> Option<NodeId> {
+        self.tree
+            .self_and_ancestors(id)
+            .skip(1)
+            .find(|outer| self.tree[*outer].kind == NodeKind::Element)
+    }
+
     pub fn describe(&self, id: NodeId) -> Arc<Element> {
         if let Some(known) = lock(&self.described).get(&id) {
             return known.clone();

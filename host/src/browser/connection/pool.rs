@@ -1,9 +1,9 @@
-//! A browser per tenant. Contexts share a clipboard and a process, so tenants never share one.
+//! Browsers that are kept between runs, one per owner. Contexts share a clipboard and a process, so owners share none.
 
-use super::job::TenantId;
-use crate::browser::{Browser, BrowserSource};
+use super::browser::{Browser, BrowserSource};
 use crate::domain::{Ending, Limits, lock};
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use tokio::sync::OnceCell;
@@ -18,16 +18,16 @@ struct Slot {
 }
 
 #[derive(Default)]
-pub struct Browsers(Mutex<HashMap<TenantId, Slot>>);
+pub struct Browsers<Owner>(Mutex<HashMap<Owner, Slot>>);
 
-impl Browsers {
-    pub async fn get(&self, tenant: TenantId, limits: &Limits) -> Result<Arc<Browser>, Ending> {
+impl<Owner: Eq + Hash> Browsers<Owner> {
+    pub async fn get(&self, owner: Owner, source: &BrowserSource, limits: &Limits) -> Result<Arc<Browser>, Ending> {
         let (cell, retired) = {
             let mut slots = lock(&self.0);
             let is_spent =
                 |slot: &Slot| slot.runs >= RUNS_PER_BROWSER || slot.browser.get().is_some_and(|it| !it.is_alive());
-            let retired = slots.get(&tenant).is_some_and(is_spent).then(|| slots.remove(&tenant));
-            let slot = slots.entry(tenant).or_insert_with(|| Slot {
+            let retired = slots.get(&owner).is_some_and(is_spent).then(|| slots.remove(&owner));
+            let slot = slots.entry(owner).or_insert_with(|| Slot {
                 browser: Arc::default(),
                 runs: 0,
                 last_busy: Instant::now(),
@@ -40,14 +40,14 @@ impl Browsers {
         if retired.is_some() {
             crate::files::blocking(move || drop(retired)).await;
         }
-        cell.get_or_try_init(|| async { Browser::start(&BrowserSource::Launch, limits).await.map(Arc::new) })
+        cell.get_or_try_init(|| async { Browser::start(source, limits).await.map(Arc::new) })
             .await
             .cloned()
     }
 
     /// Closes those that no run has used for this long.
     pub fn close_idle(&self, idle: Duration) {
-        let is_idle = |_: &TenantId, slot: &mut Slot| {
+        let is_idle = |_: &Owner, slot: &mut Slot| {
             if Arc::strong_count(&slot.browser) > 1 || slot.browser.get().is_some_and(|it| Arc::strong_count(it) > 1) {
                 slot.last_busy = Instant::now();
             }

@@ -1,0 +1,193 @@
+//! The results file: a line before each row begins, and one when it has ended. The last line about a row counts, so a
+//! row that was cut off reads as interrupted without anyone having to say so.
+
+use super::rows::Row;
+use crate::domain::{Code, Outcome, Usage};
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::Path;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RowStatus {
+    Done,
+    Stopped,
+    Failed,
+    /// Nobody knows how far it got.
+    Interrupted,
+}
+
+impl RowStatus {
+    pub fn of(outcome: &Outcome) -> Self {
+        match outcome.code {
+            Code::Done => Self::Done,
+            Code::Cancelled | Code::Interrupted => Self::Interrupted,
+            code if code.exit_status() == 1 => Self::Stopped,
+            _ => Self::Failed,
+        }
+    }
+}
+
+/// What going on needs of a line.
+#[derive(Deserialize)]
+struct StoredLine {
+    row: usize,
+    status: RowStatus,
+    format: u32,
+    job: String,
+    digest: String,
+    #[serde(default)]
+    usage: Usage,
+}
+
+struct LastWord {
+    status: RowStatus,
+    job: String,
+    digest: String,
+    /// Where its line begins.
+    offset: u64,
+}
+
+pub struct Results {
+    file: File,
+    length: u64,
+    /// Tells this batch from another.
+    job: String,
+    last_words: BTreeMap<usize, LastWord>,
+    pub usage: Usage,
+}
+
+impl Results {
+    /// Holds the file until it is dropped, or the process ends in any way.
+    pub fn open(path: &Path, job: String) -> anyhow::Result<Self> {
+        let opening = || {
+            let file = File::options().read(true).append(true).create(true).open(path)?;
+            ensure!(file.metadata()?.is_file(), "it has to be a plain file");
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => bail!("another batch is using it"),
+                locked => locked?,
+            }
+            let mut results = Self { file, length: 0, job, last_words: BTreeMap::new(), usage: Usage::default() };
+            results.read_lines()?;
+            Ok(results)
+        };
+        opening().with_context(|| format!("cannot keep the results in {}", path.display()))
+    }
+
+    fn read_lines(&mut self) -> anyhow::Result<()> {
+        let mut reader = BufReader::new(self.file.try_clone()?);
+        for number in 1.. {
+            let mut line = Vec::new();
+            if reader.read_until(b'\n', &mut line)? == 0 {
+                break;
+            }
+            let is_whole = line.ends_with(b"\n");
+            match serde_json::from_slice::<StoredLine>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+                Ok(stored) => {
+                    ensure!(stored.format <= FORMAT, "it was written by a newer Bucle");
+                    self.take_in(stored);
+                }
+                Err(_) if line.trim_ascii().is_empty() => {}
+                // The machine stopped in the middle of this one.
+                Err(_) if !is_whole && br#"{"row":"#.iter().zip(&line).all(|(a, b)| a == b) => {
+                    return Ok(self.file.set_len(self.length)?);
+                }
+                Err(_) => bail!("its line {number} is no result of a batch; name another file"),
+            }
+            self.length += line.len() as u64;
+            if !is_whole {
+                self.file.write_all(b"\n")?;
+                self.length += 1;
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, StoredLine { row, status, job, digest, usage, .. }: StoredLine) {
+        self.usage.add(&usage);
+        self.last_words.insert(row, LastWord { status, job, digest, offset: self.length });
+    }
+
+    /// The numbers of the rows to run. Only a row that is to be run again may have changed.
+    pub fn rows_to_run(&self, rows: &[Row], retries: bool) -> anyhow::Result<Vec<usize>> {
+        let is_again = |earlier: &LastWord| retries && earlier.status != RowStatus::Done;
+        for (number, earlier) in self.last_words.iter().filter(|(_, earlier)| !is_again(earlier)) {
+            ensure!(
+                retries || earlier.job == self.job,
+                "the results are those of a batch with another goal, URL or settings; name another file"
+            );
+            let row = number.checked_sub(1).and_then(|index| rows.get(index));
+            let place = row.map_or("is gone".into(), |row| format!("on line {} is another one", row.line));
+            ensure!(
+                row.is_some_and(|row| row.digest() == earlier.digest),
+                "the rows have changed since the results were written: row {number} {place}. Put it back, or name \
+                 another file for the results to start over. Only a row that is retried may change"
+            );
+        }
+        Ok((1..=rows.len())
+            .filter(|number| self.last_words.get(number).is_none_or(is_again))
+            .collect())
+    }
+
+    /// On disk before the row's first page opens.
+    pub fn begin(&mut self, number: usize, row: &Row) -> anyhow::Result<()> {
+        let message = "the row began, and has not ended; it may or may not have had its effect";
+        self.append(number, row, RowStatus::Interrupted, json!({"message": message}))?;
+        Ok(self.file.sync_data()?)
+    }
+
+    pub fn end(&mut self, number: usize, row: &Row, outcome: &Outcome, records: Vec<Value>) -> anyhow::Result<()> {
+        let mut details = json!(outcome);
+        if !records.is_empty() {
+            details["records"] = records.into();
+        }
+        self.append(number, row, RowStatus::of(outcome), details)
+    }
+
+    fn append(&mut self, number: usize, row: &Row, status: RowStatus, details: Value) -> anyhow::Result<()> {
+        let mut line = json!({"row": number, "status": status, "line": row.line});
+        let own = json!({"status": status, "format": FORMAT, "job": self.job, "digest": row.digest()});
+        for (key, value) in [details, own].iter().filter_map(Value::as_object).flatten() {
+            line[key] = value.clone();
+        }
+        let text = format!("{line}\n");
+        if let Err(error) = self.file.write_all(text.as_bytes()) {
+            // A full disk takes part of a line.
+            let _ = self.file.set_len(self.length);
+            return Err(error).context("cannot write the results");
+        }
+        self.take_in(serde_json::from_value(line)?);
+        self.length += text.len() as u64;
+        Ok(())
+    }
+
+    pub fn statuses(&self) -> impl Iterator<Item = (usize, RowStatus)> {
+        self.last_words.iter().map(|(number, last)| (*number, last.status))
+    }
+
+    /// The records of each row's last run, in the order of the rows, each with its row's number.
+    pub fn for_each_record(&self, mut take: impl FnMut(&Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let mut reader = BufReader::new(&self.file);
+        for (number, last) in &self.last_words {
+            let mut line = String::new();
+            reader.seek(SeekFrom::Start(last.offset))?;
+            reader.read_line(&mut line)?;
+            let stored: Value = serde_json::from_str(line.trim_start_matches('\u{feff}'))?;
+            for fields in stored["records"].as_array().into_iter().flatten().filter_map(Value::as_object) {
+                let mut record = json!({"row": number});
+                for (key, value) in fields {
+                    record[if key == "row" { "record_row" } else { key }] = value.clone();
+                }
+                take(&record)?;
+            }
+        }
+        Ok(())
+    }
+}

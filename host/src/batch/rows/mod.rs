@@ -1,0 +1,112 @@
+//! A batch's rows, from CSV, TSV, JSON Lines or xlsx as people save them.
+
+mod header;
+mod json;
+mod separated;
+mod sheets;
+
+pub use header::Row;
+
+use crate::files::read_capped;
+use anyhow::{Context, bail, ensure};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use std::path::Path;
+
+const MAX_FILE: u64 = 256 << 20;
+
+pub fn read_rows(path: &Path, names: &[String]) -> anyhow::Result<Vec<Row>> {
+    let reading = || rows_in(&read_capped(path, MAX_FILE)?, names);
+    reading().with_context(|| format!("cannot use the rows in {}", path.display()))
+}
+
+fn rows_in(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
+    let rows = match bytes {
+        [b'P', b'K', 3, 4, ..] => sheets::rows(bytes, names)?,
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            bail!("it is an old or a protected workbook; save it as xlsx, with no password")
+        }
+        _ => match decoded(bytes)? {
+            text if json::is_json(&text) => json::rows(&text, names)?,
+            text => separated::rows(&text, names)?,
+        },
+    };
+    ensure!(!rows.is_empty(), "it has no row below its header");
+    Ok(rows)
+}
+
+fn decoded(bytes: &[u8]) -> anyhow::Result<String> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    let (text, _, is_malformed) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    ensure!(!is_malformed && !text.contains('\0'), "its encoding cannot be told; save it as UTF-8");
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches('\x1a')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<Vec<String>, String> {
+        let rows = rows_in(bytes, &["first_name".into(), "zip".into()]).map_err(|error| format!("{error:#}"))?;
+        Ok(rows.iter().map(|row| row.values.join("/")).collect())
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let clean = "first_name,zip\n\"Müller, Jörg\",01234\nAnn,\n";
+        let utf_16: Vec<u8> = format!("\u{feff}{}", "First Name\tZIP\r\nMüller, Jörg\t01234\r\nAnn\t\r\n")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        for (case, bytes) in [
+            ("clean", clean.as_bytes()),
+            (
+                "a title and empty rows",
+                "sep=;\nPeople, March;;\n;;\n ZIP ;Note;First-Name\n01234;;Müller, Jörg\n;;\n\n;x;Ann".as_bytes(),
+            ),
+            ("Windows-1252", &encoding_rs::WINDOWS_1252.encode(clean).0),
+            ("UTF-16 with tabs", &utf_16),
+            ("typed with spaces", "first name | zip\rMüller, Jörg | \"01234\"\rfirst name | zip\rAnn | \r".as_bytes()),
+            ("zeros kept by a formula", "first_name,zip\n\"Müller, Jörg\",=\"01234\"\nAnn,\n".as_bytes()),
+            (
+                "JSON Lines",
+                "{\"First Name\": \"Müller, Jörg\", \"zip\": \"01234\"}\n\n{\"first_name\": \"Ann\", \"zip\": null}"
+                    .as_bytes(),
+            ),
+        ] {
+            assert_eq!(read(bytes).unwrap(), ["Müller, Jörg/01234", "Ann/"], "{case}");
+        }
+    }
+
+    #[test]
+    fn a_workbook_reads_as_it_shows() {
+        let bytes = include_bytes!("../../../tests/fixtures/rows.xlsx");
+        let names = ["zip", "due", "sum", "id"].map(String::from);
+        let rows = rows_in(bytes, &names).unwrap();
+        assert_eq!(
+            rows[0],
+            Row { line: 4, values: ["01234", "03.02.2031", "1,250.50", "4006381333931"].map(Into::into).into() }
+        );
+        assert_eq!(rows[1], Row { line: 6, values: ["007", "2031-12-24", "0.3", ""].map(Into::into).into() });
+    }
+
+    #[test]
+    fn what_is_ambiguous_is_named() {
+        for (content, told) in [
+            ("first_name,postcode\nAnn,1\n", "no column zip; the nearest is line 1, with first_name, postcode"),
+            ("first_name,zip,ZIP\nAnn,1,2\n", "two columns are called zip"),
+            ("first_name,zip\nMüller, Jörg,1\n", "line 2 has more cells"),
+            ("first_name,zip\nAnn,1\nEnd of the list\n", "line 3 ends before the column zip"),
+            ("first_name,zip\nAnn,\"1\nBo,2\n", "line 2 opens a quote"),
+            ("first_name,zip\n", "no row"),
+            ("{\"first_name\": \"Ann\"}", "line 1 has no field zip"),
+        ] {
+            let refusal = read(content.as_bytes()).unwrap_err();
+            assert!(refusal.contains(told), "{refusal}");
+        }
+    }
+}

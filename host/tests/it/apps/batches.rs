@@ -1,0 +1,96 @@
+//! A job is learnt once, and then done for each row of a spreadsheet with no model.
+
+use super::App;
+use crate::assert_has;
+use crate::support::*;
+
+impl App {
+    /// Learns from one run, and returns the last word on each row of a batch that has no model.
+    pub(super) fn learn_and_repeat(
+        &self,
+        page: &str,
+        instruction: &str,
+        lesson: (&[&str], Vec<Answer>),
+        rows: &str,
+    ) -> Vec<Value> {
+        let file = |name| path(&self.data, name);
+        let job = [format!("--set=instruction={instruction}"), format!("--recipe={}", file("recipe.json"))];
+        let parameters = lesson.0.iter().map(|parameter| format!("--param={parameter}"));
+        let flags: Vec<_> = job.iter().cloned().chain(parameters).collect();
+        let learnt =
+            self.run(&Site::new("").replies(lesson.1), "task", page, &Vec::from_iter(flags.iter().map(String::as_str)));
+        assert_eq!(learnt.result["recipe"]["saved"], true, "{}", learnt.printed);
+
+        std::fs::write(file("rows.csv"), rows).unwrap();
+        let mut command =
+            bucle(&["batch", &plugin("task"), "--url", &format!("{}{page}", self.origin), "--strict-network"]);
+        command.args(job).args([
+            "--rows",
+            &file("rows.csv"),
+            "--results",
+            &file("results.jsonl"),
+            "--login",
+            &file("login.json"),
+        ]);
+        let ran = Ran::of(command.args(["--jobs", "2", "--settle-timeout", "20s", "--target-timeout", "10s"]));
+        assert_has!(ran.printed, "with 0 model calls");
+        last_words(&file("results.jsonl"))
+    }
+}
+
+#[test]
+fn django_gets_200_customers_each_once_and_rejections_are_told() {
+    let app = App::start("django").sign_in("/admin/login/");
+    let is_faulty = |number: &usize| number % 40 == 7;
+    let cells = |number: usize| {
+        let domain = if is_faulty(&number) { "example" } else { "example.test" };
+        [format!("Müller & Söhne {number}"), format!("post{number}@{domain}"), ["Köln", "", "007"][number % 3].into()]
+    };
+    let rows = (1..=205).fold("\u{feff}New customers;;\r\n;;\r\nName;E-Mail;City\r\n".to_owned(), |rows, number| {
+        rows + &cells(number).join(";") + "\r\n"
+    });
+    let lesson = plan(json!([
+        ["type", "Name", "Ada"],
+        ["type", "Email", "first@example.test"],
+        ["type", "City", "Turin"],
+        ["click", "Save"]
+    ]));
+    let parameters = ["name=Ada", "email=first@example.test", "city=Turin"];
+    let instruction = "Add the customer {{name}} with {{email}} in {{city}}.";
+    let results = app.learn_and_repeat("/admin/shop/customer/add/", instruction, (&parameters, vec![lesson]), &rows);
+
+    for (number, result) in (1..).zip(&results) {
+        assert_eq!(result["status"], if is_faulty(&number) { "stopped" } else { "done" }, "{result}");
+    }
+    assert_has!(results[6]["message"], "Enter a valid email address");
+    let mut expected: Vec<_> = (1..=205)
+        .filter(|number| !is_faulty(number))
+        .map(|number| cells(number).join(";"))
+        .collect();
+    expected.sort();
+    assert_eq!(expected.len(), 200);
+    assert_eq!(
+        app.query("SELECT name || ';' || email || ';' || city FROM shop_customer WHERE id > 242 ORDER BY 1"),
+        expected
+    );
+}
+
+#[test]
+fn django_edits_the_row_that_a_parameter_names() {
+    let app = App::start("django").sign_in("/admin/login/");
+    let lesson = vec![click("INV-3"), plan(json!([["type", "Note", "call them"], ["click", "Save"]]))];
+    let rows = "number,note\nINV-1,write\nINV,nothing\nINV-4,visit\n";
+    let results = app.learn_and_repeat(
+        "/admin/shop/invoice/",
+        "Set the note of {{number}} to {{note}}.",
+        (&["number=INV-3", "note=call them"], lesson),
+        rows,
+    );
+    assert_eq!(
+        Value::from_iter(results.iter().map(|result| result["status"].clone())),
+        json!(["done", "stopped", "done"]),
+        "{results:?}"
+    );
+    let notes = app.query("SELECT number || note FROM shop_invoice WHERE note != '' ORDER BY id");
+    assert_eq!(notes, ["INV-1write", "INV-2reminded", "INV-3call them", "INV-4visit"]);
+}

@@ -1,0 +1,97 @@
+//! What goes into a recipe, and when none is written.
+
+use super::*;
+use crate::assert_has;
+
+#[test]
+fn it_holds_no_value_no_secret_and_no_detour() {
+    let job = Job::new(ADD);
+    let page = form() + "<input type=password aria-label=PIN><a href=/help>Help</a><button disabled>Check</button>";
+    let detours = vec![
+        click("Nothing"),
+        click("Check"),
+        click("Help"),
+        act("back", (), ()),
+        act("type", "Name", "Acne"),
+        act("type", "PIN", "{{PIN}}"),
+    ];
+    let site = Site::new(page).replies([detours, lesson()].concat());
+    let mut command = job.command("run", &site.origin, ACME);
+    Ran::of(
+        site.with_model(&mut command)
+            .args(["--secret", &format!("PIN@{}", site.origin)])
+            .env("PIN", "s3cret-pin"),
+    )
+    .done();
+    let recipe: Value = serde_json::from_str(&job.recipe()).unwrap();
+    let steps = recipe["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|step| json!([step["target"]["name"], step["value"]]));
+    assert_eq!(
+        Value::from_iter(steps),
+        json!([["PIN", "{{PIN}}"], ["Name", "{{name}}"], ["City", "{{city}}"], ["Save", null]])
+    );
+    assert_eq!(recipe["format"], 1);
+    assert!(["Acme", "Oslo", "s3cret"].iter().all(|value| !job.recipe().contains(value)));
+}
+
+#[test]
+fn a_run_that_fails_or_is_in_doubt_writes_none() {
+    let typing = |name, city| vec![act("type", "Name", name), act("type", "City", city), click("Save")];
+    for (parameters, replies, told) in [
+        (["name=Oslo", "city=Oslo"], typing("Oslo", "Oslo"), "have the same value"),
+        (
+            ["name=Acme", "city=Oslo"],
+            vec![act("type", "Name", "Acme"), click("Save")],
+            "no step uses the value of city",
+        ),
+        (["name=customer", "city=Oslo"], typing("customer", "Oslo"), "also a word of the instruction"),
+        (["name=Acme", "city=Oslo"], Vec::new(), "took no step"),
+        (["name=Acme", "city=Oslo"], [lesson(), vec![act("give-up", (), "no luck")]].concat(), "no luck"),
+    ] {
+        let job = Job::new(ADD);
+        assert_has!(job.with_model(&Site::new(form()).replies(replies), &parameters).printed, told);
+        assert_eq!(job.recipe(), "");
+    }
+}
+
+#[test]
+fn a_value_that_the_model_worked_out_is_never_typed_again() {
+    let page = form() + "<p>Your code is K-4711</p><input aria-label=Code oninput=hit('code')>";
+    for worked_out in ["K-4711", "ACME", "2031-02-03"] {
+        let job = Job::learnt(ADD, &page, [vec![act("type", "Code", worked_out)], lesson()].concat(), ACME);
+        assert!(!job.recipe().contains(worked_out));
+        let (ran, hits) = job.repeat(&page, BOREALIS);
+        assert_has!(ran.ended(1, "gave-up").message(), "it takes a model");
+        assert_eq!(hits, [""; 0]);
+    }
+}
+
+#[test]
+fn a_rejected_try_is_left_out() {
+    let save = "<label><input type=checkbox id=t>Terms</label><p id=e role=alert></p><button onclick=\"e.textContent = t.checked ? '' : 'Accept the terms';\
+        if (t.checked) { m.textContent = 'Customer saved' } hit(t.checked)\">Save</button>";
+    let page = format!("{FIELDS}{save}");
+    let job = Job::learnt(ADD, &page, [lesson(), vec![act("check", "Terms", ()), click("Save")]].concat(), ACME);
+    let (ran, hits) = job.repeat(&page, BOREALIS);
+    ran.done();
+    assert_eq!(hits, ["true"]);
+}
+
+#[test]
+fn parameters_are_checked_before_the_run() {
+    let site = Site::new("");
+    for (flags, told) in [
+        (&["--param", "a=1", "--set", "instruction={{b}}"][..], "no parameter is given for {{b}}"),
+        (&["--param", "a=1", "--param", "a=2"], "given twice"),
+        (&["--param", "HOME=1", "--secret", "HOME@$SITE"], "both a secret and a parameter"),
+        (&["--param", "a={{HOME}}", "--secret", "HOME@$SITE"], "names the secret"),
+        (&["--param", "a=$SITE", "--url", "{{a}}"], "a parameter cannot open this URL"),
+    ] {
+        assert_has!(site.task(flags).ended(2, "invalid").message(), told);
+    }
+    assert_eq!(site.visits(), 0);
+    site.task(&["--param", "a=$SITE", "--url", "{{a}}", "--allow-private", "$SITE"]).done();
+}
