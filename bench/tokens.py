@@ -28,7 +28,7 @@ PAGES = {
 
 
 @contextmanager
-def serving(name: str) -> Iterator[str]:
+def serving(name: str, data: str | None = None) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     with ExitStack() as stack:
@@ -39,7 +39,7 @@ def serving(name: str) -> Iterator[str]:
             server = [sys.executable, "-u", "-m", "http.server", port, "--bind", "127.0.0.1", "--directory", manual]
             stack.enter_context(running(server, "Serving HTTP"))
         else:
-            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            folder = data or stack.enter_context(tempfile.TemporaryDirectory())
             server = [os.environ["APPS_PYTHON"], str(ROOT / "host/tests/apps/serve.py"), name, folder, port]
             stack.enter_context(running(server, "the data is"))
         yield f"http://127.0.0.1:{port}"

@@ -99,7 +99,7 @@ need_node_modules() {
 }
 
 need_python_tools() {
-  python_env "$TOOLS/python" "componentize-py==0.25.*" "schemathesis==4.*" ruff mypy
+  python_env "$TOOLS/python" "componentize-py==0.25.*" "schemathesis==4.*" "mcp==2.4.*" ruff mypy
   PATH=$TOOLS/python/bin:$PATH
 }
 

@@ -21,6 +21,7 @@ mod domain;
 mod files;
 mod guard;
 mod library;
+mod mcp;
 mod model;
 mod net;
 mod replay;

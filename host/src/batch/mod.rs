@@ -239,8 +239,9 @@ fn unused(folder: &Path, name: &str) -> PathBuf {
 /// Of what decides what a row does. Limits, policies and a newer plugin may differ when a batch goes on.
 fn job_digest(run: &RunSpec) -> String {
     let goal = match &run.goal.source {
-        PluginSource::Pinned(_, plugin) | PluginSource::Loaded(plugin) => &plugin.manifest.name,
+        PluginSource::Pinned(_, plugin) | PluginSource::Loaded(plugin) => plugin.manifest.name.as_str(),
         PluginSource::Reference(reference) => &reference.text,
+        PluginSource::Client => "",
     };
     let settings = run.goal.settings.iter().map(|(key, setting)| match setting {
         Setting::Json(value) => (key, value.clone()),

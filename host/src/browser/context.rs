@@ -71,7 +71,7 @@ impl Context {
     }
 
     pub async fn open_start_page(&mut self, url: &Url) -> Result<Effect, Ending> {
-        let mut effect = self.perform(&Verb::Navigate { url: url.to_string() }.into()).await?;
+        let mut effect = self.perform(&Verb::Navigate { url: url.to_string(), in_new_tab: false }.into()).await?;
         match effect.failure.take() {
             // The page may have tried to leave after it loaded.
             Some(failure) if failure.code.is_refusal() && self.url().is_some() => {

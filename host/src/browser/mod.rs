@@ -17,4 +17,5 @@ pub use connection::{BrowserSource, BrowserSupply, Browsers, lacks_own_sandbox, 
 pub use context::Context;
 pub use login::Login;
 pub use network::{Gate, HeldRequest};
+pub use observe::page::References;
 pub use options::ContextOptions;

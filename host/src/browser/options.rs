@@ -1,6 +1,7 @@
 //! How one run's context is set up.
 
 use super::network::Gate;
+use super::observe::page::References;
 use crate::domain::{Limits, Rect};
 use crate::guard::{Grants, Secrets};
 use std::collections::BTreeMap;
@@ -13,6 +14,8 @@ pub struct ContextOptions {
     pub secrets: Secrets,
     /// Set if policies judge requests.
     pub gate: Option<Gate>,
+    /// Set if no mark may be given twice.
+    pub references: Option<References>,
     pub viewport: (u32, u32),
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,

@@ -2,6 +2,7 @@
 
 mod batch;
 mod demo;
+mod mcp;
 mod plugin;
 mod reference;
 mod replay;
@@ -38,6 +39,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Runs a goal for each row of a file
     Batch(Box<batch::Args>),
+    /// Gives an MCP client a browser, behind the policies and guards of a run
+    Mcp(Box<mcp::Args>),
     /// Runs a trace's plugins again, with no browser or model
     Replay(replay::Args),
     /// Turns a trace into one HTML file
@@ -117,6 +120,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Demo(args) => demo::run(*args).await,
             Command::Run(args) => run::run(*args).await,
             Command::Batch(args) => batch::run(*args).await,
+            Command::Mcp(args) => mcp::run(*args).await,
             Command::Replay(args) => replay::run(args).await,
             Command::Report(args) => crate::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,

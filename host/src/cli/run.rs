@@ -108,7 +108,7 @@ pub struct Access {
     save_login: Option<PathBuf>,
 }
 
-fn viewport(text: &str) -> Result<(u32, u32), String> {
+pub fn viewport(text: &str) -> Result<(u32, u32), String> {
     let side = |side: &str| side.trim().parse().ok();
     let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| side(width).zip(side(height)));
     sides.ok_or("expected WIDTHxHEIGHT, such as 1280x900".into())
@@ -220,6 +220,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         allow: allowed_by_file.chain(allowed_by_flags).collect(),
         allow_private: access.allow_private.clone(),
         strict_network: access.strict_network || file.strict_network,
+        grants_chosen_start: true,
         secrets: access.secrets()?,
         model: args.model.model()?,
         browser: BrowserSpec {

@@ -60,6 +60,8 @@ pub enum Verb {
     },
     Navigate {
         url: String,
+        #[serde(default, skip_serializing_if = "is_false")]
+        in_new_tab: bool,
     },
     Back,
     Wait {
@@ -125,7 +127,7 @@ impl Verb {
             Self::Press { key: text }
             | Self::Select { option: text, .. }
             | Self::Upload { file: text }
-            | Self::Navigate { url: text }
+            | Self::Navigate { url: text, .. }
             | Self::Skip { why: text }
             | Self::GiveUp { why: text } => vec![text],
             _ => Vec::new(),

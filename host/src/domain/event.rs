@@ -21,6 +21,24 @@ pub struct PluginUse {
     pub may_ask_model: bool,
 }
 
+impl PluginUse {
+    /// Stands for the goal, in the trace of a session that an MCP client drove.
+    pub fn client() -> Self {
+        Self {
+            name: "MCP client".into(),
+            version: String::new(),
+            digest: String::new(),
+            settings: Map::new(),
+            monitor: false,
+            may_ask_model: false,
+        }
+    }
+
+    pub fn is_client(&self) -> bool {
+        self.digest.is_empty()
+    }
+}
+
 /// What the operator has set up, as far as a goal may know it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Provided {

@@ -202,6 +202,9 @@ pub enum Question {
     ById {
         id: u64,
     },
+    ByMark {
+        mark: u32,
+    },
     Focused,
     Parent {
         id: u64,

@@ -8,7 +8,7 @@ pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), 
     let subject = action.subject().map(|subject| &**subject);
     let may_enter = |field: Option<&Element>| field.map_or(Ok(()), |field| check_frame(field, grants));
     match &action.verb {
-        Verb::Navigate { url } => {
+        Verb::Navigate { url, .. } => {
             let url = Url::parse(url)
                 .map_err(|error| Failure::new(FailureCode::Invalid, format!("that is no URL: {error}")))?;
             grants.check_navigation(&url).map_err(|why| Failure::new(FailureCode::NotGranted, why))

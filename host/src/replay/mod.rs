@@ -16,7 +16,7 @@ use crate::sandbox::Plugin;
 use crate::session::{PluginSetup, Rules, Surroundings};
 use crate::text::clip;
 use crate::trace::plugin_file;
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use comparer::{Comparer, Opinion};
 use counsel::RecordedCounsel;
 use likeness::is_alike;
@@ -133,6 +133,7 @@ fn compare_endings(recorded: Option<&Outcome>, replayed: Outcome) -> Result<Outc
 
 async fn spec_of(runtime: &Runtime, tape: &Arc<Tape>, changes: &Changes) -> anyhow::Result<RunSpec> {
     let header = &tape.trace.header;
+    ensure!(!header.goal.is_client(), "an MCP client drove this run, so it has no goal to replay; it can be reported");
     let goal = match &changes.goal {
         Some(goal) => goal.clone(),
         None => recorded_plugin(runtime, tape, &header.goal).await?,

@@ -9,15 +9,18 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use url::Url;
 
-/// The start URL, and where the run may go from there.
-pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Url, Grants)> {
-    let url = parse_start_url(&start.text).map_err(Error::msg)?;
+/// The start URL, and where the run may go from there. Only a client's session can do without one.
+pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Grants)> {
+    let has_start = spec.has_goal() || !start.text.is_empty();
+    let url = has_start.then(|| parse_start_url(&start.text)).transpose().map_err(Error::msg)?;
     let mut grants = Grants::default();
     let mut grant = |rules: Vec<OriginRule>, author: Author| match author {
         Author::Operator => grants.allow_as_operator(rules),
         Author::SharedFile | Author::Tenant | Author::Parameter => grants.allow(rules),
     };
-    grant(OriginRule::around(&url), start.by);
+    if let Some(url) = url.as_ref().filter(|_| start.by != Author::Parameter || spec.grants_chosen_start) {
+        grant(OriginRule::around(url), start.by);
+    }
     for origin in &spec.allow {
         grant(vec![origin.text.parse().map_err(Error::msg)?], origin.by);
     }
@@ -25,7 +28,8 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Url, Grants)> {
         grants.allow_private([origin.parse().map_err(Error::msg)?]);
     }
     grants.strict = spec.strict_network;
-    grants.check_navigation(&url).map_err(|refusal: Message| match start.by {
+    let checked = url.iter().try_for_each(|url| grants.check_navigation(url));
+    checked.map_err(|refusal: Message| match start.by {
         Author::SharedFile => refusal.after("a run file cannot open its own URL here: "),
         Author::Parameter => refusal.after("a parameter cannot open this URL: "),
         Author::Operator | Author::Tenant => refusal,

@@ -55,7 +55,7 @@ impl Briefing {
         let others = others.into_iter().filter_map(|(purpose, path)| Some((purpose, path.as_ref()?)));
         let by_name = |limits: Vec<(Limit, String)>| limits.into_iter().map(|(limit, value)| (limit.name(), value));
         Self {
-            plugins: std::iter::once(describe("goal", &plan.goal)).chain(policies).collect(),
+            plugins: plan.goal.iter().map(|goal| describe("goal", goal)).chain(policies).collect(),
             url: plan.masker.mask_url(&plan.url),
             allow: spec.allow.iter().map(|origin| origin.text.clone()).collect(),
             allow_private: spec.allow_private.clone(),

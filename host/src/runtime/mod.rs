@@ -11,7 +11,7 @@ pub use spec::{
     Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
 };
 
-use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
+use crate::browser::{BrowserSupply, ContextOptions, Gate, Login, References};
 use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, Wording, random_hex};
 use crate::files::{blocking, check_creatable, read_text_file};
 use crate::guard::GuessGuard;
@@ -116,7 +116,9 @@ impl Runtime {
     pub(crate) async fn check(&self, spec: &RunSpec, has_model: bool, wording: Wording) -> Result<Briefing, Message> {
         let (mut plan, _) = self.plan_live(spec, Hooks::new(wording)).await?;
         plan.provided.model = has_model.then(String::new);
-        plan.start_plugins(None).await.map_err(|ending| ending.message)?;
+        let checked =
+            if spec.has_goal() { plan.start_plugins(None).await.map(drop) } else { plan.check_policies().await };
+        checked.map_err(|ending| ending.message)?;
         Ok(Briefing::of(spec, &plan))
     }
 
@@ -139,8 +141,8 @@ impl Runtime {
     async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<Plan> {
         let loader =
             Loader { sandbox: &self.sandbox, parameters: Parameters::of(spec)?, allow_private: &spec.allow_private };
-        let goal = loader.load(&spec.goal, &spec.limits(None)).await?;
-        let limits = spec.limits(goal.plugin.manifest.max_steps);
+        let goal = if spec.has_goal() { Some(loader.load(&spec.goal, &spec.limits(None)).await?) } else { None };
+        let limits = spec.limits(goal.as_ref().and_then(|goal| goal.plugin.manifest.max_steps));
         Ok(Plan {
             url: spec.url.text.clone(),
             policies: loader.load_policies(&spec.policies, &limits).await?,
@@ -166,14 +168,14 @@ impl Runtime {
         let login = blocking(move || read_login(&files)).await?;
 
         let mut plan = self.plan(spec, hooks.wording).await?;
-        plan.url = url.to_string();
+        plan.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
         plan.masker = secrets.masker.clone();
         plan.provided = Provided {
             secret_names: secrets.names(),
             file_names: uploads.keys().cloned().collect(),
             ..provided(spec, &plan).await?
         };
-        let given = serde_json::json!([plan.url, plan.goal.settings, spec.parameters]);
+        let given = serde_json::json!([plan.url, plan.goal_settings(), spec.parameters]);
         plan.guesses = GuessGuard::new(&secrets, &given.to_string());
         let (gate, requests) = plan.judges(OutflowKind::Request).then(Gate::new).unzip();
         let options = ContextOptions {
@@ -181,6 +183,7 @@ impl Runtime {
             grants: Arc::new(grants),
             secrets,
             gate,
+            references: plan.goal.is_none().then(References::default),
             viewport,
             use_default_context: spec.browser.use_default_context,
             downloads: spec.files.downloads.clone(),
@@ -189,7 +192,8 @@ impl Runtime {
         };
         let setup = LiveSetup {
             url,
-            browser: hooks.browser.unwrap_or_else(|| source.supply(&plan.limits)),
+            source,
+            browser: hooks.browser,
             options,
             sandbox: self.sandbox.clone(),
             wording: hooks.wording,
@@ -208,12 +212,12 @@ async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
         parameters: spec.parameters.clone(),
         ..Provided::default()
     };
+    let Some(PluginSetup { plugin: goal, .. }) = &plan.goal else { return Ok(provided) };
     if !spec.parameters.is_empty() {
-        let unfilled = plugins::settings(&plan.goal.plugin.manifest, &spec.goal, &Parameters::default()).await?;
+        let unfilled = plugins::settings(&goal.manifest, &spec.goal, &Parameters::default()).await?;
         provided.unfilled_settings = Some(unfilled);
     }
     if let Some(path) = spec.files.recipe.clone() {
-        let goal = &plan.goal.plugin;
         let has_memory = goal.abilities.iter().any(|ability| ability.starts_with("memory."));
         ensure!(has_memory, "{} keeps no recipe; `task` and `extract` do", goal.manifest.name);
         let limits = plan.limits.clone();

@@ -9,7 +9,7 @@ use crate::guard::Grants;
 use crate::sandbox::{Manifest, Plugin, PluginKind, Sandbox};
 use crate::session::PluginSetup;
 use crate::text::suggest;
-use anyhow::{Context, Error, ensure};
+use anyhow::{Context, Error, bail, ensure};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
@@ -26,6 +26,7 @@ impl Loader<'_> {
             PluginSource::Reference(reference) => (self.fetch(reference, limits).await?, Some(&reference.text)),
             PluginSource::Pinned(reference, plugin) => (plugin.clone(), Some(reference)),
             PluginSource::Loaded(plugin) => (plugin.clone(), None),
+            PluginSource::Client => bail!("a client is no plugin"),
         };
         let is_bundled = reference.is_some_and(|reference| catalog::bundled(reference).is_some());
         let source = if is_bundled { "bundled".into() } else { reference.cloned().unwrap_or("stored".into()) };

@@ -50,6 +50,8 @@ pub enum PluginSource {
     Loaded(Arc<Plugin>),
     /// What a reference led to, kept so that many runs get the same plugin.
     Pinned(String, Arc<Plugin>),
+    /// No goal at all: a client drives the session.
+    Client,
 }
 
 #[derive(Clone)]
@@ -144,6 +146,8 @@ pub struct RunSpec {
     /// The operator's alone.
     pub allow_private: Vec<String>,
     pub strict_network: bool,
+    /// Whether a start page is granted even where a parameter chose its origin.
+    pub grants_chosen_start: bool,
     pub secrets: Vec<SecretSpec>,
     pub limits: LimitOverrides,
     /// Where `limits` are a tenant's: the operator's, which are both the default and the most.
@@ -165,6 +169,7 @@ impl RunSpec {
             allow: Vec::new(),
             allow_private: Vec::new(),
             strict_network: false,
+            grants_chosen_start: true,
             secrets: Vec::new(),
             limits: LimitOverrides::default(),
             ceiling: None,
@@ -173,6 +178,10 @@ impl RunSpec {
             files: FileSpec::default(),
             screenshots: false,
         }
+    }
+
+    pub fn has_goal(&self) -> bool {
+        !matches!(self.goal.source, PluginSource::Client)
     }
 
     /// `suggested_steps` is the goal's own step limit, which lowers the default.

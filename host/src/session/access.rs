@@ -60,7 +60,7 @@ impl RunAccess for DriverAccess {
         let size = json.len() as u64;
         let most = plan.limits.max_records_size;
         if self.record_bytes.fetch_add(size, Ordering::Relaxed) + size > most.0 {
-            let why = format!("the goal {} emitted more than {most} of records", plan.goal.name());
+            let why = format!("the goal {} emitted more than {most} of records", plan.goal()?.name());
             return Err(Code::Plugin.because(Message::at_limit(why, Limit::MaxRecordsSize)));
         }
         if let Err(refusal) = self.judge.judge_text(OutflowKind::Record, &json).await? {
@@ -110,6 +110,6 @@ impl RunAccess for DriverAccess {
     }
 
     fn goal_settings(&self) -> &Map<String, Value> {
-        &self.parts.plan.goal.settings
+        self.parts.plan.goal_settings()
     }
 }

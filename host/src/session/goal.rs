@@ -23,16 +23,17 @@ pub async fn drive_goal(session: Session, interruption: impl Future<Output = End
 async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
     let parts = &session.parts;
     let plan = session.plan();
+    let setup = plan.goal()?;
     let mut goal = plan.start_plugins(parts.counsel.clock(&Caller::GOAL)).await?;
     session.start().await?;
-    parts.record_call(&Caller::GOAL, &plan.goal, goal.take_record()).await?;
+    parts.record_call(&Caller::GOAL, setup, goal.take_record()).await?;
 
     for _ in 0..plan.limits.max_steps.0 {
         session.begin_step().await?;
         goal.replay_clock(parts.counsel.clock(&Caller::GOAL));
         let proposed = goal.step(session.access.clone()).await;
-        parts.record_call(&Caller::GOAL, &plan.goal, goal.take_record()).await?;
-        let action = proposed.map_err(|error| ending_for(error, plan.goal.name()))?;
+        parts.record_call(&Caller::GOAL, setup, goal.take_record()).await?;
+        let action = proposed.map_err(|error| ending_for(error, setup.name()))?;
         session.propose(action).await?;
     }
     let why = format!("the goal did not finish in {} steps", plan.limits.max_steps);

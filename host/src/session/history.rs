@@ -1,10 +1,15 @@
 //! Earlier steps, and the rule that stops a run that keeps getting nowhere.
 
-use super::plan::Rules;
-use crate::domain::{Action, Attempt, Code, Count, Ending, Limit, Message, Overview, Verb};
+use super::plan::{Plan, Rules};
+use crate::domain::{Action, Attempt, Code, Ending, Limit, Message, Overview, Verb};
 use std::{collections::HashMap, sync::Arc};
 
+/// How many attempts a session with no step limit remembers.
+const RECENT_ATTEMPTS: usize = 200;
+
 pub struct History {
+    /// A client decides for itself when to stop.
+    is_endless: bool,
     attempts: Vec<Arc<Attempt>>,
     /// The fingerprint of the page that the last attempt began on.
     last_page: String,
@@ -28,10 +33,12 @@ fn may_be_repeated(verb: &Verb) -> bool {
 }
 
 impl History {
-    pub fn new(max_stalls: Count, rules: Rules) -> Self {
+    pub fn new(plan: &Plan) -> Self {
+        let max_stalls = plan.limits.max_stalls;
         // A first try is no stall.
-        let fewest_tries = if rules == Rules::FirstRelease { 1 } else { 2 };
+        let fewest_tries = if plan.rules == Rules::FirstRelease { 1 } else { 2 };
         Self {
+            is_endless: plan.goal.is_none(),
             attempts: Vec::new(),
             last_page: String::new(),
             failures_in_a_row: 0,
@@ -53,9 +60,13 @@ impl History {
     }
 
     pub fn add(&mut self, attempt: Attempt, action: &Action, page: &Overview) -> Result<(), Ending> {
-        self.count_failure(&attempt)?;
-        if !may_be_repeated(&action.verb) {
-            self.count_try(&attempt.summary, action, page)?;
+        if self.is_endless {
+            self.attempts.drain(..self.attempts.len().saturating_sub(RECENT_ATTEMPTS));
+        } else {
+            self.count_failure(&attempt)?;
+            if !may_be_repeated(&action.verb) {
+                self.count_try(&attempt.summary, action, page)?;
+            }
         }
         self.last_page.clone_from(&page.fingerprint);
         self.attempts.push(Arc::new(attempt));

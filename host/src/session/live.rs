@@ -1,10 +1,10 @@
 //! The stage of a real run: a browser context, a model and the guards.
 
-use super::stage::{Closing, Counsel, Stage};
-use crate::browser::{BrowserSupply, Context, ContextOptions, Login};
+use super::stage::{Closing, Counsel, Parting, Stage};
+use crate::browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
 use crate::domain::{
-    Action, Answer, Caller, Code, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot, Usage,
-    Wording,
+    Action, Answer, Caller, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot,
+    Usage, Wording,
 };
 use crate::files::{blocking, replace_file};
 use crate::guard;
@@ -21,8 +21,11 @@ pub trait Approver: Send {
 }
 
 pub struct LiveSetup {
-    pub url: Url,
-    pub browser: BrowserSupply,
+    /// None where a client drives the session.
+    pub url: Option<Url>,
+    pub source: BrowserSource,
+    /// Takes the place of the first browser from that source.
+    pub browser: Option<BrowserSupply>,
     pub options: ContextOptions,
     /// Reads downloads.
     pub sandbox: Sandbox,
@@ -35,11 +38,24 @@ pub struct LiveSetup {
 pub struct Live {
     setup: LiveSetup,
     context: Option<Context>,
+    /// From a browser that was closed for being idle.
+    kept_login: Option<Login>,
+    earlier_downloads: Vec<Download>,
 }
 
 impl Live {
     pub fn new(setup: LiveSetup) -> Self {
-        Self { setup, context: None }
+        Self { setup, context: None, kept_login: None, earlier_downloads: Vec::new() }
+    }
+
+    async fn open_context(&mut self) -> Result<(), Ending> {
+        let setup = &mut self.setup;
+        let supply = setup.browser.take().unwrap_or_else(|| setup.source.clone().supply(&setup.options.limits));
+        let context = self.context.insert(Context::open(supply.await?, setup.options.clone()).await?);
+        match self.kept_login.as_ref().or(setup.login.as_ref()) {
+            Some(login) => context.load_login(login).await,
+            None => Ok(()),
+        }
     }
 
     fn context(&mut self) -> Result<&mut Context, Ending> {
@@ -47,8 +63,7 @@ impl Live {
     }
 }
 
-async fn save_login(context: &Context, path: PathBuf) -> Result<(), Ending> {
-    let login = context.save_login().await?;
+async fn save_login(login: Login, path: PathBuf) -> Result<(), Ending> {
     blocking(move || login.write(&path))
         .await
         .map_err(|error| Code::Interrupted.because(error))
@@ -66,15 +81,15 @@ async fn save_recipe(content: String, path: PathBuf) -> Result<(), Ending> {
 #[async_trait::async_trait]
 impl Stage for Live {
     async fn open_start_page(&mut self) -> Result<Effect, Ending> {
-        let browser = (&mut self.setup.browser).await?;
-        let context = self.context.insert(Context::open(browser, self.setup.options.clone()).await?);
-        if let Some(login) = &self.setup.login {
-            context.load_login(login).await?;
-        }
-        context.open_start_page(&self.setup.url).await
+        let url = self.setup.url.clone().ok_or_else(|| Code::Invalid.because("the run has no start page"))?;
+        self.open_context().await?;
+        self.context()?.open_start_page(&url).await
     }
 
     async fn begin_step(&mut self, _: u32) -> Result<(), Ending> {
+        if self.context.is_none() {
+            self.open_context().await?;
+        }
         self.context().map(Context::begin_step)
     }
 
@@ -99,8 +114,23 @@ impl Stage for Live {
         self.context()?.perform(action).await
     }
 
+    async fn close_browser(&mut self, why: Parting) -> Result<(), Ending> {
+        let Some(context) = self.context.take() else { return Ok(()) };
+        let is_login_wanted = why == Parting::Idle || why == Parting::Asked && self.setup.save_login.is_some();
+        let login = if is_login_wanted { context.save_login().await.map(Some) } else { Ok(None) };
+        self.earlier_downloads.extend(context.close().await);
+        let login = login?;
+        if why != Parting::Broken {
+            self.kept_login = login.clone().filter(|_| why == Parting::Idle);
+        }
+        match login.zip(self.setup.save_login.clone()) {
+            Some((login, path)) => save_login(login, path).await,
+            None => Ok(()),
+        }
+    }
+
     async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing {
-        let mut closing = Closing::default();
+        let mut closing = Closing { downloads: std::mem::take(&mut self.earlier_downloads), ..Closing::default() };
         let Some(context) = self.context.take() else { return closing };
         closing.final_url = context.url();
         closing.network_guard = Some(context.network_guard().into());
@@ -110,7 +140,7 @@ impl Stage for Live {
                 return Ok(());
             }
             if let Some(path) = self.setup.save_login.clone() {
-                save_login(&context, path).await?;
+                save_login(context.save_login().await?, path).await?;
             }
             if let Some((content, path)) = recipe.zip(self.setup.recipe.clone()) {
                 save_recipe(content, path).await?;
@@ -123,7 +153,7 @@ impl Stage for Live {
             ending.verified = false;
             ending.message = fault.message;
         }
-        closing.downloads = context.close().await;
+        closing.downloads.extend(context.close().await);
         closing
     }
 }

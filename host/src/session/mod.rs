@@ -2,6 +2,7 @@
 //! can go round the policies, the guards, the history or the trace.
 
 mod access;
+mod client;
 mod goal;
 mod history;
 mod judge;
@@ -20,7 +21,7 @@ pub use goal::drive_goal;
 pub use live::{Approver, Live, LiveCounsel, LiveSetup};
 pub use plan::{Plan, PluginSetup, Rules};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
-pub use stage::{Closing, Counsel, PastRequest, Stage};
+pub use stage::{Closing, Counsel, Parting, PastRequest, Stage};
 
 use crate::browser::HeldRequest;
 use crate::domain::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, OutflowKind, RecipeUse, Verb};

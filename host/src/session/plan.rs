@@ -4,7 +4,7 @@ use crate::domain::{Code, Ending, Fix, Header, Limits, Message, OutflowKind, Plu
 use crate::guard::{GuessGuard, Masker};
 use crate::sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
 use serde_json::{Map, Value};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 /// A plugin with its settings.
@@ -71,7 +71,8 @@ pub enum Rules {
 
 pub struct Plan {
     pub url: String,
-    pub goal: PluginSetup,
+    /// None where a client drives the session.
+    pub goal: Option<PluginSetup>,
     pub policies: Vec<PluginSetup>,
     pub limits: Limits,
     pub provided: Provided,
@@ -86,12 +87,21 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn goal(&self) -> Result<&PluginSetup, Ending> {
+        self.goal.as_ref().ok_or_else(|| Code::Invalid.because("the run has no goal"))
+    }
+
+    pub fn goal_settings(&self) -> &Map<String, Value> {
+        static NONE: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+        self.goal.as_ref().map_or(&NONE, |goal| &goal.settings)
+    }
+
     /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
     pub async fn start_plugins(&self, goal_clock: Option<Vec<u64>>) -> Result<Instance, Ending> {
-        let goal = self.goal.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;
+        let goal = self.goal()?.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;
         // With a recipe to follow, it may get by without.
         if self.provided.recipe.as_ref().is_none_or(String::is_empty) {
-            self.check_model_for(&self.goal)?;
+            self.check_model_for(self.goal()?)?;
         }
         self.check_policies().await?;
         Ok(goal)
@@ -127,7 +137,7 @@ impl Plan {
             host_version: env!("CARGO_PKG_VERSION").into(),
             started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             url: self.url.clone(),
-            goal: self.goal.for_header(),
+            goal: self.goal.as_ref().map_or_else(PluginUse::client, PluginSetup::for_header),
             policies: self.policies.iter().map(PluginSetup::for_header).collect(),
             limits: self.limits.clone(),
             provided: self.provided.clone(),

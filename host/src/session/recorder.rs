@@ -64,7 +64,7 @@ pub struct TraceRecorder {
 impl TraceRecorder {
     pub async fn new(folder: PathBuf, plan: &Plan) -> anyhow::Result<Self> {
         let writer = blocking(move || TraceWriter::new(&folder)).await?;
-        let setups = plan.policies.iter().chain([&plan.goal]);
+        let setups = plan.policies.iter().chain(&plan.goal);
         Ok(Self {
             writer: Arc::new(Mutex::new(writer)),
             uncopied_plugins: setups.map(|setup| setup.plugin.clone()).collect(),

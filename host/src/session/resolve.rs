@@ -31,7 +31,7 @@ pub async fn resolve(mut action: Action, seam: &Seam) -> Result<Action, Ending> 
                 action.receiver = one(Question::Focused).await?;
             }
         }
-        (Verb::Navigate { url }, _) => {
+        (Verb::Navigate { url, .. }, _) => {
             if let Ok(absolute) = Url::options().base_url(Url::parse(&page.url).ok().as_ref()).parse(url) {
                 *url = absolute.into();
             }

@@ -4,7 +4,7 @@
 use super::history::History;
 use super::log::{EventLog, milliseconds};
 use super::plan::Plan;
-use super::stage::{Closing, Stage};
+use super::stage::{Closing, Parting, Stage};
 use crate::domain::{Action, Answer, Attempt, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256};
 use crate::text::clip;
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -35,7 +35,7 @@ struct SeamState {
 
 impl Seam {
     pub fn new(plan: Arc<Plan>, log: Arc<EventLog>, stage: Box<dyn Stage>) -> Self {
-        let history = History::new(plan.limits.max_stalls, plan.rules);
+        let history = History::new(&plan);
         let state = SeamState { stage, answers: HashMap::new(), pictures: Vec::new(), history };
         Self { plan, log, state: Mutex::new(state), origins_read: Default::default() }
     }
@@ -185,6 +185,10 @@ impl Seam {
         state.stage.restore_wording(&mut attempt);
         state.history.add(attempt, action, &page)?;
         Ok(effect)
+    }
+
+    pub async fn close_browser(&self, why: Parting) -> Result<(), Ending> {
+        self.state.lock().await.stage.close_browser(why).await
     }
 
     pub async fn close(&self, ending: &mut Ending, recipe: Option<String>) -> Closing {

@@ -15,6 +15,15 @@ pub struct Closing {
     pub has_saved_recipe: bool,
 }
 
+/// Why a browser is closed while its session goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parting {
+    /// The next one is signed in as this one was.
+    Idle,
+    Asked,
+    Broken,
+}
+
 /// The browser, which does one thing at a time.
 #[async_trait::async_trait]
 pub trait Stage: Send {
@@ -28,6 +37,11 @@ pub trait Stage: Send {
     async fn perform(&mut self, action: &Action) -> Result<Effect, Ending>;
     /// Lets go of everything, and saves `recipe` if the run is done. It may change the ending, if that fails.
     async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing;
+
+    /// The next step opens another.
+    async fn close_browser(&mut self, _why: Parting) -> Result<(), Ending> {
+        Ok(())
+    }
 
     /// Lets a replay put the recorded words into the history, so that new wording changes no prompt.
     fn restore_wording(&self, _attempt: &mut Attempt) {}

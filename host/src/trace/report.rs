@@ -108,7 +108,9 @@ impl Card {
 
     fn add(&mut self, event: Event, album: &mut Album) {
         match (event, self.exchanges.last_mut()) {
-            (Event::Answer { answer: Answer::Overview(page), .. }, _) => self.url = clip(&page.url, 300),
+            (Event::Answer { answer: Answer::Overview(page), .. }, _) if self.url.is_empty() => {
+                self.url = clip(&page.url, 300)
+            }
             (Event::Screenshot { shot, file, .. }, _) => self.pictures.push(album.figure(&file, shot.area)),
             (Event::Prompt { prompt, .. }, _) => {
                 self.exchanges.push(Exchange { prompt: prompt.transcript(), ..Exchange::default() });

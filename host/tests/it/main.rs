@@ -10,6 +10,7 @@ mod faults;
 mod fleet;
 mod goals;
 mod library;
+mod mcp;
 mod model;
 mod network;
 mod outflows;

@@ -60,7 +60,12 @@ impl Actor {
             Verb::Select { option, only } => lists::select(target, option, *only).await,
             Verb::Upload { file } => upload::upload(target, file).await,
             Verb::Scroll { dx, dy, screens } => scroll::scroll(target, (*dx, *dy), *screens).await,
-            Verb::Navigate { url } => navigation::navigate(tabs, url).await,
+            Verb::Navigate { url, in_new_tab } => {
+                if *in_new_tab {
+                    tabs.open_further_tab().await?;
+                }
+                navigation::navigate(tabs, url).await
+            }
             Verb::Back => navigation::back(tabs).await,
             Verb::Wait { seconds, until_loaded } => {
                 navigation::wait(tabs, Duration::from_secs_f64(*seconds), *until_loaded).await

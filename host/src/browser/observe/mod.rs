@@ -83,6 +83,7 @@ impl Observer {
                 Err(why) => return Ok(Answer::Refused(why)),
             },
             Question::ById { id } => Ok(Vec::from_iter(view.by_id(*id))),
+            Question::ByMark { mark } => Ok(Vec::from_iter(view.by_mark(*mark))),
             Question::Parent { id } => Ok(Vec::from_iter(view.by_id(*id).and_then(|node| view.parent_element(node)))),
             Question::Receiver { id } => Ok(Vec::from_iter(view.by_id(*id).map(|node| view.receiver(node)))),
             Question::At { x, y } => geometry::node_at(&self.tabs, &view, *x, *y).await.map(Vec::from_iter),

@@ -41,7 +41,8 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(tabs: Arc<Tabs>) -> Self {
-        Self { tabs, tainted: Mutex::default(), marks: Mutex::default() }
+        let marks = Mutex::new(Marks::new(tabs.options.references.clone()));
+        Self { tabs, tainted: Mutex::default(), marks }
     }
 
     pub fn taint(&self, field: u64) {

@@ -1,11 +1,12 @@
 //! Creates a context behind its network guard, and disposes of it.
 
+use super::targets::MAX_TABS;
 use super::{BLANK, State, Tabs};
 use crate::browser::connection::{BROWSER, Browser, Call, Connection};
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::network::{Checkpoint, Downloads};
 use crate::browser::options::ContextOptions;
-use crate::domain::{Failure, Fix, Message, lock};
+use crate::domain::{Failure, FailureCode, Fix, Message, lock};
 use crate::guard::{ConnectionCheck, Proxy};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
@@ -45,21 +46,40 @@ impl Tabs {
         Ok((tabs, proxies))
     }
 
-    /// Returns once the tab is guarded and reports its events.
     pub async fn open_first_tab(&self) -> Result<()> {
         let behaviour = self.state().downloads.behaviour();
         let downloads =
             self.send(BROWSER, SetDownloadBehaviorParams { browser_context_id: self.context_id(), ..behaviour });
-        let tab = CreateTargetParams { browser_context_id: self.context_id(), ..CreateTargetParams::new(BLANK) };
-        self.send(BROWSER, tab).await?;
+        let target = self.create_tab().await?;
         match downloads.await {
             // Nothing that a provider downloads reaches this machine.
             Err(BrowserError::Refused(why)) if !self.has_proxy => tracing::warn!("downloads cannot be stopped: {why}"),
             Err(error) => return Err(error),
             Ok(_) => {}
         }
-        self.until(|state| (state.tab().is_some_and(|tab| tab.is_guarded) || state.lost.is_some()).then_some(()))
-            .await;
+        self.wait_until_ready(&target).await
+    }
+
+    /// It becomes the current one.
+    pub async fn open_further_tab(&self) -> Result<()> {
+        if self.state().tabs.len() >= MAX_TABS {
+            return Err(BrowserError::failed(FailureCode::Refused, format!("{MAX_TABS} tabs are open; close one")));
+        }
+        let opening = async { self.wait_until_ready(&self.create_tab().await?).await };
+        tokio::time::timeout(self.limits().load_timeout.0, opening)
+            .await
+            .unwrap_or(Err(BrowserError::Unresponsive))
+    }
+
+    async fn create_tab(&self) -> Result<String> {
+        let tab = CreateTargetParams { browser_context_id: self.context_id(), ..CreateTargetParams::new(BLANK) };
+        Ok(self.send(BROWSER, tab).await?.target_id.into())
+    }
+
+    /// Until the tab is guarded and reports its events.
+    async fn wait_until_ready(&self, target: &str) -> Result<()> {
+        let is_guarded = |state: &State| state.tabs.iter().any(|tab| tab.target == target && tab.is_guarded);
+        self.until(|state| (is_guarded(state) || state.lost.is_some()).then_some(())).await;
         // A navigation that overtook the tab's set-up would go unreported.
         let ready = self.send(&self.session()?, GetFrameTreeParams {}).into_receipt();
         self.reply_within(ready, self.limits().load_timeout.0).await.map(drop)

@@ -14,7 +14,7 @@ use chromiumoxide::cdp::js_protocol::runtime::{self, AddBindingParams, RunIfWait
 use serde::de::IgnoredAny;
 use std::{sync::Arc, time::Duration};
 
-const MAX_TABS: usize = 20;
+pub(super) const MAX_TABS: usize = 20;
 /// A target that is on its way out refuses commands a moment before it is reported as gone.
 const DETACH_TIME: Duration = Duration::from_millis(500);
 

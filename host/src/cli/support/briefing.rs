@@ -22,7 +22,7 @@ pub fn lines(briefing: &Briefing, in_full: bool) -> Vec<String> {
         let settings = plugin.settings.as_object().into_iter().flatten().filter(|_| in_full);
         rows.extend(settings.map(|(key, value)| ("", format!("with {key} = {value}"))));
     }
-    rows.push(("url", briefing.url.clone()));
+    rows.extend((!briefing.url.is_empty()).then(|| ("url", briefing.url.clone())));
     rows.extend(briefing.allow.iter().map(|origin| ("allow", origin.clone())));
     rows.extend(briefing.allow_private.iter().map(|origin| ("private", origin.clone())));
     rows.extend(briefing.strict_network.then(|| ("network", "only the granted origins".into())));

@@ -142,7 +142,7 @@ impl browser::HostAction for Guest {
     }
 
     async fn navigate(&mut self, url: String) -> Result<Proposal> {
-        self.propose(Verb::Navigate { url }, None)
+        self.propose(Verb::Navigate { url, in_new_tab: false }, None)
     }
 
     async fn back(&mut self) -> Result<Proposal> {

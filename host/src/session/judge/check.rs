@@ -172,6 +172,6 @@ impl RunAccess for PolicyAccess {
     }
 
     fn goal_settings(&self) -> &Map<String, Value> {
-        &self.parts.plan.goal.settings
+        self.parts.plan.goal_settings()
     }
 }

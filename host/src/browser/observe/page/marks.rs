@@ -1,6 +1,9 @@
-//! The numbers by which a model names controls. Each stays with its node, and a new page counts from 1 again.
+//! The numbers by which a model names controls. Each stays with its node, and a new page counts from 1 again,
+//! unless the run uses references.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// More than there can be tabs.
 const MAX_PAGES: usize = 32;
@@ -13,13 +16,35 @@ struct PageMarks {
     highest: u32,
 }
 
+/// Counts marks over all of a run's pages and browsers, for a driver that may act on a look which is long past.
+#[derive(Clone, Default)]
+pub struct References(Arc<AtomicU32>);
+
+impl References {
+    /// An outline writes this before each.
+    pub const PREFIX: &str = "e";
+
+    fn next(&self) -> u32 {
+        self.0.fetch_add(1, Ordering::Relaxed).wrapping_add(1)
+    }
+}
+
 #[derive(Default)]
 pub struct Marks {
+    references: Option<References>,
     /// By the serial number of the top document, the latest used last.
     pages: VecDeque<(u32, PageMarks)>,
 }
 
 impl Marks {
+    pub fn new(references: Option<References>) -> Self {
+        Self { references, pages: VecDeque::new() }
+    }
+
+    pub(super) fn prefix(&self) -> &'static str {
+        if self.references.is_some() { References::PREFIX } else { "" }
+    }
+
     /// The marks of these elements.
     pub(super) fn assign(&mut self, page: u32, elements: &[u64]) -> Vec<u32> {
         let known = self.pages.iter().position(|(serial, _)| *serial == page);
@@ -27,7 +52,7 @@ impl Marks {
         let mark_of = |element: &u64| {
             *marks.by_element.entry(*element).or_insert_with(|| {
                 marks.highest = marks.highest.saturating_add(1);
-                marks.highest
+                self.references.as_ref().map_or(marks.highest, References::next)
             })
         };
         let assigned: Vec<_> = elements.iter().map(mark_of).collect();

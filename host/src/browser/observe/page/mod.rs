@@ -25,7 +25,7 @@ mod tree;
 
 pub use describe::ListOption;
 pub use layers::Cover;
-pub use marks::Marks;
+pub use marks::{Marks, References};
 pub use outline::search;
 pub use snapshot::{ProcessSnapshot, Snapshot};
 pub use styles::{STYLES, STYLES_FOR_ACTING};
@@ -60,6 +60,7 @@ pub struct View {
     /// The visible controls, in reading order, and the mark of each.
     controls: Vec<NodeId>,
     marks: Vec<u32>,
+    mark_prefix: &'static str,
     secret_areas: Vec<Rect>,
     tables: OnceLock<Tables>,
     doubles: OnceLock<HashSet<NodeId>>,
@@ -89,6 +90,7 @@ impl View {
         view.controls = (0..view.tree.len()).filter(is_offered).take(MAX_CONTROLS).collect();
         let elements: Vec<_> = view.controls.iter().map(|control| view.tree.id(*control)).collect();
         view.marks = marks.assign(view.tree.documents.first().map_or(0, |top| top.serial), &elements);
+        view.mark_prefix = marks.prefix();
         view
     }
 
@@ -115,6 +117,15 @@ impl View {
 
     fn mark(&self, node: NodeId) -> Option<u32> {
         self.marks.get(self.controls.binary_search(&node).ok()?).copied()
+    }
+
+    /// As an outline writes it.
+    fn written(&self, mark: u32) -> String {
+        format!("{}{mark}", self.mark_prefix)
+    }
+
+    pub fn by_mark(&self, mark: u32) -> Option<NodeId> {
+        self.marks.iter().position(|given| *given == mark).map(|place| self.controls[place])
     }
 
     fn tables(&self) -> &Tables {

@@ -173,7 +173,7 @@ impl<'a> Describer<'a> {
         let options: Vec<_> = view.options(id).map(|option| quoted(&option.label)).collect();
         let options = options.join(",");
         if let Some(first) = self.options_told.get(&options) {
-            text += &format!(" options as in {first}");
+            text += &format!(" options as in {}", view.written(*first));
             // This makes an outline that is over its budget be written again, with each list's own options.
             self.longest.options = usize::MAX;
         } else if !options.is_empty() {

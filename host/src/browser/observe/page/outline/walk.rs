@@ -235,7 +235,8 @@ impl Walker<'_> {
             return false;
         }
         let colon = if described.has_content { ":" } else { "" };
-        self.lines.push_apart(&format!("[{}] {}{colon}", member.0, described.text), member.1);
+        self.lines
+            .push_apart(&format!("[{}] {}{colon}", view.written(member.0), described.text), member.1);
         if let Some(remark) = view.scrolling_of(id).filter(|_| described.has_content) {
             self.lines.push_apart(&remark, member.1);
         }
@@ -247,9 +248,10 @@ impl Walker<'_> {
         for run in members.chunk_by(|one, next| one.0 + 1 == next.0) {
             let shown = if run.len() > MAX_RUN { &run[..1] } else { run };
             for (mark, area) in shown {
-                self.lines.push_apart(&format!("[{mark}] {text}"), *area);
+                self.lines.push_apart(&format!("[{}] {text}", self.view.written(*mark)), *area);
             }
             if let Some((last, area)) = run.last().filter(|_| shown.len() < run.len()) {
+                let last = self.view.written(*last);
                 self.lines
                     .push_apart(&format!("(and {} more like it, up to {last})", run.len() - 1), *area);
             }
@@ -277,7 +279,7 @@ impl Walker<'_> {
         let is_selected = view.tree[id].attribute_is("aria-selected", "true");
         if view.is_listed(id) {
             let state = if is_selected { " selected" } else { "" };
-            cells[0] = format!("[{}] row{state} {}", view.mark(id).unwrap_or(0), cells[0]);
+            cells[0] = format!("[{}] row{state} {}", view.written(view.mark(id).unwrap_or(0)), cells[0]);
         }
         let mut text: String = cells
             .iter()

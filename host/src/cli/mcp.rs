@@ -1,0 +1,116 @@
+//! `bucle mcp`
+
+use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags};
+use super::support::{briefing, hosting::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
+use super::{Exit, run};
+use crate::domain::{Span, random_hex};
+use crate::mcp::{self, McpSpec, Offer};
+use crate::runtime::{PluginSource, RunSpec, Runtime};
+use anyhow::{Context, ensure};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use tokio::net::TcpListener;
+
+const TOKEN_VARIABLE: &str = "BUCLE_MCP_TOKEN";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Offers a goal as a tool: a bundled name, a .wasm file, an oci:// reference, or a run file (.toml); repeatable
+    #[arg(long = "tool", value_name = "GOAL")]
+    tools: Vec<String>,
+    /// The page that those goals start on; its origin is granted [default: the client gives one]
+    #[arg(long, value_name = "URL")]
+    url: Option<String>,
+    /// Serves streamable HTTP on a loopback address, with the token in BUCLE_MCP_TOKEN [default: standard input and output]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    /// The time without a call after which a browser is closed; its logins are kept
+    #[arg(long, value_name = "TIME", default_value = "10m")]
+    idle_timeout: Span,
+    /// The most characters of a page or download in one answer
+    #[arg(long, value_name = "N", default_value_t = 14_000, value_parser = clap::value_parser!(u32).range(500..=1_000_000))]
+    page_budget: u32,
+    /// Records the conversation in a folder, for `report`; later ones, and runs of goals, get folders inside it
+    #[arg(long, value_name = "DIR")]
+    trace: Option<PathBuf>,
+    /// Adds a screenshot of each action to the trace
+    #[arg(long, requires = "trace")]
+    screenshots: bool,
+    #[command(flatten)]
+    model: ModelFlags,
+    #[command(flatten)]
+    browser: BrowserFlags,
+    /// Uses a remote browser's default context instead of a new one
+    #[arg(long, requires = "browser", conflicts_with = "listen")]
+    default_context: bool,
+    /// The size of the screen [default: 1280x900]
+    #[arg(long, value_name = "WxH", value_parser = run::viewport)]
+    viewport: Option<(u32, u32)>,
+    #[command(flatten)]
+    policies: PolicyFlags,
+    #[command(flatten)]
+    access: run::Access,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+pub async fn run(args: Args) -> Exit {
+    let stopped = stop_signal()?;
+    let listen = args.listen;
+    let is_local = listen.is_none_or(|address| address.ip().is_loopback());
+    ensure!(is_local, "--listen takes a loopback address, such as 127.0.0.1:8931");
+    let offer = Offer::prepare(Runtime::new()?, spec_of(args).await?).await?;
+    briefing::announce(&offer.briefing);
+    if offer.briefing.allow.is_empty() && offer.briefing.url.is_empty() {
+        note("warning: with a login, secret, upload or private address at stake no origin is open; --allow names some");
+    }
+    let Some(address) = listen else {
+        mcp::serve_stdio(offer, stopped).await?;
+        return Ok(0);
+    };
+    let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let token = variable(TOKEN_VARIABLE).unwrap_or_else(|| {
+        let token = random_hex::<24>();
+        note(format!("{TOKEN_VARIABLE} is not set, so until this server ends the token is {token}"));
+        token
+    });
+    note(format!("listening on http://{}{}", listener.local_addr()?, mcp::HTTP_PATH));
+    mcp::serve_http(offer, listener, &token, stopped).await?;
+    Ok(0)
+}
+
+async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
+    let Args { trace, screenshots, model, browser, default_context, viewport, policies, access, limits, .. } = args;
+    let mut flags = run::Args {
+        goal: Some(String::new()),
+        url: Some(args.url.unwrap_or_default()),
+        trace,
+        screenshots,
+        model,
+        browser,
+        default_context,
+        viewport,
+        policies,
+        access,
+        limits,
+        ..Default::default()
+    };
+    let mut session = run::read_spec(&flags).await?;
+    session.goal.source = PluginSource::Client;
+    let mut goals = Vec::new();
+    for tool in &args.tools {
+        goals.push(goal_of(tool, &mut flags, &session.url.text).await?);
+    }
+    Ok(McpSpec { session, goals, idle_timeout: args.idle_timeout, page_budget: args.page_budget, wording: as_flag })
+}
+
+/// With the name of its run file, if it has one.
+async fn goal_of(tool: &str, flags: &mut run::Args, url: &str) -> anyhow::Result<(Option<String>, RunSpec)> {
+    let path = Path::new(tool);
+    let is_run_file = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"));
+    flags.file = is_run_file.then(|| path.into());
+    flags.goal = (!is_run_file).then(|| tool.into());
+    flags.url = (!is_run_file).then(|| url.into());
+    let name = path.file_stem().filter(|_| is_run_file).map(|stem| stem.to_string_lossy().into_owned());
+    Ok((name, run::read_spec(flags).await.with_context(|| format!("cannot offer {tool} as a tool"))?))
+}

@@ -1,0 +1,263 @@
+//! One client's session. It outlives its browsers, so that closing one makes no policy forget anything.
+
+use super::acting::Acting;
+use super::calls::Line;
+use super::looking::{Looking, Shown};
+use super::offer::{Offer, claim_trace_folder};
+use super::told::{Told, ToolFault, ToolResult};
+use super::tools::{BrowserTool, MouseButton, TabAction};
+use crate::domain::{Code, Ending, Message, Verb};
+use crate::files::blocking;
+use crate::runtime::Hooks;
+use crate::session::{Parting, Session};
+use std::{sync::Arc, time::Duration};
+use tokio_util::sync::CancellationToken;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+pub struct Conversation {
+    offer: Arc<Offer>,
+    pub line: Line,
+    phase: Phase,
+    /// Why no page is open, if none is.
+    lack_of_page: Option<String>,
+    shown: Shown,
+    last_clicked: Option<u64>,
+}
+
+enum Phase {
+    Unbegun,
+    Open(Arc<Session>),
+    Over(String),
+}
+
+fn seconds(time: f64) -> ToolResult<Duration> {
+    let time = Duration::try_from_secs_f64(time).ok().filter(|time| *time <= LONGEST_WAIT);
+    time.ok_or_else(|| format!("`time` is in seconds, up to {}", LONGEST_WAIT.as_secs()).into())
+}
+
+impl Conversation {
+    pub fn new(offer: Arc<Offer>) -> Self {
+        let lack_of_page = Some("no page is open".into());
+        let phase = Phase::Unbegun;
+        Self { offer, line: Line::default(), phase, lack_of_page, shown: Shown::default(), last_clicked: None }
+    }
+
+    pub fn has_page(&self) -> bool {
+        self.lack_of_page.is_none()
+    }
+
+    pub async fn use_tool(&mut self, name: &str, tool: BrowserTool, cancelled: &CancellationToken) -> Told {
+        let session = match self.session().await {
+            Ok(session) => session,
+            Err(why) => return Told::error(why),
+        };
+        let mut told = Told::default();
+        let ending = match self.work(&session, name, tool, &mut told, cancelled).await {
+            Ok(()) => None,
+            Err(ToolFault::Failed(why)) => {
+                told.fail(why);
+                None
+            }
+            Err(ToolFault::Ended(ending)) => Some(ending),
+        };
+        let ending = match session.judge_telling(&told.texts().join("\n")).await {
+            Ok(Ok(())) => ending,
+            Ok(Err(refusal)) => {
+                self.shown = Shown::default();
+                told = Told::error(format!("the tool has run, and its answer is withheld: {}", refusal.message));
+                ending
+            }
+            Err(halt) => {
+                told = Told::default();
+                Some(halt)
+            }
+        };
+        drop(session);
+        if let Some(ending) = ending {
+            told.fail(self.suffer(ending).await);
+        }
+        told
+    }
+
+    async fn session(&mut self) -> Result<Arc<Session>, String> {
+        match &self.phase {
+            Phase::Open(session) => return Ok(session.clone()),
+            Phase::Over(why) => return Err(why.clone()),
+            Phase::Unbegun => {}
+        }
+        let wording = self.offer.wording;
+        let mut spec = self.offer.session.clone();
+        let opening = async {
+            let spec = blocking(move || claim_trace_folder(&mut spec, "conversation").map(|()| spec)).await?;
+            let hooks = Hooks { approver: Some(Box::new(self.line.clone())), ..Hooks::new(wording) };
+            self.offer.runtime.open(spec, hooks).await
+        };
+        let session = Arc::new(opening.await.map_err(|error| Message::from(error).worded(wording))?);
+        session.start_blank().await.map_err(|ending| ending.message.worded(wording))?;
+        self.phase = Phase::Open(session.clone());
+        Ok(session)
+    }
+
+    async fn work(
+        &mut self,
+        session: &Session,
+        name: &str,
+        tool: BrowserTool,
+        told: &mut Told,
+        cancelled: &CancellationToken,
+    ) -> ToolResult {
+        let tool = match (tool, &self.lack_of_page) {
+            (BrowserTool::Close {}, _) => {
+                self.close_browser(session, Parting::Asked, "the browser was closed".into()).await?;
+                told.say("The browser is closed.");
+                return Ok(());
+            }
+            (BrowserTool::Tabs { action: TabAction::New, url: Some(url), .. }, Some(_)) => {
+                BrowserTool::Navigate { url }
+            }
+            (tool @ BrowserTool::Navigate { .. }, _) | (tool, None) => tool,
+            (_, Some(lack)) => return Err(format!("{lack}; browser_navigate opens a page").into()),
+        };
+        self.lack_of_page = None;
+        session.begin_step().await?;
+        session.note(name.into()).await?;
+        let mut looking = Looking { session, told, budget: self.offer.page_budget };
+        let outcome = match tool {
+            BrowserTool::Snapshot {} => return looking.show_page(&mut self.shown, true).await,
+            BrowserTool::Find { text } => return looking.find(text).await,
+            BrowserTool::Tabs { action: TabAction::List, .. } => return looking.list_tabs().await,
+            BrowserTool::ReadDownload { name, offset } => {
+                return looking.read_download(name, offset.unwrap_or(0)).await;
+            }
+            BrowserTool::TakeScreenshot { target, full_page } => {
+                return looking.take_screenshot(target, full_page == Some(true)).await;
+            }
+            BrowserTool::WaitFor { time, text, text_gone } if text.is_some() || text_gone.is_some() => {
+                let longest = time.map_or(Ok(LONGEST_WAIT), seconds)?;
+                let waiting = async {
+                    for (text, is_to_go) in [(text_gone, true), (text, false)] {
+                        let Some(text) = text else { continue };
+                        looking.wait_for_text(&text, is_to_go, longest, cancelled).await?;
+                    }
+                    Ok(())
+                };
+                waiting.await
+            }
+            tool => {
+                let last_clicked = &mut self.last_clicked;
+                let mut acting = Acting { session, told: looking.told, cancelled, last_clicked, has_acted: false };
+                let acted = act(&mut acting, tool).await;
+                if acting.has_acted && !matches!(acted, Err(ToolFault::Ended(_))) {
+                    session.look_again().await?;
+                }
+                acted
+            }
+        };
+        match outcome {
+            Err(ToolFault::Failed(why)) => looking.told.fail(why),
+            other => other?,
+        }
+        looking.show_page(&mut self.shown, false).await
+    }
+
+    async fn close_browser(&mut self, session: &Session, why: Parting, lack_of_page: String) -> Result<(), Ending> {
+        self.lack_of_page = Some(lack_of_page);
+        self.shown = Shown::default();
+        self.last_clicked = None;
+        session.close_browser(why).await
+    }
+
+    pub async fn close_idle_browser(&mut self) {
+        let Phase::Open(session) = &self.phase else { return };
+        let session = session.clone();
+        let lack =
+            format!("the browser was closed at {} after {} without a call", self.shown.url, self.offer.idle_timeout);
+        if let Err(fault) = self.close_browser(&session, Parting::Idle, lack.clone()).await {
+            self.lack_of_page = Some(format!("{lack}, and its logins were lost ({})", fault.message));
+        }
+    }
+
+    /// A browser can be replaced. Any other ending is the conversation's. Returns what to tell the client.
+    async fn suffer(&mut self, ending: Ending) -> String {
+        let Phase::Open(session) = &self.phase else { return String::new() };
+        let session = session.clone();
+        let why = session
+            .plan()
+            .masker
+            .mask_telling(&ending.message.clone().worded(self.offer.wording))
+            .into_owned();
+        if ending.code == Code::Browser {
+            let lack = format!("the browser failed ({why})");
+            let _ = self.close_browser(&session, Parting::Broken, lack.clone()).await;
+            return format!(
+                "{lack}. An action that was under way may or may not have happened; browser_navigate starts anew"
+            );
+        }
+        drop(session);
+        let over = format!("this conversation is over ({}): {why}", ending.code);
+        self.finish(ending, over.clone()).await;
+        over
+    }
+
+    pub async fn end(&mut self) {
+        self.finish(Code::Done.because("the conversation ended"), "this conversation has ended".into())
+            .await;
+    }
+
+    async fn finish(&mut self, ending: Ending, over: String) {
+        self.lack_of_page = Some(over.clone());
+        if let Phase::Open(session) = std::mem::replace(&mut self.phase, Phase::Over(over))
+            && let Some(session) = Arc::into_inner(session)
+        {
+            let code = ending.code;
+            let outcome = session.finish(ending).await;
+            if outcome.code != code {
+                tracing::warn!("a conversation ended badly: {}", outcome.message);
+            }
+        }
+    }
+}
+
+async fn act(acting: &mut Acting<'_>, tool: BrowserTool) -> ToolResult {
+    match tool {
+        BrowserTool::Navigate { url } => acting.perform(Verb::Navigate { url, in_new_tab: false }).await,
+        BrowserTool::NavigateBack {} => acting.perform(Verb::Back).await,
+        BrowserTool::Click { target, double_click, button, modifiers } => {
+            let button = button.unwrap_or(MouseButton::Left);
+            acting
+                .click(&target, double_click == Some(true), button, &modifiers.unwrap_or_default())
+                .await
+        }
+        BrowserTool::Type { target, text, submit } => acting.type_text(&target, &text, submit == Some(true)).await,
+        BrowserTool::FillForm { fields } => acting.fill_form(&fields).await,
+        BrowserTool::SelectOption { target, values } => acting.select(&target, values).await,
+        BrowserTool::PressKey { key, target } => acting.press(key, target.as_deref()).await,
+        BrowserTool::Hover { target } => acting.hover(&target).await,
+        BrowserTool::Drag { start_target, end_target } => acting.drag(&start_target, &end_target).await,
+        BrowserTool::Scroll { direction, target } => acting.scroll(direction, target.as_deref()).await,
+        BrowserTool::FileUpload { paths, target } => acting.upload(&paths, target.as_deref()).await,
+        BrowserTool::HandleDialog { accept, prompt_text } => {
+            acting.perform(Verb::Dialog { accept, text: prompt_text }).await
+        }
+        BrowserTool::Tabs { action: TabAction::New, url, .. } => {
+            acting
+                .perform(Verb::Navigate { url: url.ok_or("a new tab needs a `url`")?, in_new_tab: true })
+                .await
+        }
+        BrowserTool::Tabs { action: TabAction::Close, index, .. } => {
+            let tab = acting.tab_at(index).await?;
+            acting.perform(Verb::CloseTab { tab }).await
+        }
+        BrowserTool::Tabs { index, .. } => {
+            let tab = acting.tab_at(Some(index.ok_or("give the tab's `index`")?)).await?;
+            acting.perform(Verb::SwitchTab { tab }).await
+        }
+        BrowserTool::WaitFor { time: Some(time), .. } => {
+            acting
+                .perform(Verb::Wait { seconds: seconds(time)?.as_secs_f64(), until_loaded: false })
+                .await
+        }
+        _ => Err("give `time`, `text` or `textGone`".into()),
+    }
+}

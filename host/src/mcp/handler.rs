@@ -1,0 +1,210 @@
+//! Answers one client's requests, in the protocol's revisions with a handshake and in those without.
+
+use super::calls::{CallNews, ToolCall};
+use super::desk::{Desk, ParkedCall};
+use super::told::Told;
+use super::tools::{self, BrowserTool};
+use crate::domain::{Escalation, random_hex};
+use crate::text::{one_line, printable};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ElicitRequest, Implementation, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ServerCapabilities, ServerConfig, ServerRequest,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
+
+/// The argument that names a conversation where the protocol has no sessions.
+const SESSION: &str = "session";
+const APPROVAL: &str = "approval";
+
+type Context = RequestContext<RoleServer>;
+
+pub struct ClientHandler {
+    desk: Arc<Desk>,
+    is_over_http: bool,
+    /// Names its conversation.
+    key: String,
+}
+
+impl Drop for ClientHandler {
+    fn drop(&mut self) {
+        self.desk.release(&self.key);
+    }
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}
+
+fn complete(told: &Told) -> Result<CallToolResponse, ErrorData> {
+    typed(told.to_result()).map(CallToolResponse::Complete)
+}
+
+fn has_handshake(context: &Context) -> bool {
+    context
+        .protocol_version()
+        .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str())
+}
+
+fn can_ask_person(context: &Context) -> bool {
+    let elicitation = context.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+/// The form has no field: accepting it is the approval.
+fn elicitation(escalation: &Escalation) -> Value {
+    let Escalation { action, origin, why, .. } = escalation;
+    let action: String = printable(action).lines().map(|line| format!("| {line}\n")).collect();
+    let place = if origin.is_empty() { String::new() } else { format!("on {}\n", one_line(origin, 200)) };
+    let message = format!("The agent wants to:\n{action}{place}{}\nAllow it?", one_line(why, 1000));
+    let params = json!({"message": message, "requestedSchema": {"type": "object", "properties": {}}});
+    json!({"method": "elicitation/create", "params": params})
+}
+
+fn is_approval(reply: &Value) -> bool {
+    reply["action"] == "accept"
+}
+
+async fn ask_person(escalation: &Escalation, context: &Context) -> bool {
+    let Ok(request) = typed::<ElicitRequest>(elicitation(escalation)) else { return false };
+    let reply = context.peer.send_request(ServerRequest::ElicitRequest(request)).await;
+    reply.is_ok_and(|reply| is_approval(&json!(reply)))
+}
+
+impl ClientHandler {
+    pub fn new(desk: Arc<Desk>, is_over_http: bool) -> Self {
+        Self { desk, is_over_http, key: random_hex::<16>() }
+    }
+
+    fn needs_session_argument(&self, context: &Context) -> bool {
+        self.is_over_http && !has_handshake(context)
+    }
+
+    /// The outer error is for a tool that does not exist.
+    fn start_call(
+        &self,
+        name: &str,
+        arguments: Map<String, Value>,
+        context: &Context,
+    ) -> Result<Result<ToolCall, String>, ErrorData> {
+        if self.desk.is_overloaded() {
+            return Ok(Err("too many calls are under way; try again later".into()));
+        }
+        if let Some(index) = self.desk.offer.goals.iter().position(|goal| goal.name == name) {
+            return Ok(Ok(self.desk.call_goal(index, arguments)));
+        }
+        if tools::list().iter().all(|tool| tool["name"] != name) {
+            return Err(ErrorData::invalid_params(format!("there is no tool {:?}", one_line(name, 100)), None));
+        }
+        Ok(self.start_browser_call(name, &arguments, context))
+    }
+
+    fn start_browser_call(
+        &self,
+        name: &str,
+        arguments: &Map<String, Value>,
+        context: &Context,
+    ) -> Result<ToolCall, String> {
+        let tool = BrowserTool::read(name, arguments)?;
+        let (key, preface) = match arguments.get(SESSION).and_then(Value::as_str) {
+            _ if !self.needs_session_argument(context) => (self.key.clone(), None),
+            Some(key) if self.desk.knows(key) => (key.into(), None),
+            None if matches!(tool, BrowserTool::Navigate { .. }) => {
+                let key = random_hex::<12>();
+                let preface = format!("Give `{SESSION}` in every later call: {key}");
+                (key, Some(preface))
+            }
+            _ => return Err(format!("give the `{SESSION}` that browser_navigate told; without one, it starts anew")),
+        };
+        Ok(self.desk.call_browser(&key, name.into(), tool, preface))
+    }
+
+    fn resume_call(&self, handle: &str, request: &Value, replies: &Value) -> Result<ToolCall, String> {
+        let parked = self.desk.take_parked(handle).filter(|parked| parked.request == *request);
+        let ParkedCall { call, answer, .. } = parked.ok_or("that question is not open, or belongs to another call")?;
+        let _ = answer.send(is_approval(&replies[APPROVAL]));
+        Ok(call)
+    }
+
+    async fn follow(
+        &self,
+        mut call: ToolCall,
+        request: Value,
+        context: &Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        loop {
+            match call.next().await {
+                CallNews::Finished(told) => return complete(&told),
+                CallNews::Progress(text) => {
+                    call.reports += 1;
+                    let Some(token) = context.meta.get_progress_token() else { continue };
+                    let report = ProgressNotificationParam::new(token, call.reports.into()).with_message(text);
+                    let _ = context.peer.notify_progress(report).await;
+                }
+                CallNews::Question(..) if !can_ask_person(context) => {}
+                CallNews::Question(escalation, mut answer) if has_handshake(context) => {
+                    let is_approved = tokio::select! {
+                        is_approved = ask_person(&escalation, context) => is_approved,
+                        () = answer.closed() => false,
+                    };
+                    let _ = answer.send(is_approved);
+                }
+                CallNews::Question(escalation, answer) => {
+                    let handle = self.desk.park(ParkedCall { call, answer, request });
+                    let questions = json!({APPROVAL: elicitation(&escalation)});
+                    let result =
+                        json!({"resultType": "input_required", "inputRequests": questions, "requestState": handle});
+                    return typed(result).map(CallToolResponse::InputRequired);
+                }
+            }
+        }
+    }
+}
+
+impl ServerHandler for ClientHandler {
+    fn get_info(&self) -> ServerConfig {
+        let spec = &self.desk.offer.session;
+        let secrets = spec
+            .secrets
+            .iter()
+            .map(|secret| format!("Secret {{{{{}}}}} is for {}.", secret.name, secret.origin));
+        let files = spec.files.uploads.iter().filter_map(|path| path.file_name());
+        let files = files.map(|name| format!("File {:?} can be uploaded.", name.to_string_lossy()));
+        let lines: Vec<_> = secrets.chain(files).collect();
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        info.server_info = Implementation::new("bucle", env!("CARGO_PKG_VERSION"));
+        info.instructions = (!lines.is_empty()).then(|| lines.join("\n"));
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut listed = tools::list();
+        for tool in listed.iter_mut().filter(|_| self.needs_session_argument(&context)) {
+            tool["inputSchema"]["properties"][SESSION] = json!({"type": "string"});
+        }
+        listed.extend(self.desk.offer.goals.iter().map(|goal| goal.listing.clone()));
+        typed(listed.into()).map(ListToolsResult::with_all_items)
+    }
+
+    async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
+        let arguments = params.arguments.unwrap_or_default();
+        let request = json!([params.name, arguments]);
+        let call = match &params.request_state {
+            Some(handle) => self.resume_call(handle, &request, &json!(params.input_responses)),
+            None => self.start_call(&params.name, arguments, &context)?,
+        };
+        let call = match call {
+            Ok(call) => call,
+            Err(why) => return complete(&Told::error(why)),
+        };
+        let followed = context.ct.run_until_cancelled(self.follow(call, request, &context)).await;
+        followed.unwrap_or_else(|| complete(&Told::error("the call was cancelled")))
+    }
+}

@@ -1,0 +1,87 @@
+//! What the operator offers to clients. It is settled at the start, and no client can change it.
+
+use super::goals::GoalTool;
+use crate::domain::{Span, Wording};
+use crate::runtime::{Author, Briefing, RunSpec, Runtime};
+use anyhow::{Context, ensure};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub struct McpSpec {
+    /// Each conversation's session, which has no goal.
+    pub session: RunSpec,
+    /// Each with the name of its run file, if it has one.
+    pub goals: Vec<(Option<String>, RunSpec)>,
+    pub idle_timeout: Span,
+    pub page_budget: u32,
+    pub wording: Wording,
+}
+
+pub struct Offer {
+    pub briefing: Briefing,
+    pub(super) runtime: Runtime,
+    pub(super) session: RunSpec,
+    pub(super) goals: Vec<GoalTool>,
+    pub(super) idle_timeout: Span,
+    pub(super) page_budget: u32,
+    pub(super) wording: Wording,
+}
+
+/// Whether the operator has named no origin, and has nothing at stake that a hijacked client could carry off.
+fn may_go_anywhere(spec: &RunSpec) -> bool {
+    let names_origins = !spec.allow.is_empty() || !spec.url.text.is_empty() || spec.strict_network;
+    let has_files = spec.files.login.is_some() || !spec.files.uploads.is_empty();
+    let has_access = !spec.secrets.is_empty() || !spec.allow_private.is_empty() || spec.browser.use_default_context;
+    !names_origins && !has_files && !has_access
+}
+
+impl Offer {
+    pub async fn prepare(runtime: Runtime, spec: McpSpec) -> anyhow::Result<Self> {
+        let McpSpec { mut session, idle_timeout, page_budget, wording, .. } = spec;
+        let is_open = may_go_anywhere(&session);
+        if is_open {
+            session.allow.push(Author::Operator.gives("*"));
+        }
+        runtime.pin(&mut session).await?;
+        let briefing = runtime.check(&session, session.model.is_some(), wording).await?;
+        let mut goals = Vec::<GoalTool>::new();
+        for (file, mut run) in spec.goals {
+            run.grants_chosen_start = is_open;
+            runtime.pin(&mut run).await?;
+            let goal = GoalTool::new(file, run)?;
+            let is_own = !goal.name.starts_with("browser_") && goals.iter().all(|other| other.name != goal.name);
+            ensure!(is_own, "a tool cannot be called {}, since that name is taken; rename its file", goal.name);
+            goals.push(goal);
+        }
+        Ok(Self { briefing, runtime, session, goals, idle_timeout, page_budget, wording })
+    }
+}
+
+/// Gives a run a folder of its own for its trace, and for the downloads that go with that.
+pub fn claim_trace_folder(spec: &mut RunSpec, name: &str) -> anyhow::Result<()> {
+    let Some(root) = spec.files.trace.take() else { return Ok(()) };
+    let folder = claim(&root, name, !spec.has_goal());
+    let folder = folder.with_context(|| format!("cannot create a trace in {}", root.display()))?;
+    if spec.files.downloads == Some(root.join("downloads")) {
+        spec.files.downloads = Some(folder.join("downloads"));
+    }
+    spec.files.trace = Some(folder);
+    Ok(())
+}
+
+/// Clients start their server again and again with the same flags, and sometimes twice at once. Whoever creates the
+/// folder for a trace's plugins has that trace.
+fn claim(root: &Path, name: &str, may_be_root: bool) -> io::Result<PathBuf> {
+    let first = if may_be_root { root.into() } else { root.join(format!("{name}-1")) };
+    let mut folder = first;
+    for number in 2.. {
+        std::fs::create_dir_all(&folder)?;
+        match std::fs::create_dir(folder.join("plugins")) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                folder = root.join(format!("{name}-{number}"))
+            }
+            created => return created.map(|()| folder),
+        }
+    }
+    Ok(folder)
+}
