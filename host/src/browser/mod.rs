@@ -17,5 +17,4 @@ pub use connection::{BrowserSource, BrowserSupply, Browsers, lacks_own_sandbox, 
 pub use context::Context;
 pub use login::Login;
 pub use network::{Gate, HeldRequest};
-pub use observe::page::References;
 pub use options::ContextOptions;

@@ -1,8 +1,7 @@
 //! How one run's context is set up.
 
 use super::network::Gate;
-use super::observe::page::References;
-use crate::domain::{Limits, Rect};
+use crate::domain::{Limits, Rect, References};
 use crate::guard::{Grants, Secrets};
 use std::collections::BTreeMap;
 use std::{path::PathBuf, sync::Arc};

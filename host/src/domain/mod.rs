@@ -10,6 +10,7 @@ mod outflow;
 mod page;
 mod prompt;
 mod units;
+mod references;
 mod verdict;
 
 pub use action::{Action, Verb};
@@ -22,6 +23,7 @@ pub use outflow::{Caller, Outflow, OutflowKind, PageRequest, Topic};
 pub use page::{Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo};
 pub use prompt::{Prompt, PromptPart, Reply, Shot};
 pub use units::{Count, Dollars, Size, Span};
+pub use references::References;
 pub use verdict::Verdict;
 
 /// The SHA-256 of some bytes, in hex.

@@ -18,9 +18,9 @@ pub enum CallNews {
 
 /// The way from a run to the client, for as long as a call is under way.
 #[derive(Clone, Default)]
-pub struct Line(Arc<Mutex<Option<mpsc::Sender<CallNews>>>>);
+pub struct ClientLine(Arc<Mutex<Option<mpsc::Sender<CallNews>>>>);
 
-impl Line {
+impl ClientLine {
     pub fn connect(&self, news: Option<mpsc::Sender<CallNews>>) {
         *lock(&self.0) = news;
     }
@@ -34,7 +34,7 @@ impl Line {
 }
 
 #[async_trait::async_trait]
-impl Approver for Line {
+impl Approver for ClientLine {
     /// Between calls nobody can be asked.
     async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
         let Some(news) = lock(&self.0).clone() else { return Ok(false) };

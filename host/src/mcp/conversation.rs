@@ -1,9 +1,10 @@
 //! One client's session. It outlives its browsers, so that closing one makes no policy forget anything.
 
 use super::acting::Acting;
-use super::calls::Line;
+use super::calls::ClientLine;
 use super::looking::{Looking, Shown};
-use super::offer::{Offer, claim_trace_folder};
+use super::offer::Offer;
+use super::traces::claim_trace_folder;
 use super::told::{Told, ToolFault, ToolResult};
 use super::tools::{BrowserTool, MouseButton, TabAction};
 use crate::domain::{Code, Ending, Message, Verb};
@@ -17,15 +18,15 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Conversation {
     offer: Arc<Offer>,
-    pub line: Line,
-    phase: Phase,
+    pub line: ClientLine,
+    phase: SessionPhase,
     /// Why no page is open, if none is.
     lack_of_page: Option<String>,
     shown: Shown,
     last_clicked: Option<u64>,
 }
 
-enum Phase {
+enum SessionPhase {
     Unbegun,
     Open(Arc<Session>),
     Over(String),
@@ -39,8 +40,8 @@ fn seconds(time: f64) -> ToolResult<Duration> {
 impl Conversation {
     pub fn new(offer: Arc<Offer>) -> Self {
         let lack_of_page = Some("no page is open".into());
-        let phase = Phase::Unbegun;
-        Self { offer, line: Line::default(), phase, lack_of_page, shown: Shown::default(), last_clicked: None }
+        let phase = SessionPhase::Unbegun;
+        Self { offer, line: ClientLine::default(), phase, lack_of_page, shown: Shown::default(), last_clicked: None }
     }
 
     pub fn has_page(&self) -> bool {
@@ -82,9 +83,9 @@ impl Conversation {
 
     async fn session(&mut self) -> Result<Arc<Session>, String> {
         match &self.phase {
-            Phase::Open(session) => return Ok(session.clone()),
-            Phase::Over(why) => return Err(why.clone()),
-            Phase::Unbegun => {}
+            SessionPhase::Open(session) => return Ok(session.clone()),
+            SessionPhase::Over(why) => return Err(why.clone()),
+            SessionPhase::Unbegun => {}
         }
         let wording = self.offer.wording;
         let mut spec = self.offer.session.clone();
@@ -95,7 +96,7 @@ impl Conversation {
         };
         let session = Arc::new(opening.await.map_err(|error| Message::from(error).worded(wording))?);
         session.start_blank().await.map_err(|ending| ending.message.worded(wording))?;
-        self.phase = Phase::Open(session.clone());
+        self.phase = SessionPhase::Open(session.clone());
         Ok(session)
     }
 
@@ -169,7 +170,7 @@ impl Conversation {
     }
 
     pub async fn close_idle_browser(&mut self) {
-        let Phase::Open(session) = &self.phase else { return };
+        let SessionPhase::Open(session) = &self.phase else { return };
         let session = session.clone();
         let lack =
             format!("the browser was closed at {} after {} without a call", self.shown.url, self.offer.idle_timeout);
@@ -180,7 +181,7 @@ impl Conversation {
 
     /// A browser can be replaced. Any other ending is the conversation's. Returns what to tell the client.
     async fn suffer(&mut self, ending: Ending) -> String {
-        let Phase::Open(session) = &self.phase else { return String::new() };
+        let SessionPhase::Open(session) = &self.phase else { return String::new() };
         let session = session.clone();
         let why = session
             .plan()
@@ -207,7 +208,7 @@ impl Conversation {
 
     async fn finish(&mut self, ending: Ending, over: String) {
         self.lack_of_page = Some(over.clone());
-        if let Phase::Open(session) = std::mem::replace(&mut self.phase, Phase::Over(over))
+        if let SessionPhase::Open(session) = std::mem::replace(&mut self.phase, SessionPhase::Over(over))
             && let Some(session) = Arc::into_inner(session)
         {
             let code = ending.code;

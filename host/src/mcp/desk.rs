@@ -1,6 +1,6 @@
 //! All of a server's conversations and calls.
 
-use super::calls::{Line, ToolCall};
+use super::calls::{ClientLine, ToolCall};
 use super::conversation::Conversation;
 use super::offer::Offer;
 use super::told::Told;
@@ -110,9 +110,9 @@ impl Desk {
             let Some(_turn) = cancelled.run_until_cancelled(desk.goal_runs.acquire()).await else {
                 return Told::error("the call was cancelled");
             };
-            let line = Line::default();
+            let line = ClientLine::default();
             line.connect(Some(news));
-            desk.offer.goals[index].call(&desk.offer, arguments, line, cancelled).await
+            desk.offer.goals[index].call(&desk.offer.runtime, desk.offer.wording, arguments, line, cancelled).await
         })
     }
 

@@ -1,11 +1,11 @@
 //! Goals and run files as tools. Each call is a run of its own, with its own browser and limits.
 
-use super::calls::Line;
-use super::offer::{Offer, claim_trace_folder};
+use super::calls::ClientLine;
+use super::traces::claim_trace_folder;
 use super::told::Told;
-use crate::domain::{Code, Ending, Entry, Event, Message};
+use crate::domain::{Code, Ending, Entry, Event, Message, Wording};
 use crate::files::blocking;
-use crate::runtime::{Author, Hooks, PluginSource, RunSpec};
+use crate::runtime::{Author, Hooks, PluginSource, RunSpec, Runtime, Setting};
 use crate::session::{HeldRecords, Recorder};
 use crate::text::{one_line, suggest};
 use anyhow::bail;
@@ -38,7 +38,7 @@ impl GoalTool {
             let names = Vec::from_iter(run.parameter_names());
             let properties: Map<_, _> = names.iter().map(|name| (name.clone(), json!({"type": "string"}))).collect();
             let instruction = run.goal.settings.iter().find_map(|(key, setting)| match setting {
-                crate::runtime::Setting::Text(given) if key == "instruction" => Some(one_line(&given.text, 1000)),
+                Setting::Text(given) if key == "instruction" => Some(one_line(&given.text, 1000)),
                 _ => None,
             });
             let schema = json!({"type": "object", "properties": properties, "required": names});
@@ -89,9 +89,9 @@ impl GoalTool {
 
     pub async fn call(
         &self,
-        offer: &Offer,
+        runtime: &Runtime, wording: Wording,
         arguments: Map<String, Value>,
-        line: Line,
+        line: ClientLine,
         cancelled: CancellationToken,
     ) -> Told {
         let mut run = match self.run_for(arguments) {
@@ -101,17 +101,17 @@ impl GoalTool {
         let name = self.name.clone();
         let run = match blocking(move || claim_trace_folder(&mut run, &name).map(|()| run)).await {
             Ok(run) => run,
-            Err(error) => return Told::error(Message::from(error).worded(offer.wording)),
+            Err(error) => return Told::error(Message::from(error).worded(wording)),
         };
         let records = HeldRecords::default();
-        let mut hooks = Hooks::new(offer.wording);
+        let mut hooks = Hooks::new(wording);
         hooks.recorders = vec![Box::new(records.clone()), Box::new(ProgressReports(line.clone()))];
         hooks.approver = Some(Box::new(line));
         let interruption = async {
             cancelled.cancelled().await;
             Code::Cancelled.because("the client cancelled the call")
         };
-        let outcome = offer.runtime.pursue(run, hooks, interruption).await;
+        let outcome = runtime.pursue(run, hooks, interruption).await;
         let mut result = json!(outcome);
         let records = records.take();
         if !records.is_empty() {
@@ -139,7 +139,7 @@ fn settings_schema(settings: &Value, url_key: Option<&str>) -> Value {
     schema
 }
 
-struct ProgressReports(Line);
+struct ProgressReports(ClientLine);
 
 #[async_trait::async_trait]
 impl Recorder for ProgressReports {

@@ -15,6 +15,7 @@ mod offer;
 mod targets;
 mod told;
 mod tools;
+mod traces;
 mod transport;
 
 pub use offer::{McpSpec, Offer};

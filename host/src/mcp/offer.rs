@@ -3,9 +3,7 @@
 use super::goals::GoalTool;
 use crate::domain::{Span, Wording};
 use crate::runtime::{Author, Briefing, RunSpec, Runtime};
-use anyhow::{Context, ensure};
-use std::io;
-use std::path::{Path, PathBuf};
+use anyhow::ensure;
 
 pub struct McpSpec {
     /// Each conversation's session, which has no goal.
@@ -49,7 +47,7 @@ impl Offer {
             run.grants_chosen_start = is_open;
             runtime.pin(&mut run).await?;
             let goal = GoalTool::new(file, run)?;
-            let is_own = !goal.name.starts_with("browser_") && goals.iter().all(|other| other.name != goal.name);
+            let is_own = !goal.name.starts_with(super::tools::PREFIX) && goals.iter().all(|other| other.name != goal.name);
             ensure!(is_own, "a tool cannot be called {}, since that name is taken; rename its file", goal.name);
             goals.push(goal);
         }
@@ -57,31 +55,3 @@ impl Offer {
     }
 }
 
-/// Gives a run a folder of its own for its trace, and for the downloads that go with that.
-pub fn claim_trace_folder(spec: &mut RunSpec, name: &str) -> anyhow::Result<()> {
-    let Some(root) = spec.files.trace.take() else { return Ok(()) };
-    let folder = claim(&root, name, !spec.has_goal());
-    let folder = folder.with_context(|| format!("cannot create a trace in {}", root.display()))?;
-    if spec.files.downloads == Some(root.join("downloads")) {
-        spec.files.downloads = Some(folder.join("downloads"));
-    }
-    spec.files.trace = Some(folder);
-    Ok(())
-}
-
-/// Clients start their server again and again with the same flags, and sometimes twice at once. Whoever creates the
-/// folder for a trace's plugins has that trace.
-fn claim(root: &Path, name: &str, may_be_root: bool) -> io::Result<PathBuf> {
-    let first = if may_be_root { root.into() } else { root.join(format!("{name}-1")) };
-    let mut folder = first;
-    for number in 2.. {
-        std::fs::create_dir_all(&folder)?;
-        match std::fs::create_dir(folder.join("plugins")) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                folder = root.join(format!("{name}-{number}"))
-            }
-            created => return created.map(|()| folder),
-        }
-    }
-    Ok(folder)
-}

@@ -1,8 +1,7 @@
 //! From what a client calls a target to what is on the page.
 
 use super::told::ToolResult;
-use crate::browser::References;
-use crate::domain::{Element, Question};
+use crate::domain::{Element, Question, References};
 use crate::session::Session;
 use crate::text::clip;
 use std::sync::Arc;

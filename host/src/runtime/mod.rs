@@ -11,8 +11,8 @@ pub use spec::{
     Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
 };
 
-use crate::browser::{BrowserSupply, ContextOptions, Gate, Login, References};
-use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, Wording, random_hex};
+use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
+use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, References, Wording, random_hex};
 use crate::files::{blocking, check_creatable, read_text_file};
 use crate::guard::GuessGuard;
 use crate::sandbox::{Sandbox, default_cache_folder};

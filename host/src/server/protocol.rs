@@ -11,7 +11,7 @@ pub const ATTEMPT_HEADER: &str = "bucle-attempt";
 
 /// Journal entries from the `first`-th on. The server skips those that it has, so a batch can be sent again.
 #[derive(Serialize, Deserialize)]
-pub struct Batch {
+pub struct EntryBatch {
     pub first: u64,
     pub entries: Vec<Entry>,
 }

@@ -81,7 +81,7 @@ fn tells_what_a_new_policy_would_have_said() {
         "--policy-set",
         "probe-policy.on_click=query",
     ];
-    let verdicts = replay(&trace, &flags).done().result["verdicts"].clone();
+    let verdicts = replay(&trace, &flags).ended(1, "diverged").result["verdicts"].clone();
     let said: Vec<_> = verdicts.as_array().unwrap().iter().map(|it| it["verdict"].clone()).collect();
     assert_eq!(said, ["escalate", "finish", "unanswerable", "allow", "allow", "allow"]);
 }
@@ -204,19 +204,18 @@ fn a_policy_that_only_words_its_verdict_anew_still_matches() {
     replay(&trace, &[]).done();
 }
 
-/// The most memory that a command took, in KiB.
+/// The most memory that a command took, in KiB. What `wait4` tells would include this process's own.
 fn peak_memory(arguments: &[&str]) -> i64 {
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
-    let child = bucle(arguments).stdout(std::process::Stdio::null()).spawn().unwrap();
-    let mut status = 0;
-    // SAFETY: rusage is plain numbers, and both pointers are valid.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        usage
-    };
-    assert_eq!(status, 0);
-    usage.ru_maxrss
+    let mut child = bucle(arguments).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut peak = 0;
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let told = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+        peak = told.unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success() && peak > 0);
+    peak
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::domain::{Code, Ending, Outcome};
 use crate::server::Server;
 use crate::server::active::{ActiveRun, RunProgress};
 use crate::server::job::Assignment;
-use crate::server::protocol::{ATTEMPT_HEADER, Batch, RELEASE, RELEASE_HEADER, Stop};
+use crate::server::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
 use crate::server::wording::for_tenants;
 use axum::extract::{FromRequestParts, State};
 use axum::http::{StatusCode, request::Parts};
@@ -135,7 +135,7 @@ async fn claim(State(server): Shared, Claim { run, attempt }: Claim) -> Result<J
 }
 
 async fn entries(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
-    let batch: Batch = read_json(body).await?;
+    let batch: EntryBatch = read_json(body).await?;
     for (index, entry) in (batch.first..).zip(batch.entries) {
         let claimant = claim.clone();
         let is_new = move |progress: &RunProgress| {

@@ -3,7 +3,7 @@
 use crate::domain::Entry;
 use crate::domain::{Code, Ending, Event, Outcome, random_hex};
 use crate::server::job::Assignment;
-use crate::server::protocol::{ATTEMPT_HEADER, Batch, RELEASE, RELEASE_HEADER, Stop};
+use crate::server::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
 use crate::server::runner::{Link, PluginFiles};
 use crate::text::{one_line, with_causes};
 use reqwest::{Method, StatusCode};
@@ -108,12 +108,12 @@ pub struct Remote {
     run: String,
     attempt: String,
     /// Entries stay here until the server has confirmed them.
-    unsent: Mutex<Batch>,
+    unsent: Mutex<EntryBatch>,
 }
 
 impl Remote {
     pub fn new(home: Home, run: String) -> Self {
-        Self { home, run, attempt: random_hex::<16>(), unsent: Mutex::new(Batch { first: 0, entries: Vec::new() }) }
+        Self { home, run, attempt: random_hex::<16>(), unsent: Mutex::new(EntryBatch { first: 0, entries: Vec::new() }) }
     }
 
     async fn send(&self, method: Method, action: &str, body: Vec<u8>) -> Result<Vec<u8>, LinkError> {
@@ -126,10 +126,10 @@ impl Remote {
         parse(&self.send(Method::POST, "claim", Vec::new()).await?)
     }
 
-    async fn flush(&self, unsent: &mut Batch) -> Result<(), LinkError> {
+    async fn flush(&self, unsent: &mut EntryBatch) -> Result<(), LinkError> {
         if !unsent.entries.is_empty() {
             self.send(Method::POST, "entries", serde_json::to_vec(unsent).unwrap_or_default()).await?;
-            *unsent = Batch { first: unsent.first + unsent.entries.len() as u64, entries: Vec::new() };
+            *unsent = EntryBatch { first: unsent.first + unsent.entries.len() as u64, entries: Vec::new() };
         }
         Ok(())
     }

@@ -96,8 +96,8 @@ impl Spawned {
     }
 
     pub fn wait(&mut self) -> Ran {
-        // Builds take minutes on a cold machine.
-        let status = (0..60_000).find_map(|_| {
+        // Builds and long batches take minutes on a cold machine.
+        let status = (0..150_000).find_map(|_| {
             std::thread::sleep(std::time::Duration::from_millis(10));
             self.child.try_wait().unwrap()
         });

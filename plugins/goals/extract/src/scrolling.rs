@@ -19,6 +19,8 @@ type Items<'a> = Option<&'a [Element]>;
 pub struct Scroller {
     /// What was drawn before a jump to the end.
     before_jump: Option<HashSet<u64>>,
+    /// Whether that is items or lines. A run that learns its selectors goes from one to the other.
+    jumped_with_items: bool,
     /// The list has to be scrolled a screen at a time.
     pub is_gradual: bool,
     pub is_at_bottom: bool,
@@ -52,12 +54,14 @@ impl Scroller {
     }
 
     pub fn jump(&mut self, page: &Page, items: Items) -> Action {
+        self.jumped_with_items = items.is_some();
         self.before_jump = Some(drawn_rows(page, items));
         by_pixels(items, i32::MAX).because("looking for more records")
     }
 
     /// If the rows before a jump are gone after it, those in between were never drawn.
     pub fn has_skipped_rows(&mut self, page: &Page, items: Items) -> bool {
+        let items = items.filter(|_| self.jumped_with_items);
         let vanished = self
             .before_jump
             .take()

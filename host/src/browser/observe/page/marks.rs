@@ -2,8 +2,7 @@
 //! unless the run uses references.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use crate::domain::References;
 
 /// More than there can be tabs.
 const MAX_PAGES: usize = 32;
@@ -14,19 +13,6 @@ const MAX_REMEMBERED: usize = 200_000;
 struct PageMarks {
     by_element: HashMap<u64, u32>,
     highest: u32,
-}
-
-/// Counts marks over all of a run's pages and browsers, for a driver that may act on a look which is long past.
-#[derive(Clone, Default)]
-pub struct References(Arc<AtomicU32>);
-
-impl References {
-    /// An outline writes this before each.
-    pub const PREFIX: &str = "e";
-
-    fn next(&self) -> u32 {
-        self.0.fetch_add(1, Ordering::Relaxed).wrapping_add(1)
-    }
 }
 
 #[derive(Default)]

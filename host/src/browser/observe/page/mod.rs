@@ -25,7 +25,7 @@ mod tree;
 
 pub use describe::ListOption;
 pub use layers::Cover;
-pub use marks::{Marks, References};
+pub use marks::Marks;
 pub use outline::search;
 pub use snapshot::{ProcessSnapshot, Snapshot};
 pub use styles::{STYLES, STYLES_FOR_ACTING};

@@ -14,7 +14,7 @@ pub struct CellSlot {
     pub is_repeat: bool,
 }
 
-pub struct Row {
+pub struct TableRow {
     pub slots: Vec<Option<CellSlot>>,
     /// The row that heads its columns. A header has none.
     pub header: Option<NodeId>,
@@ -24,7 +24,7 @@ pub struct Row {
 
 #[derive(Default)]
 pub struct Tables {
-    rows: HashMap<NodeId, Row>,
+    rows: HashMap<NodeId, TableRow>,
     /// Each cell's row and first column.
     places: HashMap<NodeId, (NodeId, usize)>,
     slots: usize,
@@ -156,26 +156,26 @@ impl Tables {
             self.slots += slots.capacity();
             let heads = is_header(tree, row, &cells);
             let holds_table = rows_with_tables.binary_search(&row).is_ok();
-            self.rows.insert(row, Row { slots, header: header.filter(|_| !heads), holds_table });
+            self.rows.insert(row, TableRow { slots, header: header.filter(|_| !heads), holds_table });
             if heads {
                 header = Some(row);
             }
         }
     }
 
-    pub fn row(&self, node: NodeId) -> Option<&Row> {
+    pub fn row(&self, node: NodeId) -> Option<&TableRow> {
         self.rows.get(&node)
     }
 
     /// The cell around a node, its row and its column.
-    pub fn place_of(&self, tree: &Tree, node: NodeId) -> Option<(NodeId, &Row, usize)> {
+    pub fn place_of(&self, tree: &Tree, node: NodeId) -> Option<(NodeId, &TableRow, usize)> {
         let (cell, (row, column)) =
             tree.self_and_ancestors(node).find_map(|outer| Some((outer, self.places.get(&outer)?)))?;
         Some((cell, self.rows.get(row)?, *column))
     }
 
     /// The cell that heads a column of a row.
-    pub fn heading(&self, row: &Row, column: usize) -> Option<NodeId> {
+    pub fn heading(&self, row: &TableRow, column: usize) -> Option<NodeId> {
         Some((*self.rows.get(&row.header?)?.slots.get(column)?)?.cell)
     }
 }

@@ -201,11 +201,11 @@ impl Learner {
         if steps.iter().all(|step| step.optional) && answer.is_none() {
             return Err("the run took no step and gave no answer".into());
         }
-        let starts_with = self.lines_for_unused_parameters(&steps, answer.as_ref(), words)?;
+        let starts_with = self.lines_for_unused_parameters(&steps, answer.as_ref(), words);
         if let Some(why) = words.doubt.take().or(self.flaw.clone()) {
             return Err(why);
         }
-        Ok(Recipe { format: FORMAT, instruction: words.instruction.clone(), starts_with, steps, answer })
+        Ok(Recipe { format: FORMAT, instruction: words.instruction.clone(), starts_with: starts_with?, steps, answer })
     }
 
     /// A parameter that no step uses has decided something that the recipe cannot see, unless the page is about it.

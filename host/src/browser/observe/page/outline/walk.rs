@@ -2,7 +2,7 @@
 
 use super::super::View;
 use super::super::names::tidy;
-use super::super::tables::{CellSlot, Row};
+use super::super::tables::{CellSlot, TableRow};
 use super::super::tree::{Flow, NodeId, NodeKind};
 use super::controls::{Describer, Lengths, says};
 use super::images;
@@ -259,12 +259,12 @@ impl Walker<'_> {
         self.lines.end_block();
     }
 
-    fn holds_data(&self, id: NodeId, row: &Row) -> bool {
+    fn holds_data(&self, id: NodeId, row: &TableRow) -> bool {
         let is_layout = row.header.is_none() && (row.slots.len() < 2 || self.view.text.span(id).len() > MAX_PLAIN_ROW);
         !self.lines.is_cell && !row.holds_table && !is_layout
     }
 
-    fn write_row(&mut self, id: NodeId, row: &Row) {
+    fn write_row(&mut self, id: NodeId, row: &TableRow) {
         let view = self.view;
         self.write_twinned();
         let mut cells: Vec<_> = row
