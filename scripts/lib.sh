@@ -103,6 +103,12 @@ need_python_tools() {
   PATH=$TOOLS/python/bin:$PATH
 }
 
+# A browser with a window, a screen for it, a hand to click with, and the tool that makes it trust a certificate.
+need_desktop() {
+  have Xvfb && have xdotool && have certutil || apt_install xvfb xdotool libnss3-tools
+  have chromium || have chromium-browser || have google-chrome || apt_install chromium
+}
+
 need_temporal() {
   conda_tool temporal temporalio-cli
 }

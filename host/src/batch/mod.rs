@@ -7,7 +7,7 @@ mod spending;
 pub use results::{Results, RowStatus};
 pub use spending::BatchBudget;
 
-use crate::browser::Browsers;
+use crate::browser::{BrowserSource, Browsers};
 use crate::domain::{Code, Outcome, Span, Usage, Wording, lock, sha256};
 use crate::files::blocking;
 use crate::runtime::{Briefing, Hooks, PluginSource, RunSpec, Runtime, Setting};
@@ -58,6 +58,7 @@ pub struct Batch {
     spec: BatchSpec,
     names: Vec<String>,
     rows: Vec<Row>,
+    source: BrowserSource,
     browsers: Arc<Browsers<()>>,
     /// No further row begins.
     pub stopping: CancellationToken,
@@ -82,9 +83,10 @@ impl Batch {
         runtime.pin(&mut spec.run).await?;
         // As a limit of each row, it also refuses an endpoint that reports no cost.
         spec.run.limits.max_cost = spec.run.limits.max_cost.or(spec.budget.max_cost);
+        let source = spec.run.browser.source()?;
         let stopping = CancellationToken::new();
         let cancelling = CancellationToken::new();
-        let batch = Self { runtime, spec, names, rows, browsers: Arc::default(), stopping, cancelling };
+        let batch = Self { runtime, spec, names, rows, source, browsers: Arc::default(), stopping, cancelling };
         let briefing = batch.check().await?;
         Ok((batch, briefing))
     }
@@ -210,7 +212,7 @@ impl Batch {
         let mut hooks = Hooks::new(self.spec.wording);
         hooks.recorders = vec![Box::new(records.clone()), Box::new(spending)];
         hooks.approver = watcher.approver();
-        let (browsers, source, limits) = (self.browsers.clone(), run.browser.source()?, run.limits(None));
+        let (browsers, source, limits) = (self.browsers.clone(), self.source.clone(), run.limits(None));
         hooks.browser = Some(Box::pin(async move { browsers.get((), &source, &limits).await }));
         let interruption = async {
             self.cancelling.cancelled().await;

@@ -9,7 +9,7 @@ use super::observe::Observer;
 use super::options::ContextOptions;
 use super::tabs::Tabs;
 use crate::domain::{
-    Action, Answer, Code, Download, Effect, Ending, Failure, FailureCode, Message, Question, Shot, Verb,
+    Action, Answer, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Message, Question, Shot, Verb,
 };
 use crate::files::blocking;
 use crate::guard::Proxy;
@@ -43,10 +43,16 @@ impl Context {
             let context =
                 Self { tabs, observer, actor: Actor::default(), is_closed: false, proxies, _pausing, browser };
             context.tabs.open_first_tab().await?;
-            Ok(context)
+            let unknown_zone = context.tabs.unknown_timezone().await?.map(str::to_owned);
+            Ok((context, unknown_zone))
         };
         let opened = timeout(limits.load_timeout.0, opening).await;
-        opened.unwrap_or(Err(BrowserError::Unresponsive)).map_err(|error| error.ending(&limits))
+        match opened.unwrap_or(Err(BrowserError::Unresponsive)).map_err(|error| error.ending(&limits))? {
+            (_, Some(zone)) => {
+                Err(Code::Invalid.because(format!("there is no time zone {zone}; name one like Europe/Berlin")))
+            }
+            (context, None) => Ok(context),
+        }
     }
 
     fn or_end<T>(&self, result: Result<T>) -> Result<T, Ending> {
@@ -77,7 +83,13 @@ impl Context {
             Some(failure) if failure.code.is_refusal() && self.url().is_some() => {
                 effect.notes.push(failure.message);
             }
-            Some(failure) => return Err(Code::Browser.because(failure.message.after("the start page did not open: "))),
+            Some(failure) => {
+                // A request for a password fails the load, and only its note says why.
+                let cause = effect.notes.into_iter().find(|note| note.text.contains("user name and password"));
+                return Err(
+                    Code::Browser.because(cause.unwrap_or(failure.message).after("the start page did not open: "))
+                );
+            }
             None => {}
         }
         Ok(effect)
@@ -117,7 +129,12 @@ impl Context {
             }
             Err(error) => return self.or_end(Err(error)),
         };
-        let failure = self.tabs.take_load_failure().or(failure);
+        let mut failure = self.tabs.take_load_failure().or(failure);
+        if let Some(Failure { message, .. }) = &mut failure
+            && message.text.contains("ERR_CERT_AUTHORITY_INVALID")
+        {
+            message.fix = Some(Fix::TrustCertificate);
+        }
         let mut notes = self.tabs.state().take_notes();
         if self.tabs.state().file_chooser.take().is_some() {
             notes.push(

@@ -13,7 +13,10 @@ mod observe;
 mod options;
 mod tabs;
 
-pub use connection::{BrowserSource, BrowserSupply, Browsers, lacks_own_sandbox, scrapeless_url};
+pub use connection::{
+    Browser, BrowserSource, BrowserSupply, Browsers, CERTUTIL_ADVICE, Endpoint, LaunchOptions, SNAP_ADVICE,
+    find_program, is_snap, lacks_own_sandbox, read_certificates, scrapeless_url,
+};
 pub use context::Context;
 pub use login::Login;
 pub use network::{Gate, HeldRequest};

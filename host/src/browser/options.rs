@@ -1,8 +1,8 @@
 //! How one run's context is set up.
 
 use super::network::Gate;
-use crate::domain::{Limits, Rect, References};
-use crate::guard::{Grants, Secrets};
+use crate::domain::{Identity, Limits, Rect, References};
+use crate::guard::{Grants, Secrets, Upstream};
 use std::collections::BTreeMap;
 use std::{path::PathBuf, sync::Arc};
 
@@ -10,12 +10,16 @@ use std::{path::PathBuf, sync::Arc};
 pub struct ContextOptions {
     pub limits: Limits,
     pub grants: Arc<Grants>,
+    pub upstream: Option<Upstream>,
     pub secrets: Secrets,
+    pub identity: Identity,
     /// Set if policies judge requests.
     pub gate: Option<Gate>,
     /// Set if no mark may be given twice.
     pub references: Option<References>,
     pub viewport: (u32, u32),
+    /// A person alone uses it, so pages fit their window and the browser shows its own dialogs.
+    pub is_for_person: bool,
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,

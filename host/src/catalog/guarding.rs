@@ -1,6 +1,6 @@
 //! Keeps a stranger's registry reference away from private addresses.
 
-use crate::guard::{Grants, Proxy};
+use crate::guard::{Grants, Proxy, Route};
 use std::{sync::Arc, time::Duration};
 use url::Url;
 
@@ -18,7 +18,9 @@ impl RegistryGuard {
         if ["HTTPS_PROXY", "https_proxy"].iter().any(|name| std::env::var_os(name).is_some()) {
             return Ok(Self(None));
         }
-        Ok(Self(Some(Proxy::start(Arc::new(grants), None, Arc::new(|_, _| {})).await?)))
+        Ok(Self(Some(
+            Proxy::start(Route { grants: Arc::new(grants), upstream: None }, None, Arc::new(|_, _| {})).await?,
+        )))
     }
 
     pub fn proxy_url(&self) -> Option<String> {

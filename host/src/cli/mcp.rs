@@ -1,6 +1,7 @@
 //! `bucle mcp`
 
-use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags};
+use super::support::flags::{ModelFlags, PolicyFlags};
+use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{briefing, hosting::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
 use super::{Exit, run};
 use crate::domain::{Span, random_hex};
@@ -40,16 +41,16 @@ pub struct Args {
     model: ModelFlags,
     #[command(flatten)]
     browser: BrowserFlags,
-    /// Uses a remote browser's default context instead of a new one
-    #[arg(long, requires = "browser", conflicts_with = "listen")]
-    default_context: bool,
+    /// Shows the browser
+    #[arg(long)]
+    headed: bool,
     /// The size of the screen [default: 1280x900]
     #[arg(long, value_name = "WxH", value_parser = run::viewport)]
     viewport: Option<(u32, u32)>,
     #[command(flatten)]
     policies: PolicyFlags,
     #[command(flatten)]
-    access: run::Access,
+    access: AccessFlags,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -59,6 +60,10 @@ pub async fn run(args: Args) -> Exit {
     let listen = args.listen;
     let is_local = listen.is_none_or(|address| address.ip().is_loopback());
     ensure!(is_local, "--listen takes a loopback address, such as 127.0.0.1:8931");
+    ensure!(
+        listen.is_none() || !args.browser.default_context,
+        "clients cannot share the default context; leave --listen out"
+    );
     let offer = Offer::prepare(Runtime::new()?, spec_of(args).await?).await?;
     briefing::announce(&offer.briefing);
     if offer.briefing.allow.is_empty() && offer.briefing.url.is_empty() {
@@ -80,7 +85,7 @@ pub async fn run(args: Args) -> Exit {
 }
 
 async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
-    let Args { trace, screenshots, model, browser, default_context, viewport, policies, access, limits, .. } = args;
+    let Args { trace, screenshots, model, browser, headed, viewport, policies, access, limits, .. } = args;
     let mut flags = run::Args {
         goal: Some(String::new()),
         url: Some(args.url.unwrap_or_default()),
@@ -88,7 +93,7 @@ async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
         screenshots,
         model,
         browser,
-        default_context,
+        headed,
         viewport,
         policies,
         access,

@@ -2,6 +2,8 @@
 
 mod batch;
 mod demo;
+mod doctor;
+mod login;
 mod mcp;
 mod plugin;
 mod reference;
@@ -41,6 +43,10 @@ enum Command {
     Batch(Box<batch::Args>),
     /// Gives an MCP client a browser, behind the policies and guards of a run
     Mcp(Box<mcp::Args>),
+    /// Opens a browser for you to sign in, and saves the login
+    Login(Box<login::Args>),
+    /// Checks the browser, the model's endpoint, the cache and the plugin toolchains
+    Doctor(Box<doctor::Args>),
     /// Runs a trace's plugins again, with no browser or model
     Replay(replay::Args),
     /// Turns a trace into one HTML file
@@ -121,6 +127,8 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Run(args) => run::run(*args).await,
             Command::Batch(args) => batch::run(*args).await,
             Command::Mcp(args) => mcp::run(*args).await,
+            Command::Login(args) => login::run(*args).await,
+            Command::Doctor(args) => doctor::run(*args).await,
             Command::Replay(args) => replay::run(args).await,
             Command::Report(args) => crate::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,

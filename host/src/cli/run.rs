@@ -1,18 +1,18 @@
 //! `bucle run`
 
 use super::Exit;
-use super::support::flags::{BrowserFlags, ModelFlags, PolicyFlags, key_and_value, origin, typed_settings};
+use super::support::flags::{ModelFlags, PolicyFlags, key_and_value, typed_settings};
 use super::support::records::Records;
+use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{
     approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
     wording::as_flag,
 };
 use crate::domain::{Code, Limits, Outcome};
 use crate::files::blocking;
-use crate::guard::check_secret_name;
-use crate::runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime};
 use crate::session::{HeldRecords, Recorder};
-use anyhow::{Context, Error, ensure};
+use anyhow::Context;
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
 use tokio::time::Instant;
@@ -59,53 +59,18 @@ pub struct Args {
     pub model: ModelFlags,
     #[command(flatten)]
     pub browser: BrowserFlags,
-    /// Uses a remote browser's default context instead of a new one
-    #[arg(long, requires = "browser")]
-    pub default_context: bool,
+    /// Shows the browser, and lets the goal hand it over to you for a CAPTCHA or a second factor
+    #[arg(long)]
+    pub headed: bool,
     /// The size of the screen [default: 1280x900]
     #[arg(long, value_name = "WxH", value_parser = viewport)]
     pub viewport: Option<(u32, u32)>,
     #[command(flatten)]
     pub policies: PolicyFlags,
     #[command(flatten)]
-    pub access: Access,
+    pub access: AccessFlags,
     #[command(flatten)]
     pub limits: LimitFlags,
-}
-
-#[derive(Default, clap::Args)]
-#[command(next_help_heading = "Access")]
-pub struct Access {
-    /// Lets the run navigate to, and type in, an origin or a wildcard such as *.example.com; repeatable
-    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
-    allow: Vec<String>,
-    /// Lets pages connect to an origin although its address is private; repeatable
-    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
-    allow_private: Vec<String>,
-    /// Limits subresources to the granted origins too
-    #[arg(long)]
-    strict_network: bool,
-    /// Lets the value of the environment variable NAME be typed into password fields of an origin; repeatable
-    #[arg(long = "secret", value_name = "NAME@ORIGIN")]
-    secrets: Vec<String>,
-    /// Lets that secret into other fields too; repeatable
-    #[arg(long, value_name = "NAME")]
-    secret_any_field: Vec<String>,
-    /// A file that the goal may upload, known to it by its file name; repeatable
-    #[arg(long = "upload", value_name = "FILE")]
-    uploads: Vec<PathBuf>,
-    /// Where downloads go [default: downloads in the trace's folder, or else ./bucle-downloads]
-    #[arg(long, value_name = "DIR")]
-    downloads: Option<PathBuf>,
-    /// Lets the goal upload the files that the run has downloaded
-    #[arg(long)]
-    reuse_downloads: bool,
-    /// Starts with the cookies and local storage in a Playwright storage-state file
-    #[arg(long, value_name = "FILE")]
-    login: Option<PathBuf>,
-    /// Saves them to such a file, if the run ends as done
-    #[arg(long, value_name = "FILE")]
-    save_login: Option<PathBuf>,
 }
 
 pub fn viewport(text: &str) -> Result<(u32, u32), String> {
@@ -210,6 +175,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let allowed_by_file = file.allow.iter().map(|origin| Author::SharedFile.gives(origin));
     let allowed_by_flags = access.allow.iter().map(|origin| Author::Operator.gives(origin));
     let limits = args.limits.0.or(&file.limits);
+    let browser = args.browser.spec(limits.applied_to(&Limits::default()).timeout)?;
     let beside_trace = args.trace.as_ref().map(|trace| trace.join("downloads"));
 
     Ok(RunSpec {
@@ -224,9 +190,10 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         secrets: access.secrets()?,
         model: args.model.model()?,
         browser: BrowserSpec {
-            endpoint: args.browser.endpoint(limits.applied_to(&Limits::default()).timeout)?,
-            use_default_context: args.default_context,
             viewport: args.viewport,
+            is_headed: args.headed,
+            identity: browser.identity.clone().or(file.identity),
+            ..browser
         },
         limits,
         ceiling: None,
@@ -241,25 +208,4 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         },
         screenshots: args.screenshots,
     })
-}
-
-impl Access {
-    fn secrets(&self) -> anyhow::Result<Vec<SecretSpec>> {
-        let mut secrets = Vec::new();
-        for flag in &self.secrets {
-            let (name, origin) = flag
-                .split_once('@')
-                .context("--secret takes NAME@ORIGIN, with the value in the variable NAME")?;
-            check_secret_name(name).map_err(Error::msg)?;
-            let value = std::env::var(name).ok();
-            let value = value.with_context(|| format!("set the environment variable {name} to the secret's value"))?;
-            let any_field = self.secret_any_field.iter().any(|free| free == name);
-            secrets.push(SecretSpec { name: name.into(), origin: origin.into(), value: value.into(), any_field });
-        }
-        for name in &self.secret_any_field {
-            let is_bound = secrets.iter().any(|secret| secret.name == *name);
-            ensure!(is_bound, "--secret-any-field {name} needs a --secret {name}@ORIGIN");
-        }
-        Ok(secrets)
-    }
 }

@@ -79,6 +79,10 @@ pub enum Verb {
     CloseTab {
         tab: u32,
     },
+    /// Waits while a person uses the browser.
+    HandOver {
+        why: String,
+    },
     Skip {
         why: String,
     },
@@ -128,6 +132,7 @@ impl Verb {
             | Self::Select { option: text, .. }
             | Self::Upload { file: text }
             | Self::Navigate { url: text, .. }
+            | Self::HandOver { why: text }
             | Self::Skip { why: text }
             | Self::GiveUp { why: text } => vec![text],
             _ => Vec::new(),

@@ -45,6 +45,9 @@ pub struct Provided {
     pub model: Option<String>,
     pub secret_names: Vec<String>,
     pub file_names: Vec<String>,
+    /// The browser is visible, and a person can be asked.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub can_hand_over: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<(String, String)>,
     /// The goal's settings before the parameters were filled in, if there are any.

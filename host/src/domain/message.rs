@@ -25,6 +25,11 @@ pub enum Fix {
     LetSecretIntoAnyField {
         name: String,
     },
+    GiveHttpAuth {
+        origin: String,
+    },
+    TrustCertificate,
+    ShowBrowser,
     ProvideUpload,
     ReuseDownloads,
     WriteRecordsToFile,

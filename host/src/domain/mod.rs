@@ -3,27 +3,29 @@
 mod action;
 mod effect;
 mod event;
+mod identity;
 mod limits;
 mod message;
 mod outcome;
 mod outflow;
 mod page;
 mod prompt;
-mod units;
 mod references;
+mod units;
 mod verdict;
 
 pub use action::{Action, Verb};
 pub use effect::{Attempt, Effect, Failure, FailureCode};
 pub use event::{Entry, Escalation, Event, Header, PluginUse, Provided, RunEvent};
+pub use identity::Identity;
 pub use limits::{Limit, LimitOverrides, Limits};
 pub use message::{Error, Fix, Message, Wording};
 pub use outcome::{Code, Download, Ending, Outcome, RecipeUse, RefusedOutflow, Status, Usage};
 pub use outflow::{Caller, Outflow, OutflowKind, PageRequest, Topic};
 pub use page::{Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo};
 pub use prompt::{Prompt, PromptPart, Reply, Shot};
-pub use units::{Count, Dollars, Size, Span};
 pub use references::References;
+pub use units::{Count, Dollars, Size, Span};
 pub use verdict::Verdict;
 
 /// The SHA-256 of some bytes, in hex.

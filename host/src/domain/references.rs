@@ -15,4 +15,3 @@ impl References {
         self.0.fetch_add(1, Ordering::Relaxed).wrapping_add(1)
     }
 }
-

@@ -1,8 +1,9 @@
 //! Where a run may go. Each refusal carries the grant that would lift it.
 
-use super::address::is_public;
+use super::address::{VPN_RANGE, is_in_vpn_range, is_public};
 use super::origin::{OriginRule, host_of, literal_address};
 use crate::domain::{Fix, Message};
+use ipnet::IpNet;
 use std::net::IpAddr;
 use url::{Host, Url};
 
@@ -10,6 +11,7 @@ use url::{Host, Url};
 pub struct Grants {
     origins: Vec<OriginRule>,
     private: Vec<OriginRule>,
+    private_ranges: Vec<IpNet>,
     /// Limits subresources to the granted origins too.
     pub strict: bool,
     pub(super) is_public: fn(IpAddr) -> bool,
@@ -17,7 +19,7 @@ pub struct Grants {
 
 impl Default for Grants {
     fn default() -> Self {
-        Self { origins: Vec::new(), private: Vec::new(), strict: false, is_public }
+        Self { origins: Vec::new(), private: Vec::new(), private_ranges: Vec::new(), strict: false, is_public }
     }
 }
 
@@ -35,6 +37,15 @@ impl Grants {
 
     pub fn allow_private(&mut self, rules: impl IntoIterator<Item = OriginRule>) {
         self.private.extend(rules);
+    }
+
+    /// Takes an origin, or a range of addresses such as `10.1.0.0/16`.
+    pub fn open_private(&mut self, place: &str) -> Result<(), String> {
+        match place.trim().parse() {
+            Ok(range) => self.private_ranges.push(range),
+            Err(_) => self.private.push(place.parse()?),
+        }
+        Ok(())
     }
 
     pub fn covers(&self, url: &Url) -> bool {
@@ -79,7 +90,20 @@ impl Grants {
     }
 
     pub(super) fn check_address(&self, host: &Host, port: u16, address: IpAddr) -> Result<(), Message> {
-        if (self.is_public)(address) || self.private.iter().any(|rule| rule.matches_connection(host, port)) {
+        if (self.is_public)(address) || self.private_ranges.iter().any(|range| range.contains(&address)) {
+            return Ok(());
+        }
+        self.check_private(host, port).map_err(|refusal| match host {
+            Host::Domain(name) if is_in_vpn_range(address) => {
+                let why = format!("{name} leads to {address}, a special address that some VPNs give to every name");
+                Message::with_fix(why, Fix::AllowPrivate { origin: VPN_RANGE.into() })
+            }
+            _ => refusal,
+        })
+    }
+
+    pub(super) fn check_private(&self, host: &Host, port: u16) -> Result<(), Message> {
+        if self.private.iter().any(|rule| rule.matches_connection(host, port)) {
             return Ok(());
         }
         let origin = format!("{host}:{port}");
@@ -108,6 +132,18 @@ mod tests {
         assert!(!goes(&plain, "http://mail.example.com/") && !goes(&plain, "file:///etc/passwd"));
         let secure = starting_at("https://www.example.com/");
         assert!(goes(&secure, "https://example.com/") && !goes(&secure, "http://www.example.com/"));
+    }
+
+    #[test]
+    fn a_name_behind_a_vpn_is_refused_with_the_range_that_opens_it() {
+        let named = Host::Domain("example.com".into());
+        let mut grants = Grants::default();
+        let refusal = grants.check_address(&named, 443, [198, 19, 0, 7].into()).unwrap_err();
+        let Some(Fix::AllowPrivate { origin: range }) = refusal.fix else { panic!("{refusal}") };
+        assert!(refusal.text.contains("VPN"));
+        grants.open_private(&range).unwrap();
+        assert!(grants.check_address(&named, 443, [198, 19, 0, 7].into()).is_ok());
+        assert!(grants.check_address(&named, 443, [10, 0, 0, 1].into()).is_err());
     }
 
     #[test]

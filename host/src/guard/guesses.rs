@@ -35,8 +35,8 @@ impl GuessGuard {
     pub fn new(secrets: &Secrets, given: &str) -> Self {
         let watched = secrets.all().iter().map(|secret| Watched {
             name: secret.name.clone(),
-            finder: Masker::new([secret.expose()]),
-            is_weak: is_weak(secret.expose()),
+            finder: Masker::new([secret.core().as_str()]),
+            is_weak: is_weak(&secret.core()),
         });
         Self(watched.filter(|secret| secret.finder.find(given).is_empty()).collect())
     }
@@ -59,7 +59,7 @@ impl GuessGuard {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::guard::Secret;
+    use crate::guard::{Secret, SecretUse};
 
     #[test]
     fn tells_guesses_from_honest_text() {
@@ -72,7 +72,8 @@ mod tests {
             ("a weak password as the user's name", "admin", "", "admin@example.test", false),
             ("a secret from the instruction", "ann@example.test", "Find ann@example.test", "ann@example.test", false),
         ] {
-            let secrets = Secrets::new(vec![Secret::new("KEY", "a.test", secret.into(), false).unwrap()]);
+            let secrets =
+                Secrets::new(vec![Secret::new("KEY", "a.test", secret.into(), SecretUse::PasswordField).unwrap()]);
             let action = Verb::Type { text: Some(typed.into()), secret: None, insert: false }.into();
             assert_eq!(GuessGuard::new(&secrets, given).guessed_by(&action).is_some(), is_guess, "{case}");
         }

@@ -4,15 +4,32 @@ use crate::domain::{Answer, Effect, Element, HIDDEN};
 use aho_corasick::AhoCorasick;
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use serde_json::Value;
-use std::{borrow::Cow, ops::Range, sync::Arc};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::{borrow::Cow, ops::Range};
 
 /// A match shorter than this is likely chance. It is left alone where masking would break structure.
 const TELLING_LENGTH: usize = 6;
 /// A secret of one letter would otherwise make a long page many times its size.
 const MAX_MATCHES: usize = 20_000;
 
+/// Older one-time codes have long expired.
+const MAX_CODES: usize = 20;
+
+/// Clones share what they know.
 #[derive(Clone, Default)]
-pub struct Masker(Option<AhoCorasick>);
+pub struct Masker(Option<Arc<RwLock<KnownSecrets>>>);
+
+struct KnownSecrets {
+    lasting: Vec<String>,
+    codes: Vec<String>,
+    finder: AhoCorasick,
+}
+
+fn finder_of<'a>(secrets: impl Iterator<Item = &'a String>) -> AhoCorasick {
+    let patterns = secrets.flat_map(|secret| spellings(secret));
+    let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(patterns);
+    finder.expect("secrets are capped far below the automaton's limits")
+}
 
 fn spellings(secret: &str) -> Vec<String> {
     let json = Value::from(secret).to_string();
@@ -90,9 +107,21 @@ fn add_match(found: &mut Vec<Range<usize>>, next: Range<usize>) {
 
 impl Masker {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let patterns: Vec<_> = secrets.into_iter().flat_map(spellings).collect();
-        let finder = || AhoCorasick::builder().ascii_case_insensitive(true).build(&patterns);
-        Self((!patterns.is_empty()).then(|| finder().expect("secrets are capped far below the automaton's limits")))
+        let lasting: Vec<_> = secrets.into_iter().filter(|secret| !secret.is_empty()).map(str::to_owned).collect();
+        if lasting.is_empty() {
+            return Self(None);
+        }
+        let finder = finder_of(lasting.iter());
+        Self(Some(Arc::new(RwLock::new(KnownSecrets { lasting, codes: Vec::new(), finder }))))
+    }
+
+    /// Masks a one-time code from now on. A masker that has its key is never empty.
+    pub fn add_code(&self, code: &str) {
+        let Some(known) = &self.0 else { return };
+        let known = &mut *known.write().unwrap_or_else(PoisonError::into_inner);
+        known.codes.insert(0, code.into());
+        known.codes.truncate(MAX_CODES);
+        known.finder = finder_of(known.lasting.iter().chain(&known.codes));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,7 +130,8 @@ impl Masker {
 
     /// Where secrets stand in a text: in order, and apart.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        let Some(finder) = &self.0 else { return Vec::new() };
+        let Some(known) = &self.0 else { return Vec::new() };
+        let finder = known.read().unwrap_or_else(PoisonError::into_inner).finder.clone();
         let once = Decoded::of(text.as_bytes());
         // Twice, for a URL inside a URL.
         let twice = once.as_ref().and_then(|once| Decoded::of(&once.bytes));

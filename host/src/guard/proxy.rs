@@ -3,6 +3,8 @@
 
 use super::Grants;
 use super::origin::is_localhost;
+use super::upstream::{Passage, Upstream};
+use crate::domain::Message;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use std::io::{Error, ErrorKind, Result};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -18,6 +20,18 @@ const OPENING_TIME: Duration = Duration::from_secs(30);
 /// How long one address of a name gets before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(250);
 
+/// Behind a company's proxy, looking a name up can hang.
+const LOOKUP_TIME: Duration = Duration::from_secs(2);
+/// Names that end so are never public.
+const PRIVATE_ENDINGS: &[&str] = &[".internal", ".local", ".localdomain", ".lan", ".home", ".corp", ".home.arpa"];
+
+/// Where a context may connect to, and by what way.
+#[derive(Clone)]
+pub struct Route {
+    pub grants: Arc<Grants>,
+    pub upstream: Option<Upstream>,
+}
+
 /// Hears of each connection that was not made. A refusal holds the grants' `Message`.
 type OnUnreachable = Arc<dyn Fn(&Host, Error) + Send + Sync>;
 
@@ -32,7 +46,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub async fn start(grants: Arc<Grants>, check: Option<ConnectionCheck>, report: OnUnreachable) -> Result<Self> {
+    pub async fn start(route: Route, check: Option<ConnectionCheck>, report: OnUnreachable) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
         let stopping = CancellationToken::new();
@@ -47,7 +61,7 @@ impl Proxy {
                 while connections.try_join_next().is_some() {}
                 match accepted {
                     Ok((client, _)) if connections.len() < MAX_CONNECTIONS => {
-                        connections.spawn(serve(client, grants.clone(), check.clone(), report.clone()));
+                        connections.spawn(serve(client, route.clone(), check.clone(), report.clone()));
                     }
                     Ok(_) => {}
                     Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
@@ -72,7 +86,7 @@ impl Drop for Proxy {
 
 async fn serve(
     mut client: TcpStream,
-    grants: Arc<Grants>,
+    route: Route,
     check: Option<ConnectionCheck>,
     report: OnUnreachable,
 ) -> Result<()> {
@@ -84,10 +98,17 @@ async fn serve(
     {
         return client.write_all(&reply(2)).await;
     }
-    let opened = tokio::time::timeout(OPENING_TIME, open(&grants, &host, port)).await;
+    let opened = tokio::time::timeout(OPENING_TIME, open(&route, &host, port)).await;
     match opened.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-        Ok(mut server) => {
-            server.set_nodelay(true)?;
+        Ok(Passage::NoTunnel(status)) => {
+            client.write_all(&reply(0)).await?;
+            let Some(upstream) = &route.upstream else { return Ok(()) };
+            if upstream.forward(client, &host, port).await.is_err_and(|error| error.is_parse()) {
+                report(&host, upstream.fault(format!("it answered {status} for port {port}")));
+            }
+            Ok(())
+        }
+        Ok(Passage::Open(mut server)) => {
             client.write_all(&reply(0)).await?;
             tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
         }
@@ -119,15 +140,42 @@ async fn read_request(client: &mut TcpStream) -> Result<(Host, u16)> {
     Ok((host.map_err(|_| invalid())?, client.read_u16().await?))
 }
 
-async fn open(grants: &Grants, host: &Host, port: u16) -> Result<TcpStream> {
-    let refused = |why| Error::new(ErrorKind::PermissionDenied, why);
-    grants.check_host(host, port).map_err(refused)?;
-    let addresses: Vec<IpAddr> = match host {
+fn refused(why: Message) -> Error {
+    Error::new(ErrorKind::PermissionDenied, why)
+}
+
+async fn addresses_of(host: &Host, port: u16) -> Result<Vec<IpAddr>> {
+    Ok(match host {
         Host::Ipv4(address) => vec![(*address).into()],
         Host::Ipv6(address) => vec![(*address).into()],
         Host::Domain(name) if is_localhost(name) => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
         Host::Domain(name) => tokio::net::lookup_host((name.as_str(), port)).await?.map(|found| found.ip()).collect(),
+    })
+}
+
+async fn open(Route { grants, upstream }: &Route, host: &Host, port: u16) -> Result<Passage> {
+    grants.check_host(host, port).map_err(refused)?;
+    let Some(upstream) = upstream else {
+        let server = connect(grants, host, port).await?;
+        server.set_nodelay(true)?;
+        return Ok(Passage::Open(Box::new(server)));
     };
+    // The upstream proxy chooses the address, so none of them may be private.
+    let found = tokio::time::timeout(LOOKUP_TIME, addresses_of(host, port)).await;
+    for address in found.into_iter().flatten().flatten() {
+        grants.check_address(host, port, address).map_err(refused)?;
+    }
+    if let Host::Domain(name) = host
+        && !is_localhost(name)
+        && (!name.contains('.') || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+    {
+        grants.check_private(host, port).map_err(refused)?;
+    }
+    upstream.open(host, port).await
+}
+
+async fn connect(grants: &Grants, host: &Host, port: u16) -> Result<TcpStream> {
+    let addresses = addresses_of(host, port).await?;
     let mut fault = Error::from(ErrorKind::NotFound);
     let mut attempts = FuturesUnordered::new();
     for address in addresses {
@@ -159,7 +207,9 @@ mod tests {
         let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut grants = Grants::default();
         configure(&mut grants);
-        let proxy = Proxy::start(Arc::new(grants), None, Arc::new(|_, _| {})).await.unwrap();
+        let proxy = Proxy::start(Route { grants: Arc::new(grants), upstream: None }, None, Arc::new(|_, _| {}))
+            .await
+            .unwrap();
         let mut client = TcpStream::connect(proxy.address).await.unwrap();
         let port = server.local_addr().unwrap().port().to_be_bytes();
         client

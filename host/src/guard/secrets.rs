@@ -1,18 +1,35 @@
 //! Secrets, and where each may be typed.
 
 use super::Masker;
+use super::one_time::CodeMaker;
 use crate::domain::{Element, Failure, FailureCode, Fix, Message};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 const MAX_LENGTH: usize = 8192;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum SecretUse {
+    PasswordField,
+    AnyField,
+    /// It holds `user:password`, and answers its origin's HTTP challenges.
+    HttpAuth,
+    /// It holds a TOTP key, and the current code is typed.
+    OneTimeCode,
+}
+
+impl SecretUse {
+    pub fn of_field(is_any: bool) -> Self {
+        if is_any { Self::AnyField } else { Self::PasswordField }
+    }
+}
+
+#[derive(Clone)]
 pub struct Secret {
     pub name: String,
     pub origin: String,
-    /// Lets it into fields other than password fields.
-    pub any_field: bool,
+    pub purpose: SecretUse,
+    pub codes: Option<CodeMaker>,
     value: SecretString,
 }
 
@@ -24,7 +41,7 @@ pub fn check_secret_name(name: &str) -> Result<(), String> {
 }
 
 impl Secret {
-    pub fn new(name: &str, origin: &str, value: String, any_field: bool) -> Result<Self, String> {
+    pub fn new(name: &str, origin: &str, value: String, purpose: SecretUse) -> Result<Self, String> {
         check_secret_name(name)?;
         let url = if origin.contains("://") { Url::parse(origin) } else { Url::parse(&format!("https://{origin}")) };
         let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && !origin.contains('*'));
@@ -32,7 +49,29 @@ impl Secret {
         if value.trim().is_empty() || value.len() > MAX_LENGTH {
             return Err(format!("the secret {name} must hold 1 to {MAX_LENGTH} bytes"));
         }
-        Ok(Self { name: name.into(), origin: url.origin().ascii_serialization(), any_field, value: value.into() })
+        if purpose == SecretUse::HttpAuth && !value.contains(':') {
+            return Err(format!("{name} must hold a user name and a password, as user:password"));
+        }
+        let unusable =
+            || format!("{name} must hold an otpauth://totp address, or a key in letters and the digits 2 to 7");
+        let codes = (purpose == SecretUse::OneTimeCode)
+            .then(|| CodeMaker::read(&value).ok_or_else(unusable))
+            .transpose()?;
+        Ok(Self { name: name.into(), origin: url.origin().ascii_serialization(), purpose, codes, value: value.into() })
+    }
+
+    /// Of HTTP credentials.
+    pub fn user_and_password(&self) -> (&str, &str) {
+        self.expose().trim_end_matches(['\r', '\n']).split_once(':').unwrap_or_default()
+    }
+
+    /// The part of it that is secret by itself. Some services take a token as the user's name.
+    pub(super) fn core(&self) -> String {
+        match (&self.codes, self.user_and_password()) {
+            (Some(codes), _) => codes.key(),
+            _ if self.purpose != SecretUse::HttpAuth => self.expose().into(),
+            (_, (token, "") | (_, token)) => token.into(),
+        }
     }
 
     pub fn expose(&self) -> &str {
@@ -48,7 +87,16 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new(bound: Vec<Secret>) -> Self {
-        Self { masker: Masker::new(bound.iter().map(Secret::expose)), bound }
+        let cores: Vec<_> = bound.iter().map(Secret::core).collect();
+        Self { masker: Masker::new(bound.iter().map(Secret::expose).chain(cores.iter().map(String::as_str))), bound }
+    }
+
+    fn typeable(&self) -> impl Iterator<Item = &Secret> {
+        self.bound.iter().filter(|secret| secret.purpose != SecretUse::HttpAuth)
+    }
+
+    pub fn http_credentials(&self) -> impl Iterator<Item = &Secret> {
+        self.bound.iter().filter(|secret| secret.purpose == SecretUse::HttpAuth)
     }
 
     pub(super) fn all(&self) -> &[Secret] {
@@ -56,7 +104,7 @@ impl Secrets {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let names: std::collections::BTreeSet<_> = self.bound.iter().map(|secret| secret.name.clone()).collect();
+        let names: std::collections::BTreeSet<_> = self.typeable().map(|secret| secret.name.clone()).collect();
         names.into_iter().collect()
     }
 
@@ -64,13 +112,13 @@ impl Secrets {
     pub fn for_field(&self, name: &str, field: &Element) -> Result<&Secret, Failure> {
         let refuse = |why: String, fix: Fix| Failure::new(FailureCode::SecretRefused, Message::with_fix(why, fix));
         let origin = &field.origin;
-        let secret = self.bound.iter().find(|secret| secret.name == name && secret.origin == *origin);
+        let secret = self.typeable().find(|secret| secret.name == name && secret.origin == *origin);
         let name = crate::text::clip(name, 64);
         let secret = secret.ok_or_else(|| {
             let fix = Fix::BindSecret { name: name.clone(), origin: origin.clone() };
             refuse(format!("no secret {name} is bound to {origin}"), fix)
         })?;
-        if !secret.any_field && !field.is("password") {
+        if secret.purpose == SecretUse::PasswordField && !field.is("password") {
             return Err(refuse(format!("{field} is no password field"), Fix::LetSecretIntoAnyField { name }));
         }
         Ok(secret)

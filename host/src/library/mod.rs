@@ -1,5 +1,6 @@
 //! The library's way to start runs.
 
+mod browser;
 mod hooks;
 mod run;
 
@@ -40,6 +41,9 @@ fn as_method(fix: &Fix) -> String {
         }
         Fix::BindSecret { origin, .. } => format!("`Run::secret` for {origin} would allow it"),
         Fix::LetSecretIntoAnyField { .. } => "`Run::secret_for_any_field` would allow it".into(),
+        Fix::GiveHttpAuth { origin } => format!("`Run::http_auth` for {origin} would answer it"),
+        Fix::TrustCertificate => "if its authority is your own, `Run::trust_cert` would trust it".into(),
+        Fix::ShowBrowser => "`Run::headed` would show it".into(),
         Fix::ProvideUpload => "`Run::upload` names one".into(),
         Fix::ReuseDownloads => "`Run::reuse_downloads` would allow it".into(),
         Fix::WriteRecordsToFile => "`Runtime::run_with_records` passes them on one by one".into(),

@@ -2,6 +2,7 @@
 
 use super::hooks::{Callbacks, Canceller};
 use crate::domain::{Escalation, LimitOverrides, RunEvent};
+use crate::guard::SecretUse;
 use crate::model::Model;
 use crate::runtime::{Author, PluginSpec, RunSpec, SecretSpec, Setting};
 use serde_json::{Map, Value};
@@ -75,7 +76,7 @@ impl Run {
         self
     }
 
-    /// Lets pages connect to an origin although its address is private.
+    /// Lets pages connect to an origin, or a range such as `10.1.0.0/16`, although its address is private.
     pub fn allow_private(mut self, origin: impl Into<String>) -> Self {
         self.spec.allow_private.push(origin.into());
         self
@@ -89,12 +90,22 @@ impl Run {
 
     /// Provides a secret for password fields of one origin.
     pub fn secret(self, name: &str, origin: &str, value: impl Into<String>) -> Self {
-        self.add_secret(name, origin, value.into(), false)
+        self.add_secret(name, origin, value.into(), SecretUse::PasswordField)
     }
 
     /// Provides a secret for any field of one origin.
     pub fn secret_for_any_field(self, name: &str, origin: &str, value: impl Into<String>) -> Self {
-        self.add_secret(name, origin, value.into(), true)
+        self.add_secret(name, origin, value.into(), SecretUse::AnyField)
+    }
+
+    /// Answers one origin's HTTP authentication.
+    pub fn http_auth(self, origin: &str, user: &str, password: &str) -> Self {
+        self.add_secret("http_auth", origin, format!("{user}:{password}"), SecretUse::HttpAuth)
+    }
+
+    /// Provides a secret that types the current one-time code. `key` is an `otpauth://` address, or the key alone.
+    pub fn totp(self, name: &str, origin: &str, key: impl Into<String>) -> Self {
+        self.add_secret(name, origin, key.into(), SecretUse::OneTimeCode)
     }
 
     /// Sets any limit by its name in run files, as in `.limit("max_memory", "64MiB")`.
@@ -122,24 +133,6 @@ impl Run {
         self
     }
 
-    /// Uses the browser at a `ws`, `wss` or `http` endpoint, instead of launching one.
-    pub fn browser(mut self, endpoint: impl Into<String>) -> Self {
-        self.spec.browser.endpoint = Some(endpoint.into());
-        self
-    }
-
-    /// Uses that browser's default context instead of a new one.
-    pub fn default_context(mut self) -> Self {
-        self.spec.browser.use_default_context = true;
-        self
-    }
-
-    /// Sets the size of the screen, which is 1280 by 900 otherwise.
-    pub fn viewport(mut self, width: u32, height: u32) -> Self {
-        self.spec.browser.viewport = Some((width, height));
-        self
-    }
-
     /// Adds a file that the goal may upload. The goal knows it by its file name.
     pub fn upload(mut self, file: impl Into<PathBuf>) -> Self {
         self.spec.files.uploads.push(file.into());
@@ -158,13 +151,13 @@ impl Run {
         self
     }
 
-    /// Starts with the cookies and local storage in a Playwright storage-state file.
+    /// Starts with the login in a Playwright storage-state file, an extension's list of cookies, or a `cookies.txt`.
     pub fn login(mut self, file: impl Into<PathBuf>) -> Self {
         self.spec.files.login = Some(file.into());
         self
     }
 
-    /// Saves them to such a file, if the run ends as done.
+    /// Saves the login as a storage-state file, if the run ends as done.
     pub fn save_login(mut self, file: impl Into<PathBuf>) -> Self {
         self.spec.files.save_login = Some(file.into());
         self
@@ -211,10 +204,10 @@ impl Run {
         self
     }
 
-    fn add_secret(mut self, name: &str, origin: &str, value: String, any_field: bool) -> Self {
+    fn add_secret(mut self, name: &str, origin: &str, value: String, purpose: SecretUse) -> Self {
         self.spec
             .secrets
-            .push(SecretSpec { name: name.into(), origin: origin.into(), value: value.into(), any_field });
+            .push(SecretSpec { name: name.into(), origin: origin.into(), value: value.into(), purpose });
         self
     }
 }

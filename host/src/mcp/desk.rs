@@ -112,7 +112,9 @@ impl Desk {
             };
             let line = ClientLine::default();
             line.connect(Some(news));
-            desk.offer.goals[index].call(&desk.offer.runtime, desk.offer.wording, arguments, line, cancelled).await
+            desk.offer.goals[index]
+                .call(&desk.offer.runtime, desk.offer.wording, arguments, line, cancelled)
+                .await
         })
     }
 

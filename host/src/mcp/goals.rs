@@ -1,8 +1,8 @@
 //! Goals and run files as tools. Each call is a run of its own, with its own browser and limits.
 
 use super::calls::ClientLine;
-use super::traces::claim_trace_folder;
 use super::told::Told;
+use super::traces::claim_trace_folder;
 use crate::domain::{Code, Ending, Entry, Event, Message, Wording};
 use crate::files::blocking;
 use crate::runtime::{Author, Hooks, PluginSource, RunSpec, Runtime, Setting};
@@ -89,7 +89,8 @@ impl GoalTool {
 
     pub async fn call(
         &self,
-        runtime: &Runtime, wording: Wording,
+        runtime: &Runtime,
+        wording: Wording,
         arguments: Map<String, Value>,
         line: ClientLine,
         cancelled: CancellationToken,

@@ -5,6 +5,7 @@ use super::desk::{Desk, ParkedCall};
 use super::told::Told;
 use super::tools::{self, BrowserTool};
 use crate::domain::{Escalation, random_hex};
+use crate::guard::SecretUse;
 use crate::text::{one_line, printable};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ElicitRequest, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -170,6 +171,7 @@ impl ServerHandler for ClientHandler {
         let secrets = spec
             .secrets
             .iter()
+            .filter(|secret| secret.purpose != SecretUse::HttpAuth)
             .map(|secret| format!("Secret {{{{{}}}}} is for {}.", secret.name, secret.origin));
         let files = spec.files.uploads.iter().filter_map(|path| path.file_name());
         let files = files.map(|name| format!("File {:?} can be uploaded.", name.to_string_lossy()));

@@ -29,7 +29,10 @@ pub struct Offer {
 fn may_go_anywhere(spec: &RunSpec) -> bool {
     let names_origins = !spec.allow.is_empty() || !spec.url.text.is_empty() || spec.strict_network;
     let has_files = spec.files.login.is_some() || !spec.files.uploads.is_empty();
-    let has_access = !spec.secrets.is_empty() || !spec.allow_private.is_empty() || spec.browser.use_default_context;
+    let has_access = !spec.secrets.is_empty()
+        || spec.browser.proxy.is_some()
+        || !spec.allow_private.is_empty()
+        || spec.browser.use_default_context;
     !names_origins && !has_files && !has_access
 }
 
@@ -47,11 +50,11 @@ impl Offer {
             run.grants_chosen_start = is_open;
             runtime.pin(&mut run).await?;
             let goal = GoalTool::new(file, run)?;
-            let is_own = !goal.name.starts_with(super::tools::PREFIX) && goals.iter().all(|other| other.name != goal.name);
+            let is_own =
+                !goal.name.starts_with(super::tools::PREFIX) && goals.iter().all(|other| other.name != goal.name);
             ensure!(is_own, "a tool cannot be called {}, since that name is taken; rename its file", goal.name);
             goals.push(goal);
         }
         Ok(Self { briefing, runtime, session, goals, idle_timeout, page_budget, wording })
     }
 }
-

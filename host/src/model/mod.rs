@@ -1,6 +1,7 @@
 //! A client for OpenAI-compatible chat completions.
 
 mod budget;
+mod probe;
 mod request;
 mod response;
 

@@ -2,8 +2,9 @@
 
 use super::spec::{Author, Given, RunSpec};
 use crate::domain::Message;
-use crate::guard::{Grants, OriginRule, Secret, Secrets, parse_start_url};
+use crate::guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
 use anyhow::{Context, Error, ensure};
+use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,7 +26,7 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Gra
         grant(vec![origin.text.parse().map_err(Error::msg)?], origin.by);
     }
     for origin in &spec.allow_private {
-        grants.allow_private([origin.parse().map_err(Error::msg)?]);
+        grants.open_private(origin).map_err(Error::msg)?;
     }
     grants.strict = spec.strict_network;
     let checked = url.iter().try_for_each(|url| grants.check_navigation(url));
@@ -37,11 +38,18 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Gra
     Ok((url, grants))
 }
 
-pub fn secrets(spec: &RunSpec) -> anyhow::Result<Secrets> {
+/// Takes a user and password out of the start URL, and makes them one more secret.
+pub fn secrets(spec: &RunSpec, start: Option<&mut Url>) -> anyhow::Result<Secrets> {
     let mut secrets = Vec::new();
     for given in &spec.secrets {
         let value = given.value.expose_secret().to_owned();
-        secrets.push(Secret::new(&given.name, &given.origin, value, given.any_field).map_err(Error::msg)?);
+        secrets.push(Secret::new(&given.name, &given.origin, value, given.purpose).map_err(Error::msg)?);
+    }
+    if let Some(url) = start.filter(|url| !url.username().is_empty() || url.password().is_some()) {
+        let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let login = percent_decode_str(&login).decode_utf8_lossy().into_owned();
+        let _ = url.set_username("").and(url.set_password(None));
+        secrets.push(Secret::new("in_the_URL", url.as_str(), login, SecretUse::HttpAuth).map_err(Error::msg)?);
     }
     Ok(Secrets::new(secrets))
 }

@@ -25,6 +25,8 @@ pub struct Briefing {
     pub allow: Vec<String>,
     pub allow_private: Vec<String>,
     pub strict_network: bool,
+    /// Its host and port.
+    pub proxy: Option<String>,
     /// Each as `NAME@ORIGIN`.
     pub secrets: Vec<String>,
     /// The files that the run reads or writes, by what they are for.
@@ -51,6 +53,7 @@ impl Briefing {
         let policies = plan.policies.iter().map(|it| describe(if it.monitor { "monitor" } else { "policy" }, it));
         let files = &spec.files;
         let uploads = files.uploads.iter().map(|path| ("upload", path));
+        let uploads = uploads.chain(spec.browser.trusted.iter().map(|path| ("trust", path)));
         let others = [("login", &files.login), ("recipe", &files.recipe)];
         let others = others.into_iter().filter_map(|(purpose, path)| Some((purpose, path.as_ref()?)));
         let by_name = |limits: Vec<(Limit, String)>| limits.into_iter().map(|(limit, value)| (limit.name(), value));
@@ -60,6 +63,7 @@ impl Briefing {
             allow: spec.allow.iter().map(|origin| origin.text.clone()).collect(),
             allow_private: spec.allow_private.clone(),
             strict_network: spec.strict_network,
+            proxy: spec.browser.upstream().ok().flatten().map(|proxy| proxy.address),
             secrets: spec.secrets.iter().map(|secret| format!("{}@{}", secret.name, secret.origin)).collect(),
             files: uploads
                 .chain(others)

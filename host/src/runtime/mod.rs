@@ -12,7 +12,9 @@ pub use spec::{
 };
 
 use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
-use crate::domain::{Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, References, Wording, random_hex};
+use crate::domain::{
+    Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, References, Wording, random_hex,
+};
 use crate::files::{blocking, check_creatable, read_text_file};
 use crate::guard::GuessGuard;
 use crate::sandbox::{Sandbox, default_cache_folder};
@@ -159,10 +161,11 @@ impl Runtime {
     }
 
     async fn plan_live(&self, spec: &RunSpec, hooks: Hooks) -> anyhow::Result<(Plan, Surroundings)> {
-        let (url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
-        let secrets = access::secrets(spec)?;
+        let (mut url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
+        let secrets = access::secrets(spec, url.as_mut())?;
         let uploads = access::uploads(&spec.files.uploads).await?;
-        let source = spec.browser.source()?;
+        let browser = spec.browser.clone();
+        let source = blocking(move || browser.source()).await?;
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
         let files = spec.files.clone();
         let login = blocking(move || read_login(&files)).await?;
@@ -172,6 +175,7 @@ impl Runtime {
         plan.masker = secrets.masker.clone();
         plan.provided = Provided {
             secret_names: secrets.names(),
+            can_hand_over: spec.browser.is_headed && hooks.approver.is_some(),
             file_names: uploads.keys().cloned().collect(),
             ..provided(spec, &plan).await?
         };
@@ -181,7 +185,10 @@ impl Runtime {
         let options = ContextOptions {
             limits: plan.limits.clone(),
             grants: Arc::new(grants),
+            upstream: spec.browser.upstream()?,
             secrets,
+            identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
+            is_for_person: spec.browser.is_for_person,
             gate,
             references: plan.goal.is_none().then(References::default),
             viewport,

@@ -49,7 +49,7 @@ impl Loader<'_> {
         }
         let mut grants = Grants::default();
         for origin in self.allow_private {
-            grants.allow_private([origin.parse().map_err(Error::msg)?]);
+            grants.open_private(origin).map_err(Error::msg)?;
         }
         catalog::load_shared(self.sandbox, reference, limits, grants).await
     }

@@ -1,10 +1,12 @@
 //! A run as plain data. Flags, run files, API bodies, the library and traces all become one of these.
 
-use crate::browser::BrowserSource;
-use crate::domain::{LimitOverrides, Limits};
+use crate::browser::{BrowserSource, Endpoint, LaunchOptions, read_certificates};
+use crate::domain::{Identity, LimitOverrides, Limits};
+use crate::guard::{SecretUse, Upstream};
 use crate::model::Model;
 use crate::sandbox::Plugin;
-use secrecy::SecretString;
+use anyhow::{Error, ensure};
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
@@ -103,21 +105,50 @@ pub struct SecretSpec {
     pub name: String,
     pub origin: String,
     pub value: SecretString,
-    /// Lets it into fields other than password fields.
-    pub any_field: bool,
+    pub purpose: SecretUse,
 }
 
 #[derive(Clone, Default)]
 pub struct BrowserSpec {
     /// None to launch one.
     pub endpoint: Option<String>,
+    /// For the endpoint.
+    pub headers: Vec<(String, SecretString)>,
     pub use_default_context: bool,
     pub viewport: Option<(u32, u32)>,
+    pub identity: Identity,
+    pub is_headed: bool,
+    /// No driver looks at the pages: a person signs in.
+    pub is_for_person: bool,
+    /// Files of certificates to trust.
+    pub trusted: Vec<PathBuf>,
+    /// The URL of an upstream proxy.
+    pub proxy: Option<SecretString>,
 }
 
 impl BrowserSpec {
+    /// Reads files.
     pub fn source(&self) -> anyhow::Result<BrowserSource> {
-        self.endpoint.as_deref().map_or(Ok(BrowserSource::Launch), BrowserSource::remote)
+        let identity = self.identity.checked().map_err(Error::msg)?;
+        let Some(endpoint) = &self.endpoint else {
+            ensure!(self.headers.is_empty(), "headers are for a remote browser, and this one is launched");
+            let trusted = self.trusted.iter().map(|path| read_certificates(path)).collect::<Result<Vec<_>, _>>()?;
+            return Ok(BrowserSource::Launch(LaunchOptions {
+                is_headed: self.is_headed,
+                identity,
+                trusted: trusted.concat(),
+            }));
+        };
+        ensure!(self.proxy.is_none(), "a remote browser cannot be given a proxy; set one with its provider");
+        ensure!(self.trusted.is_empty(), "a remote browser cannot be made to trust a certificate");
+        Ok(BrowserSource::Remote(Endpoint::new(endpoint, &self.headers)?))
+    }
+
+    pub fn upstream(&self) -> anyhow::Result<Option<Upstream>> {
+        self.proxy
+            .as_ref()
+            .map(|url| Upstream::parse(url.expose_secret()).map_err(Error::msg))
+            .transpose()
     }
 }
 

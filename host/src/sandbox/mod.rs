@@ -128,6 +128,10 @@ impl Sandbox {
         Ok(self.cache.as_ref().context("the cache is not usable")?.store(&sha256(bytes), &compiled)?)
     }
 
+    pub fn has_cache(&self) -> bool {
+        self.cache.is_some()
+    }
+
     /// Removes a plugin's compiled code.
     pub fn forget(&self, digest: &str) {
         self.cache.iter().for_each(|cache| cache.remove(digest.trim_start_matches("sha256:")));

@@ -2,11 +2,12 @@
 
 use super::job::{Assignment, Choice, Job, OpenSecret, TenantId};
 use super::wording::for_tenants;
-use crate::browser::{BrowserSource, Browsers};
+use crate::browser::Browsers;
 use crate::domain::{Code, Ending, Entry, Escalation, Event, Limits, Outcome, lock};
 use crate::files::blocking;
+use crate::guard::SecretUse;
 use crate::model::Model;
-use crate::runtime::{Author, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::runtime::{Author, BrowserSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
 use crate::sandbox::Plugin;
 use crate::session::{Approver, Recorder};
 use anyhow::{Context, ensure};
@@ -63,16 +64,16 @@ pub struct Runner {
     pub(super) runtime: Runtime,
     pub(super) model: Option<Model>,
     pub(super) browsers: Browsers<TenantId>,
-    /// None to launch a browser per tenant.
-    endpoint: Option<String>,
+    /// Without an endpoint, a browser is launched per tenant.
+    browser: BrowserSpec,
     private: Vec<String>,
     /// The most recently used last.
     loaded: Mutex<VecDeque<Arc<Plugin>>>,
 }
 
 impl Runner {
-    pub fn new(runtime: Runtime, model: Option<Model>, endpoint: Option<String>, private: Vec<String>) -> Arc<Self> {
-        Arc::new(Self { runtime, model, endpoint, private, browsers: Browsers::default(), loaded: Mutex::default() })
+    pub fn new(runtime: Runtime, model: Option<Model>, browser: BrowserSpec, private: Vec<String>) -> Arc<Self> {
+        Arc::new(Self { runtime, model, browser, private, browsers: Browsers::default(), loaded: Mutex::default() })
     }
 
     pub async fn close_browsers(self: &Arc<Self>, idle: Duration) {
@@ -129,7 +130,7 @@ impl Runner {
         spec.allow_private = self.private.clone();
         spec.ceiling = Some(ceiling);
         spec.model = self.model.clone();
-        spec.browser.endpoint = self.endpoint.clone();
+        spec.browser = self.browser.clone();
         Ok(spec)
     }
 
@@ -161,15 +162,20 @@ impl Runner {
         let Assignment { tenant, job, limits: ceiling, secrets } = assignment;
         let mut spec = self.spec(job, ceiling.clone(), &*link).await?;
         for OpenSecret { name, origin, any_field, value } in secrets {
-            spec.secrets.push(SecretSpec { name, origin, any_field, value: value.into() });
+            spec.secrets.push(SecretSpec {
+                name,
+                origin,
+                purpose: SecretUse::of_field(any_field),
+                value: value.into(),
+            });
         }
         let mut hooks = Hooks::new(for_tenants);
         hooks.recorders.push(Box::new(LinkedRun(link.clone())));
         hooks.approver = Some(Box::new(LinkedRun(link)));
-        if self.endpoint.is_none() {
+        if self.browser.endpoint.is_none() {
+            let source = self.browser.source()?;
             let runner = self.clone();
-            hooks.browser =
-                Some(Box::pin(async move { runner.browsers.get(tenant, &BrowserSource::Launch, &ceiling).await }));
+            hooks.browser = Some(Box::pin(async move { runner.browsers.get(tenant, &source, &ceiling).await }));
         }
         Ok((spec, hooks))
     }

@@ -134,13 +134,16 @@ impl Stage for Live {
         let Some(context) = self.context.take() else { return closing };
         closing.final_url = context.url();
         closing.network_guard = Some(context.network_guard().into());
+        let mut login_gaps = String::new();
         let saving = async {
             // A run that failed must not replace a login or a recipe that works.
             if ending.code != Code::Done {
                 return Ok(());
             }
             if let Some(path) = self.setup.save_login.clone() {
-                save_login(context.save_login().await?, path).await?;
+                let login = context.save_login().await?;
+                login_gaps = login.gaps.join("; ");
+                save_login(login, path).await?;
             }
             if let Some((content, path)) = recipe.zip(self.setup.recipe.clone()) {
                 save_recipe(content, path).await?;
@@ -152,6 +155,9 @@ impl Stage for Live {
             ending.code = fault.code;
             ending.verified = false;
             ending.message = fault.message;
+        } else if !login_gaps.is_empty() {
+            let before = if ending.message.text.is_empty() { "" } else { "; " };
+            ending.message.text += &format!("{before}the saved login lacks {}", crate::text::clip(&login_gaps, 1000));
         }
         closing.downloads.extend(context.close().await);
         closing

@@ -115,6 +115,10 @@ impl Session {
             }
             (Ok(()), Verb::GiveUp { why }) => return Err(Code::GaveUp.because(why.as_str())),
             (Ok(()), Verb::Skip { why }) => Failure::new(FailureCode::NoAction, why.as_str()).into(),
+            (Ok(()), Verb::HandOver { why }) => match self.judge.hand_over(why).await? {
+                Ok(()) => seam.perform(&action).await?,
+                Err(refusal) => self.told_of_refusal(&action, refusal),
+            },
             (Ok(()), _) => seam.perform(&action).await?,
         };
         if effect.failure.is_none() {

@@ -1,5 +1,6 @@
 //! Tests of the real binary, with real Chromium, components and servers. `scripts/test` installs what they need.
 
+mod access;
 mod apps;
 mod architecture;
 mod authoring;

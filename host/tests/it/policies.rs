@@ -2,8 +2,6 @@
 
 use crate::assert_has;
 use crate::support::*;
-use std::io::{Read, Write};
-use std::os::fd::FromRawFd;
 
 fn outcomes(ran: Ran) -> Value {
     ran.done().result["output"]["outcomes"].clone()
@@ -131,33 +129,19 @@ fn stop_rules_and_result_checks() {
 #[test]
 fn a_person_at_the_terminal_decides_and_silence_denies() {
     let site = Site::new(button("Pay now", "paid")).replies([click("Pay now"), click("Pay now"), click("Pay now")]);
-    let (mut ours, mut theirs) = (0, 0);
-    // SAFETY: openpty fills in two new descriptors, which the files then own.
-    let (mut screen, terminal) = unsafe {
-        assert_eq!(libc::openpty(&mut ours, &mut theirs, std::ptr::null_mut(), std::ptr::null(), std::ptr::null()), 0);
-        (std::fs::File::from_raw_fd(ours), std::fs::File::from_raw_fd(theirs))
-    };
     let mut command = site.task_command(&["--policy", "no-payments", "--approval-timeout", "3s", "--timeout", "60s"]);
-    let mut run = command
-        .stdin(terminal.try_clone().unwrap())
-        .stderr(terminal)
-        .stdout(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    drop(command);
-    let mut shown = String::new();
-    for (asked, answer) in [(1, "n\n"), (2, ""), (3, "y\n")] {
-        while shown.matches("[y/N]").count() < asked {
-            let mut chunk = [0; 4096];
-            let length = screen.read(&mut chunk).unwrap();
-            shown += &String::from_utf8_lossy(&chunk[..length]);
-        }
+    let mut terminal = process::OnTerminal::start(&mut command);
+    for (asked, answer) in [(1, Some("n")), (2, None), (3, Some("y"))] {
+        assert_has!(
+            terminal.wait_for("[y/N]", asked),
+            "click button \"Pay now\"",
+            site.origin,
+            "looks like a purchase"
+        );
         assert!(site.hits().is_empty());
-        screen.write_all(answer.as_bytes()).unwrap();
+        answer.into_iter().for_each(|answer| terminal.type_line(answer));
     }
-    std::thread::spawn(move || std::io::copy(&mut screen, &mut std::io::sink()));
-    assert!(run.wait().unwrap().success());
-    assert_has!(shown, "click button \"Pay now\"", site.origin, "looks like a purchase");
+    assert!(terminal.finish());
     assert_eq!(site.hits(), ["paid"]);
 }
 

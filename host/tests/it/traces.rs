@@ -210,7 +210,9 @@ fn peak_memory(arguments: &[&str]) -> i64 {
     let mut peak = 0;
     while child.try_wait().unwrap().is_none() {
         let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let told = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+        let told = status
+            .split_once("VmHWM:")
+            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
         peak = told.unwrap_or(peak);
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -164,6 +164,11 @@ impl Action {
         Self(browser::Action::close_tab(tab))
     }
 
+    /// Asks the person to do something in the browser, and waits until they have. See [`crate::run::can_hand_over`].
+    pub fn hand_over(why: impl Display) -> Self {
+        Self(browser::Action::hand_over(&why.to_string()))
+    }
+
     /// Does nothing, and enters the history as a failure, so that the next step can do better.
     pub fn skip(why: impl Display) -> Self {
         Self(browser::Action::skip(&why.to_string()))

@@ -85,6 +85,11 @@ pub fn file_names() -> Vec<String> {
     inputs::file_names()
 }
 
+/// Whether the browser is visible, and a person can be asked. For goals only.
+pub fn can_hand_over() -> bool {
+    inputs::can_hand_over()
+}
+
 /// The names of the files that the run has downloaded, oldest first. For goals only.
 pub fn download_names() -> Vec<String> {
     downloads::names()

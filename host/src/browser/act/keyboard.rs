@@ -16,6 +16,11 @@ fn definition(chord: &Chord) -> Option<&'static KeyDefinition> {
 
 pub async fn press(tabs: &Tabs, chord: &Chord) -> Result<()> {
     let session = tabs.session()?;
+    // On macOS, selecting all is Command+A, and the menu bar's doing.
+    let selects_all_on_mac =
+        tabs.is_on_mac() && matches!(chord.to_string().to_lowercase().as_str(), "control+a" | "meta+a");
+    let chord = &if selects_all_on_mac { "Meta+a".parse().map_err(BrowserError::Refused)? } else { chord.clone() };
+    let commands = selects_all_on_mac.then(|| vec!["selectAll".into()]);
     let text = chord.text();
     let definition = definition(chord);
     let up = DispatchKeyEventParams {
@@ -26,7 +31,7 @@ pub async fn press(tabs: &Tabs, chord: &Chord) -> Result<()> {
         ..DispatchKeyEventParams::new(DispatchKeyEventType::KeyUp)
     };
     let kind = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
-    let down = DispatchKeyEventParams { r#type: kind, text, ..up.clone() };
+    let down = DispatchKeyEventParams { r#type: kind, text, commands, ..up.clone() };
     all_delivered(tabs, [down, up].map(|event| tabs.send(&session, event).into_receipt())).await
 }
 

@@ -13,6 +13,7 @@ mod navigation;
 mod pointer;
 mod reformatting;
 mod scroll;
+mod secrets;
 mod target;
 mod typing;
 mod upload;
@@ -53,7 +54,7 @@ impl Actor {
             Verb::RightClick { .. } => self.click(target, Click { button: Button::Right, ..Click::default() }).await,
             Verb::Hover { .. } => pointer::hover(target).await,
             Verb::Drag { dx, dy, path } => drag::drag(target, dx.zip(*dy), path.as_deref()).await,
-            Verb::Type { secret: Some(name), .. } => typing::type_secret(target, name).await,
+            Verb::Type { secret: Some(name), .. } => secrets::type_secret(target, name).await,
             Verb::Type { text, insert: true, .. } => typing::insert(target, text.as_deref().unwrap_or_default()).await,
             Verb::Type { text, .. } => typing::type_text(target, text.as_deref().unwrap_or_default()).await,
             Verb::Press { key } => keys::press(target, key).await,
@@ -71,7 +72,7 @@ impl Actor {
                 navigation::wait(tabs, Duration::from_secs_f64(*seconds), *until_loaded).await
             }
             Verb::SwitchTab { tab } => navigation::switch_tab(tabs, *tab),
-            Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. } => Ok(()),
+            Verb::HandOver { .. } | Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. } => Ok(()),
         }
     }
 

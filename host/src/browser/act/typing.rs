@@ -7,6 +7,7 @@ use super::pointer::{Click, click};
 use super::reformatting::is_reformatted;
 use super::target::Target;
 use crate::browser::error::{BrowserError, Result};
+use crate::browser::observe::script;
 use crate::domain::{Element, FailureCode, HIDDEN};
 use crate::text::squeeze;
 use serde_json::json;
@@ -82,7 +83,7 @@ async fn fill(field: &Field<'_>, text: &str) -> Result<()> {
         let prepared = field.prepare(text, keyed == MAX_KEYED).await?;
         match prepared {
             Prepared::Set => {}
-            Prepared::Boxes => return fill_boxes(field, text).await,
+            Prepared::Boxes => return fill_boxes(field, text, false).await,
             _ => field.enter(text, keyed, prepared == Prepared::Selected).await?,
         }
         let Some(held) = field.read_back("readBack").await? else { return Ok(()) };
@@ -115,11 +116,22 @@ async fn undo(field: &Field<'_>, held: &str) -> BrowserError {
     mismatch(format!("{} did not take the text; {content}", field.element))
 }
 
-async fn fill_boxes(field: &Field<'_>, text: &str) -> Result<()> {
+/// With `is_secret`, no box can be read afterwards.
+pub async fn fill_boxes(field: &Field<'_>, text: &str, is_secret: bool) -> Result<()> {
     for (place, letter) in text.chars().enumerate() {
         if !field.handle.run::<bool>("focusBox", json!([place])).await? {
             let why = format!("the row of boxes from {} took only the first {place} letters", field.element);
             return Err(mismatch(why));
+        }
+        if is_secret {
+            let Target { tabs, reader, .. } = field.target;
+            let view = reader.snapshot().await?;
+            let focused = script::focused(tabs, &view).await?.map(|node| view.describe(node));
+            let own = focused.filter(|focused| focused.origin == field.element.origin);
+            reader.taint(
+                own.ok_or_else(|| mismatch(format!("the row of boxes from {} lost the focus", field.element)))?
+                    .id,
+            );
         }
         keyboard::type_letter(field.target.tabs, letter).await?;
     }
@@ -153,38 +165,6 @@ pub async fn insert(target: &Target<'_>, text: &str) -> Result<()> {
     match field.read_back("readBack").await? {
         Some(held) if held == before && before != text || !squeeze(&held).contains(&squeeze(&text)) => {
             Err(undo(&field, &held).await)
-        }
-        _ => Ok(()),
-    }
-}
-
-pub async fn type_secret(target: &Target<'_>, name: &str) -> Result<()> {
-    let field = Field::of(target).await?;
-    let element = &field.element;
-    let refused = |why: String| BrowserError::failed(FailureCode::SecretRefused, why);
-    let secret = target.tabs.options.secrets.for_field(name, element)?;
-    // The page would spread it over boxes that can be read.
-    if field.handle.run::<bool>("isInBoxes", json!([])).await? {
-        return Err(refused(format!("{element} is one of a row of boxes, which take no secret")));
-    }
-    // The script that prepares a field needs no more than a stand-in for the text.
-    if field.prepare("", false).await? == Prepared::Set {
-        return Err(refused(format!("{element} has a picker, and takes no secret")));
-    }
-    target.reader.taint(element.id);
-    if !field
-        .handle
-        .run::<bool>("typeSecret", json!([secret.expose(), secret.origin, secret.any_field]))
-        .await?
-    {
-        return Err(refused(format!("{element} changed or lost the focus; nothing was typed")));
-    }
-    match field.read_back("readBack").await? {
-        Some(held) if held != secret.expose().trim_end_matches(['\r', '\n']) && held != secret.expose() => {
-            // What is left would be part of the secret, which masking does not recognise.
-            let has_rest = field.prepare("", true).await? == Prepared::Selected;
-            field.enter("", 0, has_rest).await?;
-            Err(mismatch(format!("{element} did not take the secret as it is, and was emptied")))
         }
         _ => Ok(()),
     }

@@ -1,29 +1,25 @@
 //! A browser that runs can open contexts in.
 
 use super::cdp::{BROWSER, Connection, auto_attach};
-use super::{launch, remote};
+use super::launch::{self, LaunchOptions};
+use super::remote::{self, Endpoint};
 use crate::domain::{Code, Ending, Limit, Limits, Message};
 use crate::files::blocking;
+use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
+use serde::Deserialize;
 use std::sync::Arc;
-use url::Url;
+
+/// Older ones lack commands that the guards rely on.
+const OLDEST_VERSION: u32 = 120;
 
 /// Where a browser comes from.
 #[derive(Clone)]
 pub enum BrowserSource {
-    Launch,
-    Remote(Url),
+    Launch(LaunchOptions),
+    Remote(Endpoint),
 }
 
 impl BrowserSource {
-    /// The error does not quote the endpoint, which may hold a key.
-    pub fn remote(endpoint: &str) -> anyhow::Result<Self> {
-        let url = Url::parse(endpoint.trim())
-            .ok()
-            .filter(|url| matches!(url.scheme(), "ws" | "wss" | "http" | "https"));
-        url.map(Self::Remote)
-            .ok_or_else(|| anyhow::anyhow!("a browser's endpoint starts with ws://, wss://, http:// or https://"))
-    }
-
     /// A browser for one run, started when it is first waited for.
     pub fn supply(self, limits: &Limits) -> BrowserSupply {
         let limits = limits.clone();
@@ -33,9 +29,33 @@ impl BrowserSource {
 
 pub type BrowserSupply = futures_util::future::BoxFuture<'static, Result<Arc<Browser>, Ending>>;
 
+/// What a browser says of itself. A provider's may say nothing.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Make {
+    /// As in `HeadlessChrome/156.0.8078.73`.
+    pub product: String,
+    pub user_agent: String,
+}
+
+impl Make {
+    fn check(&self) -> Result<(), Ending> {
+        let version = self
+            .product
+            .split_once("Chrome/")
+            .and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+        if version.is_none_or(|version: u32| version >= OLDEST_VERSION) {
+            return Ok(());
+        }
+        let product = crate::text::one_line(&self.product, 100);
+        Err(Code::Browser.because(format!("{product} is too old; update it to version {OLDEST_VERSION} or later")))
+    }
+}
+
 /// One that was launched ends when this is dropped, which takes a moment.
 pub struct Browser {
     pub(in crate::browser) connection: Connection,
+    pub make: Make,
     process: Option<launch::Process>,
 }
 
@@ -50,19 +70,24 @@ impl Browser {
 
     async fn connect(source: &BrowserSource, limits: &Limits) -> Result<Self, Ending> {
         let reached = match source {
-            BrowserSource::Launch => {
-                let launched = blocking(launch::launch).await;
-                launched.map(|(connection, process)| Self { connection, process: Some(process) })
+            BrowserSource::Launch(options) => {
+                let options = options.clone();
+                let launched = blocking(move || launch::launch(&options)).await;
+                launched.map(|(connection, process)| Self { connection, make: Make::default(), process: Some(process) })
             }
-            BrowserSource::Remote(url) => {
-                let connected = remote::connect(url, limits.browser_timeout.0).await;
-                connected.map(|connection| Self { connection, process: None })
+            BrowserSource::Remote(endpoint) => {
+                let connected = remote::connect(endpoint, limits.browser_timeout.0).await;
+                connected.map(|connection| Self { connection, make: Make::default(), process: None })
             }
         };
-        let browser = reached.map_err(|error| Code::Browser.because(error))?;
+        let mut browser = reached.map_err(|error| Code::Browser.because(error))?;
         tracing::debug!(launched = browser.is_local(), "connected to a browser");
         // New targets wait until their guards are in place.
-        match (browser.connection.send(BROWSER, auto_attach()).await, &browser.process) {
+        let make = browser.connection.send(BROWSER, GetVersionParams {}).read_as();
+        let attaching = browser.connection.send(BROWSER, auto_attach());
+        browser.make = make.await.unwrap_or_default();
+        browser.make.check()?;
+        match (attaching.await, &browser.process) {
             (Ok(_), _) => Ok(browser),
             (Err(_), Some(process)) => {
                 Err(Code::Browser.because(format!("the browser did not start: {}", process.last_words().await)))

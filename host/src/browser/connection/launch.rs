@@ -4,10 +4,11 @@
 //! pipe closes, so it cannot outlive a host that was killed.
 
 use super::cdp::Connection;
+use super::program::{advice_for, find_program};
 use super::transport::over_pipe;
-use crate::domain::{Fix, Message, lock};
+use super::trust::{Certificate, create_store};
+use crate::domain::{Identity, lock};
 use anyhow::Context;
-use chromiumoxide::detection::{DetectionOptions, default_executable};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::{fs::MetadataExt, process::CommandExt};
@@ -19,14 +20,12 @@ use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
-/// Tried before any other, in this order. The headless shell starts and opens contexts several times faster.
-const PREFERRED: &[&str] =
-    &["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
-
 /// Nothing can be read in the PDF viewer, so a PDF is downloaded.
 const PREFERENCES: &str = r#"{"plugins": {"always_open_pdf_externally": true}}"#;
+const HEADLESS_FLAGS: &[&str] = &["--headless", "--mute-audio", "--hide-scrollbars"];
+/// With room for the usual viewport below the toolbar.
+const HEADED_FLAGS: &[&str] = &["--window-size=1280,1000"];
 const FLAGS: &[&str] = &[
-    "--headless",
     "--remote-debugging-pipe",
     "--no-first-run",
     "--no-startup-window",
@@ -39,8 +38,6 @@ const FLAGS: &[&str] = &[
     "--disable-breakpad",
     "--password-store=basic",
     "--use-mock-keychain",
-    "--mute-audio",
-    "--hide-scrollbars",
     "--disable-smooth-scrolling",
     // Otherwise pages are told that there is no mouse, and leave out what opens on hover.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
@@ -69,10 +66,44 @@ const FLAGS: &[&str] = &[
 const INHERITED: &[&str] =
     &["PATH", "HOME", "USER", "LANG", "LC_", "TZ", "XDG_", "FONTCONFIG_", "LD_LIBRARY_PATH", "CHROME_"];
 
+const DISPLAY_VARIABLES: &[&str] = &["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"];
+
+/// A crash adds a long stack trace to its reason.
+const KEPT_OUTPUT: usize = 16 << 10;
 const PROFILE_PREFIX: &str = "bucle-profile-";
 const LOCK_FILE: &str = "in-use";
 
+#[derive(Clone, Default)]
+pub struct LaunchOptions {
+    pub is_headed: bool,
+    pub identity: Identity,
+    pub trusted: Vec<Certificate>,
+}
+
+impl LaunchOptions {
+    /// Flags reach what commands come too late for, such as a worker's own script.
+    fn apply(&self, command: &mut Command, profile: &Path) -> anyhow::Result<()> {
+        let Identity { user_agent, locale, timezone } = &self.identity;
+        command.args(if self.is_headed { HEADED_FLAGS } else { HEADLESS_FLAGS });
+        command.arg(format!("--accept-lang={}", self.identity.languages()));
+        command.args(user_agent.iter().map(|agent| format!("--user-agent={agent}")));
+        command.args(locale.iter().map(|locale| format!("--lang={locale}")));
+        command.envs(timezone.iter().map(|zone| ("TZ", zone)));
+        if self.is_headed {
+            // The file is looked for in the home folder, which may be another one below.
+            command.envs(std::env::home_dir().map(|home| ("XAUTHORITY", home.join(".Xauthority"))));
+            command.envs(DISPLAY_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        }
+        if !self.trusted.is_empty() {
+            create_store(profile, &self.trusted)?;
+            command.env("HOME", profile);
+        }
+        Ok(())
+    }
+}
+
 pub struct Process {
+    program: PathBuf,
     child: Child,
     stderr: Arc<Mutex<Vec<u8>>>,
     profile: TempDir,
@@ -83,19 +114,6 @@ pub struct Process {
 pub fn lacks_own_sandbox() -> bool {
     // SAFETY: geteuid has no preconditions.
     unsafe { libc::geteuid() == 0 }
-}
-
-fn find_program() -> anyhow::Result<PathBuf> {
-    if let Some(chosen) = std::env::var_os("BUCLE_CHROMIUM").filter(|path| !path.is_empty()) {
-        return Ok(chosen.into());
-    }
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    let on_path = PREFERRED.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-    let detected = std::iter::once_with(|| default_executable(DetectionOptions { msedge: false, unstable: false }));
-    // The detection also names folders, and one under /tmp, where anyone could have put a program.
-    let detected = detected.flatten().filter(|path| !path.starts_with("/tmp"));
-    let found = on_path.chain(detected).find(|path| path.is_file());
-    Ok(found.ok_or_else(|| Message::with_fix("no Chromium or Chrome was found", Fix::ProvideBrowser))?)
 }
 
 /// A host that was killed could not remove its profile, but it did let go of the lock in it.
@@ -112,8 +130,8 @@ fn remove_abandoned_profiles(own: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-pub fn launch() -> anyhow::Result<(Connection, Process)> {
-    let program = find_program()?;
+pub fn launch(options: &LaunchOptions) -> anyhow::Result<(Connection, Process)> {
+    let program = find_program(options.is_headed)?;
     let profile = tempfile::Builder::new()
         .prefix(PROFILE_PREFIX)
         .tempdir()
@@ -140,6 +158,7 @@ pub fn launch() -> anyhow::Result<(Connection, Process)> {
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(errors_in);
+    options.apply(&mut command, profile.path())?;
     // Its temporary files then go with the profile, unless that makes the path of its socket too long.
     if profile.path().as_os_str().len() < 55 {
         command.env("TMPDIR", profile.path());
@@ -159,7 +178,7 @@ pub fn launch() -> anyhow::Result<(Connection, Process)> {
         })
     };
     let child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
-    let process = Process { child, stderr: Arc::default(), profile, _in_use: in_use };
+    let process = Process { program, child, stderr: Arc::default(), profile, _in_use: in_use };
     tokio::spawn(keep_tail(pipe::Receiver::from_owned_fd(errors_out.into())?, process.stderr.clone()));
     let _ = remove_abandoned_profiles(process.profile.path());
     let receiver = pipe::Receiver::from_owned_fd(from_browser.into())?;
@@ -172,7 +191,7 @@ async fn keep_tail(mut stderr: pipe::Receiver, tail: Arc<Mutex<Vec<u8>>>) {
     while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
         let mut tail = lock(&tail);
         tail.extend_from_slice(&chunk[..length]);
-        let excess = tail.len().saturating_sub(600);
+        let excess = tail.len().saturating_sub(KEPT_OUTPUT);
         tail.drain(..excess);
     }
 }
@@ -180,8 +199,13 @@ async fn keep_tail(mut stderr: pipe::Receiver, tail: Arc<Mutex<Vec<u8>>>) {
 impl Process {
     pub async fn last_words(&self) -> String {
         tokio::time::sleep(Duration::from_millis(100)).await;
-        let said = crate::text::one_line(&String::from_utf8_lossy(&lock(&self.stderr)), 600);
-        if said.is_empty() { "it exited without a word".into() } else { said }
+        let said = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
+        let end = crate::text::one_line(&said[said.ceil_char_boundary(said.len().saturating_sub(600))..], 600);
+        match advice_for(&self.program, &said) {
+            Some(advice) => format!("{advice}. It said: {end}"),
+            None if end.is_empty() => "it exited without a word".into(),
+            None => end,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::browser::error::{BrowserError, Result};
 use crate::browser::network::{Checkpoint, Downloads};
 use crate::browser::options::ContextOptions;
 use crate::domain::{Failure, FailureCode, Fix, Message, lock};
-use crate::guard::{ConnectionCheck, Proxy};
+use crate::guard::{ConnectionCheck, Proxy, Route};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
 use chromiumoxide::cdp::browser_protocol::target::{
@@ -36,6 +36,7 @@ impl Tabs {
         let tabs = Arc::new(Self {
             options,
             connection,
+            make: browser.make.clone(),
             context_id,
             has_proxy,
             checkpoint,
@@ -58,6 +59,15 @@ impl Tabs {
             Ok(_) => {}
         }
         self.wait_until_ready(&target).await
+    }
+
+    /// The context outlives its last tab.
+    pub async fn reopen_if_closed(&self) -> Result<()> {
+        if !self.state().tabs.is_empty() {
+            return Ok(());
+        }
+        self.state().lost = None;
+        self.open_further_tab().await
     }
 
     /// It becomes the current one.
@@ -127,7 +137,8 @@ async fn start_proxy(
         }
         state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
     };
-    let started = Proxy::start(options.grants.clone(), check, Arc::new(on_unreachable)).await;
+    let route = Route { grants: options.grants.clone(), upstream: options.upstream.clone() };
+    let started = Proxy::start(route, check, Arc::new(on_unreachable)).await;
     started.map_err(|error| BrowserError::Lost(format!("the network guard did not start: {error}").into()))
 }
 

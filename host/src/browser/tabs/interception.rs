@@ -4,7 +4,7 @@ use super::state::State;
 use super::{BLANK, Tabs};
 use crate::browser::connection::BROWSER;
 use crate::browser::network::{AuthRequired, RequestPaused};
-use crate::domain::{Failure, FailureCode};
+use crate::domain::{Failure, FailureCode, Fix, Message};
 use chromiumoxide::cdp::browser_protocol::fetch::{
     AuthChallengeResponse, AuthChallengeResponseResponse as AuthChoice, ContinueRequestParams, ContinueWithAuthParams,
     FailRequestParams, FulfillRequestParams, HeaderEntry,
@@ -12,6 +12,8 @@ use chromiumoxide::cdp::browser_protocol::fetch::{
 use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
 use std::sync::Arc;
 use url::Url;
+
+const CHALLENGES_REMEMBERED: usize = 256;
 
 impl Tabs {
     pub(super) fn is_navigation(&self, state: &mut State, paused: &RequestPaused) -> bool {
@@ -63,19 +65,30 @@ impl Tabs {
 
     /// The browser's own prompt for a password is in no snapshot or screenshot, and would hold the page up.
     pub(super) fn on_auth_required(&self, state: &mut State, session: &str, event: AuthRequired) {
-        // A provider's proxy is the provider's to answer.
-        let mut choice = AuthChoice::Default;
-        if event.auth_challenge.source != "Proxy" {
-            choice = AuthChoice::CancelAuth;
-            let origin = event.auth_challenge.origin;
-            state.note(format!(
-                "{origin} asked for a user name and password in the browser's own dialog, which cannot be filled"
-            ));
+        let origin = event.auth_challenge.origin;
+        let mut credentials = self.options.secrets.http_credentials();
+        let mut response = AuthChallengeResponse::new(AuthChoice::CancelAuth);
+        match credentials.find(|secret| secret.origin == origin) {
+            // A provider's proxy is the provider's to answer.
+            _ if event.auth_challenge.source == "Proxy" => response.response = AuthChoice::Default,
+            None if self.options.is_for_person => response.response = AuthChoice::Default,
+            Some(_) if state.challenged.contains(&event.request_id) => {
+                state.note(format!("{origin} refused the user name and password that were given for it"));
+            }
+            Some(secret) => {
+                state.challenged.push_front(event.request_id.clone());
+                state.challenged.truncate(CHALLENGES_REMEMBERED);
+                let (user, password) = secret.user_and_password();
+                response.response = AuthChoice::ProvideCredentials;
+                response.username = Some(user.into());
+                response.password = Some(password.into());
+            }
+            None => {
+                let why = format!("{origin} asked for a user name and password in the browser's own dialog");
+                state.note(Message::with_fix(why, Fix::GiveHttpAuth { origin }));
+            }
         }
-        self.send_and_forget(
-            session,
-            ContinueWithAuthParams::new(event.request_id, AuthChallengeResponse::new(choice)),
-        );
+        self.send_and_forget(session, ContinueWithAuthParams::new(event.request_id, response));
     }
 
     /// A new tab whose first page was stopped, or turned out to be a download, has nothing to show.

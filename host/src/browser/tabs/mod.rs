@@ -5,6 +5,7 @@ mod document;
 mod events;
 mod holding;
 mod holds;
+mod identity;
 mod interception;
 mod settle;
 mod state;
@@ -12,7 +13,7 @@ mod targets;
 
 pub use state::{Frame, State};
 
-use super::connection::{BROWSER, Call, Connection};
+use super::connection::{BROWSER, Call, Connection, Make};
 use super::error::{BrowserError, Result};
 use super::network::Checkpoint;
 use super::options::ContextOptions;
@@ -33,6 +34,7 @@ const WORLD: &str = "bucle";
 pub struct Tabs {
     pub options: ContextOptions,
     connection: Connection,
+    make: Make,
     context_id: String,
     /// With a proxy on every connection, only navigations need intercepting.
     pub has_proxy: bool,

@@ -99,6 +99,8 @@ pub struct State {
     pub visited_origins: BTreeSet<String>,
     /// While a login is loaded or saved, pages are answered blank by the host.
     pub is_stubbing: bool,
+    /// The latest requests that were given HTTP credentials. A second challenge means that those are wrong.
+    pub(super) challenged: std::collections::VecDeque<String>,
     pub(super) holds: Holds,
     pub lost: Option<Message>,
 }
@@ -127,6 +129,7 @@ impl State {
             downloads,
             visited_origins: BTreeSet::new(),
             is_stubbing: false,
+            challenged: Default::default(),
             holds: Holds::default(),
             lost: None,
         }

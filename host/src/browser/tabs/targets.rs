@@ -34,7 +34,7 @@ impl Tabs {
             }
             "page" => {
                 state.add_tab(&session, target);
-                set_up.push(self.emulate_screen(&session));
+                set_up.extend(self.emulate_screen(&session));
             }
             "iframe" => {
                 let tab = state.sessions.get(parent).map_or(0, |parent| parent.tab);
@@ -44,6 +44,7 @@ impl Tabs {
             }
             _ => {}
         }
+        self.present_identity(&session);
         // The requests of dedicated workers and worklets count as their page's. Behind a proxy, no worker needs more.
         let has_document = matches!(kind, "page" | "iframe");
         let fetches_alone = matches!(kind, "service_worker" | "shared_worker") && !self.has_proxy;
@@ -56,13 +57,13 @@ impl Tabs {
         tokio::spawn(self.clone().let_run(session, guard, set_up));
     }
 
-    fn emulate_screen(&self, session: &str) -> Receipt {
+    fn emulate_screen(&self, session: &str) -> Option<Receipt> {
         // Older browsers lack these two, and do without them. A prerendered page is also left before it is read.
         self.send_and_forget(session, SetFocusEmulationEnabledParams::new(true));
         self.send_and_forget(session, SetPrerenderingAllowedParams::new(false));
         let (width, height) = self.options.viewport;
-        self.send(session, SetDeviceMetricsOverrideParams::new(width, height, 1.0, false))
-            .into_receipt()
+        let screen = SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
+        (!self.options.is_for_person).then(|| self.send(session, screen).into_receipt())
     }
 
     fn intercept(&self, session: &str) -> Receipt {
@@ -71,7 +72,13 @@ impl Tabs {
             resource_type: self.has_proxy.then_some(network::ResourceType::Document),
             request_stage: None,
         };
-        self.send(session, fetch::EnableParams { patterns: Some(vec![pattern]), handle_auth_requests: Some(true) })
+        // Only the challenge to an intercepted request can be answered.
+        let guarded = self.options.secrets.http_credentials().map(|secret| fetch::RequestPattern {
+            url_pattern: Some(format!("{}/*", secret.origin)),
+            ..Default::default()
+        });
+        let patterns = Some(guarded.chain([pattern]).collect());
+        self.send(session, fetch::EnableParams { patterns, handle_auth_requests: Some(true) })
             .into_receipt()
     }
 

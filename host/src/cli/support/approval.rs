@@ -23,7 +23,17 @@ fn typed_line() -> Option<String> {
     let length = unsafe {
         (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(input.fd, line.as_mut_ptr().cast(), line.len()))
     }?;
-    Some(String::from_utf8_lossy(&line[..length.max(0) as usize]).trim().to_lowercase())
+    Some(String::from_utf8_lossy(&line[..length.max(0) as usize]).into())
+}
+
+/// Empty at the end of the input.
+pub async fn next_line() -> String {
+    loop {
+        if let Some(line) = typed_line() {
+            return line;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
 }
 
 #[async_trait::async_trait]
@@ -45,11 +55,6 @@ impl Approver for Terminal {
         }
         note(format!("  {}", one_line(&escalation.why, 1000)));
         let _ = write!(std::io::stderr(), "Allow it? [y/N] ");
-        loop {
-            if let Some(answer) = typed_line() {
-                return Ok(matches!(answer.as_str(), "y" | "yes"));
-            }
-            tokio::time::sleep(Duration::from_millis(50)).await;
-        }
+        Ok(matches!(next_line().await.to_lowercase().trim(), "y" | "yes"))
     }
 }

@@ -26,6 +26,7 @@ pub fn lines(briefing: &Briefing, in_full: bool) -> Vec<String> {
     rows.extend(briefing.allow.iter().map(|origin| ("allow", origin.clone())));
     rows.extend(briefing.allow_private.iter().map(|origin| ("private", origin.clone())));
     rows.extend(briefing.strict_network.then(|| ("network", "only the granted origins".into())));
+    rows.extend(briefing.proxy.iter().map(|proxy| ("proxy", proxy.clone())));
     rows.extend(briefing.secrets.iter().map(|secret| ("secret", secret.clone())));
     rows.extend(briefing.files.iter().cloned());
     let listed = |limits: &BTreeMap<&str, String>| {

@@ -1,12 +1,10 @@
 //! Groups of flags that several subcommands take.
 
-use crate::browser::scrapeless_url;
-use crate::domain::{Dollars, Span};
-use crate::guard::OriginRule;
+use crate::domain::Dollars;
+use crate::guard::{Grants, OriginRule};
 use crate::model::Model;
 use crate::runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
-use anyhow::{Context, bail};
-use std::time::Duration;
+use anyhow::Context;
 
 /// Settings as `--set` gives them.
 pub fn typed_settings(pairs: &[(String, String)]) -> Vec<(String, Setting)> {
@@ -25,6 +23,10 @@ pub fn key_and_value(text: &str) -> Result<(String, String), String> {
 /// Checked here, so that a server refuses to start with a wrong one.
 pub fn origin(text: &str) -> Result<String, String> {
     text.parse::<OriginRule>().map(|_| text.into())
+}
+
+pub fn private_place(text: &str) -> Result<String, String> {
+    Grants::default().open_private(text).map(|()| text.into())
 }
 
 fn prices(text: &str) -> Result<(f64, f64), String> {
@@ -53,38 +55,6 @@ impl ModelFlags {
             Some((input, output)) => model.map(|model| model.prices(input, output)),
             None => model,
         })
-    }
-}
-
-#[derive(Default, clap::Args)]
-#[command(next_help_heading = "Browser")]
-pub struct BrowserFlags {
-    /// A ws://, wss:// or http:// endpoint, or `scrapeless` with SCRAPELESS_API_KEY [default: launch Chromium]
-    #[arg(long, value_name = "ENDPOINT")]
-    pub browser: Option<String>,
-    /// For Scrapeless: the country to browse from, as a two-letter code
-    #[arg(long, value_name = "CODE")]
-    proxy_country: Option<String>,
-    /// For Scrapeless: the session's lifetime [default: --timeout and a minute]
-    #[arg(long, value_name = "TIME")]
-    session_ttl: Option<Span>,
-}
-
-impl BrowserFlags {
-    /// None to launch a browser. `timeout` is the time that a run may take.
-    pub fn endpoint(&self, timeout: Span) -> anyhow::Result<Option<String>> {
-        match self.browser.as_deref() {
-            Some("scrapeless") => {
-                let key = std::env::var("SCRAPELESS_API_KEY").ok().filter(|key| !key.trim().is_empty());
-                let key = key.context("--browser scrapeless needs a key in SCRAPELESS_API_KEY")?;
-                let lifetime = self.session_ttl.map_or(timeout.0 + Duration::from_secs(60), |lifetime| lifetime.0);
-                Ok(Some(scrapeless_url(&key, lifetime, self.proxy_country.as_deref()).into()))
-            }
-            _ if self.proxy_country.is_some() || self.session_ttl.is_some() => {
-                bail!("--proxy-country and --session-ttl go with --browser scrapeless")
-            }
-            _ => Ok(self.browser.clone()),
-        }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Flags that a server and its workers share.
 
-use super::flags::{BrowserFlags, ModelFlags, origin};
+use super::browser_flags::BrowserFlags;
+use super::flags::{ModelFlags, private_place};
 use super::output::note;
-use crate::browser::{BrowserSource, lacks_own_sandbox};
+use crate::browser::lacks_own_sandbox;
 use crate::domain::{Limits, Span};
 use crate::runtime::Runtime;
 use crate::sandbox::Sandbox;
@@ -24,7 +25,7 @@ pub fn variable(name: &str) -> Option<String> {
 #[derive(clap::Args)]
 pub struct HostingFlags {
     /// Lets tenants' runs reach an origin although its address is private; repeatable
-    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    #[arg(long, value_name = "ORIGIN", value_parser = private_place)]
     allow_private: Vec<String>,
     #[command(flatten)]
     model: ModelFlags,
@@ -53,10 +54,14 @@ impl HostingFlags {
                 "WARNING: A page that exploits Chromium gets this machine and every tenant's data. Run as another user.",
             );
         }
-        let endpoint = self.browser.endpoint(limits.timeout)?;
-        endpoint.as_deref().map(BrowserSource::remote).transpose()?;
+        if self.browser.default_context {
+            note("WARNING: Tenants share the default context's cookies, unless each connection gets a new browser.");
+        }
+        let browser = self.browser.spec(limits.timeout)?;
+        browser.source()?;
+        browser.upstream()?;
         let sandbox = Sandbox::with_isolated_compiler(cache).context("cannot set up the sandbox")?;
-        let runner = Runner::new(Runtime { sandbox }, self.model.model()?, endpoint, self.allow_private.clone());
+        let runner = Runner::new(Runtime { sandbox }, self.model.model()?, browser, self.allow_private.clone());
         tokio::spawn(runner.clone().reap_browsers(self.browser_idle.0));
         Ok(runner)
     }

@@ -1,7 +1,9 @@
 //! What several subcommands share.
 
+pub mod access_flags;
 pub mod approval;
 pub mod briefing;
+pub mod browser_flags;
 pub mod flags;
 pub mod hosting;
 pub mod limits;

@@ -1,7 +1,7 @@
 //! Run files. People share them, so one can choose no endpoint, secret, local file or private address.
 
 use crate::catalog::{self, oci};
-use crate::domain::{Limit, LimitOverrides};
+use crate::domain::{Identity, Limit, LimitOverrides};
 use crate::files::read_text_file;
 use crate::runtime::{Author, PluginSpec, Setting};
 use crate::text::suggest;
@@ -11,7 +11,19 @@ use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 use url::Url;
 
-const KEYS: &[&str] = &["goal", "url", "allow", "strict_network", "settings", "policies", "limits", "recipe"];
+const KEYS: &[&str] = &[
+    "goal",
+    "url",
+    "allow",
+    "strict_network",
+    "settings",
+    "policies",
+    "limits",
+    "recipe",
+    "user_agent",
+    "locale",
+    "timezone",
+];
 const POLICY_KEYS: &[&str] = &["policy", "settings", "monitor"];
 const FLAGS_ONLY: &[&str] = &[
     "model",
@@ -27,6 +39,12 @@ const FLAGS_ONLY: &[&str] = &[
     "login",
     "save_login",
     "policy_model",
+    "http_auth",
+    "totp",
+    "trust_cert",
+    "proxy",
+    "headed",
+    "browser_header",
 ];
 
 #[derive(Default, Deserialize)]
@@ -47,6 +65,7 @@ pub struct RunFile {
     pub policies: Vec<PluginSpec>,
     pub limits: LimitOverrides,
     pub recipe: Option<PathBuf>,
+    pub identity: Identity,
 }
 
 fn from_toml(value: toml::Value) -> Value {
@@ -169,6 +188,11 @@ impl RunFile {
                 .map(|name| recipe_beside(path, &name))
                 .transpose()?,
             policies,
+            identity: Identity {
+                user_agent: take(&mut table, "user_agent")?,
+                locale: take(&mut table, "locale")?,
+                timezone: take(&mut table, "timezone")?,
+            },
         })
     }
 }

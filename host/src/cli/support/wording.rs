@@ -16,6 +16,9 @@ pub fn as_flag(fix: &Fix) -> String {
         }
         Fix::BindSecret { name, origin } => format!("--secret {name}@{origin} would allow it"),
         Fix::LetSecretIntoAnyField { name } => format!("--secret-any-field {name} would allow it"),
+        Fix::GiveHttpAuth { origin } => format!("--http-auth NAME@{origin} would answer it"),
+        Fix::TrustCertificate => "if its authority is your own, --trust-cert FILE would trust it".into(),
+        Fix::ShowBrowser => "--headed would show it".into(),
         Fix::ProvideUpload => "--upload names one".into(),
         Fix::ReuseDownloads => "--reuse-downloads would allow it".into(),
         Fix::WriteRecordsToFile => "a run of its own can write them to a file with --out".into(),

@@ -169,6 +169,10 @@ impl browser::HostAction for Guest {
         self.propose(Verb::CloseTab { tab }, None)
     }
 
+    async fn hand_over(&mut self, why: String) -> Result<Proposal> {
+        self.propose(Verb::HandOver { why: one_line(&why, MAX_REASON) }, None)
+    }
+
     async fn skip(&mut self, why: String) -> Result<Proposal> {
         self.propose(Verb::Skip { why: one_line(&why, 2 * MAX_REASON) }, None)
     }

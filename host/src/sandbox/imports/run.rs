@@ -45,6 +45,10 @@ impl inputs::Host for Guest {
         Ok(self.access()?.provided().secret_names.clone())
     }
 
+    async fn can_hand_over(&mut self) -> Result<bool> {
+        Ok(self.access()?.provided().can_hand_over)
+    }
+
     async fn file_names(&mut self) -> Result<Vec<String>> {
         Ok(self.access()?.provided().file_names.clone())
     }

@@ -2,7 +2,7 @@
 
 use super::extract::{JsonBody, Names};
 use super::{ApiResult, Shared, problem::Problem};
-use crate::guard::Secret;
+use crate::guard::{Secret, SecretUse};
 use crate::server::Server;
 use crate::server::store::{Quotas, Spending, StoredSecret, Tenant};
 use crate::server::vault::{Vault, binding};
@@ -89,9 +89,10 @@ pub async fn put_secret(
     names: Names,
     JsonBody(new): JsonBody<NewSecret>,
 ) -> ApiResult<StatusCode> {
-    let secret = Secret::new(&names.get("name"), &new.origin, new.value, new.any_field).map_err(Problem::invalid)?;
+    let secret = Secret::new(&names.get("name"), &new.origin, new.value, SecretUse::of_field(new.any_field))
+        .map_err(Problem::invalid)?;
     let sealed = server.vault()?.seal(secret.expose(), &binding(tenant.id, &secret.name, &secret.origin))?;
-    let stored = StoredSecret { name: secret.name, origin: secret.origin, any_field: secret.any_field, sealed };
+    let stored = StoredSecret { name: secret.name, origin: secret.origin, any_field: new.any_field, sealed };
     let storing = server.store.call(move |db| {
         let has_room = db.secrets(tenant.id)?.iter().filter(|other| other.name != stored.name).count() < MAX_SECRETS;
         has_room.then(|| db.put_secret(tenant.id, &stored)).transpose()

@@ -113,7 +113,12 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(home: Home, run: String) -> Self {
-        Self { home, run, attempt: random_hex::<16>(), unsent: Mutex::new(EntryBatch { first: 0, entries: Vec::new() }) }
+        Self {
+            home,
+            run,
+            attempt: random_hex::<16>(),
+            unsent: Mutex::new(EntryBatch { first: 0, entries: Vec::new() }),
+        }
     }
 
     async fn send(&self, method: Method, action: &str, body: Vec<u8>) -> Result<Vec<u8>, LinkError> {

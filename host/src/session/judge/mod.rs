@@ -6,7 +6,9 @@ mod outflows;
 
 use super::parts::SessionParts;
 use super::plan::Rules;
-use crate::domain::{Action, Code, Ending, Escalation, Event, Failure, FailureCode, Topic, Verb, Verdict, lock};
+use crate::domain::{
+    Action, Code, Ending, Escalation, Event, Failure, FailureCode, Fix, Message, Topic, Verb, Verdict, lock,
+};
 use crate::sandbox::Refusable;
 use crate::text::clip;
 use case::{Hearing, Matter};
@@ -135,6 +137,18 @@ impl Judge {
             None => clip(&self.parts.seam.overview().await?.url, 200),
         };
         self.approve(action.in_full(), origin, topic, why).await
+    }
+
+    /// To an approver it is one more question, which the person answers when they have done their part.
+    pub async fn hand_over(&self, why: &str) -> Refusable<()> {
+        if !self.parts.plan.provided.can_hand_over {
+            let refusal = Message::with_fix("nobody is watching this browser", Fix::ShowBrowser);
+            return Ok(Err(Failure::new(FailureCode::Refused, refusal)));
+        }
+        let page = clip(&self.parts.seam.overview().await?.url, 200);
+        let advice = "Do that in the browser's window, and allow it once you have finished";
+        self.approve(format!("hand the browser over to you: {why}"), page, Some("hand-over".into()), advice.into())
+            .await
     }
 
     /// Asks a person. No answer in time is a no.

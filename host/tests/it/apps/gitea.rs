@@ -88,8 +88,8 @@ fn extracts_every_issue_and_sees_past_the_activity_grid() {
 #[test]
 fn can_be_searched_and_not_changed_under_no_writes() {
     let app = gitea();
-    let search = plan(json!([["type", "Search", "12"], ["press", null, "Enter"]]));
-    assert_has!(app.look_without_writes("/ann/widgets/issues", vec![search]), "q=12");
+    let search = plan(json!([["type", "Search", "Birch"], ["press", null, "Enter"]]));
+    assert_has!(app.look_without_writes("/ann/widgets/issues", vec![search]), "q=Birch");
 
     let pages = [
         "/ann/widgets",
@@ -132,4 +132,33 @@ fn a_job_learnt_once_files_200_issues_each_once() {
     let mut expected: Vec<_> = filed.map(|number| format!("{}: Seen {number} times", title(number))).collect();
     expected.sort();
     assert_eq!(app.query("SELECT name || ': ' || content FROM issue WHERE id > 46 ORDER BY 1"), expected);
+}
+
+#[test]
+fn signs_in_with_a_one_time_code_and_the_login_serves_bucle_and_playwright() {
+    let app = gitea();
+    let enrolment = "/user/settings/security/two_factor/enroll";
+    let key = std::sync::Arc::new(std::sync::Mutex::new(String::new()));
+    let seen = key.clone();
+    let enrol = seeing(move |prompt| {
+        let key = prompt.split_once("enter the secret: ").unwrap().1.split_whitespace().next().unwrap();
+        *seen.lock().unwrap() = key.into();
+        // Gitea takes no code twice, and takes the last one too.
+        json!([["type", "Passcode", crate::access::code_at(key, -25)], ["click", "Verify"]])
+    });
+    app.job(enrolment, vec![enrol]);
+    assert_eq!(app.query("SELECT concat(uid) FROM two_factor"), ["1"]);
+
+    let (key, login) = (key.lock().unwrap().clone(), path(&app.data, "login.json"));
+    std::fs::remove_file(&login).unwrap();
+    let password = plan(json!([["type", "Username", "ann"], ["type", "Password", "{{PW}}"], ["press", null, "Enter"]]));
+    let model = Site::new("").replies([password, plan(json!([["type", "Passcode", "{{OTP}}"], ["click", "Verify"]]))]);
+    let flags = ["--set", "instruction=Sign in.", "--totp", &format!("OTP@{}", app.origin)];
+    let ran = Ran::of(app.command(&model, "task", "/user/login", &flags).env("OTP", &key)).done();
+    assert_has!(model.prompt(1), "/user/two_factor");
+    assert!(!(ran.printed + &json!(model.requests()).to_string()).contains(&key));
+
+    app.job("/ann/widgets/issues/new", vec![doing(json!([["type", "Title", "Signed in"], ["click", "Create Issue"]]))]);
+    assert_eq!(app.query("SELECT concat(poster_id) FROM issue WHERE name = 'Signed in'"), ["1"]);
+    assert_has!(crate::access::in_playwright(&login, &format!("{}/user/settings", app.origin)), "Public Profile");
 }

@@ -76,6 +76,10 @@ impl App {
     }
 
     fn run(&self, model: &Site, goal: &str, page: &str, flags: &[&str]) -> Ran {
+        Ran::of(&mut self.command(model, goal, page, flags)).done()
+    }
+
+    fn command(&self, model: &Site, goal: &str, page: &str, flags: &[&str]) -> Command {
         let login = path(&self.data, "login.json");
         let mut command =
             model.command(&plugin(goal), &[&["--url", &format!("{}{page}", self.origin)], flags].concat());
@@ -88,7 +92,7 @@ impl App {
         if std::path::Path::new(&login).exists() {
             command.args(["--login", &login]);
         }
-        Ran::of(&mut command).done()
+        command
     }
 
     /// Returns the run, and its last prompt.

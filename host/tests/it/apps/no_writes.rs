@@ -107,7 +107,7 @@ fn datasette_can_be_filtered_and_not_changed() {
     let app = App::start("datasette");
     let before = app.dump();
     let sql = "/data?sql=select+count(*)+as+lost+from+parcels+where+state%3D'lost'";
-    assert_has!(app.look_without_writes(sql, vec![click("Run SQL")]), "| lost |");
+    assert_has!(app.look_without_writes(sql, vec![click("Run SQL")]), "lost\n63");
     let pages = ["/data", sql, "/data/parcels", "/data/parcels?state=lost", "/data/parcels/1"];
     assert!(app.press_every_button(&pages, &["--policy", "no-writes"]).0 >= 5);
     assert_eq!(app.changed_tables(&before), [""; 0]);

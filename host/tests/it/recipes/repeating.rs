@@ -64,7 +64,9 @@ fn the_model_mends_one_step_and_the_recipe_goes_on() {
 #[test]
 fn a_cookie_banner_may_be_there_or_not_or_come_late() {
     let banner = "<div id=b style='position:fixed;inset:0;background:white'><p>We use cookies.</p><button onclick=b.remove()>Decline</button></div>";
-    let late = format!("<script>n.oninput = () => window.b || document.body.insertAdjacentHTML('beforeend', `{banner}`)</script>");
+    let late = format!(
+        "<script>n.oninput = () => window.b || document.body.insertAdjacentHTML('beforeend', `{banner}`)</script>"
+    );
     let job = Job::learnt(ADD, &(form() + banner), [vec![click("Decline")], lesson()].concat(), ACME);
     for extra in [banner, "", &late, &button("Decline", "declined an offer")] {
         let (ran, hits) = job.repeat(&(form() + extra), BOREALIS);

@@ -1,5 +1,6 @@
 use super::{Value, eventually, scratch};
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
+use std::os::fd::FromRawFd;
 use std::process::{Child, Command, Stdio};
 
 pub const MODEL_KEY: &str = "model-key-0123456789";
@@ -122,6 +123,72 @@ impl Drop for Spawned {
             );
         }
         self.kill();
+    }
+}
+
+/// A process with a person at its terminal.
+pub struct OnTerminal {
+    child: Child,
+    screen: std::fs::File,
+    shown: String,
+}
+
+impl OnTerminal {
+    pub fn start(command: &mut Command) -> Self {
+        let (mut ours, mut theirs) = (0, 0);
+        // SAFETY: openpty fills in two new descriptors, which the files then own.
+        let (screen, terminal) = unsafe {
+            assert_eq!(
+                libc::openpty(&mut ours, &mut theirs, std::ptr::null_mut(), std::ptr::null(), std::ptr::null()),
+                0
+            );
+            for end in [ours, theirs] {
+                libc::fcntl(end, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            (std::fs::File::from_raw_fd(ours), std::fs::File::from_raw_fd(theirs))
+        };
+        let child = command
+            .stdin(terminal.try_clone().unwrap())
+            .stderr(terminal)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        // Or the screen would never end.
+        command.stdin(Stdio::null()).stderr(Stdio::null());
+        Self { child, screen, shown: String::new() }
+    }
+
+    fn read_more(&mut self) -> bool {
+        let mut chunk = [0; 4096];
+        let length = self.screen.read(&mut chunk).unwrap_or(0);
+        self.shown += &String::from_utf8_lossy(&chunk[..length]);
+        length > 0
+    }
+
+    /// Returns all that has been shown by then.
+    pub fn wait_for(&mut self, text: &str, times: usize) -> &str {
+        while self.shown.matches(text).count() < times {
+            assert!(self.read_more(), "it ended before {text:?}:\n{}", self.shown);
+        }
+        &self.shown
+    }
+
+    pub fn type_line(&mut self, line: &str) {
+        writeln!(self.screen, "{line}").unwrap();
+    }
+
+    /// Whether it succeeds.
+    pub fn finish(&mut self) -> bool {
+        while self.read_more() {}
+        eprintln!("{}", self.shown);
+        self.child.wait().unwrap().success()
+    }
+}
+
+impl Drop for OnTerminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 

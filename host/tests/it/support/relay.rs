@@ -13,18 +13,26 @@ pub struct Chromium {
     _profile: tempfile::TempDir,
 }
 
+pub fn chromium_program() -> std::path::PathBuf {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect();
+    let names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+    let mut on_path = names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    std::env::var_os("BUCLE_CHROMIUM")
+        .map(Into::into)
+        .or_else(|| on_path.find(|path| path.is_file()))
+        .unwrap()
+}
+
 impl Chromium {
     pub fn start() -> Self {
+        Self::with_flags(&[])
+    }
+
+    pub fn with_flags(flags: &[&str]) -> Self {
         use std::os::unix::process::CommandExt;
         let profile = folder();
-        let is_on_path =
-            |name: &&str| std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|it| it.join(name).is_file());
-        let found = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
-            .into_iter()
-            .find(is_on_path);
-        let mut command =
-            std::process::Command::new(std::env::var("BUCLE_CHROMIUM").unwrap_or_else(|_| found.unwrap().into()));
-        command.args([
+        let mut command = std::process::Command::new(chromium_program());
+        command.args(flags).args([
             "--headless",
             "--no-sandbox",
             "--disable-gpu",

@@ -35,6 +35,7 @@ pub fn action_for(chosen: &Move, target: &Target, page: &Page, points: Points) -
         Verb::Dialog => answer_dialog(&chosen.text()?)?,
         Verb::SwitchTab => Action::switch_tab(chosen.tab()?),
         Verb::CloseTab => Action::close_tab(chosen.tab()?),
+        Verb::HandOver => Action::hand_over(chosen.text()?),
         Verb::GiveUp => Action::give_up(chosen.text().unwrap_or_else(|_| "the model gave no reason".into())),
         Verb::Find | Verb::Read | Verb::Emit | Verb::Done => {
             return Err(Error::new("this is no action in the browser"));

@@ -28,7 +28,6 @@ const PLANNED: &str = "planned with the last reply";
 struct Task {
     settings: Settings,
     result_schema: Option<Schema>,
-    reply_schema: Value,
     plan: Plan,
     picking: Option<Picking>,
     journal: Journal,
@@ -59,7 +58,6 @@ impl Goal for Task {
         }
         self.result_schema = settings.result_schema.take().map(Schema::new).transpose()?;
         self.settings = settings;
-        self.reply_schema = reply::schema();
         Ok(())
     }
 
@@ -168,7 +166,7 @@ impl Task {
         let situation = prompt::situation(&self.settings, &self.journal, &self.lookups.take_findings(), page);
         let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
         let chat = chat.text(&situation).screenshot(page.screen().with_marks());
-        let schema = self.reply_schema.clone();
+        let schema = reply::schema(run::can_hand_over());
         let answer = chat.ask_with_schema(&schema, |reply: Reply| {
             let mut moves = reply.moves();
             let first = moves.remove(0);

@@ -19,6 +19,10 @@ pub fn instructions(settings: &Settings, result_schema: Option<&Schema>) -> Stri
     if !files.is_empty() {
         text += &format!("Files that you may upload: {}\n", files.join(", "));
     }
+    if run::can_hand_over() {
+        text += "A person is watching. For a CAPTCHA or a second factor, use the action hand-over, with what they should do \
+            as its value.\n";
+    }
     if memory::is_available() {
         text += "Your actions are recorded, to be repeated with other values. Name targets instead of giving points, and \
             enter values exactly as the task gives them. Give done a value only if the task asks for information, and \

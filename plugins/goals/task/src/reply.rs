@@ -28,6 +28,9 @@ pub enum Verb {
     Dialog,
     SwitchTab,
     CloseTab,
+    // Offered only where it can work.
+    #[schemars(skip)]
+    HandOver,
     Done,
     GiveUp,
 }
@@ -59,8 +62,11 @@ pub struct Reply {
     pub reason: Option<String>,
 }
 
-pub fn schema() -> Value {
-    let action = reply::schema_for::<Verb>();
+pub fn schema(can_hand_over: bool) -> Value {
+    let mut action = reply::schema_for::<Verb>();
+    if let Some(verbs) = action["enum"].as_array_mut().filter(|_| can_hand_over) {
+        verbs.push(json!(Verb::HandOver));
+    }
     let point = json!({"type": "array", "items": {"type": "number"}});
     let target = json!({"anyOf": [{"type": "integer"}, {"type": "string"}, point, {"type": "null"}]});
     let value = json!({"type": ["string", "null"]});

@@ -97,6 +97,7 @@ impl Policy for NoPayments {
         "dialog",
         "switch-tab",
         "close-tab",
+        "hand-over",
         "skip",
         "done",
         "give-up",

@@ -35,6 +35,7 @@ impl Policy for ReadOnly {
         "dialog",
         "switch-tab",
         "close-tab",
+        "hand-over",
         "skip",
         "done",
         "give-up",

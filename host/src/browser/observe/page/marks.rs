@@ -1,8 +1,8 @@
 //! The numbers by which a model names controls. Each stays with its node, and a new page counts from 1 again,
 //! unless the run uses references.
 
-use std::collections::{HashMap, VecDeque};
 use crate::domain::References;
+use std::collections::{HashMap, VecDeque};
 
 /// More than there can be tabs.
 const MAX_PAGES: usize = 32;

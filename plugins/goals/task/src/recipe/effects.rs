@@ -149,8 +149,10 @@ impl Watch {
             |told: &&String| expected.shows.iter().chain(&expected.tolerates).any(|it| words.fits(it, told));
         // Where the page confirms the step, a request that failed was not the one that mattered.
         let troubles = self.troubles.iter().filter(|_| expected.shows.is_empty());
-        let surprise = self.heard.iter().chain(troubles).find(|told| !is_expected(told))?;
-        Some(format!("the page says {surprise:?}"))
+        // The first often says only that something is wrong, and the next what.
+        let surprises = self.heard.iter().chain(troubles).filter(|told| !is_expected(told));
+        let quoted: Vec<_> = surprises.take(FEW_LINES).map(|told| format!("{told:?}")).collect();
+        (!quoted.is_empty()).then(|| format!("the page says {}", quoted.join(", ")))
     }
 
     /// What has not happened yet.

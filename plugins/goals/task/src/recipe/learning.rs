@@ -91,6 +91,7 @@ impl Learner {
         let Ok(text) = chosen.text() else { return Ok(None) };
         let template = match chosen.action {
             Verb::Emit => return Err("records are read from the page each time".into()),
+            Verb::HandOver => return Err("a person took it".into()),
             Verb::Drag => return Err("a drag depends on where things lie".into()),
             Verb::Click => return Ok(Some(text).filter(|keys| crate::actions::are_modifiers(keys))),
             Verb::DoubleClick | Verb::RightClick | Verb::Hover | Verb::Check | Verb::Uncheck | Verb::Back => {

@@ -1,0 +1,88 @@
+//! `bucle login`
+
+use super::support::{
+    access_flags::AccessFlags, browser_flags::BrowserFlags, flags::private_place, limits::LimitFlags,
+};
+use super::support::{approval::next_line, output, stop_signal, wording::as_flag};
+use super::{Exit, run};
+use crate::domain::{Code, Ending, Limit, Message, Verb};
+use crate::runtime::{Hooks, PluginSource, Runtime};
+use crate::session::Session;
+use std::{convert::Infallible, path::PathBuf};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The page to sign in on
+    #[arg(value_name = "URL")]
+    url: String,
+    /// The file to save the login to, for --login
+    #[arg(long, value_name = "FILE")]
+    save_login: PathBuf,
+    /// Starts from an earlier login, to add to it
+    #[arg(long, value_name = "FILE")]
+    login: Option<PathBuf>,
+    /// Opens a further private origin or range, such as a company's sign-in service; repeatable
+    #[arg(long, value_name = "ORIGIN", value_parser = private_place)]
+    allow_private: Vec<String>,
+    #[command(flatten)]
+    browser: BrowserFlags,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+pub async fn run(Args { url, save_login, login, allow_private, browser, limits }: Args) -> Exit {
+    let stopped = stop_signal()?;
+    // Signing in can lead anywhere, and no goal is there to misuse that.
+    let allow = vec!["*".into()];
+    let access =
+        AccessFlags { allow, allow_private, login, save_login: Some(save_login.clone()), ..Default::default() };
+    let flags = run::Args {
+        goal: Some(String::new()),
+        url: Some(url),
+        headed: true,
+        browser,
+        access,
+        limits,
+        ..Default::default()
+    };
+    let mut spec = run::read_spec(&flags).await?;
+    spec.goal.source = PluginSource::Client;
+    spec.browser.is_for_person = true;
+    spec.files.downloads = None;
+    let session = Runtime::new()?.open(spec, Hooks::new(as_flag)).await?;
+    let timeout = session.plan().limits.timeout;
+    let ending = tokio::select! {
+        Err(ending) = let_person_sign_in(&session) => ending,
+        () = stopped => Code::Cancelled.because("nothing was saved"),
+        () = tokio::time::sleep(timeout.0) => {
+            Code::Timeout.because(Message::at_limit(format!("nothing was saved within {timeout}"), Limit::Timeout))
+        }
+    };
+    let outcome = session.finish(ending).await;
+    if outcome.code != Code::Done {
+        output::note(format!("error: {}", outcome.message));
+        return Ok(outcome.code.exit_status());
+    }
+    if !outcome.message.is_empty() {
+        output::note(format!("warning: {}", outcome.message));
+    }
+    output::say(format!("Saved what the browser held to {}. Give it to a run with --login.", save_login.display()))?;
+    Ok(0)
+}
+
+async fn let_person_sign_in(session: &Session) -> Result<Infallible, Ending> {
+    session.start_blank().await?;
+    session.begin_step().await?;
+    let effect = session
+        .propose(Verb::Navigate { url: session.plan().url.clone(), in_new_tab: false }.into())
+        .await?;
+    // The person sees the same, and may know what to do about it.
+    for told in effect.failure.iter().map(|failure| &failure.message).chain(&effect.notes) {
+        output::note(format!("warning: {}", crate::text::one_line(&told.text, 1000)));
+    }
+    output::note("Sign in in the browser's window. Then press Enter here to save the login.");
+    if next_line().await.is_empty() {
+        return Err(Code::Cancelled.because("the input ended before Enter was pressed, so nothing was saved"));
+    }
+    Err(Code::Done.because(""))
+}
