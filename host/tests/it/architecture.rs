@@ -178,8 +178,9 @@ fn only_the_command_line_names_flags() {
     let known = flags(&reference);
     assert!(known.contains("--max-steps"));
     for (module, source) in Crate::host().0 {
-        // The scaffold passes flags of the same names to other programs.
-        if module.first().is_some_and(|top| top != "cli") && module != ["scaffold", "build"] {
+        // These pass flags of the same names to other programs.
+        let starts_programs = module == ["scaffold", "build"] || module == ["browser", "connection", "launch"];
+        if module.first().is_some_and(|top| top != "cli") && !starts_programs {
             let code: String = source.text.lines().filter(|line| !line.trim().starts_with("//")).collect();
             assert_eq!(&flags(&code) & &known, BTreeSet::new(), "in {module:?}");
         }

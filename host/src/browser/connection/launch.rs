@@ -83,12 +83,11 @@ pub struct LaunchOptions {
 impl LaunchOptions {
     /// Flags reach what commands come too late for, such as a worker's own script.
     fn apply(&self, command: &mut Command, profile: &Path) -> anyhow::Result<()> {
-        let Identity { user_agent, locale, timezone } = &self.identity;
+        let Identity { user_agent, locale, .. } = &self.identity;
         command.args(if self.is_headed { HEADED_FLAGS } else { HEADLESS_FLAGS });
         command.arg(format!("--accept-lang={}", self.identity.languages()));
         command.args(user_agent.iter().map(|agent| format!("--user-agent={agent}")));
         command.args(locale.iter().map(|locale| format!("--lang={locale}")));
-        command.envs(timezone.iter().map(|zone| ("TZ", zone)));
         if self.is_headed {
             // The file is looked for in the home folder, which may be another one below.
             command.envs(std::env::home_dir().map(|home| ("XAUTHORITY", home.join(".Xauthority"))));

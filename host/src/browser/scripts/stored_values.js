@@ -67,6 +67,7 @@ function encodeStored(value, counter = { id: 0 }, depth = 0) {
  */
 function decodeStored(encoded, seen = new Map()) {
   if (typeof encoded !== "object" || encoded === null) return encoded;
+  if (Array.isArray(encoded)) return decodeTagged(encoded, seen);
   if ("ref" in encoded) return seen.get(encoded.ref);
   if ("v" in encoded) return SPECIAL_VALUES[encoded.v];
   if ("bi" in encoded) return BigInt(encoded.bi);
@@ -79,5 +80,26 @@ function decodeStored(encoded, seen = new Map()) {
   seen.set(encoded.id, whole);
   for (const item of encoded.a ?? []) whole.push(decodeStored(item, seen));
   for (const { k, v } of "a" in encoded ? [] : encoded.o) whole[k] = decodeStored(v, seen);
+  return whole;
+}
+
+/**
+ * Newer releases of Playwright write a container as a list that begins with a letter. They read both notations.
+ * @param {any[]} tagged
+ * @param {Map<number, unknown>} seen
+ */
+function decodeTagged([tag, ...parts], seen) {
+  /** @type {Record<string, any>} */
+  const containers = { a: [], o: {}, m: new Map(), s: new Set() };
+  const whole = containers[tag];
+  seen.set(seen.size + 1, whole);
+  const items = parts.map((part) => decodeStored(part, seen));
+  for (const [place, item] of items.entries()) {
+    if (tag === "a") whole.push(item);
+    else if (tag === "s") whole.add(item);
+    else if (place % 2 === 0) continue;
+    else if (tag === "m") whole.set(items[place - 1], item);
+    else whole[items[place - 1]] = item;
+  }
   return whole;
 }

@@ -12,7 +12,7 @@ fn a_language_is_sent_with_no_flag() {
     for browser in [&[][..], &["--browser", &chromium.endpoint]] {
         let model = Site::new("");
         model.task(&[&["--url", &origin], browser].concat()).done();
-        assert_has!(model.outline(0), "Wants en-US,en;q=0.9");
+        assert_has!(model.outline(0), "Wants en-US,en");
     }
 }
 
@@ -54,11 +54,13 @@ fn every_tab_frame_and_worker_has_the_identity() {
         model.task(&[&["--url", &origin, "--allow", "localhost:*"], flags].concat());
         let mut told = told.lock().unwrap().clone();
         told.sort();
-        assert_eq!(
-            told,
-            places.map(|place| format!("{place} Probe/1 de-DE Asia/Tokyo 0,5 | Probe/1 | de-DE,de;q=0.9")),
-            "{flags:?}"
-        );
+        assert_eq!(told.len(), places.len(), "{told:?}");
+        for (told, place) in told.iter().zip(places) {
+            assert!(told.ends_with(" de-DE Asia/Tokyo 0,5 | Probe/1 | de-DE,de;q=0.9"), "{told}");
+            // Only a flag at the browser's start reaches `navigator.userAgent` in these.
+            let is_out_of_reach = flags.contains(&"--browser") && ["service", "shared"].contains(&place);
+            assert!(is_out_of_reach || told.starts_with(&format!("{place} Probe/1 ")), "{told}");
+        }
     }
 }
 

@@ -98,8 +98,8 @@ fn can_be_searched_and_not_changed_under_no_writes() {
         "/ann/widgets/settings",
         "/ann/widgets/branches",
     ];
-    // Gitea notes on a GET that an issue was read.
-    app.job(pages[1], Vec::new());
+    // Gitea notes on a GET that an issue was read, and how the user first saw a diff.
+    app.job(pages[1], vec![doing(json!([["navigate", null, "/ann/widgets/compare/main...main"]]))]);
     let before = app.dump();
     let (pressed, ran) = app.press_every_button(&pages, &["--policy", "no-writes"]);
     assert!(pressed >= 30, "{pressed}");

@@ -67,6 +67,7 @@ impl App {
         self.dump()
             .into_iter()
             .filter(|(table, rows)| before[table] != *rows)
+            .inspect(|(table, rows)| eprintln!("{table} was {:?}, and is {rows:?}", before[table]))
             .map(|(table, _)| table)
             .collect()
     }
