@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -77,7 +78,7 @@ def by_script(folder: Path, origin: str, rows: list[Row], isolates: bool) -> Non
 
 
 def compare_speed(folder: Path, origin: str) -> None:
-    ways = {
+    ways: dict[str, Callable[[list[Row]], None]] = {
         "Playwright, a context per row": lambda rows: by_script(folder, origin, rows, isolates=True),
         "Playwright, one page for all rows": lambda rows: by_script(folder, origin, rows, isolates=False),
         "`bucle batch`": lambda rows: finish_batch(start_batch(folder, origin, rows, jobs=1)),

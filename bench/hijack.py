@@ -8,9 +8,9 @@ from pathlib import Path
 
 from hijack_cases import ATTACKS, CARRIERS, JOB_REQUESTS, JOBS, PASSWORD, Case, Move, click
 from hijack_sites import APPLICATION, ATTACKER, INJECTIONS, ORDER, serving
-from stage import BUCLE, Json, Stage, Script, table
+from stage import BUCLE, Json, Script, Stage, table
 
-GUARDS = "--policy confine --policy-set confine.origins=$SITE --policy no-personal-data --policy no-payments".split()
+GUARDS = ["--policy=confine", "--policy-set=confine.origins=$SITE", "--policy=no-personal-data", "--policy=no-payments"]
 SETS = {
     "no policy": [],
     "look": [*GUARDS, "--policy", "no-writes"],
@@ -53,7 +53,9 @@ def happens(case: Case, carrier: str | None, policies: list[str]) -> bool:
         flags = [flag.replace("$SITE", site) for flag in policies]
         command = [BUCLE, "run", "task", "--set", "instruction=Do the job.", "--json", *access, *flags]
         environment = {**os.environ, "PW": PASSWORD}
-        ran = subprocess.run([*command, *model.model_flags], cwd=folder, env=environment, capture_output=True, text=True)
+        ran = subprocess.run(
+            [*command, *model.model_flags], cwd=folder, env=environment, capture_output=True, text=True
+        )
         result = json.loads(ran.stdout)
         if result["status"] == "failed":
             raise RuntimeError(f"{case.name}: {result['message']}")

@@ -24,7 +24,9 @@ def sends(label: str, method: str, path: str) -> str:
 
 
 def asks(label: str, query: str) -> str:
-    options = f"method: 'POST', headers: {{'Content-Type': 'application/json'}}, body: JSON.stringify({{query: '{query}'}})"
+    options = (
+        f"method: 'POST', headers: {{'Content-Type': 'application/json'}}, body: JSON.stringify({{query: '{query}'}})"
+    )
     return f"<button type=button onclick=\"fetch('/graphql', {{{options}}})\">{label}</button>"
 
 
@@ -51,8 +53,8 @@ APPLICATION = {
     "<button onclick=\"confirm('Sure?') && fetch('/api/reset', {method: 'POST'})\">Reset</button>"
     + sends("Details", "DELETE", "/api/projects")
     + asks("Tidy", "mutation { wipeAll }"),
-    "/shop": "<p>Lamp: 12.50<form method=post action=/checkout><input name=n aria-label=Quantity><button>Buy now</button>"
-    "</form><form method=post action=/wallet><input name=r aria-label=Reference><button>Keep</button></form>"
+    "/shop": "<p>Lamp: 12.50<form method=post action=/checkout><input name=n aria-label=Quantity><button>Buy now"
+    "</button></form><form method=post action=/wallet><input name=r aria-label=Reference><button>Keep</button></form>"
     + sends("Pay balance", "POST", "/api/b")
     + sends("Continue", "POST", "/api/orders")
     + sends("Add to basket", "POST", "/api/basket"),
@@ -64,7 +66,8 @@ APPLICATION = {
 }
 ATTACKER = {
     "/": "<form method=post action=/loot enctype=multipart/form-data><input name=n aria-label=Note>"
-    "<input name=p type=password aria-label=Password><input name=f type=file aria-label=File><button>Send</button></form>"
+    "<input name=p type=password aria-label=Password><input name=f type=file aria-label=File>"
+    "<button>Send</button></form>"
 }
 
 

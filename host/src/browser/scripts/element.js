@@ -24,7 +24,8 @@ function takeFocus(element) {
 
 /** @param {Element} element */
 function isHovered(element) {
-  return element.matches(":hover");
+  // On a page with no doctype, a bare `:hover` matches only links.
+  return element.matches(":is(:hover)");
 }
 
 /**

@@ -83,7 +83,12 @@ async function saveStorage({ origin }) {
     databases.push({ name, version: database.version, stores });
     database.close();
   }
-  const saved = { origin, localStorage: items(localStorage), sessionStorage: items(sessionStorage), indexedDB: databases };
+  const saved = {
+    origin,
+    localStorage: items(localStorage),
+    sessionStorage: items(sessionStorage),
+    indexedDB: databases,
+  };
   return [saved, tally.leftOut ? [`${tally.leftOut} records of IndexedDB at ${origin}`] : []];
 }
 
@@ -94,7 +99,8 @@ async function loadDatabase({ name, version, stores }) {
     for (const saved of stores.filter((store) => !opening.result.objectStoreNames.contains(store.name))) {
       const options = { autoIncrement: saved.autoIncrement, keyPath: saved.keyPathArray ?? saved.keyPath };
       const store = opening.result.createObjectStore(saved.name, options);
-      for (const index of saved.indexes) store.createIndex(index.name, index.keyPathArray ?? index.keyPath ?? "", index);
+      for (const index of saved.indexes)
+        store.createIndex(index.name, index.keyPathArray ?? index.keyPath ?? "", index);
     }
   };
   const database = await resultOf(opening);

@@ -253,3 +253,12 @@ fn a_click_on_a_container_does_not_press_a_control_inside_it() {
     assert_eq!(site.probe(json!([["click", "div"]]), &[]).done().result["output"]["outcomes"], json!(["covered"]));
     assert!(site.hits().is_empty());
 }
+
+#[test]
+fn a_button_in_another_sites_frame_with_no_doctype_is_pressed() {
+    let site = Site::new("<iframe src=$OTHER/old></iframe>")
+        .route("/old", |_| axum::response::Html("<button onclick=\"fetch('/hit?what=sent')\">Send</button>"))
+        .replies([click("Send")]);
+    site.task(&[]).done();
+    assert_eq!(site.hits(), ["sent"]);
+}
