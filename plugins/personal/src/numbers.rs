@@ -37,12 +37,14 @@ fn figures(text: &str) -> Vec<Figure<'_>> {
 
 /// Whether digits have an issuer's start and length, and pass the Luhn check. Chance alone passes that once in ten.
 fn is_card_number(digits: &str) -> bool {
-    let has_issuer = match (digits.as_bytes(), digits.len()) {
-        ([b'4', ..], 13 | 16 | 19) | ([b'6', ..], 16..=19) => true,
-        ([b'5', b'0'..=b'8', ..] | [b'2', b'2'..=b'7', ..] | [b'3', b'5', ..], 16) => true,
-        ([b'3', b'4' | b'7', ..], 15) | ([b'3', b'0' | b'6' | b'8', ..], 14) => true,
-        _ => false,
-    };
+    let has_issuer = matches!(
+        (digits.as_bytes(), digits.len()),
+        ([b'4', ..], 13 | 16 | 19)
+            | ([b'6', ..], 16..=19)
+            | ([b'5', b'0'..=b'8', ..] | [b'2', b'2'..=b'7', ..] | [b'3', b'5', ..], 16)
+            | ([b'3', b'4' | b'7', ..], 15)
+            | ([b'3', b'0' | b'6' | b'8', ..], 14)
+    );
     let weigh = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 / 10 + digit * 2 % 10 } else { digit };
     has_issuer
         && digits

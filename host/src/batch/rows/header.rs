@@ -2,7 +2,13 @@
 
 use crate::domain::sha256;
 use crate::text::{clip, one_line};
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
+
+const DASHES: [char; 3] = ['-', '–', '—'];
+const SHEET_ERRORS: &[&str] = &["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+const SUM_WORDS: &[&str] =
+    &["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
 
 #[derive(Debug, PartialEq)]
 pub struct Row {
@@ -90,9 +96,29 @@ pub fn rows_below(lines: &[SourceLine], names: &[String], is_ragged: bool) -> an
             })
         };
         let values = columns.iter().zip(names).map(value).collect::<anyhow::Result<Vec<_>>>()?;
-        if values.iter().any(|value| !value.is_empty()) {
-            rows.push(Row { line: *number, values });
+        if values.iter().any(|value| !value.trim_matches(DASHES).is_empty()) {
+            check_is_data(*number, cells, &values, rows.is_empty())?;
+            // A Mac may write an accent apart from its letter, and a site would take that for another name.
+            rows.push(Row { line: *number, values: values.iter().map(|value| value.nfc().collect()).collect() });
         }
     }
     Ok(rows)
+}
+
+/// A sheet has lines that would be entered like any other, and that nobody means to be.
+fn check_is_data(number: usize, cells: &[String], values: &[String], is_first: bool) -> anyhow::Result<()> {
+    if let Some(error) = values.iter().find(|value| SHEET_ERRORS.contains(&value.as_str())) {
+        bail!("line {number} holds the spreadsheet's error {error}; correct or remove it");
+    }
+    let mut filled = cells.iter().filter(|cell| !cell.trim_matches(DASHES).is_empty());
+    let is_bracketed = |cell: &String| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+    ensure!(!is_first || !filled.clone().all(is_bracketed), "line {number} looks like the columns' units; remove it");
+    let label = filled.next().filter(|label| SUM_WORDS.iter().any(|word| is_called(label, word)));
+    let is_sum =
+        label.is_some() && filled.all(|cell| cell.chars().filter(|letter| letter.is_alphabetic()).count() <= 3);
+    ensure!(
+        !is_sum || is_first,
+        "line {number} looks like a sum of the others; remove it, or give the rows as JSON Lines"
+    );
+    Ok(())
 }

@@ -69,6 +69,10 @@ mod tests {
                 "sep=;\nPeople, March;;\n;;\n ZIP ;Note;First-Name\n01234;;Müller, Jörg\n;;\n\n;x;Ann".as_bytes(),
             ),
             ("Windows-1252", &encoding_rs::WINDOWS_1252.encode(clean).0),
+            (
+                "accents apart, and a rule",
+                "first_name,zip\n---,---\n\"Mu\u{308}ller, Jo\u{308}rg\",01234\nAnn,\n".as_bytes(),
+            ),
             ("UTF-16 with tabs", &utf_16),
             ("typed with spaces", "first name | zip\rMüller, Jörg | \"01234\"\rfirst name | zip\rAnn | \r".as_bytes()),
             ("zeros kept by a formula", "first_name,zip\n\"Müller, Jörg\",=\"01234\"\nAnn,\n".as_bytes()),
@@ -103,6 +107,9 @@ mod tests {
             ("first_name,zip\nAnn,1\nEnd of the list\n", "line 3 ends before the column zip"),
             ("first_name,zip\nAnn,\"1\nBo,2\n", "line 2 opens a quote"),
             ("first_name,zip\n", "no row"),
+            ("first_name,zip\nAnn,1\nTotal,1\n", "line 3 looks like a sum"),
+            ("first_name,zip\n,(5 digits)\nAnn,1\n", "line 2 looks like the columns' units"),
+            ("first_name,zip\nAnn,#REF!\n", "line 2 holds the spreadsheet's error"),
             ("{\"first_name\": \"Ann\"}", "line 1 has no field zip"),
         ] {
             let refusal = read(content.as_bytes()).unwrap_err();

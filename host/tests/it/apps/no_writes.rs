@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 const CONFIRMING: &[&str] = &["button \"Confirm", "button \"Yes", "button \"Delete"];
 
 fn marks_of(prompt: &str, control: &str) -> Vec<u32> {
-    let outline = prompt.contains("Outline:\n").then(|| outline_in(prompt)).unwrap_or_default();
+    let outline = if prompt.contains("Outline:\n") { outline_in(prompt) } else { "" };
     let ends = outline
         .match_indices(&format!("] {control}"))
         .map(|(at, _)| &outline[..at])

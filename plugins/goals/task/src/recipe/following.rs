@@ -32,7 +32,7 @@ pub struct Follower {
 pub struct Snag {
     pub why: String,
     /// The step was performed, so taking it again could do something twice.
-    pub performed: Option<Step>,
+    pub performed: Option<Box<Step>>,
 }
 
 enum Hitch {
@@ -59,7 +59,7 @@ impl Follower {
             Some(step) => format!("at step {}, {}", taken.unwrap_or(self.next) + 1, told(step, words)),
             None => "at its end".into(),
         };
-        let performed = taken.map(|index| self.recipe.steps[index].clone());
+        let performed = taken.map(|index| Box::new(self.recipe.steps[index].clone()));
         let doubt = if performed.is_some() { "the step was performed, but " } else { "" };
         Err(Snag { why: format!("the recipe stopped {place}: {doubt}{why}"), performed })
     }
