@@ -10,6 +10,7 @@ pub use spending::BatchBudget;
 use crate::browser::{BrowserSource, Browsers};
 use crate::domain::{Code, Outcome, Span, Usage, Wording, lock, sha256};
 use crate::files::blocking;
+use crate::guard::without_userinfo;
 use crate::runtime::{Briefing, Hooks, PluginSource, RunSpec, Runtime, Setting};
 use crate::session::{Approver, HeldRecords};
 use anyhow::ensure;
@@ -250,5 +251,10 @@ fn job_digest(run: &RunSpec) -> String {
         Setting::Text(given) => (key, Value::from(given.text.as_str())),
     });
     let settings: std::collections::BTreeMap<_, _> = settings.collect();
-    sha256(json!([goal, run.url.text, settings, run.parameters]).to_string().as_bytes())[..16].into()
+    sha256(
+        json!([goal, without_userinfo(&run.url.text), settings, run.parameters])
+            .to_string()
+            .as_bytes(),
+    )[..16]
+        .into()
 }

@@ -84,11 +84,14 @@ impl Context {
                 effect.notes.push(failure.message);
             }
             Some(failure) => {
-                // A request for a password fails the load, and only its note says why.
-                let cause = effect.notes.into_iter().find(|note| note.text.contains("user name and password"));
-                return Err(
-                    Code::Browser.because(cause.unwrap_or(failure.message).after("the start page did not open: "))
-                );
+                // A request for a password, or a cookie that has expired, is told only in a note.
+                let failure_text = failure.message.text.clone();
+                let mut why = failure.message.after("the start page did not open: ");
+                for note in effect.notes.into_iter().filter(|note| !failure_text.contains(&note.text)) {
+                    why.text += &format!("; {note}");
+                    why.fix = why.fix.or(note.fix);
+                }
+                return Err(Code::Browser.because(why));
             }
             None => {}
         }

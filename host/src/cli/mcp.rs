@@ -61,8 +61,8 @@ pub async fn run(args: Args) -> Exit {
     let is_local = listen.is_none_or(|address| address.ip().is_loopback());
     ensure!(is_local, "--listen takes a loopback address, such as 127.0.0.1:8931");
     ensure!(
-        listen.is_none() || !args.browser.default_context,
-        "clients cannot share the default context; leave --listen out"
+        !args.browser.default_context || listen.is_none() && args.tools.is_empty(),
+        "runs cannot share the default context; leave --listen and --tool out"
     );
     let offer = Offer::prepare(Runtime::new()?, spec_of(args).await?).await?;
     briefing::announce(&offer.briefing);

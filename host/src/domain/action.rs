@@ -157,11 +157,22 @@ pub struct Action {
     /// The goal took it from its memory.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_remembered: bool,
+    /// The driver goes on without a look, so suggestions are not waited for.
+    #[serde(skip)]
+    pub is_hurried: bool,
 }
 
 impl From<Verb> for Action {
     fn from(verb: Verb) -> Self {
-        Self { verb, target: None, receiver: None, destination: None, reason: String::new(), is_remembered: false }
+        Self {
+            verb,
+            target: None,
+            receiver: None,
+            destination: None,
+            reason: String::new(),
+            is_remembered: false,
+            is_hurried: false,
+        }
     }
 }
 

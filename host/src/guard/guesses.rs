@@ -47,10 +47,13 @@ impl GuessGuard {
             return None;
         }
         let mut verb = action.verb.clone();
-        let texts = verb.texts_mut();
+        self.guessed_in(&Vec::from_iter(verb.texts_mut().into_iter().map(|text| text.as_str())))
+    }
+
+    pub fn guessed_in(&self, texts: &[&str]) -> Option<&str> {
         let is_spelt_out = |secret: &&Watched| {
             let mut telling = texts.iter().filter(|text| !(secret.is_weak && is_short(text)));
-            telling.any(|text| **text != secret.name && !secret.finder.find(text).is_empty())
+            telling.any(|text| secret.name != **text && !secret.finder.find(text).is_empty())
         };
         self.0.iter().find(is_spelt_out).map(|secret| secret.name.as_str())
     }

@@ -19,7 +19,7 @@ pub use guesses::GuessGuard;
 pub use keys::Chord;
 pub use mask::Masker;
 pub use one_time::CodeMaker;
-pub use origin::{OriginRule, parse_start_url};
+pub use origin::{OriginRule, parse_start_url, without_userinfo};
 pub use proxy::{ConnectionCheck, Proxy, Route};
 pub use secrets::{Secret, SecretUse, Secrets, check_secret_name};
 pub use upstream::Upstream;

@@ -50,6 +50,13 @@ pub fn parse_start_url(text: &str) -> Result<Url, String> {
     url.ok_or("the start URL must be a whole http or https address, such as https://example.com/".into())
 }
 
+/// Works on a template too, which may be no URL yet.
+pub fn without_userinfo(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+}
+
 impl OriginRule {
     /// A start URL's origin, its `www.` twin, and their upgrades to https.
     pub fn around(start: &Url) -> Vec<Self> {
@@ -151,6 +158,12 @@ mod tests {
             allows("[::1]:*", "http://[::1]:9") && allows("127.0.0.1", "http://0x7f.1") && allows("*", "http://a.b:9")
         );
         assert!(allows("bücher.de", "https://xn--bcher-kva.de"));
+    }
+
+    #[test]
+    fn only_a_user_and_password_are_taken_out() {
+        assert_eq!(without_userinfo("https://ann:p@ss@{{host}}/a@b?c@d"), "https://{{host}}/a@b?c@d");
+        assert_eq!(without_userinfo("https://a.test/a@b"), "https://a.test/a@b");
     }
 
     #[test]

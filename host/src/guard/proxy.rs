@@ -162,11 +162,12 @@ async fn open(Route { grants, upstream }: &Route, host: &Host, port: u16) -> Res
     };
     // The upstream proxy chooses the address, so none of them may be private.
     let found = tokio::time::timeout(LOOKUP_TIME, addresses_of(host, port)).await;
-    for address in found.into_iter().flatten().flatten() {
-        grants.check_address(host, port, address).map_err(refused)?;
+    let addresses: Vec<_> = found.into_iter().flatten().flatten().collect();
+    for address in &addresses {
+        grants.check_address(host, port, *address).map_err(refused)?;
     }
     if let Host::Domain(name) = host
-        && !is_localhost(name)
+        && addresses.is_empty()
         && (!name.contains('.') || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending)))
     {
         grants.check_private(host, port).map_err(refused)?;

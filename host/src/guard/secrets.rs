@@ -14,11 +14,17 @@ pub enum SecretUse {
     AnyField,
     /// It holds `user:password`, and answers its origin's HTTP challenges.
     HttpAuth,
+    /// It holds `user:password` too, and is only masked: a proxy's error page may show it.
+    ProxyAuth,
     /// It holds a TOTP key, and the current code is typed.
     OneTimeCode,
 }
 
 impl SecretUse {
+    pub fn is_typed(self) -> bool {
+        !matches!(self, Self::HttpAuth | Self::ProxyAuth)
+    }
+
     pub fn of_field(is_any: bool) -> Self {
         if is_any { Self::AnyField } else { Self::PasswordField }
     }
@@ -69,7 +75,7 @@ impl Secret {
     pub(super) fn core(&self) -> String {
         match (&self.codes, self.user_and_password()) {
             (Some(codes), _) => codes.key(),
-            _ if self.purpose != SecretUse::HttpAuth => self.expose().into(),
+            _ if self.purpose.is_typed() => self.expose().into(),
             (_, (token, "") | (_, token)) => token.into(),
         }
     }
@@ -92,7 +98,7 @@ impl Secrets {
     }
 
     fn typeable(&self) -> impl Iterator<Item = &Secret> {
-        self.bound.iter().filter(|secret| secret.purpose != SecretUse::HttpAuth)
+        self.bound.iter().filter(|secret| secret.purpose.is_typed())
     }
 
     pub fn http_credentials(&self) -> impl Iterator<Item = &Secret> {

@@ -1,5 +1,6 @@
 //! The operator's own proxy, which the guard's proxy connects through.
 
+use super::secrets::{Secret, SecretUse};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hyper::body::{Body, Incoming};
 use hyper::header::{HOST, PROXY_AUTHORIZATION};
@@ -51,6 +52,12 @@ impl Upstream {
             address: format!("{host}:{}", url.port_or_known_default().unwrap_or(SOCKS_PORT)),
             login: (!url.username().is_empty()).then(|| (decoded(url.username()), password.into())),
         })
+    }
+
+    pub fn secret(&self) -> Option<Secret> {
+        let (user, password) = self.login.as_ref()?;
+        let login = format!("{user}:{}", password.expose_secret());
+        Secret::new("of_the_proxy", &self.address, login, SecretUse::ProxyAuth).ok()
     }
 
     pub(super) fn fault(&self, cause: impl std::fmt::Display) -> Error {

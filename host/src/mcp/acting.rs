@@ -123,7 +123,7 @@ impl Acting<'_> {
     pub async fn type_text(&mut self, target: &str, text: &str, submits: bool) -> ToolResult {
         let field = self.find(target, "type").await?;
         let id = field.id;
-        self.fill(field, text).await?;
+        self.fill(field, text, submits).await?;
         if !submits {
             return Ok(());
         }
@@ -131,7 +131,7 @@ impl Acting<'_> {
         self.perform(aimed(Verb::Press { key: "Enter".into() }, field)).await
     }
 
-    async fn fill(&mut self, field: Arc<Element>, text: &str) -> ToolResult {
+    async fn fill(&mut self, field: Arc<Element>, text: &str, is_hurried: bool) -> ToolResult {
         let secrets = &self.session.plan().provided.secret_names;
         let named = text.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         // Typing a misspelt secret's name into a login form would count as a wrong password.
@@ -140,7 +140,8 @@ impl Acting<'_> {
             return Err("a secret must be the whole text".into());
         }
         let text = secret.is_none().then(|| text.into());
-        self.perform(aimed(Verb::Type { text, secret, insert: false }, field)).await
+        self.perform(Action { is_hurried, ..aimed(Verb::Type { text, secret, insert: false }, field) })
+            .await
     }
 
     /// The values become the whole selection.
@@ -196,7 +197,7 @@ impl Acting<'_> {
         if element.tag == "select" {
             return self.perform(aimed(Verb::Select { option: value, only: true }, element)).await;
         }
-        self.fill(element, &value).await
+        self.fill(element, &value, false).await
     }
 
     /// Playwright's clients click first, and then give the file with no target.

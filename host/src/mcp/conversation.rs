@@ -9,6 +9,7 @@ use super::tools::{BrowserTool, MouseButton, TabAction};
 use super::traces::claim_trace_folder;
 use crate::domain::{Code, Ending, Message, Verb};
 use crate::files::blocking;
+use crate::guard::without_userinfo;
 use crate::runtime::Hooks;
 use crate::session::{Parting, Session};
 use std::{sync::Arc, time::Duration};
@@ -66,7 +67,9 @@ impl Conversation {
             Ok(Ok(())) => ending,
             Ok(Err(refusal)) => {
                 self.shown = Shown::default();
-                told = Told::error(format!("the tool has run, and its answer is withheld: {}", refusal.message));
+                let fate =
+                    if told.is_error { "the tool failed, or did only part of its work" } else { "the tool has run" };
+                told = Told::error(format!("{fate}, and its answer is withheld: {}", refusal.message));
                 ending
             }
             Err(halt) => {
@@ -120,6 +123,11 @@ impl Conversation {
             (tool @ BrowserTool::Navigate { .. }, _) | (tool, None) => tool,
             (_, Some(lack)) => return Err(format!("{lack}; browser_navigate opens a page").into()),
         };
+        if let BrowserTool::Navigate { url } | BrowserTool::Tabs { url: Some(url), .. } = &tool
+            && without_userinfo(url) != *url
+        {
+            return Err("a URL may hold no user or password; the operator can give those for its origin".into());
+        }
         self.lack_of_page = None;
         session.begin_step().await?;
         session.note(name.into()).await?;
@@ -129,6 +137,7 @@ impl Conversation {
             BrowserTool::Find { text } => return looking.find(text).await,
             BrowserTool::Tabs { action: TabAction::List, .. } => return looking.list_tabs().await,
             BrowserTool::ReadDownload { name, offset } => {
+                looking.catch_up().await?;
                 return looking.read_download(name, offset.unwrap_or(0)).await;
             }
             BrowserTool::TakeScreenshot { target, full_page } => {
@@ -141,7 +150,7 @@ impl Conversation {
                         let Some(text) = text else { continue };
                         looking.wait_for_text(&text, is_to_go, longest, cancelled).await?;
                     }
-                    Ok(())
+                    looking.catch_up().await
                 };
                 waiting.await
             }

@@ -5,7 +5,6 @@ use super::desk::{Desk, ParkedCall};
 use super::told::Told;
 use super::tools::{self, BrowserTool};
 use crate::domain::{Escalation, random_hex};
-use crate::guard::SecretUse;
 use crate::text::{one_line, printable};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ElicitRequest, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -15,7 +14,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 /// The argument that names a conversation where the protocol has no sessions.
 const SESSION: &str = "session";
@@ -42,6 +41,15 @@ fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
 
 fn complete(told: &Told) -> Result<CallToolResponse, ErrorData> {
     typed(told.to_result()).map(CallToolResponse::Complete)
+}
+
+fn texts_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.keys().cloned().chain(fields.values().flat_map(texts_in)).collect(),
+        other => vec![other.to_string()],
+    }
 }
 
 fn has_handshake(context: &Context) -> bool {
@@ -84,6 +92,15 @@ impl ClientHandler {
         self.is_over_http && !has_handshake(context)
     }
 
+    /// Masking would tell a client which of the texts that it sent is a secret.
+    fn is_guessing(&self, arguments: &Map<String, Value>) -> bool {
+        let offer = &self.desk.offer;
+        let given = arguments.iter().filter(|(name, _)| *name != SESSION);
+        let texts: Vec<_> = given.flat_map(|(_, value)| texts_in(value)).collect();
+        let is_guess = offer.guesses.guessed_in(&Vec::from_iter(texts.iter().map(String::as_str))).is_some();
+        offer.is_guessed_at.fetch_or(is_guess, Ordering::Relaxed) || is_guess
+    }
+
     /// The outer error is for a tool that does not exist.
     fn start_call(
         &self,
@@ -91,6 +108,9 @@ impl ClientHandler {
         arguments: Map<String, Value>,
         context: &Context,
     ) -> Result<Result<ToolCall, String>, ErrorData> {
+        if self.is_guessing(&arguments) {
+            return Ok(Err("a client has spelt out a secret, so this server takes no more calls".into()));
+        }
         if self.desk.is_overloaded() {
             return Ok(Err("too many calls are under way; try again later".into()));
         }
@@ -171,7 +191,7 @@ impl ServerHandler for ClientHandler {
         let secrets = spec
             .secrets
             .iter()
-            .filter(|secret| secret.purpose != SecretUse::HttpAuth)
+            .filter(|secret| secret.purpose.is_typed())
             .map(|secret| format!("Secret {{{{{}}}}} is for {}.", secret.name, secret.origin));
         let files = spec.files.uploads.iter().filter_map(|path| path.file_name());
         let files = files.map(|name| format!("File {:?} can be uploaded.", name.to_string_lossy()));

@@ -2,7 +2,7 @@
 
 use super::told::{Told, ToolResult};
 use super::{changes, targets};
-use crate::domain::{Answer, Overview, Question, Rect, Shot};
+use crate::domain::{Answer, OutflowKind, Overview, Question, Rect, Shot, Verb};
 use crate::session::Session;
 use crate::text::{one_line, squeeze};
 use std::time::Duration;
@@ -86,6 +86,13 @@ impl Looking<'_> {
         Ok(())
     }
 
+    /// Only an action collects what has happened since the last one, such as a download that came late.
+    pub async fn catch_up(&mut self) -> ToolResult {
+        let effect = self.session.propose(Verb::Wait { seconds: 0.0, until_loaded: false }.into()).await?;
+        self.told.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
+        Ok(self.session.look_again().await?)
+    }
+
     pub async fn list_tabs(&mut self) -> ToolResult {
         let page = self.session.overview().await?;
         self.told.lines.extend(tab_lines(&page));
@@ -129,6 +136,13 @@ impl Looking<'_> {
         };
         if area.height < within.height || area.width < within.width {
             self.told.say(format!("The picture is cut to {} by {} pixels.", area.width, area.height));
+        }
+        if self.session.plan().judges(OutflowKind::Prompt) {
+            let text = text_for(self.session, Question::Text).await?;
+            self.session
+                .judge_telling(&text)
+                .await?
+                .map_err(|refusal| format!("the picture is withheld: {}", refusal.message))?;
         }
         let picture = self.session.picture(Shot { area, marks: false }).await?;
         self.told.picture = Some(picture.ok_or("a dialog blocks the page; answer it first")?);

@@ -2,8 +2,10 @@
 
 use super::goals::GoalTool;
 use crate::domain::{Span, Wording};
+use crate::guard::GuessGuard;
 use crate::runtime::{Author, Briefing, RunSpec, Runtime};
 use anyhow::ensure;
+use std::sync::atomic::AtomicBool;
 
 pub struct McpSpec {
     /// Each conversation's session, which has no goal.
@@ -23,6 +25,9 @@ pub struct Offer {
     pub(super) idle_timeout: Span,
     pub(super) page_budget: u32,
     pub(super) wording: Wording,
+    pub(super) guesses: GuessGuard,
+    /// Set once a client has spelt out a secret. If it could start anew, it could halve its list of guesses each time.
+    pub(super) is_guessed_at: AtomicBool,
 }
 
 /// Whether the operator has named no origin, and has nothing at stake that a hijacked client could carry off.
@@ -55,6 +60,17 @@ impl Offer {
             ensure!(is_own, "a tool cannot be called {}, since that name is taken; rename its file", goal.name);
             goals.push(goal);
         }
-        Ok(Self { briefing, runtime, session, goals, idle_timeout, page_budget, wording })
+        let guesses = Runtime::guess_guard(&session)?;
+        Ok(Self {
+            guesses,
+            is_guessed_at: false.into(),
+            briefing,
+            runtime,
+            session,
+            goals,
+            idle_timeout,
+            page_budget,
+            wording,
+        })
     }
 }

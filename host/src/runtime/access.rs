@@ -51,6 +51,7 @@ pub fn secrets(spec: &RunSpec, start: Option<&mut Url>) -> anyhow::Result<Secret
         let _ = url.set_username("").and(url.set_password(None));
         secrets.push(Secret::new("in_the_URL", url.as_str(), login, SecretUse::HttpAuth).map_err(Error::msg)?);
     }
+    secrets.extend(spec.browser.upstream()?.and_then(|proxy| proxy.secret()));
     Ok(Secrets::new(secrets))
 }
 

@@ -124,6 +124,12 @@ impl Runtime {
         Ok(Briefing::of(spec, &plan))
     }
 
+    /// For text that a client gives a run, which is not the operator's own.
+    pub(crate) fn guess_guard(spec: &RunSpec) -> anyhow::Result<GuessGuard> {
+        let mut url = url::Url::parse(&spec.url.text).ok();
+        Ok(GuessGuard::new(&access::secrets(spec, url.as_mut())?, url.as_ref().map_or("", url::Url::as_str)))
+    }
+
     /// Loads the plugins of a spec that many runs will be made from.
     pub(crate) async fn pin(&self, spec: &mut RunSpec) -> anyhow::Result<()> {
         let limits = spec.limits(None);

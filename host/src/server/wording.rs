@@ -15,9 +15,7 @@ pub fn for_tenants(fix: &Fix) -> String {
         Fix::ReuseDownloads | Fix::ProvideUpload | Fix::WriteRecordsToFile => {
             "a run on this server has no files".into()
         }
-        Fix::GiveHttpAuth { .. } => {
-            "a run on this server answers that only with a user and password in its `url`".into()
-        }
+        Fix::GiveHttpAuth { .. } => "the secrets of this server cannot answer that".into(),
         Fix::ShowBrowser => "a run on this server has no window".into(),
         Fix::SetUpModel
         | Fix::TrustCertificate

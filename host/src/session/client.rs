@@ -43,6 +43,12 @@ impl Session {
 
     /// The policies keep their memory, and the trace goes on.
     pub async fn close_browser(&self, why: Parting) -> Result<(), Ending> {
-        self.parts.seam.close_browser(why).await
+        // After a halt, no login is saved.
+        let halt = self.requests.check();
+        self.parts
+            .seam
+            .close_browser(if halt.is_ok() { why } else { Parting::Broken })
+            .await
+            .and(halt)
     }
 }

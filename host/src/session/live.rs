@@ -38,7 +38,7 @@ pub struct LiveSetup {
 pub struct Live {
     setup: LiveSetup,
     context: Option<Context>,
-    /// From a browser that was closed for being idle.
+    /// From a browser that was closed for being idle, or whose login is to be saved.
     kept_login: Option<Login>,
     earlier_downloads: Vec<Download>,
 }
@@ -95,7 +95,12 @@ impl Stage for Live {
 
     async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
         let Question::DownloadText { name } = question else { return self.context()?.answer(question).await };
-        let text = match self.context()?.download_named(name) {
+        let earlier = self
+            .earlier_downloads
+            .iter()
+            .rfind(|file| file.name == *name)
+            .map(|file| PathBuf::from(&file.path));
+        let text = match self.context()?.download_named(name).or_else(|why| earlier.ok_or(why)) {
             Ok(path) => self.setup.sandbox.read_document(path, &self.setup.options.limits).await,
             Err(why) => Err(why),
         };
@@ -121,7 +126,7 @@ impl Stage for Live {
         self.earlier_downloads.extend(context.close().await);
         let login = login?;
         if why != Parting::Broken {
-            self.kept_login = login.clone().filter(|_| why == Parting::Idle);
+            self.kept_login = login.clone();
         }
         match login.zip(self.setup.save_login.clone()) {
             Some((login, path)) => save_login(login, path).await,

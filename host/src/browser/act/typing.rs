@@ -33,7 +33,7 @@ pub async fn type_text(target: &Target<'_>, text: &str) -> Result<()> {
         }
     }
     let expect_suggestions = || target.tabs.state().suggesting_until = Some(Instant::now() + LONGEST_DEBOUNCE);
-    if may_suggest(&field.element) {
+    if may_suggest(&field.element) && !target.action.is_hurried {
         expect_suggestions();
     }
     fill(&field, &text).await?;

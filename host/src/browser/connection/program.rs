@@ -9,16 +9,20 @@ const PREFERRED: &[&str] =
     &["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 pub fn find_program(is_headed: bool) -> anyhow::Result<PathBuf> {
-    if let Some(chosen) = std::env::var_os("BUCLE_CHROMIUM").filter(|path| !path.is_empty()) {
-        return Ok(chosen.into());
+    let fits = |program: &Path| {
+        program
+            .file_name()
+            .is_some_and(|name| !is_headed || !name.to_string_lossy().contains("headless"))
+    };
+    if let Some(chosen) = std::env::var_os("BUCLE_CHROMIUM").map(PathBuf::from).filter(|path| fits(path)) {
+        return Ok(chosen);
     }
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    let names = PREFERRED.iter().filter(|name| !is_headed || !name.contains("headless"));
-    let on_path = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    let on_path = PREFERRED.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     let detected = std::iter::once_with(|| default_executable(DetectionOptions { msedge: false, unstable: false }));
     // The detection also names folders, and one under /tmp, where anyone could have put a program.
     let detected = detected.flatten().filter(|path| !path.starts_with("/tmp"));
-    let found = on_path.chain(detected).find(|path| path.is_file());
+    let found = on_path.chain(detected).find(|path| path.is_file() && fits(path));
     let kind = if is_headed { " that can show a window" } else { "" };
     Ok(found.ok_or_else(|| Message::with_fix(format!("no Chromium or Chrome{kind} was found"), Fix::ProvideBrowser))?)
 }

@@ -10,7 +10,9 @@ use super::error::{BrowserError, Result};
 use super::tabs::Tabs;
 use crate::text::{clip, one_line};
 use chromiumoxide::cdp::browser_protocol::network::SetBypassServiceWorkerParams;
-use chromiumoxide::cdp::browser_protocol::page::{NavigateParams, ResetNavigationHistoryParams};
+use chromiumoxide::cdp::browser_protocol::page::{
+    HandleJavaScriptDialogParams, NavigateParams, ResetNavigationHistoryParams,
+};
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use cookies::Cookie;
@@ -79,12 +81,20 @@ async fn cookies_of(tabs: &Tabs) -> Result<Vec<Cookie>> {
 pub async fn save(tabs: &Tabs) -> Result<Login> {
     tabs.reopen_if_closed().await?;
     let mut login = Login { cookies: cookies_of(tabs).await?, ..Login::default() };
+    if tabs.state().tab_mut().and_then(|tab| tab.dialog.take()).is_some() {
+        tabs.send_and_forget(&tabs.session()?, HandleJavaScriptDialogParams::new(false));
+    }
     tabs.call(&tabs.session()?, SetBypassServiceWorkerParams::new(true)).await?;
     let visited = tabs.state().visited_origins.clone();
     for origin in visited {
-        let (storage, gaps): (Storage, Vec<String>) = run_at(tabs, "saveStorage", &Storage::empty_at(origin)).await?;
-        login.origins.extend((!storage.is_empty()).then_some(storage));
-        login.gaps.extend(gaps);
+        match run_at::<(Storage, Vec<String>)>(tabs, "saveStorage", &Storage::empty_at(origin.clone())).await {
+            Ok((storage, gaps)) => {
+                login.origins.extend((!storage.is_empty()).then_some(storage));
+                login.gaps.extend(gaps);
+            }
+            Err(error @ BrowserError::Lost(_)) => return Err(error),
+            Err(_) => login.gaps.push(format!("the storage of {origin}, which could not be read")),
+        }
     }
     Ok(login)
 }

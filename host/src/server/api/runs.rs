@@ -53,7 +53,13 @@ impl Server {
             .map_or_else(|| RunState::Unfinished(self.unfinished(&run.id, run.has_begun)), RunState::Finished);
         let created_at =
             humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(run.created_at));
-        RunView { id: run.id, goal: run.job.goal.name, url: run.job.url, created_at: created_at.to_string(), state }
+        RunView {
+            id: run.id,
+            goal: run.job.goal.name,
+            url: crate::guard::without_userinfo(&run.job.url),
+            created_at: created_at.to_string(),
+            state,
+        }
     }
 
     fn unfinished(&self, id: &str, has_begun: bool) -> Unfinished {

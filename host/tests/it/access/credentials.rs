@@ -123,3 +123,15 @@ fn a_run_file_sets_no_credential_or_route() {
         );
     }
 }
+
+#[test]
+fn the_server_gives_back_no_password_from_a_url() {
+    let (origin, _) = staging("");
+    let service = service::Service::start(&Site::new(""), false, &["--allow-private", &origin]);
+    let ann = service.tenant("ann", &[]);
+    let id = ann.probe(json!([]), json!({"url": origin.replace("//", "//ann:c4nary%407@")}));
+    assert_eq!(ann.ends(&id, "done")["url"], origin);
+    for part in ["", "/events", "/trace", "/report"] {
+        assert!(!ann.get(&format!("/v1/runs/{id}{part}")).is(200).text().contains("c4nary"), "{part}");
+    }
+}

@@ -26,6 +26,18 @@ fn it_checks_each_part_and_gives_the_fix() {
     );
     assert_has!(Ran::of(&mut doctor("smal", "right")).ok().stdout, "warning model", "--model");
 
+    let with_shell = Ran::of(
+        doctor("small", "right")
+            .env("DISPLAY", ":0")
+            .env("BUCLE_CHROMIUM", "/chrome-headless-shell"),
+    );
+    assert!(
+        with_shell
+            .stdout
+            .lines()
+            .any(|line| line.contains("window: ") && !line.contains("headless"))
+    );
+
     let empty = folder();
     let mut bare = doctor("small", "wrong");
     let ran = Ran::of(

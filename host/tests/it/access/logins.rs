@@ -83,3 +83,20 @@ fn a_bad_cookie_is_named_and_spoils_no_other() {
         assert!(!told.contains("c4nary"));
     }
 }
+
+#[test]
+fn an_expired_cookie_is_named_when_the_start_page_sends_the_run_elsewhere() {
+    let files = folder();
+    std::fs::write(path(&files, "cookies.txt"), "127.0.0.1\tFALSE\t/\tFALSE\t1600000000\tsid\t1").unwrap();
+    let ran = Site::new("").task(&["--url", "$SITE/redirect?to=$OTHER", "--login", &path(&files, "cookies.txt")]);
+    assert_has!(ran.ended(3, "browser").message(), "may not go", "expired: sid");
+}
+
+#[test]
+fn an_open_dialog_does_not_lose_the_login() {
+    let files = folder();
+    let site = Site::new("<button onclick=\"localStorage.who = 'Ann'; confirm('Stay?')\">Enter</button>")
+        .replies([click("Enter")]);
+    site.task(&["--save-login", &path(&files, "login.json")]).done();
+    assert_has!(all_bytes_in(files.path()), "Ann");
+}

@@ -91,12 +91,14 @@ fn proxy(kind: Kind, site: &Site) -> (String, Arc<Mutex<Vec<String>>>) {
 fn pages_go_through_the_proxy_with_the_guard_in_front() {
     for (kind, scheme) in [(Kind::Tunnelling, "http"), (Kind::Forwarding, "http"), (Kind::Socks, "socks5")] {
         let page = "<img src=$FORBIDDEN/a><img src=$OTHER/b><form method=post action=/save><input name=a value=1><button>Save</button></form>";
-        let site = Site::new(page).page("/save", "Saved").replies([click("Save")]);
+        let site = Site::new(page)
+            .page("/save", format!("Saved, by {}", STANDARD.encode("ann:c4nary@7")))
+            .replies([click("Save")]);
         let (address, places) = proxy(kind, &site);
         let with_password = format!("{scheme}://ann:c4nary%407@{address}");
         let (ran, told) = all_told(&site, &mut site.task_command(&["--proxy", &with_password]));
         ran.done();
-        assert_has!(site.last_prompt(), "Saved");
+        assert_has!(site.last_prompt(), "Saved, by [hidden]");
         assert!(!told.contains("c4nary"));
         let asked_for = |origin: &str| places.lock().unwrap().iter().any(|place| origin.ends_with(place));
         assert_eq!(

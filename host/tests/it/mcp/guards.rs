@@ -26,6 +26,10 @@ fn grants_hold_and_something_to_lose_closes_the_web() {
     client.opens(&site.origin);
     assert_has!(client.fails("navigate", json!({"url": site.forbidden})), "may not go");
     client.fails("tabs", json!({"action": "new", "url": site.forbidden}));
+    assert_has!(
+        client.fails("navigate", json!({"url": site.origin.replace("//", "//ann:pw@")})),
+        "no user or password"
+    );
 
     // Both refusals come before any connection, and tell which guard spoke.
     let mut open = Client::over_stdio(&bucle(&["mcp"]), "auto", None);
@@ -52,6 +56,8 @@ fn requests_and_answers_are_judged_and_a_halt_lasts() {
     client.opens(&site.origin);
     assert_has!(client.fails("click", json!({"target": "Save"})), "POST", "/save");
     assert_has!(client.fails("navigate", json!({"url": "/plans"})), "withheld");
+    assert_eq!(client.call("browser_take_screenshot", json!({}))["images"], json!([]));
+    assert_has!(client.fails("click", json!({"target": "classified plans of mine"})), "the tool failed");
     assert!(!client.heard.contains("classified"));
     client.opens("/end");
     assert_has!(client.fails("navigate", json!({"url": "/"})), "is over", "stop-when");
@@ -91,6 +97,23 @@ fn a_secret_reaches_the_page_and_neither_client_nor_trace() {
     }
     assert_eq!(site.hits(), [SECRET; 2]);
     assert!(!all_bytes_in(files.path()).contains("c4nary"));
+}
+
+#[test]
+fn a_client_cannot_test_guesses_at_a_secret() {
+    let site = Site::new("Home");
+    let mut command = server(&site, &["--secret", "PW@$SITE", "--tool", "first-author"]);
+    let (_server, url) = listening({
+        command.env("PW", "c4nary-7Qz");
+        command
+    });
+    let try_guesses = |guesses: &str| {
+        let arguments = json!({"url": format!("{}/?{guesses}", site.origin)});
+        Client::over_http(&url, "auto", None).call("first-author", arguments)["text"].to_string()
+    };
+    assert_has!(try_guesses("one,two"), "final_url");
+    assert_has!(try_guesses("one,c4nary-7Qz"), "no more calls");
+    assert_has!(try_guesses("one,two"), "no more calls");
 }
 
 #[test]

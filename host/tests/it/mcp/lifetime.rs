@@ -44,6 +44,8 @@ fn the_browser_dies_with_the_client_and_a_login_is_saved() {
     let login = path(&files, "login.json");
     let mut client = Client::new(&site, &["--save-login", &login]);
     client.opens(&site.origin);
+    client.does("close", json!({}));
+    client.opens(&site.fill("$SITE/elsewhere"));
     let family = descendants(client.process.id());
     client.process.kill().unwrap();
     until("server and browser have ended", || !family.iter().any(|id| is_running(*id)));

@@ -160,3 +160,18 @@ fn bad_arguments_and_many_failures_end_nothing() {
     client.clicks("e2");
     assert_eq!(site.hits(), ["second"]);
 }
+
+#[test]
+fn a_download_that_comes_late_can_be_read_and_outlasts_its_browser() {
+    let files = folder();
+    let late = "setTimeout(() => { location = '/file?name=a.txt'; setTimeout(() => document.body.append('Sent'), 500) }, 3500)";
+    let site = Site::new(format!("<button onclick=\"{late}\">Export</button>")).page("/file", "the figures");
+    let mut client = Client::new(&site, &["--downloads", &path(&files, "got")]);
+    client.opens(&site.origin);
+    client.clicks("Export");
+    client.does("wait_for", json!({"text": "Sent"}));
+    assert_has!(client.does("read_download", json!({"name": "a.txt"})), "the figures");
+    client.does("close", json!({}));
+    client.opens(&site.origin);
+    assert_has!(client.does("read_download", json!({"name": "a.txt"})), "the figures");
+}
