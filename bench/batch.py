@@ -1,4 +1,4 @@
-"""Rows per minute in Django admin, against a Playwright script for that job, and memory from 100 to 1,000 rows."""
+"""Rows per minute in Django admin, against a Playwright script for that job, and memory over 1,000 small rows."""
 
 import json
 import os
@@ -46,11 +46,11 @@ def sign_in_and_learn(folder: Path, origin: str) -> None:
     run_scripted(folder, origin + FORM, adding, flags)
 
 
-def start_batch(folder: Path, origin: str, rows: list[Row], jobs: int) -> subprocess.Popen[bytes]:
+def start_batch(folder: Path, job: list[str], rows: list[Row], jobs: int) -> subprocess.Popen[bytes]:
     (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (folder / "results.jsonl").write_text("")
-    files = ["--login=login.json", "--recipe=recipe.json", "--rows=rows.jsonl", "--results=results.jsonl"]
-    command = [BUCLE, "batch", "task", "--url", origin + FORM, "--set", INSTRUCTION, f"--jobs={jobs}", *files]
+    files = ["--recipe=recipe.json", "--rows=rows.jsonl", "--results=results.jsonl"]
+    command = [BUCLE, "batch", "task", *job, f"--jobs={jobs}", *files]
     return subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
@@ -78,11 +78,12 @@ def by_script(folder: Path, origin: str, rows: list[Row], isolates: bool) -> Non
 
 
 def compare_speed(folder: Path, origin: str) -> None:
+    job = ["--url", origin + FORM, "--set", INSTRUCTION, "--login=login.json"]
     ways: dict[str, Callable[[list[Row]], None]] = {
         "Playwright, a context per row": lambda rows: by_script(folder, origin, rows, isolates=True),
         "Playwright, one page for all rows": lambda rows: by_script(folder, origin, rows, isolates=False),
-        "`bucle batch`": lambda rows: finish_batch(start_batch(folder, origin, rows, jobs=1)),
-        "`bucle batch --jobs 3`": lambda rows: finish_batch(start_batch(folder, origin, rows, jobs=3)),
+        "`bucle batch`": lambda rows: finish_batch(start_batch(folder, job, rows, jobs=1)),
+        "`bucle batch --jobs 3`": lambda rows: finish_batch(start_batch(folder, job, rows, jobs=3)),
     }
     rates: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(ROUNDS):
@@ -97,14 +98,18 @@ def compare_speed(folder: Path, origin: str) -> None:
 
 def watch_memory(folder: Path, origin: str) -> None:
     """The median of the samples within 50 rows of each mark, since contexts come and go."""
+    instruction = "--set=instruction=Enter {{name}}."
+    run_scripted(
+        folder, origin + "/form", [("type", "Name", "Ada")], [instruction, "--param=name=Ada", "--recipe=recipe.json"]
+    )
     marks = [100, MANY_ROWS // 2, MANY_ROWS]
     samples = []
-    batch = start_batch(folder, origin, new_rows(MANY_ROWS + 60), jobs=3)
+    batch = start_batch(folder, ["--url", origin + "/form", instruction], new_rows(MANY_ROWS + 60), jobs=3)
     while (done := (folder / "results.jsonl").read_text().count('"status":"done"')) <= MANY_ROWS + 50:
         if batch.poll() is not None:
             break
         samples.append((done, memory(batch.pid), memory(batch.pid, browsers=True)))
-        time.sleep(1)
+        time.sleep(0.5)
     finish_batch(batch)
     rows = []
     for mark in marks:
@@ -118,7 +123,8 @@ def main() -> None:
         folder = Path(name)
         sign_in_and_learn(folder, origin)
         compare_speed(folder, origin)
-        watch_memory(folder, origin)
+    with tempfile.TemporaryDirectory() as name, Stage(lambda *_: "") as stage:
+        watch_memory(Path(name), stage.url)
 
 
 if __name__ == "__main__":
