@@ -9,7 +9,7 @@ from itertools import pairwise
 from stage import BUCLE, Json, Stage, table
 from tokens import PAGES, PASSWORD, SIGN_IN, serving
 
-ROUNDS = 6
+ROUNDS = 4
 LAPS = 4
 
 

@@ -80,10 +80,10 @@ async fn cookies_of(tabs: &Tabs) -> Result<Vec<Cookie>> {
 /// Leaves the page: call it last.
 pub async fn save(tabs: &Tabs) -> Result<Login> {
     tabs.reopen_if_closed().await?;
-    let mut login = Login { cookies: cookies_of(tabs).await?, ..Login::default() };
     if tabs.state().tab_mut().and_then(|tab| tab.dialog.take()).is_some() {
         tabs.send_and_forget(&tabs.session()?, HandleJavaScriptDialogParams::new(false));
     }
+    let mut login = Login { cookies: cookies_of(tabs).await?, ..Login::default() };
     tabs.call(&tabs.session()?, SetBypassServiceWorkerParams::new(true)).await?;
     let visited = tabs.state().visited_origins.clone();
     for origin in visited {

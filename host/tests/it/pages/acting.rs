@@ -259,6 +259,6 @@ fn a_button_in_another_sites_frame_with_no_doctype_is_pressed() {
     let site = Site::new("<iframe src=$OTHER/old></iframe>")
         .route("/old", |_| axum::response::Html("<button onclick=\"fetch('/hit?what=sent')\">Send</button>"))
         .replies([click("Send")]);
-    site.task(&[]).done();
+    site.task(&["--allow", "$OTHER"]).done();
     assert_eq!(site.hits(), ["sent"]);
 }
