@@ -53,7 +53,10 @@ impl App {
     /// Every row of every table.
     pub(super) fn dump(&self) -> BTreeMap<String, Vec<String>> {
         let rows_of = |table: String| {
-            let columns = self.query(&format!("SELECT 'quote(`' || name || '`)' FROM pragma_table_info('{table}')"));
+            let mut columns =
+                self.query(&format!("SELECT 'quote(`' || name || '`)' FROM pragma_table_info('{table}')"));
+            // Gitea sets this on every GET of a diff.
+            columns.retain(|column| table != "user" || !column.contains("updated_unix"));
             let rows = self.query(&format!("SELECT {} FROM `{table}`", columns.join(" || ',' || ")));
             (table, rows)
         };
