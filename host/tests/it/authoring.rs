@@ -71,7 +71,7 @@ fn python_templates_and_what_wasi_offers() {
         std::fs::write(project.join("app.py"), source.replace("found =", tries) + probe).unwrap();
     };
     let (ran, _projects) = templates_work("python", &["python3", "-m", "unittest"], edit);
-    assert_has!(ran.printed, "step 1  printed", "> navigate url=");
+    assert_has!(ran.printed, "step 1  [my-goal] printed", "> navigate url=");
 }
 
 #[test]

@@ -4,6 +4,11 @@ use super::App;
 use crate::assert_has;
 use crate::support::*;
 
+/// How many rows a job is repeated for. `scripts/bench rows` makes it 200, which takes too long for CI.
+pub(super) fn row_count() -> usize {
+    std::env::var("BUCLE_TEST_ROWS").map_or(20, |count| count.parse().unwrap())
+}
+
 impl App {
     /// Learns from one run, and returns the last word on each row of a batch that has no model.
     pub(super) fn learn_and_repeat(
@@ -39,14 +44,15 @@ impl App {
 }
 
 #[test]
-fn django_gets_200_customers_each_once_and_rejections_are_told() {
+fn django_gets_many_customers_each_once_and_rejections_are_told() {
     let app = App::start("django").sign_in("/admin/login/");
     let is_faulty = |number: &usize| number % 40 == 7;
+    let last = (1..).filter(|number| !is_faulty(number)).nth(row_count() - 1).unwrap();
     let cells = |number: usize| {
         let domain = if is_faulty(&number) { "example" } else { "example.test" };
         [format!("Müller & Söhne {number}"), format!("post{number}@{domain}"), ["Köln", "", "007"][number % 3].into()]
     };
-    let rows = (1..=205).fold("\u{feff}New customers;;\r\n;;\r\nName;E-Mail;City\r\n".to_owned(), |rows, number| {
+    let rows = (1..=last).fold("\u{feff}New customers;;\r\n;;\r\nName;E-Mail;City\r\n".to_owned(), |rows, number| {
         rows + &cells(number).join(";") + "\r\n"
     });
     let lesson = plan(json!([
@@ -63,12 +69,12 @@ fn django_gets_200_customers_each_once_and_rejections_are_told() {
         assert_eq!(result["status"], if is_faulty(&number) { "stopped" } else { "done" }, "{result}");
     }
     assert_has!(results[6]["message"], "Enter a valid email address");
-    let mut expected: Vec<_> = (1..=205)
+    let mut expected: Vec<_> = (1..=last)
         .filter(|number| !is_faulty(number))
         .map(|number| cells(number).join(";"))
         .collect();
     expected.sort();
-    assert_eq!(expected.len(), 200);
+    assert_eq!(expected.len(), row_count());
     assert_eq!(
         app.query("SELECT name || ';' || email || ';' || city FROM shop_customer WHERE id > 242 ORDER BY 1"),
         expected

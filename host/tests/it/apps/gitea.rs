@@ -110,11 +110,12 @@ fn can_be_searched_and_not_changed_under_no_writes() {
 }
 
 #[test]
-fn a_job_learnt_once_files_200_issues_each_once() {
+fn a_job_learnt_once_files_many_issues_each_once() {
     let app = gitea();
     let is_faulty = |number: &usize| number % 100 == 7;
     let title = |number: usize| if is_faulty(&number) { String::new() } else { format!("Crash in part {number}") };
-    let rows = (1..=202)
+    let last = (1..).filter(|number| !is_faulty(number)).nth(super::batches::row_count() - 1).unwrap();
+    let rows = (1..=last)
         .fold("title,text\n".to_owned(), |rows, number| format!("{rows}{},Seen {number} times\n", title(number)));
     let lesson =
         plan(json!([["type", "Title", "Broken"], ["type", "Leave a comment", "It fails"], ["click", "Create Issue"]]));
@@ -128,7 +129,7 @@ fn a_job_learnt_once_files_200_issues_each_once() {
     for (number, result) in (1..).zip(&results) {
         assert_eq!(result["status"], if is_faulty(&number) { "stopped" } else { "done" }, "{result}");
     }
-    let filed = (1..=202).filter(|number| !is_faulty(number));
+    let filed = (1..=last).filter(|number| !is_faulty(number));
     let mut expected: Vec<_> = filed.map(|number| format!("{}: Seen {number} times", title(number))).collect();
     expected.sort();
     assert_eq!(app.query("SELECT name || ': ' || content FROM issue WHERE id > 46 ORDER BY 1"), expected);
