@@ -17,6 +17,16 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Takes `user:password` out of a URL, and decodes it.
+pub fn take_userinfo(url: &mut Url) -> Option<Vec<u8>> {
+    if url.username().is_empty() && url.password().is_none() {
+        return None;
+    }
+    let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let _ = url.set_username("").and(url.set_password(None));
+    Some(percent_encoding::percent_decode_str(&login).collect())
+}
+
 /// A client for one endpoint. It follows no redirect, which could carry a key elsewhere.
 pub fn http_client(endpoint: &Url) -> reqwest::Result<reqwest::Client> {
     install_tls();

@@ -9,7 +9,8 @@ use super::observe::Observer;
 use super::options::ContextOptions;
 use super::tabs::Tabs;
 use crate::domain::{
-    Action, Answer, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Message, Question, Shot, Verb,
+    Action, Answer, BLOCKED_BY_DIALOG, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Message, Question,
+    Shot, Verb,
 };
 use crate::files::blocking;
 use crate::guard::Proxy;
@@ -124,9 +125,7 @@ impl Context {
         let failure = match self.act_and_settle(action).await {
             Ok(()) => None,
             Err(BrowserError::Failed(failure)) => Some(failure),
-            Err(BrowserError::Dialog) => {
-                Some(Failure::new(FailureCode::DialogOpen, "a dialog blocks the page; answer it first"))
-            }
+            Err(BrowserError::Dialog) => Some(Failure::new(FailureCode::DialogOpen, BLOCKED_BY_DIALOG)),
             Err(BrowserError::Refused(why)) => {
                 Some(Failure::new(FailureCode::PageChanged, format!("the page changed meanwhile ({why})")))
             }

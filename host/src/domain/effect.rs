@@ -4,6 +4,8 @@ use super::Message;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+pub const BLOCKED_BY_DIALOG: &str = "a dialog blocks the page; answer it first";
+
 /// Why an action did not happen. docs/browsers.md explains each.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

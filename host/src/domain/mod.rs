@@ -15,7 +15,7 @@ mod units;
 mod verdict;
 
 pub use action::{Action, Verb};
-pub use effect::{Attempt, Effect, Failure, FailureCode};
+pub use effect::{Attempt, BLOCKED_BY_DIALOG, Effect, Failure, FailureCode};
 pub use event::{Entry, Escalation, Event, Header, PluginUse, Provided, RunEvent};
 pub use identity::Identity;
 pub use limits::{Limit, LimitOverrides, Limits};

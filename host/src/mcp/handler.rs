@@ -117,7 +117,7 @@ impl ClientHandler {
         if let Some(index) = self.desk.offer.goals.iter().position(|goal| goal.name == name) {
             return Ok(Ok(self.desk.call_goal(index, arguments)));
         }
-        if tools::list().iter().all(|tool| tool["name"] != name) {
+        if tools::LIST.iter().all(|tool| tool["name"] != name) {
             return Err(ErrorData::invalid_params(format!("there is no tool {:?}", one_line(name, 100)), None));
         }
         Ok(self.start_browser_call(name, &arguments, context))
@@ -207,7 +207,7 @@ impl ServerHandler for ClientHandler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut listed = tools::list();
+        let mut listed = tools::LIST.clone();
         for tool in listed.iter_mut().filter(|_| self.needs_session_argument(&context)) {
             tool["inputSchema"]["properties"][SESSION] = json!({"type": "string"});
         }

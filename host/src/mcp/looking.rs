@@ -2,7 +2,7 @@
 
 use super::told::{Told, ToolResult};
 use super::{changes, targets};
-use crate::domain::{Answer, OutflowKind, Overview, Question, Rect, Shot, Verb};
+use crate::domain::{Answer, BLOCKED_BY_DIALOG, OutflowKind, Overview, Question, Rect, Shot, Verb};
 use crate::session::Session;
 use crate::text::{one_line, squeeze};
 use std::time::Duration;
@@ -145,7 +145,7 @@ impl Looking<'_> {
                 .map_err(|refusal| format!("the picture is withheld: {}", refusal.message))?;
         }
         let picture = self.session.picture(Shot { area, marks: false }).await?;
-        self.told.picture = Some(picture.ok_or("a dialog blocks the page; answer it first")?);
+        self.told.picture = Some(picture.ok_or(BLOCKED_BY_DIALOG)?);
         Ok(())
     }
 
@@ -162,7 +162,7 @@ impl Looking<'_> {
         let state = if is_to_go { "gone" } else { "there" };
         loop {
             if self.session.overview().await?.dialog.is_some() {
-                return Err("a dialog blocks the page; answer it first".into());
+                return Err(BLOCKED_BY_DIALOG.into());
             }
             let is_there = squeeze(&text_for(self.session, Question::Text).await?).to_lowercase().contains(&wanted);
             if is_there != is_to_go {

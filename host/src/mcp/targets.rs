@@ -1,7 +1,7 @@
 //! From what a client calls a target to what is on the page.
 
 use super::told::ToolResult;
-use crate::domain::{Element, Question, References};
+use crate::domain::{BLOCKED_BY_DIALOG, Element, Question, References};
 use crate::session::Session;
 use crate::text::clip;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ fn written(element: &Element) -> String {
 /// `kind` is that of the action, which decides among the things that have a name.
 pub async fn find(session: &Session, target: &str, kind: &str) -> ToolResult<Arc<Element>> {
     if session.overview().await?.dialog.is_some() {
-        return Err("a dialog blocks the page; answer it first".into());
+        return Err(BLOCKED_BY_DIALOG.into());
     }
     if let Some(mark) = reference_in(target) {
         let found = session.answer(Question::ByMark { mark }).await?.into_elements().pop();

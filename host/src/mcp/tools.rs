@@ -4,6 +4,7 @@
 use crate::text::clip;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use std::sync::LazyLock;
 
 pub const PREFIX: &str = "browser_";
 
@@ -103,7 +104,9 @@ fn tool(name: &str, reach: Reach, description: &str, arguments: Value) -> Value 
     json!({"name": format!("{PREFIX}{name}"), "description": description, "inputSchema": schema, "annotations": annotations})
 }
 
-pub fn list() -> Vec<Value> {
+pub static LIST: LazyLock<Vec<Value>> = LazyLock::new(list);
+
+fn list() -> Vec<Value> {
     use Reach::{MayChangeAnything as Acts, Moves, Reads};
     let text = json!({"type": "string"});
     let flag = json!({"type": "boolean"});

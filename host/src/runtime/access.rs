@@ -3,8 +3,8 @@
 use super::spec::{Author, Given, RunSpec};
 use crate::domain::Message;
 use crate::guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
+use crate::net::take_userinfo;
 use anyhow::{Context, Error, ensure};
-use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -45,10 +45,10 @@ pub fn secrets(spec: &RunSpec, start: Option<&mut Url>) -> anyhow::Result<Secret
         let value = given.value.expose_secret().to_owned();
         secrets.push(Secret::new(&given.name, &given.origin, value, given.purpose).map_err(Error::msg)?);
     }
-    if let Some(url) = start.filter(|url| !url.username().is_empty() || url.password().is_some()) {
-        let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        let login = percent_decode_str(&login).decode_utf8_lossy().into_owned();
-        let _ = url.set_username("").and(url.set_password(None));
+    if let Some(url) = start
+        && let Some(login) = take_userinfo(url)
+    {
+        let login = String::from_utf8_lossy(&login).into_owned();
         secrets.push(Secret::new("in_the_URL", url.as_str(), login, SecretUse::HttpAuth).map_err(Error::msg)?);
     }
     secrets.extend(spec.browser.upstream()?.and_then(|proxy| proxy.secret()));

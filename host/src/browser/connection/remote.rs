@@ -6,7 +6,6 @@ use crate::net;
 use crate::text::with_causes;
 use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use percent_encoding::percent_decode_str;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -36,11 +35,8 @@ impl Endpoint {
             .filter(|url| matches!(url.scheme(), "ws" | "wss" | "http" | "https"));
         let mut url = url.context("a browser's endpoint starts with ws://, wss://, http:// or https://")?;
         let mut headers = HeaderMap::new();
-        if !url.username().is_empty() || url.password().is_some() {
-            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            let basic = STANDARD.encode(percent_decode_str(&login).collect::<Vec<_>>());
-            headers.insert(AUTHORIZATION, format!("Basic {basic}").parse()?);
-            let _ = url.set_username("").and(url.set_password(None));
+        if let Some(login) = net::take_userinfo(&mut url) {
+            headers.insert(AUTHORIZATION, format!("Basic {}", STANDARD.encode(login)).parse()?);
         }
         for (name, value) in given {
             let name: HeaderName = name.parse().context("a header's name is letters, digits and hyphens")?;
