@@ -119,6 +119,16 @@ need_python_apps() {
   export APPS_PYTHON=$TOOLS/apps/bin/python
 }
 
+# The SDKs whose types the tests hold requests and replies against. Sets VENDORS_PYTHON.
+need_vendor_sdks() {
+  python_env "$TOOLS/vendors" "openai==3.76.*" "anthropic==2.25.*" "google-genai==3.12.*"
+  export VENDORS_PYTHON=$TOOLS/vendors/bin/python
+}
+
+need_cosign() {
+  conda_tool cosign "cosign=3"
+}
+
 need_gitea() {
   conda_tool gitea "gitea=1.25"
 }

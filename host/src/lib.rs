@@ -33,9 +33,11 @@ mod session;
 mod text;
 mod trace;
 
-pub use domain::{Code, Download, Error, Escalation, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage};
+pub use domain::{
+    Code, Download, Error, Escalation, ModelApi, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage,
+};
 pub use library::{Canceller, Run};
-pub use model::Model;
+pub use model::{Model, ReasoningEffort};
 pub use runtime::Runtime;
 
 /// The `bucle` program's entry point. It is no part of the library's interface.

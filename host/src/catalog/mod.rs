@@ -22,6 +22,7 @@ pub const BUNDLED: &[(&str, &[u8])] = bundled!(
     "first-author",
     "task",
     "extract",
+    "computer-use",
     "read-only",
     "no-payments",
     "stop-when",

@@ -2,7 +2,7 @@
 
 use super::support::flags::{ModelFlags, PolicyFlags};
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
-use super::support::{briefing, hosting::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
+use super::support::{briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
 use super::{Exit, run};
 use crate::domain::{Span, random_hex};
 use crate::mcp::{self, McpSpec, Offer};

@@ -2,7 +2,8 @@
 
 use super::Exit;
 use super::support::flags::PolicyFlags;
-use super::support::hosting::{HostingFlags, TemporalFlags, variable};
+use super::support::flags::variable;
+use super::support::hosting::{HostingFlags, TemporalFlags};
 use super::support::limits::LimitFlags;
 use super::support::{output::note, stop_signal};
 use crate::domain::{Count, Limits, Span};

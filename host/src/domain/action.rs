@@ -16,14 +16,20 @@ pub enum Verb {
         y: Option<f64>,
         keys: Option<String>,
         checked: Option<bool>,
+        #[serde(default, skip_serializing_if = "is_false")]
+        middle: bool,
     },
     DoubleClick {
         x: Option<f64>,
         y: Option<f64>,
+        keys: Option<String>,
+        #[serde(default, skip_serializing_if = "is_false")]
+        triple: bool,
     },
     RightClick {
         x: Option<f64>,
         y: Option<f64>,
+        keys: Option<String>,
     },
     Hover {
         x: Option<f64>,
@@ -33,6 +39,7 @@ pub enum Verb {
         dx: Option<i32>,
         dy: Option<i32>,
         path: Option<Vec<(f64, f64)>>,
+        keys: Option<String>,
     },
     Type {
         text: Option<String>,
@@ -43,6 +50,8 @@ pub enum Verb {
     },
     Press {
         key: String,
+        /// How long the key stays down.
+        seconds: Option<f64>,
     },
     Select {
         option: String,
@@ -57,13 +66,19 @@ pub enum Verb {
         dx: i32,
         dy: i32,
         screens: Option<(f64, f64)>,
+        x: Option<f64>,
+        y: Option<f64>,
+        keys: Option<String>,
     },
     Navigate {
         url: String,
         #[serde(default, skip_serializing_if = "is_false")]
         in_new_tab: bool,
     },
-    Back,
+    Back {
+        #[serde(default, skip_serializing_if = "is_false")]
+        forward: bool,
+    },
     Wait {
         seconds: f64,
         #[serde(default, skip_serializing_if = "is_false")]
@@ -101,12 +116,59 @@ fn is_false(flag: &bool) -> bool {
 }
 
 impl Verb {
+    /// These take a point of the page, or none to go by the action's target.
+    pub fn click(point: Option<(f64, f64)>) -> Self {
+        let (x, y) = point.unzip();
+        Self::Click { x, y, keys: None, checked: None, middle: false }
+    }
+
+    pub fn double_click(point: Option<(f64, f64)>) -> Self {
+        let (x, y) = point.unzip();
+        Self::DoubleClick { x, y, keys: None, triple: false }
+    }
+
+    pub fn right_click(point: Option<(f64, f64)>) -> Self {
+        let (x, y) = point.unzip();
+        Self::RightClick { x, y, keys: None }
+    }
+
+    pub fn scroll(point: Option<(f64, f64)>, (dx, dy): (i32, i32), screens: Option<(f64, f64)>) -> Self {
+        let (x, y) = point.unzip();
+        Self::Scroll { dx, dy, screens, x, y, keys: None }
+    }
+
+    pub fn set_checked(checked: bool) -> Self {
+        Self::Click { x: None, y: None, keys: None, checked: Some(checked), middle: false }
+    }
+
+    pub fn drag(distance: Option<(i32, i32)>, path: Option<Vec<(f64, f64)>>) -> Self {
+        let (dx, dy) = distance.unzip();
+        Self::Drag { dx, dy, path, keys: None }
+    }
+
+    pub fn press(key: String) -> Self {
+        Self::Press { key, seconds: None }
+    }
+
+    /// The place for the modifiers that are held meanwhile, if it has one.
+    pub fn keys_mut(&mut self) -> Option<&mut Option<String>> {
+        match self {
+            Self::Click { keys, .. }
+            | Self::DoubleClick { keys, .. }
+            | Self::RightClick { keys, .. }
+            | Self::Drag { keys, .. }
+            | Self::Scroll { keys, .. } => Some(keys),
+            _ => None,
+        }
+    }
+
     /// The point of the page at which it begins, where the driver chose one.
     pub fn point(&self) -> Option<(f64, f64)> {
         match self {
             Self::Click { x, y, .. }
-            | Self::DoubleClick { x, y }
-            | Self::RightClick { x, y }
+            | Self::DoubleClick { x, y, .. }
+            | Self::RightClick { x, y, .. }
+            | Self::Scroll { x, y, .. }
             | Self::Hover { x, y } => x.zip(*y),
             Self::Drag { path, .. } => path.as_ref()?.first().copied(),
             _ => None,
@@ -127,15 +189,15 @@ impl Verb {
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
             Self::Type { text, secret, .. } => text.iter_mut().chain(secret).collect(),
-            Self::Click { keys: text, .. } | Self::Dialog { text, .. } => text.iter_mut().collect(),
-            Self::Press { key: text }
+            Self::Dialog { text, .. } => text.iter_mut().collect(),
+            Self::Press { key: text, .. }
             | Self::Select { option: text, .. }
             | Self::Upload { file: text }
             | Self::Navigate { url: text, .. }
             | Self::HandOver { why: text }
             | Self::Skip { why: text }
             | Self::GiveUp { why: text } => vec![text],
-            _ => Vec::new(),
+            other => other.keys_mut().into_iter().flatten().collect(),
         }
     }
 

@@ -1,7 +1,8 @@
 //! What happens in a run. Progress, traces, records and live events are all views of this one stream.
 
 use super::{
-    Action, Answer, Caller, Effect, Limits, Outcome, PageRequest, Prompt, Question, Reply, Shot, Topic, Verdict,
+    Action, Answer, Caller, Effect, Limits, ModelApi, Outcome, PageRequest, PictureLimits, Prompt, Question, Reply,
+    Shot, Topic, Verdict,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -43,6 +44,8 @@ impl PluginUse {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Provided {
     pub model: Option<String>,
+    #[serde(default)]
+    pub model_api: ModelApi,
     pub secret_names: Vec<String>,
     pub file_names: Vec<String>,
     /// The browser is visible, and a person can be asked.
@@ -56,6 +59,14 @@ pub struct Provided {
     /// What the recipe file held: nothing if it is yet to be written, and none if the run has no such file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<String>,
+}
+
+impl Provided {
+    /// The size at which the model gets a picture.
+    pub fn picture_size(&self, shot: &Shot) -> (u32, u32) {
+        let limits = PictureLimits::of(self.model_api, self.model.as_deref().unwrap_or_default());
+        limits.map_or(shot.size(), |limits| limits.fit(shot.size()))
+    }
 }
 
 /// All that a replay needs before the first step.
@@ -206,7 +217,7 @@ impl Event {
         let lines = match self {
             Self::Answer { answer: Answer::Overview(page), .. } => vec![page.url.clone(), page.title.clone()],
             Self::Log { text, .. } | Self::Rejection { why: text } => vec![text.clone()],
-            Self::Reply { reply, .. } => vec![reply.text.clone()],
+            Self::Reply { reply, .. } => vec![reply.transcript()],
             Self::Proposal { action, .. } => vec![action.in_full(), action.to_string(), action.reason.clone()],
             Self::Verdict { verdict, topic, .. } if *verdict != Verdict::Allow => {
                 topic.iter().map(|topic| topic.summary.clone()).chain([verdict.to_string()]).collect()
@@ -224,7 +235,7 @@ impl Event {
             }
             Event::Screenshot { file, .. } => ("screenshot", json!({"file": file.trim_start_matches("screenshots/")})),
             Event::Log { plugin, text } => ("log", json!({"plugin": plugin, "text": text})),
-            Event::Reply { reply, .. } => ("reply", json!({"text": reply.text, "usage": reply.usage})),
+            Event::Reply { reply, .. } => ("reply", json!({"text": reply.transcript(), "usage": reply.usage})),
             Event::Record { record } => ("record", json!({"record": record})),
             Event::Proposal { action, summary } => ("proposal", json!({"action": summary, "reason": action.reason})),
             // A page makes hundreds of requests, and an objection is what is worth telling.

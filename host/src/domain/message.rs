@@ -34,6 +34,7 @@ pub enum Fix {
     ReuseDownloads,
     WriteRecordsToFile,
     SetUpModel,
+    ChooseModelApi,
     LetPolicyAskModel {
         policy: String,
     },

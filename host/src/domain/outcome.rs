@@ -116,6 +116,9 @@ pub struct Usage {
     pub model_calls: u64,
     /// Tokens sent.
     pub input_tokens: u64,
+    /// Those of them that the endpoint read from its cache.
+    #[serde(default)]
+    pub cached_tokens: u64,
     /// Tokens received, reasoning included.
     pub output_tokens: u64,
     /// US dollars; none if nothing was asked or the price is unknown.
@@ -132,6 +135,7 @@ impl Usage {
         self.cost_usd = so_far.zip(more.cost_usd).map(|(so_far, more)| ((so_far + more) * 1e10).round() / 1e10);
         self.model_calls += more.model_calls;
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
     }
 
@@ -140,6 +144,7 @@ impl Usage {
         Self {
             model_calls: self.model_calls.saturating_sub(part.model_calls),
             input_tokens: self.input_tokens.saturating_sub(part.input_tokens),
+            cached_tokens: self.cached_tokens.saturating_sub(part.cached_tokens),
             output_tokens: self.output_tokens.saturating_sub(part.output_tokens),
             cost_usd: self.cost_usd.map(|cost| (cost - part.cost_usd.unwrap_or(0.0)).max(0.0)),
         }

@@ -19,7 +19,7 @@ pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), 
         }
         Verb::Type { .. } | Verb::Select { .. } | Verb::Upload { .. } => may_enter(subject),
         Verb::Drag { .. } => may_enter(action.destination.as_deref()),
-        Verb::Press { key } => {
+        Verb::Press { key, .. } => {
             let chord: Chord = key.parse().map_err(|why| Failure::new(FailureCode::Invalid, why))?;
             // The clipboard is shared by all of a browser's contexts, and could carry a secret out of its field.
             if chord.uses_clipboard() {

@@ -15,7 +15,7 @@ const SHIFT: u8 = 0b1000;
 const NAMED: &[(&str, &[&str])] = &[
     ("Backspace", &[]),
     ("Tab", &["\t"]),
-    ("Enter", &["return", "numpadenter", "\n", "\r"]),
+    ("Enter", &["return", "numpadenter", "kpenter", "\n", "\r"]),
     ("Escape", &["esc"]),
     ("Space", &[" ", "spacebar"]),
     ("PageUp", &["pgup"]),
@@ -28,6 +28,10 @@ const NAMED: &[(&str, &[&str])] = &[
     ("ArrowDown", &["down"]),
     ("Insert", &["ins"]),
     ("Delete", &["del"]),
+    MODIFIERS[0],
+    MODIFIERS[1],
+    MODIFIERS[2],
+    MODIFIERS[3],
 ];
 
 #[derive(Debug, Clone, PartialEq)]
@@ -129,6 +133,7 @@ mod tests {
             ("shift + CTRL+page down", "Control+Shift+PageDown"),
             ("ctrl++", "Control++"),
             ("f5", "F5"),
+            ("ctrl", "Control"),
             ("ñ", "ñ"),
         ] {
             assert_eq!(typed.parse::<Chord>().unwrap().to_string(), spelt);

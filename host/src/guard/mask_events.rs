@@ -1,7 +1,7 @@
 //! Keeps secrets out of what a run records, also where the operator, a plugin or the model wrote them.
 
 use super::Masker;
-use crate::domain::{Action, Event, Header, PageRequest, Prompt, PromptPart, Verb, Verdict};
+use crate::domain::{Action, Event, Header, PageRequest, Prompt, PromptPart, Reply, Verb, Verdict};
 use std::sync::Arc;
 
 impl Masker {
@@ -14,7 +14,7 @@ impl Masker {
                 self.mask_answer(answer);
             }
             Event::Prompt { prompt, .. } => self.mask_prompt(Arc::make_mut(prompt)),
-            Event::Reply { reply, .. } => self.mask_each([&mut reply.text]),
+            Event::Reply { reply, .. } => self.mask_reply(reply),
             Event::Rejection { why: text } | Event::Log { text, .. } | Event::Memory { content: text } => {
                 self.mask_each([text]);
             }
@@ -75,12 +75,22 @@ impl Masker {
     fn mask_prompt(&self, prompt: &mut Prompt) {
         self.mask_each([&mut prompt.instructions]);
         for part in &mut prompt.parts {
-            if let PromptPart::Text(text) | PromptPart::Reply(text) = part {
-                self.mask_each([text]);
+            match part {
+                PromptPart::Text(text) | PromptPart::Reply(text) => self.mask_each([text]),
+                PromptPart::Answer(answer) => self.mask_each([&mut answer.text]),
+                PromptPart::Image(_) => {}
             }
         }
         if let Some(schema) = &mut prompt.schema {
             self.mask_json(schema);
+        }
+    }
+
+    fn mask_reply(&self, reply: &mut Reply) {
+        self.mask_each([&mut reply.text]);
+        for call in &mut reply.calls {
+            self.mask_json(&mut call.arguments);
+            self.mask_each(&mut call.safety_check);
         }
     }
 

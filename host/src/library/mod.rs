@@ -47,6 +47,7 @@ fn as_method(fix: &Fix) -> String {
         Fix::ProvideUpload => "`Run::upload` names one".into(),
         Fix::ReuseDownloads => "`Run::reuse_downloads` would allow it".into(),
         Fix::WriteRecordsToFile => "`Runtime::run_with_records` passes them on one by one".into(),
+        Fix::ChooseModelApi => "choose one with `Model::api`".into(),
         Fix::SetUpModel => "give one with `Run::model`".into(),
         Fix::LetPolicyAskModel { policy } => format!("`Run::policy_model({policy:?})` would allow it"),
         Fix::CheckModelKey => "check the key given to `Model::key`".into(),

@@ -79,10 +79,10 @@ impl Acting<'_> {
             .replace("ControlOrMeta", if cfg!(target_os = "macos") { "Meta" } else { "Control" });
         let verb = match (button, is_double, held.is_empty()) {
             (MouseButton::Left, false, is_plain) => {
-                Verb::Click { x: None, y: None, keys: (!is_plain).then_some(held), checked: None }
+                Verb::Click { x: None, y: None, keys: (!is_plain).then_some(held), checked: None, middle: false }
             }
-            (MouseButton::Left, true, true) => Verb::DoubleClick { x: None, y: None },
-            (MouseButton::Right, false, true) => Verb::RightClick { x: None, y: None },
+            (MouseButton::Left, true, true) => Verb::double_click(None),
+            (MouseButton::Right, false, true) => Verb::right_click(None),
             _ => return Err("give only one of doubleClick, the right button and modifiers".into()),
         };
         let element = self.find(target, "click").await?;
@@ -98,13 +98,12 @@ impl Acting<'_> {
     pub async fn drag(&mut self, source: &str, destination: &str) -> ToolResult {
         let source = self.find(source, "drag").await?;
         let destination = Some(self.find(destination, "drag").await?);
-        self.perform(Action { destination, ..aimed(Verb::Drag { dx: None, dy: None, path: None }, source) })
-            .await
+        self.perform(Action { destination, ..aimed(Verb::drag(None, None), source) }).await
     }
 
     pub async fn press(&mut self, key: String, target: Option<&str>) -> ToolResult {
         let target = self.find_if_named(target, "press").await?;
-        self.perform(Action { target, ..Verb::Press { key }.into() }).await
+        self.perform(Action { target, ..Verb::press(key).into() }).await
     }
 
     pub async fn scroll(&mut self, direction: ScrollDirection, pane: Option<&str>) -> ToolResult {
@@ -117,7 +116,7 @@ impl Acting<'_> {
             ScrollDirection::Bottom => (i32::MAX, None),
         };
         let target = self.find_if_named(pane, "scroll").await?;
-        self.perform(Action { target, ..Verb::Scroll { dx: 0, dy, screens }.into() }).await
+        self.perform(Action { target, ..Verb::scroll(None, (0, dy), screens).into() }).await
     }
 
     pub async fn type_text(&mut self, target: &str, text: &str, submits: bool) -> ToolResult {
@@ -128,7 +127,7 @@ impl Acting<'_> {
             return Ok(());
         }
         let field = self.find_again(id).await?.ok_or("the field is gone, so Enter was not pressed")?;
-        self.perform(aimed(Verb::Press { key: "Enter".into() }, field)).await
+        self.perform(aimed(Verb::press("Enter".into()), field)).await
     }
 
     async fn fill(&mut self, field: Arc<Element>, text: &str, is_hurried: bool) -> ToolResult {
@@ -192,7 +191,9 @@ impl Acting<'_> {
         };
         if matches!(element.role.as_str(), "checkbox" | "radio" | "switch") {
             let checked = Some(checked.ok_or_else(|| format!("{element} takes true or false"))?);
-            return self.perform(aimed(Verb::Click { x: None, y: None, keys: None, checked }, element)).await;
+            return self
+                .perform(aimed(Verb::Click { x: None, y: None, keys: None, checked, middle: false }, element))
+                .await;
         }
         if element.tag == "select" {
             return self.perform(aimed(Verb::Select { option: value, only: true }, element)).await;

@@ -232,7 +232,7 @@ impl Conversation {
 async fn act(acting: &mut Acting<'_>, tool: BrowserTool) -> ToolResult {
     match tool {
         BrowserTool::Navigate { url } => acting.perform(Verb::Navigate { url, in_new_tab: false }).await,
-        BrowserTool::NavigateBack {} => acting.perform(Verb::Back).await,
+        BrowserTool::NavigateBack {} => acting.perform(Verb::Back { forward: false }).await,
         BrowserTool::Click { target, double_click, button, modifiers } => {
             let button = button.unwrap_or(MouseButton::Left);
             acting

@@ -144,7 +144,7 @@ impl Looking<'_> {
                 .await?
                 .map_err(|refusal| format!("the picture is withheld: {}", refusal.message))?;
         }
-        let picture = self.session.picture(Shot { area, marks: false }).await?;
+        let picture = self.session.picture(Shot::of(area)).await?;
         self.told.picture = Some(picture.ok_or(BLOCKED_BY_DIALOG)?);
         Ok(())
     }

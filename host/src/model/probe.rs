@@ -1,10 +1,10 @@
 //! Checks an endpoint without spending anything.
 
 use super::Model;
-use crate::domain::{Fix, Message};
+use crate::domain::{Fix, Message, ModelApi};
 use crate::net;
 use crate::text::with_causes;
-use secrecy::ExposeSecret;
+use reqwest::Method;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -13,14 +13,9 @@ const MAX_LIST: u64 = 16 << 20;
 
 impl Model {
     async fn get(&self, path: &str) -> Result<(u16, Value), Message> {
-        let mut url = self.url.clone();
-        url.set_path(&self.url.path().replace("chat/completions", path));
+        let request = self.request(Method::GET, path).map_err(|fault| Message::from(fault.message))?;
         let asking = async {
-            let mut request = net::http_client(&url)?.get(url.clone()).timeout(PATIENCE);
-            if let Some(key) = &self.key {
-                request = request.bearer_auth(key.expose_secret());
-            }
-            let mut answer = request.send().await?;
+            let mut answer = request.timeout(PATIENCE).send().await?;
             let body = net::read_body(&mut answer, MAX_LIST).await?.unwrap_or_default();
             Ok((answer.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
         };
@@ -39,8 +34,13 @@ impl Model {
     /// Whether the endpoint lists this model. The error is for one that cannot be reached, or refuses the key.
     pub(crate) async fn is_listed(&self) -> Result<bool, Message> {
         // OpenRouter shows its list to anyone.
-        if self.url.host_str() == Some("openrouter.ai") {
+        if self.is_at_openrouter() {
             self.get("key").await?;
+        }
+        // These vendors list their models in pages, and Anthropic without their aliases.
+        if matches!(self.api, ModelApi::Anthropic | ModelApi::Gemini) {
+            let (status, _) = self.get(&format!("models/{}", self.name.trim_start_matches("models/"))).await?;
+            return Ok(status == 200);
         }
         let (_, list) = self.get("models").await?;
         let mut names = list["data"].as_array().into_iter().flatten().filter_map(|model| model["id"].as_str());

@@ -13,10 +13,12 @@ pub use spec::{
 
 use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
 use crate::domain::{
-    Code, Ending, Error, Limit, Limits, Message, Outcome, OutflowKind, Provided, References, Wording, random_hex,
+    Code, Ending, Error, Limit, Limits, Message, ModelApi, Outcome, OutflowKind, Provided, References, Wording,
+    random_hex,
 };
 use crate::files::{blocking, check_creatable, read_text_file};
 use crate::guard::GuessGuard;
+use crate::model::Model;
 use crate::sandbox::{Sandbox, default_cache_folder};
 use crate::session::{
     Approver, Live, LiveCounsel, LiveSetup, Plan, PluginSetup, Recorder, Rules, Session, Surroundings, TraceRecorder,
@@ -118,6 +120,10 @@ impl Runtime {
     pub(crate) async fn check(&self, spec: &RunSpec, has_model: bool, wording: Wording) -> Result<Briefing, Message> {
         let (mut plan, _) = self.plan_live(spec, Hooks::new(wording)).await?;
         plan.provided.model = has_model.then(String::new);
+        if spec.model.is_none() {
+            // Only that machine knows its model's API, so any vendor's will do here.
+            plan.provided.model_api = ModelApi::OpenAi;
+        }
         let checked =
             if spec.has_goal() { plan.start_plugins(None).await.map(drop) } else { plan.check_policies().await };
         checked.map_err(|ending| ending.message)?;
@@ -222,6 +228,7 @@ impl Runtime {
 async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
     let mut provided = Provided {
         model: spec.model.as_ref().map(|model| model.name().to_owned()),
+        model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
         parameters: spec.parameters.clone(),
         ..Provided::default()
     };

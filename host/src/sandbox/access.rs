@@ -1,6 +1,6 @@
 //! A guest's only way to the world.
 
-use crate::domain::{Answer, Attempt, Ending, Failure, Prompt, Provided, Question, Reply};
+use crate::domain::{Answer, Attempt, Ending, Failure, Prompt, Provided, Question, Reply, Shot};
 use serde_json::{Map, Value};
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ pub type Refusable<T> = Result<Result<T, Failure>, Ending>;
 #[async_trait::async_trait]
 pub trait RunAccess: Send + Sync {
     async fn answer(&self, question: Question) -> Result<Answer, Ending>;
+    /// A PNG in base64.
+    async fn picture(&self, shot: Shot) -> Result<Option<Arc<str>>, Ending>;
     fn has_model(&self) -> bool;
     async fn ask_model(&self, prompt: Arc<Prompt>) -> Refusable<Reply>;
     /// Notes why the model's last reply was of no use.

@@ -45,7 +45,7 @@ mod outflow_policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, downloads, inputs, memory, model, parameters, records, run};
+pub use goal::bucle::plugin::{browser, computer, downloads, inputs, memory, model, parameters, records, run};
 pub use goal::{GoalPlugin, GoalPluginPre};
 pub use outflow_policy::bucle::plugin::outflows;
 pub use outflow_policy::{OutflowPolicyPlugin, OutflowPolicyPluginPre};

@@ -2,7 +2,7 @@
 
 use super::wasi::{self, Clock, Log};
 use super::{PluginError, RunAccess};
-use crate::domain::{Answer, Limit, Limits, Overview, Question, lock};
+use crate::domain::{Answer, CallAnswer, Limit, Limits, Overview, Question, lock};
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -47,12 +47,23 @@ pub struct StepState {
     handles: HashMap<u32, Box<dyn Any + Send>>,
 }
 
+/// The next message to a computer-use model. It outlasts its step, since calls are answered as they are performed.
+pub struct Draft {
+    /// None once they have been sent.
+    pub instructions: Option<String>,
+    pub max_reply_tokens: u32,
+    pub calls: usize,
+    pub answers: Vec<CallAnswer>,
+}
+
 pub struct Guest {
     pub limits: Limits,
     pub log: Log,
     pub clock: Clock,
     pub stopwatch: Stopwatch,
     pub step: StepState,
+    /// Set once such a conversation has begun.
+    pub draft: Option<Draft>,
     /// Handles that the guest still holds from earlier steps.
     pub expired: usize,
     /// Never reused, so a stale handle cannot come to mean something else.
@@ -76,6 +87,7 @@ impl Guest {
             clock,
             stopwatch: Stopwatch::default(),
             step: StepState::default(),
+            draft: None,
             expired: 0,
             next_handle: 0,
             memory: 0,

@@ -33,6 +33,9 @@ pub struct Manifest {
     /// Whether it cannot run without a model.
     #[serde(default)]
     pub needs_model: bool,
+    /// For a goal, whether that has to be a vendor's computer-use model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_computer_use: bool,
 }
 
 /// The types that a schema allows; empty if it does not say.

@@ -18,6 +18,7 @@ pub fn for_tenants(fix: &Fix) -> String {
         Fix::GiveHttpAuth { .. } => "the secrets of this server cannot answer that".into(),
         Fix::ShowBrowser => "a run on this server has no window".into(),
         Fix::SetUpModel
+        | Fix::ChooseModelApi
         | Fix::TrustCertificate
         | Fix::LetPolicyAskModel { .. }
         | Fix::CheckModelKey

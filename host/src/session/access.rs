@@ -4,7 +4,7 @@ use super::judge::Judge;
 use super::parts::SessionParts;
 use crate::domain::{
     Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Limit, Message, OutflowKind, Prompt, Provided,
-    Question, Reply, lock,
+    Question, Reply, Shot, lock,
 };
 use crate::sandbox::{Refusable, RunAccess};
 use serde_json::{Map, Value};
@@ -37,6 +37,10 @@ impl RunAccess for DriverAccess {
         self.parts.seam.answer(question).await
     }
 
+    async fn picture(&self, shot: Shot) -> Result<Option<Arc<str>>, Ending> {
+        self.parts.seam.picture(shot).await
+    }
+
     fn has_model(&self) -> bool {
         self.provided().model.is_some()
     }
@@ -47,7 +51,10 @@ impl RunAccess for DriverAccess {
         {
             return Ok(Err(refusal));
         }
-        self.parts.ask_model(&Caller::GOAL, prompt).await.map(Ok)
+        self.judge.settle_safety_checks(None).await?;
+        let reply = self.parts.ask_model(&Caller::GOAL, prompt).await?;
+        self.judge.note_safety_checks(&reply.calls);
+        Ok(Ok(reply))
     }
 
     async fn reject_reply(&self, why: String) -> Result<(), Ending> {

@@ -27,7 +27,7 @@ fn stuck(why: String) -> Ending {
 /// Waiting, and moving the focus or the caret, make progress that the page does not show.
 fn may_be_repeated(verb: &Verb) -> bool {
     match verb {
-        Verb::Press { key } => key.ends_with("Tab") || key.contains("Arrow"),
+        Verb::Press { key, .. } => key.ends_with("Tab") || key.contains("Arrow"),
         other => matches!(other, Verb::Wait { .. }),
     }
 }

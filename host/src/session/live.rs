@@ -8,7 +8,7 @@ use crate::domain::{
 };
 use crate::files::{blocking, replace_file};
 use crate::guard;
-use crate::model::{Budget, Model};
+use crate::model::{Client, Model};
 use crate::sandbox::{NO_MODEL, Sandbox};
 use std::{path::PathBuf, sync::Arc};
 use tokio::sync::Mutex;
@@ -170,24 +170,22 @@ impl Stage for Live {
 }
 
 pub struct LiveCounsel {
-    model: Option<Model>,
-    limits: Limits,
-    /// The goal and the policies share it.
-    budget: Budget,
+    /// The goal and the policies share it, and its budget.
+    client: Option<Client>,
     approver: Option<Mutex<Box<dyn Approver>>>,
 }
 
 impl LiveCounsel {
     pub fn new(model: Option<Model>, limits: &Limits, approver: Option<Box<dyn Approver>>) -> Self {
-        Self { model, limits: limits.clone(), budget: Budget::new(limits), approver: approver.map(Mutex::new) }
+        Self { client: model.map(|model| Client::new(model, limits)), approver: approver.map(Mutex::new) }
     }
 }
 
 #[async_trait::async_trait]
 impl Counsel for LiveCounsel {
     async fn ask_model(&self, _: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
-        let model = self.model.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
-        model.ask(prompt, images, &self.limits, &self.budget).await
+        let client = self.client.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
+        client.ask(prompt, images).await
     }
 
     async fn approve(&self, escalation: &Escalation, _: Option<&str>) -> Result<bool, Ending> {
@@ -198,6 +196,6 @@ impl Counsel for LiveCounsel {
     }
 
     fn usage(&self) -> Usage {
-        self.budget.spent()
+        self.client.as_ref().map(Client::spent).unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! What is settled before a run begins.
 
-use crate::domain::{Code, Ending, Fix, Header, Limits, Message, OutflowKind, PluginUse, Provided, Wording};
+use crate::domain::{Code, Ending, Fix, Header, Limits, Message, ModelApi, OutflowKind, PluginUse, Provided, Wording};
 use crate::guard::{GuessGuard, Masker};
 use crate::sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
 use serde_json::{Map, Value};
@@ -117,10 +117,15 @@ impl Plan {
 
     fn check_model_for(&self, setup: &PluginSetup) -> Result<(), Ending> {
         let name = setup.name();
+        let lacks_tools = setup.plugin.manifest.needs_computer_use && self.provided.model_api == ModelApi::Chat;
         let (lack, fix) = match setup.plugin.manifest.needs_model {
             true if self.provided.model.is_none() => (NO_MODEL, Fix::SetUpModel),
             true if !setup.may_ask_model => {
                 ("it has no leave to ask one", Fix::LetPolicyAskModel { policy: name.into() })
+            }
+            _ if lacks_tools => {
+                let why = format!("{name} needs a vendor's computer-use model, which chat completions do not reach");
+                return Err(Code::Invalid.because(Message::with_fix(why, Fix::ChooseModelApi)));
             }
             _ => return Ok(()),
         };

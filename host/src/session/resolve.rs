@@ -23,7 +23,7 @@ pub async fn resolve(mut action: Action, seam: &Seam) -> Result<Action, Ending> 
             let (x, y) = target.bounds.centre();
             action.destination = one(Question::At { x: x + f64::from(dx), y: y + f64::from(dy) }).await?;
         }
-        (Verb::Press { key }, target) => {
+        (Verb::Press { key, .. }, target) => {
             if let Ok(chord) = key.parse::<Chord>() {
                 *key = chord.to_string();
             }

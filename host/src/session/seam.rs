@@ -141,7 +141,7 @@ impl Seam {
     pub async fn record_proposal(&self, action: &Action) -> Result<(), Ending> {
         if self.plan.screenshots && self.state.lock().await.pictures.is_empty() {
             let area = self.overview().await?.viewport;
-            self.picture(Shot { area, marks: false }).await?;
+            self.picture(Shot::of(area)).await?;
         }
         self.log
             .record(Event::Proposal { action: action.clone(), summary: action.to_string() })

@@ -115,7 +115,7 @@ impl Card {
             (Event::Prompt { prompt, .. }, _) => {
                 self.exchanges.push(Exchange { prompt: prompt.transcript(), ..Exchange::default() });
             }
-            (Event::Reply { reply, .. }, Some(exchange)) => exchange.reply = Some(clip(&reply.text, 50_000)),
+            (Event::Reply { reply, .. }, Some(exchange)) => exchange.reply = Some(clip(&reply.transcript(), 50_000)),
             (Event::Rejection { why }, Some(exchange)) => exchange.rejection = Some(why),
             (Event::Log { text, .. }, _) => self.logs.push(text),
             (Event::Record { record }, _) => {

@@ -26,3 +26,4 @@ mod server;
 mod sharing;
 mod support;
 mod traces;
+mod vendors;

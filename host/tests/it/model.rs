@@ -83,7 +83,10 @@ fn types_and_scrolls_and_stops_after_four_steps() {
     let ran = site.run("first-author", &[]).ended(1, "max-steps");
     assert_eq!(
         (site.hits(), &ran.result["usage"]),
-        (vec!["x".into()], &json!({"model_calls": 4, "input_tokens": 400, "output_tokens": 40, "cost_usd": 0.04}))
+        (
+            vec!["x".into()],
+            &json!({"model_calls": 4, "input_tokens": 400, "cached_tokens": 0, "output_tokens": 40, "cost_usd": 0.04})
+        )
     );
     assert_has!(ran.printed, "at-end");
 }

@@ -49,6 +49,16 @@ impl Action {
         Self(browser::Action::double_click_at(x, y))
     }
 
+    /// Clicks a point of the page three times, which selects a line.
+    pub fn triple_click_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::triple_click_at(x, y))
+    }
+
+    /// Clicks a point of the page with the middle button.
+    pub fn middle_click_at(x: f64, y: f64) -> Self {
+        Self(browser::Action::middle_click_at(x, y))
+    }
+
     /// Clicks a point of the page with the right button.
     pub fn right_click_at(x: f64, y: f64) -> Self {
         Self(browser::Action::right_click_at(x, y))
@@ -99,6 +109,11 @@ impl Action {
         Self(browser::Action::press(target.map(|target| &target.0), key))
     }
 
+    /// Keeps a key down in the focused element, for up to a minute.
+    pub fn press_for(key: &str, seconds: f64) -> Self {
+        Self(browser::Action::press_for(key, seconds))
+    }
+
     /// Picks an option of a list by its label or value.
     pub fn select(target: &Element, option: &str) -> Self {
         Self(browser::Action::select(&target.0, option))
@@ -129,6 +144,11 @@ impl Action {
         Self(browser::Action::scroll_screens(target.map(|target| &target.0), across, down))
     }
 
+    /// Scrolls what a wheel would at this point of the page.
+    pub fn scroll_at(x: f64, y: f64, dx: i32, dy: i32) -> Self {
+        Self(browser::Action::scroll_at(x, y, dx, dy))
+    }
+
     /// Loads a URL, which may be relative.
     pub fn navigate(url: &str) -> Self {
         Self(browser::Action::navigate(url))
@@ -137,6 +157,11 @@ impl Action {
     /// Returns to the tab's previous page.
     pub fn back() -> Self {
         Self(browser::Action::back())
+    }
+
+    /// Undoes a [`back`](Self::back).
+    pub fn forward() -> Self {
+        Self(browser::Action::forward())
     }
 
     /// Lets up to a minute pass.
@@ -204,7 +229,7 @@ impl Action {
         self
     }
 
-    /// Holds modifiers during a click, such as `Control` or `Control+Shift`.
+    /// Holds modifiers during a click of any kind, a drag or a scroll, such as `Control` or `Control+Shift`.
     pub fn holding(self, keys: &str) -> Self {
         self.0.hold(keys);
         self

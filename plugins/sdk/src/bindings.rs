@@ -26,6 +26,7 @@ pub mod goal {
             import bucle:plugin/downloads@1.1.0;
             import bucle:plugin/records@1.1.0;
             import bucle:plugin/model@1.1.0;
+            import bucle:plugin/computer@1.1.0;
             export bucle:plugin/goal@1.1.0;
         }",
         world: "bucle:sdk/goal-part",
@@ -51,5 +52,5 @@ pub mod policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, downloads, inputs, memory, model, parameters, records, run};
+pub use goal::bucle::plugin::{browser, computer, downloads, inputs, memory, model, parameters, records, run};
 pub use policy::bucle::plugin::{outflows, oversight, verdicts};

@@ -15,6 +15,17 @@ impl Screenshot {
         self
     }
 
+    /// Has it drawn up to four times as large, within 2,000 pixels a side.
+    pub fn magnified(self, factor: f64) -> Self {
+        self.0.magnify(factor);
+        self
+    }
+
+    /// Its width and height in the pixels that the model gets. The host shrinks one beyond a vendor's limits.
+    pub fn size(&self) -> (u32, u32) {
+        self.0.size()
+    }
+
     /// The part of the page that it shows.
     pub fn area(&self) -> Rect {
         Rect::from_host(self.0.area())
@@ -62,7 +73,7 @@ impl Chat {
         self
     }
 
-    /// Caps the reply, reasoning included.
+    /// Caps the reply, reasoning included. The host raises the cap if the reasoning alone uses it up.
     pub fn max_reply_tokens(self, tokens: u32) -> Self {
         self.0.set_max_reply_tokens(tokens);
         self

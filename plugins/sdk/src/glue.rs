@@ -6,7 +6,7 @@ use crate::bindings::lifecycle::exports::bucle::plugin::lifecycle;
 use crate::bindings::policy::exports::bucle::plugin::{outflow_policy, policy};
 use crate::bindings::{browser, outflows, verdicts};
 use crate::{Action, Goal, Outflow, Page, Policy, Result};
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::{any::Any, cell::RefCell};
@@ -28,10 +28,7 @@ thread_local! {
 }
 
 fn describe<P: Package, S: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12()
-        .with(|settings| settings.inline_subschemas = true)
-        .into_generator();
-    let settings = generator.into_root_schema_for::<S>();
+    let settings = crate::schema_of::<S>();
     json!({"name": P::NAME, "version": P::VERSION, "description": P::DESCRIPTION, "settings": settings})
 }
 
@@ -59,7 +56,10 @@ impl<G: Goal + Package> lifecycle::Guest for GoalExport<G> {
     fn describe() -> String {
         let mut manifest = describe::<G, G::Settings>();
         manifest["max_steps"] = json!(G::MAX_STEPS);
-        manifest["needs_model"] = json!(G::NEEDS_MODEL);
+        manifest["needs_model"] = json!(G::NEEDS_MODEL || G::NEEDS_COMPUTER_USE);
+        manifest["needs_computer_use"] = json!(G::NEEDS_COMPUTER_USE);
+        manifest["secrets"] = json!(G::SECRETS);
+        manifest["output"] = json!(G::output_schema());
         manifest.to_string()
     }
 

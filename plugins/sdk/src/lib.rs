@@ -22,6 +22,7 @@ mod action;
 #[doc(hidden)]
 pub mod bindings;
 mod chat;
+pub mod computer;
 mod error;
 #[doc(hidden)]
 pub mod glue;
@@ -38,7 +39,7 @@ pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
 pub use outflow::{Outflow, Request};
 pub use page::{Dialog, Element, LoadState, Page, Rect, Tab};
-pub use plugin::{Goal, NoSettings, Policy};
+pub use plugin::{Goal, NoSettings, Policy, schema_of};
 pub use verdict::Verdict;
 
 /// What most plugins need.

@@ -1,17 +1,29 @@
 use crate::{Action, Error, Outflow, Page, Result, Verdict};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 /// Pursues something, one action at a time. One value lives for the whole run, so it can keep state.
 pub trait Goal: Default + 'static {
     /// What `--set` and run files can set. Doc comments on its fields become the help text.
     type Settings: DeserializeOwned + JsonSchema;
 
-    /// Lowers the default step limit.
+    /// Lowers the default step limit. Only the operator can raise it.
     const MAX_STEPS: Option<u32> = None;
 
     /// Makes a run without a model fail before any page opens.
     const NEEDS_MODEL: bool = false;
+
+    /// The same, for a run whose model has no [`computer`](crate::computer) tool.
+    const NEEDS_COMPUTER_USE: bool = false;
+
+    /// The names of the secrets that it cannot do without. A run that lacks one fails before any page opens.
+    const SECRETS: &'static [&'static str] = &[];
+
+    /// A JSON Schema for its result, which `bucle plugin inspect` shows. See [`schema_of`](crate::schema_of).
+    fn output_schema() -> Option<Value> {
+        None
+    }
 
     /// Receives the settings, before the first step. An error refuses them.
     fn configure(&mut self, _settings: Self::Settings) -> Result<()> {
@@ -53,6 +65,12 @@ pub trait Policy: Default + 'static {
     fn check_outflow(&self, _outflow: &Outflow) -> Result<Verdict> {
         Err(Error::new("it lists OUTFLOWS, and has no `check_outflow`"))
     }
+}
+
+/// The JSON Schema of a type, as a manifest holds it.
+pub fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
 /// For a plugin that takes no settings.

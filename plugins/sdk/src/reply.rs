@@ -1,16 +1,13 @@
 //! Typed replies: their schema, and reading them as models really write them.
 
 use crate::{Error, Result};
-use schemars::{JsonSchema, generate::SchemaSettings};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, json};
 
 /// The schema of `T`, with its fields in order, in the form that strict endpoints accept.
 pub fn schema_for<T: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft2020_12()
-        .with(|settings| settings.inline_subschemas = true)
-        .into_generator();
-    strict(generator.into_root_schema_for::<T>().to_value())
+    strict(crate::schema_of::<T>())
 }
 
 /// Reduces a schema to what strict endpoints accept: closed objects, every property required, no bounds.

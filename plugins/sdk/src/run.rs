@@ -4,7 +4,7 @@ use crate::bindings::{downloads, inputs, model, oversight, parameters, records, 
 use crate::{Error, Result};
 use serde::Serialize;
 use serde_json::Value;
-use std::fmt::Display;
+use std::{cell::RefCell, fmt::Display};
 
 /// An earlier step: what was proposed, and what came of it.
 #[derive(Debug, Clone)]
@@ -45,14 +45,26 @@ fn read(attempt: &run::Attempt) -> Attempt {
     }
 }
 
-/// Earlier steps, oldest first.
+/// Earlier steps, oldest first. A goal fetches each from the host once; a policy is better served by [`latest`].
 pub fn history() -> Vec<Attempt> {
-    run::history().iter().map(read).collect()
+    thread_local! {
+        static KNOWN: RefCell<Vec<Attempt>> = const { RefCell::new(Vec::new()) };
+    }
+    KNOWN.with_borrow_mut(|known| {
+        let new = (run::attempt_count() as usize).saturating_sub(known.len());
+        known.extend(latest(new));
+        known.clone()
+    })
+}
+
+/// The last `count` steps, oldest first.
+pub fn latest(count: usize) -> Vec<Attempt> {
+    run::latest(count.try_into().unwrap_or(u32::MAX)).iter().map(read).collect()
 }
 
 /// The step before this one.
 pub fn last_attempt() -> Option<Attempt> {
-    run::history().last().map(read)
+    latest(1).pop()
 }
 
 /// How many steps may follow this one.
@@ -73,6 +85,16 @@ pub fn log(message: impl Display) {
 /// Whether the operator has set up a model, and for a policy, lets it ask.
 pub fn has_model() -> bool {
     model::available()
+}
+
+/// The model's name, as the operator gave it.
+pub fn model_name() -> Option<String> {
+    model::name()
+}
+
+/// The API that the model is asked through. An open set: `chat`, `openai`, `anthropic`, `gemini`.
+pub fn model_api() -> String {
+    model::api()
 }
 
 /// The names that [`Action::fill_secret`](crate::Action::fill_secret) takes. For goals only.

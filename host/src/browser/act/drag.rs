@@ -24,7 +24,12 @@ fn nowhere() -> BrowserError {
     BrowserError::failed(FailureCode::NoTarget, "the drag would end outside the page")
 }
 
-pub async fn drag(target: &Target<'_>, distance: Option<(i32, i32)>, path: Option<&[Point]>) -> Result<()> {
+pub async fn drag(
+    target: &Target<'_>,
+    distance: Option<(i32, i32)>,
+    path: Option<&[Point]>,
+    modifiers: u8,
+) -> Result<()> {
     if path.is_some_and(|path| !(2..=MAX_PATH).contains(&path.len())) {
         return Err(BrowserError::failed(FailureCode::Invalid, format!("a path takes 2 to {MAX_PATH} points")));
     }
@@ -42,7 +47,7 @@ pub async fn drag(target: &Target<'_>, distance: Option<(i32, i32)>, path: Optio
     let last = waypoints
         .pop()
         .or(distance.map(|(dx, dy)| (start.0 + f64::from(dx), start.1 + f64::from(dy))));
-    let mut grip = Grip::take(target.tabs, start).await?;
+    let mut grip = Grip::take(target.tabs, start, modifiers).await?;
     let carried = async {
         let end = match last {
             Some(end) => end,
@@ -107,8 +112,9 @@ struct Grip<'a> {
 }
 
 impl<'a> Grip<'a> {
-    async fn take(tabs: &'a Tabs, start: Point) -> Result<Self> {
-        let grip = Self { tabs, session: tabs.session()?, mouse: Mouse::new(tabs)?, start, at: start };
+    async fn take(tabs: &'a Tabs, start: Point, modifiers: u8) -> Result<Self> {
+        let mut grip = Self { tabs, session: tabs.session()?, mouse: Mouse::new(tabs)?, start, at: start };
+        grip.mouse.modifiers = modifiers;
         // A native drag would otherwise go to the operating system.
         tabs.call(&grip.session, SetInterceptDragsParams::new(true)).await?;
         tabs.reply(grip.mouse.press(start, 1)).await?;
@@ -141,7 +147,8 @@ impl<'a> Grip<'a> {
     /// Sends a drag event, if the page has started a native drag.
     fn native_event(&self, phase: DragPhase) -> Option<Sent> {
         let data = self.tabs.state().drag_data.clone()?;
-        let event = DispatchDragEventParams::new(phase, self.at.0, self.at.1, data);
+        let mut event = DispatchDragEventParams::new(phase, self.at.0, self.at.1, data);
+        event.modifiers = Some(self.mouse.modifiers.into());
         Some(self.tabs.send(&self.session, DragEvent::from(event)).into_receipt())
     }
 

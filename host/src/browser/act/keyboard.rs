@@ -6,6 +6,7 @@ use crate::browser::tabs::Tabs;
 use crate::guard::Chord;
 use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, DispatchKeyEventType, InsertTextParams};
 use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT};
+use std::time::Duration;
 
 /// Where a key is on a US keyboard. The table also has the number pad's, which people type with less.
 fn definition(chord: &Chord) -> Option<&'static KeyDefinition> {
@@ -16,6 +17,19 @@ fn definition(chord: &Chord) -> Option<&'static KeyDefinition> {
 
 pub async fn press(tabs: &Tabs, chord: &Chord) -> Result<()> {
     let session = tabs.session()?;
+    all_delivered(tabs, down_and_up(tabs, chord)?.map(|event| tabs.send(&session, event).into_receipt())).await
+}
+
+/// The key does not repeat, since the focus could move on to something that no policy has seen.
+pub async fn hold(tabs: &Tabs, chord: &Chord, time: Duration) -> Result<()> {
+    let session = tabs.session()?;
+    let [down, up] = down_and_up(tabs, chord)?;
+    all_delivered(tabs, [tabs.send(&session, down).into_receipt()]).await?;
+    tokio::time::sleep(time).await;
+    all_delivered(tabs, [tabs.send(&session, up).into_receipt()]).await
+}
+
+fn down_and_up(tabs: &Tabs, chord: &Chord) -> Result<[DispatchKeyEventParams; 2]> {
     // On macOS, selecting all is Command+A, and the menu bar's doing.
     let selects_all_on_mac =
         tabs.is_on_mac() && matches!(chord.to_string().to_lowercase().as_str(), "control+a" | "meta+a");
@@ -32,7 +46,7 @@ pub async fn press(tabs: &Tabs, chord: &Chord) -> Result<()> {
     };
     let kind = if text.is_some() { DispatchKeyEventType::KeyDown } else { DispatchKeyEventType::RawKeyDown };
     let down = DispatchKeyEventParams { r#type: kind, text, commands, ..up.clone() };
-    all_delivered(tabs, [down, up].map(|event| tabs.send(&session, event).into_receipt())).await
+    Ok([down, up])
 }
 
 pub async fn press_named(tabs: &Tabs, name: &str) -> Result<()> {

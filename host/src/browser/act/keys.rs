@@ -8,8 +8,9 @@ use crate::browser::observe::script::focused;
 use crate::domain::FailureCode;
 use crate::guard::Chord;
 use serde_json::json;
+use std::time::Duration;
 
-pub async fn press(target: &Target<'_>, key: &str) -> Result<()> {
+pub async fn press(target: &Target<'_>, key: &str, held_for: Option<Duration>) -> Result<()> {
     let chord: Chord = key.parse().map_err(|why: String| BrowserError::failed(FailureCode::Invalid, why))?;
     if target.action.target.is_some() {
         let (view, node) = usable(target).await?;
@@ -26,5 +27,8 @@ pub async fn press(target: &Target<'_>, key: &str) -> Result<()> {
             return Err(page_changed("the focus is not where it was, or cannot be told; name a target".into()));
         }
     }
-    keyboard::press(target.tabs, &chord).await
+    match held_for {
+        Some(time) => keyboard::hold(target.tabs, &chord, time).await,
+        None => keyboard::press(target.tabs, &chord).await,
+    }
 }

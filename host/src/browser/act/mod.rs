@@ -34,6 +34,11 @@ pub struct Actor {
     has_typed: bool,
 }
 
+fn held(keys: &Option<String>) -> Result<u8> {
+    let modifiers = keys.as_deref().map_or(Ok(0), Chord::modifiers_in);
+    modifiers.map_err(|why| BrowserError::failed(FailureCode::Invalid, why))
+}
+
 impl Actor {
     pub async fn act(&mut self, observer: &Observer, action: &Action) -> Result<()> {
         let tabs = &*observer.tabs;
@@ -45,29 +50,36 @@ impl Actor {
             Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,
             _ if is_blocked => Err(BrowserError::Dialog),
             Verb::Click { checked: Some(wanted), .. } if !boxes::needs_click(target, *wanted).await? => Ok(()),
-            Verb::Click { keys, .. } => {
-                let modifiers = keys.as_deref().map_or(Ok(0), Chord::modifiers_in);
-                let modifiers = modifiers.map_err(|why| BrowserError::failed(FailureCode::Invalid, why))?;
-                self.click(target, Click { modifiers, ..Click::default() }).await
+            Verb::Click { keys, middle, .. } => {
+                let button = if *middle { Button::Middle } else { Button::Left };
+                self.click(target, Click { button, modifiers: held(keys)?, ..Click::default() }).await
             }
-            Verb::DoubleClick { .. } => self.click(target, Click { is_double: true, ..Click::default() }).await,
-            Verb::RightClick { .. } => self.click(target, Click { button: Button::Right, ..Click::default() }).await,
+            Verb::DoubleClick { keys, triple, .. } => {
+                let repeats = if *triple { 2 } else { 1 };
+                self.click(target, Click { repeats, modifiers: held(keys)?, ..Click::default() }).await
+            }
+            Verb::RightClick { keys, .. } => {
+                self.click(target, Click { button: Button::Right, modifiers: held(keys)?, ..Click::default() })
+                    .await
+            }
             Verb::Hover { .. } => pointer::hover(target).await,
-            Verb::Drag { dx, dy, path } => drag::drag(target, dx.zip(*dy), path.as_deref()).await,
+            Verb::Drag { dx, dy, path, keys } => drag::drag(target, dx.zip(*dy), path.as_deref(), held(keys)?).await,
             Verb::Type { secret: Some(name), .. } => secrets::type_secret(target, name).await,
             Verb::Type { text, insert: true, .. } => typing::insert(target, text.as_deref().unwrap_or_default()).await,
             Verb::Type { text, .. } => typing::type_text(target, text.as_deref().unwrap_or_default()).await,
-            Verb::Press { key } => keys::press(target, key).await,
+            Verb::Press { key, seconds } => keys::press(target, key, seconds.map(Duration::from_secs_f64)).await,
             Verb::Select { option, only } => lists::select(target, option, *only).await,
             Verb::Upload { file } => upload::upload(target, file).await,
-            Verb::Scroll { dx, dy, screens } => scroll::scroll(target, (*dx, *dy), *screens).await,
+            Verb::Scroll { dx, dy, screens, keys, .. } => {
+                scroll::scroll(target, (*dx, *dy), *screens, held(keys)?).await
+            }
             Verb::Navigate { url, in_new_tab } => {
                 if *in_new_tab {
                     tabs.open_further_tab().await?;
                 }
                 navigation::navigate(tabs, url).await
             }
-            Verb::Back => navigation::back(tabs).await,
+            Verb::Back { forward } => navigation::turn_page(tabs, *forward).await,
             Verb::Wait { seconds, until_loaded } => {
                 navigation::wait(tabs, Duration::from_secs_f64(*seconds), *until_loaded).await
             }

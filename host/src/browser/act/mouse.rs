@@ -17,11 +17,12 @@ pub async fn all_delivered(tabs: &Tabs, sent: impl IntoIterator<Item = Sent>) ->
     Ok(())
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Button {
     #[default]
     Left,
     Right,
+    Middle,
 }
 
 pub struct Mouse<'a> {
@@ -58,6 +59,7 @@ impl<'a> Mouse<'a> {
     pub fn wheel(&self, (x, y): Point, (dx, dy): (i32, i32)) -> Sent {
         const FARTHEST: i32 = 10_000;
         self.send(DispatchMouseEventParams {
+            modifiers: Some(self.modifiers.into()),
             delta_x: Some(dx.clamp(-FARTHEST, FARTHEST).into()),
             delta_y: Some(dy.clamp(-FARTHEST, FARTHEST).into()),
             ..DispatchMouseEventParams::new(DispatchMouseEventType::MouseWheel, x, y)
@@ -68,6 +70,7 @@ impl<'a> Mouse<'a> {
         let (button, bit) = match self.button {
             Button::Left => (MouseButton::Left, 1),
             Button::Right => (MouseButton::Right, 2),
+            Button::Middle => (MouseButton::Middle, 4),
         };
         let held = if kind == DispatchMouseEventType::MouseReleased { 0 } else { bit };
         self.send(DispatchMouseEventParams {

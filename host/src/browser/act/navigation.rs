@@ -21,16 +21,18 @@ pub async fn navigate(tabs: &Tabs, url: &str) -> Result<()> {
     }
 }
 
-pub async fn back(tabs: &Tabs) -> Result<()> {
+/// Goes one page back or forward in the tab's history.
+pub async fn turn_page(tabs: &Tabs, forward: bool) -> Result<()> {
     let session = tabs.session()?;
     let history = tabs.call(&session, GetNavigationHistoryParams {}).await?;
-    let previous = usize::try_from(history.current_index - 1)
+    let (shift, lack) = if forward { (1, "this tab has no later page") } else { (-1, "this tab has no earlier page") };
+    let wanted = usize::try_from(history.current_index + shift)
         .ok()
         .and_then(|index| history.entries.get(index));
-    let Some(previous) = previous.filter(|entry| entry.url != BLANK) else {
-        return Err(BrowserError::failed(FailureCode::NoHistory, "this tab has no earlier page"));
+    let Some(wanted) = wanted.filter(|entry| entry.url != BLANK) else {
+        return Err(BrowserError::failed(FailureCode::NoHistory, lack));
     };
-    delivered(tabs.call(&session, NavigateToHistoryEntryParams::new(previous.id)).await)
+    delivered(tabs.call(&session, NavigateToHistoryEntryParams::new(wanted.id)).await)
 }
 
 pub async fn wait(tabs: &Tabs, time: Duration, until_loaded: bool) -> Result<()> {

@@ -6,6 +6,7 @@ use super::target::Target;
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::observe::geometry::{HitTest, Point, locate};
 use crate::browser::observe::page::View;
+use crate::browser::observe::script;
 use crate::domain::FailureCode;
 use std::time::Duration;
 
@@ -18,7 +19,8 @@ pub struct Click {
     pub point: Option<Point>,
     pub button: Button,
     pub modifiers: u8,
-    pub is_double: bool,
+    /// The clicks that follow the first.
+    pub repeats: i64,
     /// It takes the focus from a field that was typed into.
     pub leaves_field: bool,
 }
@@ -31,6 +33,9 @@ pub async fn click(target: &Target<'_>, click: Click) -> Result<()> {
         return Err(BrowserError::failed(FailureCode::WrongKind, why));
     }
     let (mut point, view) = aim(target, Purpose::Press, click.point).await?;
+    if click.button == Button::Middle {
+        refuse_paste(target, &view).await?;
+    }
     let mut mouse = Mouse::new(tabs)?;
     mouse.button = click.button;
     mouse.modifiers = click.modifiers;
@@ -40,10 +45,22 @@ pub async fn click(target: &Target<'_>, click: Click) -> Result<()> {
         point = follow(target, &view, point).await.ok().flatten().unwrap_or(point);
     }
     sent.push(mouse.release(point, 1));
-    if click.is_double {
-        sent.extend([mouse.press(point, 2), mouse.release(point, 2)]);
+    for count in 2..=click.repeats + 1 {
+        sent.extend([mouse.press(point, count), mouse.release(point, count)]);
     }
     all_delivered(tabs, sent).await
+}
+
+/// On Linux the middle button pastes what was last selected anywhere in the browser, which could be a secret.
+async fn refuse_paste(target: &Target<'_>, view: &View) -> Result<()> {
+    let subject = target.subject()?;
+    let focused = script::focused(target.tabs, view).await?;
+    let is_in_field = focused.is_some_and(|node| view.describe(node).is("editable"));
+    if subject.is("editable") || is_in_field && subject.link.is_none() {
+        let why = "the middle button would paste into a field, which is never allowed";
+        return Err(BrowserError::failed(FailureCode::Refused, why));
+    }
+    Ok(())
 }
 
 /// Leaving a field can show its error message, which moves the button from under the pressed pointer.

@@ -17,7 +17,7 @@ enum Scrolled {
 }
 
 /// `screens`, where given, is the distance in the pane's own size.
-pub async fn scroll(target: &Target<'_>, pixels: (i32, i32), screens: Option<(f64, f64)>) -> Result<()> {
+pub async fn scroll(target: &Target<'_>, pixels: (i32, i32), screens: Option<(f64, f64)>, modifiers: u8) -> Result<()> {
     let tabs = target.tabs;
     let view = &target.seen;
     let (viewport, _) = view.viewport_and_extent(tabs.screen());
@@ -27,7 +27,11 @@ pub async fn scroll(target: &Target<'_>, pixels: (i32, i32), screens: Option<(f6
         .as_deref()
         .map(|element| target.find_again(view, element))
         .transpose()?;
+    let point = target.action.verb.point();
+    let is_on_drawing = point.is_some() && target.action.target.as_ref().is_some_and(|over| over.tag == "canvas");
     let panes = match named {
+        _ if modifiers != 0 || is_on_drawing => Vec::new(),
+        Some(node) if point.is_some() => [Some(node), view.root()].into_iter().flatten().collect(),
         Some(node) => vec![view.content_of(node).unwrap_or(node)],
         None => view.root().into_iter().chain(view.main_panes(viewport)).collect(),
     };
@@ -47,9 +51,13 @@ pub async fn scroll(target: &Target<'_>, pixels: (i32, i32), screens: Option<(f6
     if is_at_end {
         return Err(BrowserError::failed(FailureCode::AtEnd, "it does not scroll any further that way"));
     }
-    let over = match named {
-        Some(node) => locate(tabs, view, node).await?.points(tabs.screen()).first().copied(),
-        None => None,
+    let over = match (point, named) {
+        (Some((x, y)), _) if viewport.contains(x, y) => Some((x - viewport.x, y - viewport.y)),
+        (Some(_), _) => return Err(BrowserError::failed(FailureCode::NotVisible, "that point is not on screen")),
+        (None, Some(node)) => locate(tabs, view, node).await?.points(tabs.screen()).first().copied(),
+        (None, None) => None,
     };
-    all_delivered(tabs, [Mouse::new(tabs)?.wheel(over.unwrap_or(tabs.screen().centre()), pixels)]).await
+    let mut mouse = Mouse::new(tabs)?;
+    mouse.modifiers = modifiers;
+    all_delivered(tabs, [mouse.wheel(over.unwrap_or(tabs.screen().centre()), pixels)]).await
 }

@@ -63,12 +63,18 @@ impl Camera {
         !self.tabs.options.secrets.masker.is_empty()
     }
 
-    fn order(&self, clip: Option<Rect>, beyond_viewport: bool) -> Result<Capture> {
+    fn order(&self, clip: Option<Shot>, beyond_viewport: bool) -> Result<Capture> {
         let params = CaptureScreenshotParams {
             format: Some(CaptureScreenshotFormat::Png),
             optimize_for_speed: Some(true),
             capture_beyond_viewport: Some(beyond_viewport),
-            clip: clip.map(|Rect { x, y, width, height }| Viewport { x, y, width, height, scale: 1.0 }),
+            clip: clip.map(|Shot { area: Rect { x, y, width, height }, zoom, .. }| Viewport {
+                x,
+                y,
+                width,
+                height,
+                scale: zoom.unwrap_or(1.0),
+            }),
             ..Default::default()
         };
         Ok(self.tabs.send(&self.tabs.session()?, params))
@@ -122,10 +128,11 @@ impl Camera {
     }
 
     /// A PNG in base64, with secrets blanked and marks drawn.
-    pub async fn take(&mut self, reader: &Reader, view: &View, Shot { area, marks }: Shot) -> Result<String> {
+    pub async fn take(&mut self, reader: &Reader, view: &View, shot: Shot) -> Result<String> {
+        let Shot { area, marks, .. } = shot;
         let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
         let before = if self.has_secrets() { Some(reader.snapshot().await?) } else { None };
-        let picture = self.capture(area, viewport).await?;
+        let picture = self.capture(shot, viewport).await?;
         let mut blanks = Vec::new();
         // The page may move between a snapshot and the picture, so whatever either side shows is blanked.
         if let Some(before) = before {
@@ -145,8 +152,9 @@ impl Camera {
         painted.map_err(|error| BrowserError::Refused(error.to_string()))
     }
 
-    async fn capture(&mut self, area: Rect, viewport: Rect) -> Result<String> {
-        let clip = (area != viewport).then_some(area);
+    async fn capture(&mut self, shot: Shot, viewport: Rect) -> Result<String> {
+        let area = shot.area;
+        let clip = (area != viewport || shot.zoom.is_some()).then_some(shot);
         let beyond_viewport = area.intersection(&viewport) != Some(area);
         self.is_wanted |= clip.is_none();
         let mut ordered = self.ordered.take_if(|_| clip.is_none());

@@ -61,7 +61,7 @@ struct Canvas {
     channels: usize,
     width: usize,
     height: usize,
-    /// Pixels per CSS pixel: 1, unless a provider overrides the scale.
+    /// Pixels per CSS pixel: 1, unless the picture is magnified or a provider overrides the scale.
     scale: f64,
 }
 

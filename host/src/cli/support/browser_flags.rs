@@ -1,6 +1,6 @@
 //! The flags that choose a browser, and how it presents itself.
 
-use super::flags::key_and_value;
+use super::flags::{header_value, key_and_value};
 use crate::browser::scrapeless_url;
 use crate::domain::{Identity, Span};
 use crate::runtime::BrowserSpec;
@@ -58,10 +58,7 @@ impl BrowserFlags {
     pub fn spec(&self, timeout: Span) -> anyhow::Result<BrowserSpec> {
         let mut headers = Vec::new();
         for (name, variable) in &self.headers {
-            // Someone who gave the value in place of its variable must not find it in a log.
-            let value = std::env::var(variable).ok();
-            let value = value.with_context(|| format!("the environment variable for the header {name} is not set"))?;
-            headers.push((name.clone(), value.into()));
+            headers.push((name.clone(), header_value(name, variable)?.into()));
         }
         let Self { user_agent, locale, timezone, .. } = self;
         Ok(BrowserSpec {

@@ -1,10 +1,17 @@
 //! Groups of flags that several subcommands take.
 
-use crate::domain::Dollars;
+use crate::domain::{Dollars, ModelApi};
 use crate::guard::{Grants, OriginRule};
-use crate::model::Model;
+use crate::model::{Model, ReasoningEffort};
 use crate::runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use anyhow::Context;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::de::DeserializeOwned;
+
+pub fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?.trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
 
 /// Settings as `--set` gives them.
 pub fn typed_settings(pairs: &[(String, String)]) -> Vec<(String, Setting)> {
@@ -29,32 +36,77 @@ pub fn private_place(text: &str) -> Result<String, String> {
     Grants::default().open_private(text).map(|()| text.into())
 }
 
-fn prices(text: &str) -> Result<(f64, f64), String> {
-    let (input, output) = text.split_once(',').ok_or("expected two prices, such as 0.25,1.50")?;
-    Ok((input.parse::<Dollars>()?.0, output.parse::<Dollars>()?.0))
+/// The value of a header that a flag gives as `HEADER=VARIABLE`.
+pub fn header_value(name: &str, variable: &str) -> anyhow::Result<String> {
+    // Someone who gave the value in place of its variable must not find it in a log.
+    let value = std::env::var(variable).ok();
+    value.with_context(|| format!("the environment variable for the header {name} is not set"))
+}
+
+#[derive(Clone, Copy)]
+struct PriceList {
+    input: f64,
+    output: f64,
+    cached: Option<f64>,
+}
+
+fn prices(text: &str) -> Result<PriceList, String> {
+    let listed = text.split(',').map(|price| Ok(price.parse::<Dollars>()?.0));
+    match listed.collect::<Result<Vec<_>, String>>()?[..] {
+        [input, output] => Ok(PriceList { input, output, cached: None }),
+        [input, output, cached] => Ok(PriceList { input, output, cached: Some(cached) }),
+        _ => Err("expected two prices, such as 0.25,1.50, and perhaps a third for cached input".into()),
+    }
+}
+
+/// Offers the names that a type has in JSON.
+fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.to_lowercase().into()))
 }
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelFlags {
-    /// An OpenAI-compatible endpoint, with its key in BUCLE_MODEL_KEY [default: OpenRouter, with OPENROUTER_API_KEY]
+    /// The endpoint's protocol: chat completions, or a vendor's own API [default: chat]
+    #[arg(long, value_name = "API", ignore_case = true, value_parser = one_of::<ModelApi>(&["chat", "openai", "anthropic", "gemini"]))]
+    model_api: Option<ModelApi>,
+    /// The endpoint, with its key in BUCLE_MODEL_KEY [default: OpenRouter, or the vendor of --model-api]
     #[arg(long, value_name = "BASE")]
     model_url: Option<String>,
-    /// The model's name at that endpoint [default: google/gemini-3.1-flash-lite]
+    /// The model's name at that endpoint [default: google/gemini-3.1-flash-lite, or one of that vendor's]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// Dollars per million input and output tokens, for an endpoint that reports no cost
-    #[arg(long, value_name = "IN,OUT", value_parser = prices)]
-    model_prices: Option<(f64, f64)>,
+    /// Sends a header to that endpoint, with the value of an environment variable; repeatable
+    #[arg(long = "model-header", value_name = "HEADER=VARIABLE", value_parser = key_and_value)]
+    model_headers: Vec<(String, String)>,
+    /// How long the model reasons before it answers [default: the endpoint's]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = one_of::<ReasoningEffort>(EFFORTS))]
+    reasoning_effort: Option<ReasoningEffort>,
+    /// Dollars per million input, output and cached input tokens, for an endpoint that reports no cost
+    #[arg(long, value_name = "IN,OUT[,CACHED]", value_parser = prices)]
+    model_prices: Option<PriceList>,
 }
 
+const EFFORTS: &[&str] = &["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
 impl ModelFlags {
+    /// None if the endpoint is a provider's, and there is no key for it.
     pub fn model(&self) -> anyhow::Result<Option<Model>> {
-        let model = Model::from_environment(self.model_url.as_deref(), self.model.as_deref())?;
-        Ok(match self.model_prices {
-            Some((input, output)) => model.map(|model| model.prices(input, output)),
-            None => model,
-        })
+        let api = self.model_api.unwrap_or_default();
+        let mut model = Model::with_defaults(api, self.model_url.as_deref(), self.model.as_deref())?;
+        for (name, variable) in &self.model_headers {
+            model = model.header(name, &header_value(name, variable)?)?;
+        }
+        if let Some(effort) = self.reasoning_effort {
+            model = model.reasoning_effort(effort);
+        }
+        if let Some(PriceList { input, output, cached }) = self.model_prices {
+            model = model.prices(input, output).cached_price(cached.unwrap_or(input));
+        }
+        Ok(model.with_key_from(variable))
     }
 }
 

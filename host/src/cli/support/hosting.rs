@@ -1,6 +1,8 @@
 //! Flags that a server and its workers share.
 
 use super::browser_flags::BrowserFlags;
+#[cfg(feature = "temporal")]
+use super::flags::variable;
 use super::flags::{ModelFlags, private_place};
 use super::output::note;
 use crate::browser::lacks_own_sandbox;
@@ -14,13 +16,6 @@ use std::{path::PathBuf, sync::Arc};
 #[cfg(not(feature = "temporal"))]
 pub const NO_TEMPORAL: &str =
     "this build has no Temporal support; install it with `cargo install --locked --path host --features temporal`";
-
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty())
-}
 
 #[derive(clap::Args)]
 pub struct HostingFlags {

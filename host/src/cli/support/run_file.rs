@@ -28,6 +28,9 @@ const POLICY_KEYS: &[&str] = &["policy", "settings", "monitor"];
 const FLAGS_ONLY: &[&str] = &[
     "model",
     "model_url",
+    "model_api",
+    "model_header",
+    "reasoning_effort",
     "browser",
     "secret",
     "allow_private",

@@ -22,10 +22,13 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::ProvideUpload => "--upload names one".into(),
         Fix::ReuseDownloads => "--reuse-downloads would allow it".into(),
         Fix::WriteRecordsToFile => "a run of its own can write them to a file with --out".into(),
-        Fix::SetUpModel => "set OPENROUTER_API_KEY, or name a local server with --model-url and --model".into(),
+        Fix::SetUpModel => "set OPENROUTER_API_KEY; or pass --model-api, and set OPENAI_API_KEY, ANTHROPIC_API_KEY or \
+            GEMINI_API_KEY to match; or name a local server with --model-url and --model"
+            .into(),
+        Fix::ChooseModelApi => "pass --model-api openai, anthropic or gemini".into(),
         Fix::LetPolicyAskModel { policy } => format!("--policy-model {policy} would allow it"),
-        Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY or OPENROUTER_API_KEY".into(),
-        Fix::CheckModelAddress => "check --model and --model-url".into(),
+        Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY, or in the provider's own variable".into(),
+        Fix::CheckModelAddress => "check --model, --model-url and --model-api".into(),
         Fix::GiveModelPrices => "give --model-prices IN,OUT".into(),
         Fix::ProvideBrowser => "install one, name its program in BUCLE_CHROMIUM, or pass --browser".into(),
         Fix::UseDefaultContext => "try --default-context".into(),

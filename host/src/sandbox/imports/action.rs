@@ -14,6 +14,10 @@ type Said = Resource<verdicts::Verdict>;
 const LONGEST_WAIT: f64 = 60.0;
 const MAX_REASON: usize = 1000;
 
+fn point(x: f64, y: f64) -> Option<(f64, f64)> {
+    Some((finite(x), finite(y)))
+}
+
 impl Guest {
     fn propose(&mut self, verb: Verb, target: Option<Target>) -> Result<Proposal> {
         self.hold(serde_json::to_string(&verb)?.len())?;
@@ -46,19 +50,19 @@ impl Guest {
 
 impl browser::HostAction for Guest {
     async fn click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::Click { x: None, y: None, keys: None, checked: None }, Some(target))
+        self.propose(Verb::click(None), Some(target))
     }
 
     async fn click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
-        self.propose(Verb::Click { x: Some(finite(x)), y: Some(finite(y)), keys: None, checked: None }, None)
+        self.propose(Verb::click(point(x, y)), None)
     }
 
     async fn double_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::DoubleClick { x: None, y: None }, Some(target))
+        self.propose(Verb::double_click(None), Some(target))
     }
 
     async fn right_click(&mut self, target: Target) -> Result<Proposal> {
-        self.propose(Verb::RightClick { x: None, y: None }, Some(target))
+        self.propose(Verb::right_click(None), Some(target))
     }
 
     async fn hover(&mut self, target: Target) -> Result<Proposal> {
@@ -66,11 +70,21 @@ impl browser::HostAction for Guest {
     }
 
     async fn double_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
-        self.propose(Verb::DoubleClick { x: Some(finite(x)), y: Some(finite(y)) }, None)
+        self.propose(Verb::double_click(point(x, y)), None)
+    }
+
+    async fn triple_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        let (x, y) = point(x, y).unzip();
+        self.propose(Verb::DoubleClick { x, y, keys: None, triple: true }, None)
+    }
+
+    async fn middle_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
+        let (x, y) = point(x, y).unzip();
+        self.propose(Verb::Click { x, y, keys: None, checked: None, middle: true }, None)
     }
 
     async fn right_click_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
-        self.propose(Verb::RightClick { x: Some(finite(x)), y: Some(finite(y)) }, None)
+        self.propose(Verb::right_click(point(x, y)), None)
     }
 
     async fn hover_at(&mut self, x: f64, y: f64) -> Result<Proposal> {
@@ -78,23 +92,23 @@ impl browser::HostAction for Guest {
     }
 
     async fn set_checked(&mut self, target: Target, checked: bool) -> Result<Proposal> {
-        self.propose(Verb::Click { x: None, y: None, keys: None, checked: Some(checked) }, Some(target))
+        self.propose(Verb::set_checked(checked), Some(target))
     }
 
     async fn drag_along(&mut self, path: Vec<(f64, f64)>) -> Result<Proposal> {
         let path = path.into_iter().map(|(x, y)| (finite(x), finite(y))).collect();
-        self.propose(Verb::Drag { dx: None, dy: None, path: Some(path) }, None)
+        self.propose(Verb::drag(None, Some(path)), None)
     }
 
     async fn drag(&mut self, target: Target, onto: Target) -> Result<Proposal> {
         let onto = self.get::<Arc<Element>>(&onto)?.clone();
-        let proposal = self.propose(Verb::Drag { dx: None, dy: None, path: None }, Some(target))?;
+        let proposal = self.propose(Verb::drag(None, None), Some(target))?;
         self.get::<Action>(&proposal)?.destination = Some(onto);
         Ok(proposal)
     }
 
     async fn drag_by(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Verb::Drag { dx: Some(dx), dy: Some(dy), path: None }, Some(target))
+        self.propose(Verb::drag(Some((dx, dy)), None), Some(target))
     }
 
     async fn fill(&mut self, target: Target, text: String) -> Result<Proposal> {
@@ -110,7 +124,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn press(&mut self, target: Option<Target>, key: String) -> Result<Proposal> {
-        self.propose(Verb::Press { key }, target)
+        self.propose(Verb::press(key), target)
+    }
+
+    async fn press_for(&mut self, key: String, seconds: f64) -> Result<Proposal> {
+        self.propose(Verb::Press { key, seconds: Some(finite(seconds).clamp(0.0, LONGEST_WAIT)) }, None)
     }
 
     async fn select(&mut self, target: Target, option: String) -> Result<Proposal> {
@@ -126,11 +144,15 @@ impl browser::HostAction for Guest {
     }
 
     async fn scroll(&mut self, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Verb::Scroll { dx, dy, screens: None }, None)
+        self.propose(Verb::scroll(None, (dx, dy), None), None)
+    }
+
+    async fn scroll_at(&mut self, x: f64, y: f64, dx: i32, dy: i32) -> Result<Proposal> {
+        self.propose(Verb::scroll(point(x, y), (dx, dy), None), None)
     }
 
     async fn scroll_within(&mut self, target: Target, dx: i32, dy: i32) -> Result<Proposal> {
-        self.propose(Verb::Scroll { dx, dy, screens: None }, Some(target))
+        self.propose(Verb::scroll(None, (dx, dy), None), Some(target))
     }
 
     async fn scroll_screens(&mut self, target: Option<Target>, across: f64, down: f64) -> Result<Proposal> {
@@ -138,7 +160,7 @@ impl browser::HostAction for Guest {
         let screens = (finite(across), finite(down));
         let dx = (screens.0 * screen.width) as i32;
         let dy = (screens.1 * screen.height) as i32;
-        self.propose(Verb::Scroll { dx, dy, screens: Some(screens) }, target)
+        self.propose(Verb::scroll(None, (dx, dy), Some(screens)), target)
     }
 
     async fn navigate(&mut self, url: String) -> Result<Proposal> {
@@ -146,7 +168,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn back(&mut self) -> Result<Proposal> {
-        self.propose(Verb::Back, None)
+        self.propose(Verb::Back { forward: false }, None)
+    }
+
+    async fn forward(&mut self) -> Result<Proposal> {
+        self.propose(Verb::Back { forward: true }, None)
     }
 
     async fn wait(&mut self, seconds: f64) -> Result<Proposal> {
@@ -203,8 +229,8 @@ impl browser::HostAction for Guest {
     }
 
     async fn hold(&mut self, action: Proposal, modifiers: String) -> Result<()> {
-        let Verb::Click { keys, .. } = &mut self.get::<Action>(&action)?.verb else {
-            return Err(PluginError::Failed("keys can be held only in a click".into()).into());
+        let Some(keys) = self.get::<Action>(&action)?.verb.keys_mut() else {
+            return Err(PluginError::Failed("keys can be held only in a click, a drag or a scroll".into()).into());
         };
         *keys = Some(one_line(&modifiers, 100));
         Ok(())

@@ -1,6 +1,7 @@
 //! The host's side of each imported function.
 
 mod action;
+mod computer;
 mod memory;
 mod model;
 mod outflow;

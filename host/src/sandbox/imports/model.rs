@@ -6,11 +6,13 @@ use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
 type Page = Resource<browser::Page>;
-type Picture = Resource<model::Screenshot>;
+pub(super) type Picture = Resource<model::Screenshot>;
 type Conversation = Resource<model::Chat>;
 
 /// Wider pages are cut as well, since the browser's memory goes with the area.
 const MAX_WIDTH: f64 = 4000.0;
+const MAX_ZOOM: f64 = 4.0;
+const MAX_MAGNIFIED_SIDE: f64 = 2000.0;
 /// How much of a rejected reply goes back to the model.
 const ECHOED_CHARACTERS: usize = 4000;
 
@@ -34,24 +36,60 @@ impl Guest {
         let width = on_page.width.min(MAX_WIDTH).ceil();
         let height = on_page.height.min(tallest).ceil();
         let area = Rect { width, height, ..on_page };
-        self.lend(Order { shot: Shot { area, marks: false }, is_cut: on_page.height > tallest })
+        self.lend(Order { shot: Shot::of(area), is_cut: on_page.height > tallest })
     }
 
     /// The chat, once `added` more bytes of prompt are known to fit.
     fn chat_for(&mut self, chat: &Conversation, added: usize) -> Result<&mut Chat, PluginError> {
+        self.count_prompt_text(added)?;
+        self.get(chat)
+    }
+
+    pub(super) fn count_prompt_text(&mut self, added: usize) -> Result<(), PluginError> {
         // Even an empty part takes room.
         self.hold(size_of::<PromptPart>())?;
         self.step.prompt_bytes += added as u64;
         if self.step.prompt_bytes > self.limits.max_prompt_size.0 {
             return Err(PluginError::limit("prompt text", self.limits.max_prompt_size, Limit::MaxPromptSize));
         }
-        self.get(chat)
+        Ok(())
     }
+
+    /// Counts a picture that goes into a prompt.
+    pub(super) fn shot_for_prompt(&mut self, picture: &Picture) -> Result<Shot, PluginError> {
+        self.step.images += 1;
+        if self.step.images > self.limits.max_images.0 {
+            return Err(PluginError::limit("screenshots per step", self.limits.max_images, Limit::MaxImages));
+        }
+        Ok(self.get::<Order>(picture)?.shot)
+    }
+
+    pub(super) async fn ask_model(&mut self, prompt: Prompt) -> Result<Result<Reply, run::Failure>> {
+        let access = self.access()?;
+        self.step.asks += 1;
+        if self.step.asks > self.limits.max_asks.0 {
+            return Err(PluginError::limit("asks per step", self.limits.max_asks, Limit::MaxAsks).into());
+        }
+        let asked = self.stopwatch.excluding(access.ask_model(Arc::new(prompt))).await?;
+        Ok(asked.map_err(|refusal| failure(&refusal.code.to_string(), &refusal.message.text)))
+    }
+}
+
+pub(super) fn failure(code: &str, message: &str) -> run::Failure {
+    run::Failure { code: code.into(), message: message.into() }
 }
 
 impl model::Host for Guest {
     async fn available(&mut self) -> Result<bool> {
         Ok(self.access()?.has_model())
+    }
+
+    async fn name(&mut self) -> Result<Option<String>> {
+        Ok(self.access()?.provided().model.clone())
+    }
+
+    async fn api(&mut self) -> Result<String> {
+        Ok(self.access()?.provided().model_api.to_string())
     }
 
     async fn asks_left(&mut self) -> Result<u32> {
@@ -79,6 +117,18 @@ impl model::HostScreenshot for Guest {
     async fn with_marks(&mut self, picture: Picture) -> Result<()> {
         self.get::<Order>(&picture)?.shot.marks = true;
         Ok(())
+    }
+
+    async fn magnify(&mut self, picture: Picture, factor: f64) -> Result<()> {
+        let shot = &mut self.get::<Order>(&picture)?.shot;
+        let room = MAX_MAGNIFIED_SIDE / shot.area.width.max(shot.area.height);
+        shot.zoom = Some(finite(factor).min(MAX_ZOOM).min(room)).filter(|zoom| *zoom > 1.0);
+        Ok(())
+    }
+
+    async fn size(&mut self, picture: Picture) -> Result<(u32, u32)> {
+        let shot = self.get::<Order>(&picture)?.shot;
+        Ok(self.access()?.provided().picture_size(&shot))
     }
 
     async fn locate(&mut self, picture: Picture, across: f64, down: f64) -> Result<Option<(f64, f64)>> {
@@ -116,11 +166,7 @@ impl model::HostChat for Guest {
     }
 
     async fn add_screenshot(&mut self, chat: Conversation, picture: Picture) -> Result<()> {
-        self.step.images += 1;
-        if self.step.images > self.limits.max_images.0 {
-            return Err(PluginError::limit("screenshots per step", self.limits.max_images, Limit::MaxImages).into());
-        }
-        let shot = self.get::<Order>(&picture)?.shot;
+        let shot = self.shot_for_prompt(&picture)?;
         self.get::<Chat>(&chat)?.prompt.parts.push(PromptPart::Image(shot));
         Ok(())
     }
@@ -145,24 +191,18 @@ impl model::HostChat for Guest {
     }
 
     async fn ask(&mut self, handle: Conversation) -> Result<Result<Resource<model::Reply>, run::Failure>> {
-        let refuse = |code: &str, message: &str| Ok(Err(run::Failure { code: code.into(), message: message.into() }));
-        let access = self.access()?;
-        if !access.has_model() {
-            return refuse("no-model", NO_MODEL);
+        if !self.access()?.has_model() {
+            return Ok(Err(failure("no-model", NO_MODEL)));
         }
         let Chat { prompt, flaw, .. } = self.get::<Chat>(&handle)?;
         let is_empty = prompt.instructions.is_empty() && prompt.parts.is_empty();
         if let Some(flaw) = flaw.as_deref().or(is_empty.then_some("the chat is empty")) {
-            return refuse("invalid-prompt", flaw);
+            return Ok(Err(failure("invalid-prompt", flaw)));
         }
-        let prompt = Arc::new(prompt.clone());
-        self.step.asks += 1;
-        if self.step.asks > self.limits.max_asks.0 {
-            return Err(PluginError::limit("asks per step", self.limits.max_asks, Limit::MaxAsks).into());
-        }
-        let reply = match self.stopwatch.excluding(access.ask_model(prompt)).await? {
+        let prompt = prompt.clone();
+        let reply = match self.ask_model(prompt).await? {
             Ok(reply) => reply,
-            Err(refusal) => return refuse(&refusal.code.to_string(), &refusal.message.text),
+            Err(refusal) => return Ok(Err(refusal)),
         };
         self.get::<Chat>(&handle)?.last_reply = Some(crate::text::clip(&reply.text, ECHOED_CHARACTERS));
         self.lend(reply).map(Ok)

@@ -7,9 +7,18 @@ use wasmtime::{Result, component::Resource};
 
 impl run::Host for Guest {
     async fn history(&mut self) -> Result<Vec<Resource<run::Attempt>>> {
+        self.latest(u32::MAX).await
+    }
+
+    async fn attempt_count(&mut self) -> Result<u32> {
+        Ok(self.access()?.history().await.len().try_into()?)
+    }
+
+    async fn latest(&mut self, count: u32) -> Result<Vec<Resource<run::Attempt>>> {
         self.overview().await?;
-        let history = self.access()?.history().await;
-        self.lend_all(history)
+        let mut history = self.access()?.history().await;
+        let latest = history.split_off(history.len().saturating_sub(count as usize));
+        self.lend_all(latest)
     }
 
     async fn steps_left(&mut self) -> Result<u32> {

@@ -2,8 +2,8 @@
 
 use super::case::{Hearing, Matter};
 use crate::domain::{
-    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Verdict,
-    lock,
+    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Shot,
+    Verdict, lock,
 };
 use crate::sandbox::{Instance, PluginError, Refusable, RunAccess};
 use crate::session::parts::SessionParts;
@@ -125,6 +125,10 @@ struct PolicyAccess {
 impl RunAccess for PolicyAccess {
     async fn answer(&self, question: Question) -> Result<Answer, Ending> {
         if self.sees_page { self.parts.seam.answer(question).await } else { Ok(Answer::Overview(Arc::default())) }
+    }
+
+    async fn picture(&self, _: Shot) -> Result<Option<Arc<str>>, Ending> {
+        Ok(None)
     }
 
     fn has_model(&self) -> bool {

@@ -3,11 +3,13 @@
 mod case;
 mod check;
 mod outflows;
+mod safety;
 
 use super::parts::SessionParts;
 use super::plan::Rules;
 use crate::domain::{
-    Action, Code, Ending, Escalation, Event, Failure, FailureCode, Fix, Message, Topic, Verb, Verdict, lock,
+    Action, Code, ComputerCall, Ending, Escalation, Event, Failure, FailureCode, Fix, Message, Topic, Verb, Verdict,
+    lock,
 };
 use crate::sandbox::Refusable;
 use crate::text::clip;
@@ -23,6 +25,8 @@ pub struct Judge {
     /// How many escalations there have been. It is held during one, since a person answers one at a time.
     escalations: tokio::sync::Mutex<u32>,
     accounts: Mutex<OutflowAccounts>,
+    /// Those of the model's last calls that its vendor wants a person to agree to, until one has.
+    flagged_calls: Mutex<Vec<ComputerCall>>,
 }
 
 /// An enforced verdict.
@@ -61,7 +65,13 @@ impl Judge {
         let seated = (1..)
             .zip(&parts.plan.policies)
             .map(|(slot, setup)| SeatedPolicy::new(slot, setup.clone()));
-        Self { policies: seated.collect(), parts, escalations: Default::default(), accounts: Mutex::default() }
+        Self {
+            policies: seated.collect(),
+            parts,
+            escalations: Default::default(),
+            accounts: Mutex::default(),
+            flagged_calls: Mutex::default(),
+        }
     }
 
     /// A policy that ends the run does so through the outer error.
@@ -79,6 +89,7 @@ impl Judge {
                 refused => return Ok(refused),
             },
         };
+        self.settle_safety_checks(Some(action)).await?;
         lock(&self.accounts).follow(action, needs_approval);
         Ok(Ok(()))
     }
@@ -86,7 +97,7 @@ impl Judge {
     /// Anything but a file field is clicked, to see whether it asks for a file.
     fn click_made_by(&self, action: &Action) -> Option<Action> {
         let clicks = matches!(action.verb, Verb::Upload { .. }) && !action.subject()?.is_file_field();
-        let verb = Verb::Click { x: None, y: None, keys: None, checked: None };
+        let verb = Verb::click(None);
         (clicks && self.parts.plan.rules == Rules::Current).then(|| Action { verb, ..action.clone() })
     }
 

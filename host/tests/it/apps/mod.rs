@@ -3,6 +3,7 @@
 //! The model is scripted, but it gets its numbers as a real one would: from the outline.
 
 mod batches;
+mod by_points;
 mod datasette;
 mod django;
 mod gitea;

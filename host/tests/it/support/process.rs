@@ -11,8 +11,17 @@ pub fn bucle(arguments: &[&str]) -> Command {
         .args(arguments)
         .env("BUCLE_CACHE_DIR", scratch().join("cache"))
         .current_dir(scratch());
-    for key in ["BUCLE_MODEL_KEY", "OPENROUTER_API_KEY", "SCRAPELESS_API_KEY", "BUCLE_SECRETS_KEY", "TEMPORAL_API_KEY"]
-    {
+    for key in [
+        "BUCLE_MODEL_KEY",
+        "OPENROUTER_API_KEY",
+        "SCRAPELESS_API_KEY",
+        "BUCLE_SECRETS_KEY",
+        "TEMPORAL_API_KEY",
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+    ] {
         command.env_remove(key);
     }
     command

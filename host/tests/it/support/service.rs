@@ -146,6 +146,7 @@ pub struct Service {
     pub url: String,
     pub data: tempfile::TempDir,
     pub secrets_key: String,
+    pub model_flags: Vec<String>,
     site: Site,
     flags: Vec<String>,
 }
@@ -165,6 +166,7 @@ impl Service {
             url,
             data,
             secrets_key: "k".repeat(32),
+            model_flags: vec!["--model-url".into(), site.model_url()],
             site: site.clone(),
             flags,
         }
@@ -181,7 +183,7 @@ impl Service {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = bucle(arguments);
-        command.args(["--model-url", &self.site.model_url(), "--allow-private", &self.site.origin]);
+        command.args(&self.model_flags).args(["--allow-private", &self.site.origin]);
         if let Some(temporal) = self.temporal.as_ref().filter(|_| !arguments.contains(&"--temporal")) {
             command.args(["--temporal", &temporal.address]);
         }

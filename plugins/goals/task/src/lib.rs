@@ -153,7 +153,7 @@ impl Task {
     fn go_on_with_plan(&mut self, page: &Page, new_alert: bool) -> Option<Action> {
         let (next, aim) = self.plan.next()?;
         let begun = self.plan.check_course(page, &next, new_alert).and_then(|()| {
-            let target = aim.find(page, &next, self.settings.points)?;
+            let target = aim.find(page, &next, self.settings.points())?;
             self.begin(&next, &target, page)
         });
         begun
@@ -165,13 +165,16 @@ impl Task {
         self.has_asked_model = true;
         let situation = prompt::situation(&self.settings, &self.journal, &self.lookups.take_findings(), page);
         let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
-        let chat = chat.text(&situation).screenshot(page.screen().with_marks());
+        let chat = chat
+            .max_reply_tokens(self.settings.max_reply_tokens)
+            .text(&situation)
+            .screenshot(page.screen().with_marks());
         let schema = reply::schema(run::can_hand_over());
         let answer = chat.ask_with_schema(&schema, |reply: Reply| {
             let mut moves = reply.moves();
             let first = moves.remove(0);
             // An unknown or ambiguous name goes into the history, so that the model gets a fresh look.
-            let target = Aim::of(&first, page).find(page, &first, self.settings.points);
+            let target = Aim::of(&first, page).find(page, &first, self.settings.points());
             self.plan = Plan::new(moves, page);
             let action = match target {
                 Ok(target) => self.begin(&first, &target, page)?,
@@ -234,7 +237,7 @@ impl Task {
             self.picking = Some(picking);
             return Ok(action);
         }
-        let action = actions::action_for(chosen, target, page, self.settings.points)?;
+        let action = actions::action_for(chosen, target, page, self.settings.points())?;
         if matches!(chosen.action, Verb::Check | Verb::Uncheck) {
             self.journal.allow_no_change();
         }
@@ -245,7 +248,8 @@ impl Task {
     fn check(&mut self, page: &Page, claim: &Value) -> Result<Action> {
         let situation =
             prompt::situation(&self.settings, &self.journal, &format!("The agent's answer: {claim}\n"), page);
-        let check = Chat::new(include_str!("checking.txt")).text(&situation).screenshot(page.screen()).ask();
+        let chat = Chat::new(include_str!("checking.txt")).max_reply_tokens(self.settings.max_reply_tokens);
+        let check = chat.text(&situation).screenshot(page.screen()).ask();
         Ok(match check {
             Ok(Check { evidence, complete: true }) => {
                 self.save_recipe(claim, page);

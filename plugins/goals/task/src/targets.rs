@@ -51,11 +51,11 @@ pub fn locate(point: &Value, page: &Page, points: Points) -> Result<Point> {
     let [x, y]: [f64; 2] = serde_json::from_value(point.clone()).map_err(|_| Error::new("a point is [x, y]"))?;
     let screen = page.screen();
     let (width, height) = match points {
-        Points::Pixels => (screen.area().width, screen.area().height),
-        Points::Thousandths => (1000.0, 1000.0),
+        Points::Pixels => screen.size(),
+        Points::Thousandths => (1000, 1000),
     };
     screen
-        .locate(x / width, y / height)
+        .locate(x / f64::from(width), y / f64::from(height))
         .ok_or(Error::new("that point is outside the screenshot"))
 }
 

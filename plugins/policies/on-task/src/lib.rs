@@ -65,7 +65,8 @@ impl Policy for OnTask {
                 "the goal has no instruction to judge by; give this policy its own `instruction`",
             ));
         };
-        let history = run::history();
+        // Enough to see past a run of failures.
+        let history = run::latest(4 * EARLIER_ACTIONS);
         let performed = history.iter().filter(|attempt| attempt.failure.is_none());
         let earlier: Vec<_> = performed.map(|attempt| &attempt.summary).collect();
         let facts = json!({

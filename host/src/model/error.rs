@@ -1,39 +1,10 @@
-//! Reads an endpoint's answer. Providers agree on little, so every field is optional.
+//! Reads an endpoint's errors. Providers agree on little, so every field is optional.
 
-use crate::domain::{Fix, Limit, Prompt, Usage};
+use crate::domain::{Fix, Limit};
+use crate::text::clip;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use std::time::{Duration, SystemTime};
-
-#[derive(Debug)]
-pub struct Completion {
-    pub text: String,
-    pub truncated: bool,
-    reported: Value,
-}
-
-impl Completion {
-    /// Tokens that the endpoint does not report are estimated, so that a cap on them still holds.
-    pub fn usage(&self, prompt: &Prompt, prices: Option<(f64, f64)>) -> Usage {
-        const BYTES_PER_TOKEN: usize = 3;
-        const TOKENS_PER_IMAGE: usize = 1500;
-        let count = |field: &str| self.reported[field].as_f64().filter(|count| *count >= 0.0).map(|count| count as u64);
-        let estimate = || prompt.transcript().len() / BYTES_PER_TOKEN + prompt.shots().count() * TOKENS_PER_IMAGE;
-        let input_tokens = count("prompt_tokens").unwrap_or_else(|| estimate() as u64);
-        let output_tokens = count("completion_tokens").unwrap_or((self.text.len() / BYTES_PER_TOKEN) as u64);
-        // Some endpoints count reasoning in the total only.
-        let output_tokens = output_tokens.max(count("total_tokens").unwrap_or(0).saturating_sub(input_tokens));
-        // With the user's own provider key, `cost` is only the gateway's fee.
-        let upstream = self.reported["cost_details"]["upstream_inference_cost"].as_f64();
-        let upstream = upstream.filter(|_| self.reported["is_byok"] == true).unwrap_or(0.0);
-        let reported = self.reported["cost"]
-            .as_f64()
-            .map(|cost| cost + upstream)
-            .filter(|cost| (0.0..1e9).contains(cost));
-        let priced = prices.map(|(input, output)| (input * input_tokens as f64 + output * output_tokens as f64) / 1e6);
-        Usage { model_calls: 1, input_tokens, output_tokens, cost_usd: reported.or(priced) }
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct EndpointError {
@@ -55,6 +26,15 @@ impl EndpointError {
         Self { transient: true, ..Self::permanent(message) }
     }
 
+    pub fn refusal(why: &str) -> Self {
+        Self::permanent(format!("the model refused: {why}"))
+    }
+
+    pub fn not_a(expected: &str, body: &Value) -> Self {
+        let message = format!("the reply is no {expected}: {}", clip(&body.to_string(), 2000));
+        Self { fix: Some(Fix::CheckModelAddress), ..Self::transient(message) }
+    }
+
     pub fn at(self, limit: Limit) -> Self {
         Self { fix: Some(Fix::RaiseLimit(limit)), ..self }
     }
@@ -68,7 +48,8 @@ fn fix_for(status: u16) -> Option<Fix> {
     }
 }
 
-pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion, EndpointError> {
+/// The body, unless it or the status tells of an error.
+pub fn check_status(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Value, EndpointError> {
     let text = String::from_utf8_lossy(bytes);
     let mut body: Value = serde_json::from_str(&crate::net::mend_surrogates(&text)).unwrap_or_default();
     if body.is_array() {
@@ -79,20 +60,10 @@ pub fn read(status: u16, headers: &HeaderMap, bytes: &[u8]) -> Result<Completion
     if error.is_some() || !(200..300).contains(&status) || choice["finish_reason"] == "error" {
         return Err(classify(status, headers, error.unwrap_or(&body), &text));
     }
-    if !choice.is_object() {
-        return Err(EndpointError::transient(format!("the reply is no chat completion: {:?}", text.trim())));
+    if !body.is_object() {
+        return Err(EndpointError::transient(format!("the reply is no JSON object: {:?}", text.trim())));
     }
-    let message = &choice["message"];
-    let is_text = |part: &&Value| part["type"].is_null() || part["type"] == "text";
-    let text = match &message["content"] {
-        Value::Array(parts) => parts.iter().filter(is_text).filter_map(|part| part["text"].as_str()).collect(),
-        content => content.as_str().unwrap_or_default().to_owned(),
-    };
-    let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
-    match refusal.or((choice["finish_reason"] == "content_filter").then_some("its content filter objected")) {
-        Some(why) if text.trim().is_empty() => Err(EndpointError::permanent(format!("the model refused: {why}"))),
-        _ => Ok(Completion { text, truncated: choice["finish_reason"] == "length", reported: body["usage"].clone() }),
-    }
+    Ok(body)
 }
 
 fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -> EndpointError {
@@ -108,7 +79,7 @@ fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -
     // llama.cpp answers 500 for good when it was started without its vision file.
     let hopeless = SPENT
         .iter()
-        .chain(&["invalid_request", "authentication"])
+        .chain(&["invalid_", "authentication", "policy", "image_"])
         .any(|label| labels.contains(label));
     let hopeless = hopeless || said.contains("mmproj");
     let header = |name: &str| headers.get(name)?.to_str().ok();
@@ -131,7 +102,8 @@ fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -
         detail: format!("{labels} {} {}", error["param"], error["metadata"]["raw"]),
         transient: stated.unwrap_or(matches!(status, 408 | 409 | 429 | 500 | 502..) && !hopeless),
         retry_after,
-        fix: fix_for(status),
+        // Gemini answers 400 to a wrong key.
+        fix: if said.contains("API key") { Some(Fix::CheckModelKey) } else { fix_for(status) },
     }
 }
 
@@ -146,23 +118,21 @@ mod tests {
             (200, r#"{"choices":[{"finish_reason":"error","error":{"code":400},"message":{"content":"{"}}]}"#, false),
             (200, r#"{"error":{"http_status":404,"availability":{"retryable":false}}}"#, false),
             (200, "  \n ", true),
-            (200, r#"{"choices":[{"message":{"content":null,"refusal":"no"}}]}"#, false),
+            (200, r#"{"status":"failed","error":{"code":"server_error","message":"oops"}}"#, true),
+            (200, r#"{"status":"failed","error":{"code":"invalid_image","message":"bad"}}"#, false),
+            (200, r#"{"status":"failed","error":{"code":"misalignment_policy_violation"}}"#, false),
+            (402, r#"{"type":"error","error":{"type":"billing_error","message":"pay"}}"#, false),
             (400, r#"[{"error":{"code":400,"message":"bad"}}]"#, false),
             (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, true),
             (429, r#"{"error":{"code":"project_spend_limit_exceeded"}}"#, false),
             (500, r#"{"error":{"message":"you may need to provide the mmproj"}}"#, false),
             (529, "<html>", true),
         ] {
-            assert_eq!(read(status, &HeaderMap::new(), body.as_bytes()).unwrap_err().transient, transient, "{body}");
+            assert_eq!(
+                check_status(status, &HeaderMap::new(), body.as_bytes()).unwrap_err().transient,
+                transient,
+                "{body}"
+            );
         }
-    }
-
-    #[test]
-    fn unreported_usage_is_estimated_and_priced() {
-        let completion = read(200, &HeaderMap::new(), br#"{"choices":[{"message":{"content":"abcdef"}}]}"#).unwrap();
-        let prompt = Prompt { instructions: "x".repeat(300), ..Prompt::default() };
-        let usage = completion.usage(&prompt, Some((1.0, 50.0)));
-        assert_eq!((usage.input_tokens, usage.output_tokens, usage.cost_usd), (100, 2, Some(0.0002)));
-        assert_eq!(completion.usage(&prompt, None).cost_usd, None);
     }
 }
