@@ -14,6 +14,7 @@
 
 mod batch;
 mod browser;
+mod cases;
 mod catalog;
 mod cli;
 mod demo;

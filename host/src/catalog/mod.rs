@@ -1,7 +1,13 @@
 //! Where plugins come from: the binary itself, a file, or a registry.
 
 mod guarding;
+mod keys;
 pub mod oci;
+mod registry;
+mod signatures;
+mod tokens;
+
+pub use keys::{SigningKey, TrustedKeys};
 
 use crate::domain::Limits;
 use crate::files::{blocking, read_capped};
@@ -42,49 +48,64 @@ pub fn is_path(reference: &str) -> bool {
     !reference.starts_with(oci::SCHEME) && (reference.contains('/') || reference.ends_with(".wasm"))
 }
 
-async fn fetch(reference: &str, limits: &Limits, grants: Option<Grants>) -> anyhow::Result<Cow<'static, [u8]>> {
-    let most = limits.max_plugin_size;
-    if let Some(bytes) = bundled(reference) {
-        return Ok(bytes.into());
+pub struct Catalog<'a> {
+    sandbox: &'a Sandbox,
+    pub trusted: TrustedKeys,
+}
+
+impl<'a> Catalog<'a> {
+    /// With files of public keys, whatever comes from a registry has to be signed by one of them.
+    pub async fn new(sandbox: &'a Sandbox, trusted_keys: &[PathBuf]) -> anyhow::Result<Self> {
+        let files = trusted_keys.to_vec();
+        Ok(Self { sandbox, trusted: blocking(move || TrustedKeys::read(&files)).await? })
     }
-    if reference.starts_with(oci::SCHEME) {
-        return Ok(oci::pull(reference, most, grants).await?.bytes.into());
-    }
-    let path = PathBuf::from(reference);
-    match blocking(move || read_capped(&path, most.0)).await {
-        Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(too_large(most).into()),
-        Err(_) if !is_path(reference) => {
-            let hint = suggest(reference, BUNDLED.iter().map(|(name, _)| *name));
-            bail!("it is neither a bundled plugin nor a .wasm file; {hint}")
+
+    async fn fetch(
+        &self,
+        reference: &str,
+        limits: &Limits,
+        grants: Option<Grants>,
+    ) -> anyhow::Result<Cow<'static, [u8]>> {
+        let most = limits.max_plugin_size;
+        if let Some(bytes) = bundled(reference) {
+            return Ok(bytes.into());
         }
-        read => Ok(read?.into()),
+        if reference.starts_with(oci::SCHEME) {
+            return Ok(oci::pull(reference, most, grants, &self.trusted).await?.bytes.into());
+        }
+        let path = PathBuf::from(reference);
+        match blocking(move || read_capped(&path, most.0)).await {
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(too_large(most).into()),
+            Err(_) if !is_path(reference) => {
+                let hint = suggest(reference, BUNDLED.iter().map(|(name, _)| *name));
+                bail!("it is neither a bundled plugin nor a .wasm file; {hint}")
+            }
+            read => Ok(read?.into()),
+        }
     }
-}
 
-/// Loads a bundled name, a path or an `oci://` reference.
-pub async fn load(sandbox: &Sandbox, reference: &str, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
-    let loading = async { sandbox.load(fetch(reference, limits, None).await?, limits).await };
-    loading.await.with_context(|| format!("cannot use the plugin {reference}"))
-}
+    /// Loads a bundled name, a path or an `oci://` reference.
+    pub async fn load(&self, reference: &str, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
+        let loading = async { self.sandbox.load(self.fetch(reference, limits, None).await?, limits).await };
+        loading.await.with_context(|| format!("cannot use the plugin {reference}"))
+    }
 
-/// Loads what a stranger's file refers to. It reaches no private address beyond `grants`, and passes for no bundled
-/// plugin.
-pub async fn load_shared(
-    sandbox: &Sandbox,
-    reference: &str,
-    limits: &Limits,
-    grants: Grants,
-) -> anyhow::Result<Arc<Plugin>> {
-    let loading = async {
-        let plugin = sandbox.load(fetch(reference, limits, Some(grants)).await?, limits).await?;
-        let name = &plugin.manifest.name;
-        let letters = |name: &str| name.to_ascii_lowercase().replace(['-', '_'], "");
-        let namesake = BUNDLED.iter().find(|(known, _)| letters(known) == letters(name));
-        ensure!(
-            namesake.is_none_or(|(_, bytes)| **bytes == *plugin.bytes),
-            "it calls itself {name}, and is not the bundled plugin of that name; if you trust it, name it yourself"
-        );
-        Ok(plugin)
-    };
-    loading.await.with_context(|| format!("cannot use the plugin {reference}"))
+    /// Loads what a stranger's file refers to. It reaches no private address beyond `grants`, and passes for no
+    /// bundled plugin.
+    pub async fn load_shared(&self, reference: &str, limits: &Limits, grants: Grants) -> anyhow::Result<Arc<Plugin>> {
+        let loading = async {
+            let dodges_signing = !self.trusted.is_empty() && is_path(reference);
+            ensure!(!dodges_signing, "a file has no signature; if you trust it, name it yourself");
+            let plugin = self.sandbox.load(self.fetch(reference, limits, Some(grants)).await?, limits).await?;
+            let name = &plugin.manifest.name;
+            let letters = |name: &str| name.to_ascii_lowercase().replace(['-', '_'], "");
+            let namesake = BUNDLED.iter().find(|(known, _)| letters(known) == letters(name));
+            ensure!(
+                namesake.is_none_or(|(_, bytes)| **bytes == *plugin.bytes),
+                "it calls itself {name}, and is not the bundled plugin of that name; if you trust it, name it yourself"
+            );
+            Ok(plugin)
+        };
+        loading.await.with_context(|| format!("cannot use the plugin {reference}"))
+    }
 }

@@ -1,26 +1,23 @@
 //! Plugins in OCI registries, in the standard Wasm layout: one `application/wasm` layer and a Wasm config.
 
-use super::guarding::RegistryGuard;
-use crate::domain::{Size, sha256};
+use super::keys::{SigningKey, TrustedKeys};
+use super::registry::{Registry, digest_of, exchanging};
+use super::signatures;
+use crate::domain::Size;
 use crate::files::{blocking, read_capped, write_new};
 use crate::guard::Grants;
 use crate::sandbox::{Plugin, default_cache_folder, too_large};
 use anyhow::{Context, bail, ensure};
-use docker_credential::DockerCredential;
-use futures_util::TryStreamExt;
-use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
-use oci_client::{Client, Reference, RegistryOperation, secrets::RegistryAuth};
+use oci_client::{Reference, RegistryOperation};
 use serde_json::json;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 pub const SCHEME: &str = "oci://";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
 const MAX_MANIFEST: u64 = 4 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
-const TOTAL_TIME: Duration = Duration::from_secs(600);
 
 pub struct Pulled {
     pub bytes: Vec<u8>,
@@ -33,52 +30,8 @@ pub fn parse(reference: &str) -> anyhow::Result<Reference> {
     parsed.context("a reference looks like oci://registry.example/team/name:tag, or ends in @sha256:…")
 }
 
-fn digest_of(bytes: &[u8]) -> String {
-    format!("sha256:{}", sha256(bytes))
-}
-
 fn pinned(reference: &Reference, manifest: &[u8]) -> String {
     format!("{SCHEME}{}/{}@{}", reference.registry(), reference.repository(), digest_of(manifest))
-}
-
-/// Plain HTTP is for registries on this machine only. Credentials are those that `docker login` stored.
-async fn client(reference: &Reference, guard: Option<&RegistryGuard>) -> anyhow::Result<(Client, RegistryAuth)> {
-    crate::net::install_tls();
-    let registry = reference.resolve_registry();
-    let is_local = format!("http://{registry}").parse().is_ok_and(|url| crate::net::is_loopback(&url));
-    let protocol = if is_local { ClientProtocol::HttpsExcept(vec![registry.into()]) } else { ClientProtocol::Https };
-    let config = ClientConfig {
-        protocol,
-        connect_timeout: Some(PATIENCE),
-        read_timeout: Some(PATIENCE),
-        http_proxy: guard.and_then(RegistryGuard::proxy_url),
-        https_proxy: guard.and_then(RegistryGuard::proxy_url),
-        ..ClientConfig::default()
-    };
-    let server = if registry == "index.docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
-    let auth = match blocking(move || docker_credential::get_credential(&server)).await {
-        Ok(DockerCredential::UsernamePassword(user, password)) => RegistryAuth::Basic(user, password),
-        Ok(DockerCredential::IdentityToken(token)) => RegistryAuth::Basic("<token>".into(), token),
-        Err(_) => RegistryAuth::Anonymous,
-    };
-    Ok((Client::try_from(config)?, auth))
-}
-
-async fn with_registry<T>(
-    reference: &Reference,
-    exchange: impl Future<Output = anyhow::Result<T>>,
-) -> anyhow::Result<T> {
-    let result = tokio::time::timeout(TOTAL_TIME, exchange).await.context("the registry is too slow")?;
-    result.map_err(|error| {
-        if error.is::<crate::domain::Message>() {
-            return error;
-        }
-        let said = crate::text::one_line(&crate::text::with_causes(&*error), 600);
-        let is_about_login = said.to_lowercase().contains("authori") || said.contains("401");
-        let advice =
-            if is_about_login { format!("; try `docker login {}`", reference.registry()) } else { String::new() };
-        anyhow::anyhow!("{said}{advice}")
-    })
 }
 
 fn cache_path(digest: &str) -> Option<PathBuf> {
@@ -106,8 +59,7 @@ fn only_layer(manifest: &[u8], most: Size) -> anyhow::Result<OciDescriptor> {
     };
     ensure!(manifest.config.media_type == CONFIG_TYPE && layer.media_type == LAYER_TYPE, "it is not a Wasm artifact");
     ensure!(layer.size as u64 <= most.0, too_large(most));
-    // A layer may list other places to fetch it from, which a registry must not send us to.
-    Ok(OciDescriptor { urls: None, ..layer.clone() })
+    Ok(layer.clone())
 }
 
 fn from_cache(reference: &Reference, most: Size) -> anyhow::Result<Option<Pulled>> {
@@ -125,34 +77,31 @@ fn add_to_cache(blob: &[u8]) {
     }
 }
 
-/// A reference with a digest is checked against it, and served from the cache from then on.
-/// With `grants`, private addresses are closed but for those that they open.
-pub async fn pull(reference: &str, most: Size, grants: Option<Grants>) -> anyhow::Result<Pulled> {
+/// A reference with a digest is checked against it, and served from the cache from then on. Signatures are looked up
+/// each time, before the plugin itself is fetched. With `grants`, private addresses are closed but for those they open.
+pub async fn pull(
+    reference: &str,
+    most: Size,
+    grants: Option<Grants>,
+    trusted: &TrustedKeys,
+) -> anyhow::Result<Pulled> {
     let reference = parse(reference)?;
     let wanted = reference.clone();
-    if let Some(pulled) = blocking(move || from_cache(&wanted, most)).await? {
-        return Ok(pulled);
-    }
-    let guard = match grants {
-        Some(grants) => Some(RegistryGuard::start(reference.resolve_registry(), grants).await?),
-        None => None,
+    let known = match blocking(move || from_cache(&wanted, most)).await? {
+        Some(pulled) if trusted.is_empty() => return Ok(pulled),
+        known => known,
     };
-    let (client, auth) = client(&reference, guard.as_ref()).await?;
-    with_registry(&reference, async {
-        let (manifest, _) = client.pull_manifest_raw(&reference, &auth, &[OCI_IMAGE_MEDIA_TYPE]).await?;
-        ensure!(
-            reference.digest().is_none_or(|digest| digest == digest_of(&manifest)),
-            "the registry's manifest does not have that digest"
-        );
+    exchanging(&reference, async {
+        let registry = Registry::open(&reference, RegistryOperation::Pull, grants).await?;
+        let manifest = registry.manifest(&reference).await?.context("the registry has no such tag or digest")?;
         let layer = only_layer(&manifest, most)?;
-        let mut bytes = Vec::new();
-        let mut chunks = client.pull_blob_stream(&reference, &layer).await?.stream;
-        while let Some(chunk) = chunks.try_next().await? {
-            bytes.extend_from_slice(&chunk);
-            ensure!(bytes.len() as u64 <= layer.size as u64, "the registry sends more than its manifest says");
+        if !trusted.is_empty() {
+            signatures::verify(&registry, &digest_of(&manifest), trusted).await?;
         }
-        ensure!(digest_of(&bytes) == layer.digest, "the registry's file does not have the digest in its manifest");
-        let pulled = Pulled { bytes, pinned: pinned(&reference, &manifest) };
+        if let Some(pulled) = known {
+            return Ok(pulled);
+        }
+        let pulled = Pulled { bytes: registry.blob(&layer).await?, pinned: pinned(&reference, &manifest) };
         let caching = blocking(move || {
             add_to_cache(&manifest);
             add_to_cache(&pulled.bytes);
@@ -164,7 +113,7 @@ pub async fn pull(reference: &str, most: Size, grants: Option<Grants>) -> anyhow
 }
 
 /// Returns the reference with its digest.
-pub async fn push(plugin: &Plugin, reference: &str) -> anyhow::Result<String> {
+pub async fn push(plugin: &Plugin, reference: &str, key: Option<&SigningKey>) -> anyhow::Result<String> {
     let reference = parse(reference)?;
     ensure!(reference.digest().is_none(), "push to a tag; the digest follows from the content");
     let built_against = plugin.exports.iter().find_map(|name| name.strip_prefix("bucle:plugin/lifecycle@"));
@@ -174,28 +123,23 @@ pub async fn push(plugin: &Plugin, reference: &str) -> anyhow::Result<String> {
         "architecture": "wasm", "os": "wasip2", "layerDigests": [plugin.digest],
         "component": {"exports": plugin.exports, "imports": plugin.imports, "target": target},
     });
-    let config = serde_json::to_vec(&config)?;
-    let describe =
-        |kind: &str, bytes: &[u8]| json!({"mediaType": kind, "digest": digest_of(bytes), "size": bytes.len()});
-    let manifest = serde_json::to_vec(&json!({
-        "schemaVersion": 2, "mediaType": OCI_IMAGE_MEDIA_TYPE,
-        "config": describe(CONFIG_TYPE, &config), "layers": [describe(LAYER_TYPE, &plugin.bytes)],
-        "annotations": {
-            "org.opencontainers.image.title": plugin.manifest.name,
-            "org.opencontainers.image.version": plugin.manifest.version,
-            "org.opencontainers.image.description": plugin.manifest.description,
-        },
-    }))?;
-    let (client, auth) = client(&reference, None).await?;
-    with_registry(&reference, async {
-        client.auth(&reference, &auth, RegistryOperation::Push).await?;
-        for blob in [plugin.bytes.to_vec(), config] {
-            let digest = digest_of(&blob);
-            client.push_blob(&reference, blob, &digest).await?;
+    exchanging(&reference, async {
+        let registry = Registry::open(&reference, RegistryOperation::Push, None).await?;
+        let layer = registry.push_blob(LAYER_TYPE, plugin.bytes.to_vec()).await?;
+        let config = registry.push_blob(CONFIG_TYPE, serde_json::to_vec(&config)?).await?;
+        let manifest = serde_json::to_vec(&json!({
+            "schemaVersion": 2, "mediaType": OCI_IMAGE_MEDIA_TYPE, "config": config, "layers": [layer],
+            "annotations": {
+                "org.opencontainers.image.title": plugin.manifest.name,
+                "org.opencontainers.image.version": plugin.manifest.version,
+                "org.opencontainers.image.description": plugin.manifest.description,
+            },
+        }))?;
+        // The signature goes first, so that the tag never names something unsigned.
+        if let Some(key) = key {
+            signatures::sign(&registry, &digest_of(&manifest), key).await?;
         }
-        client
-            .push_manifest_raw(&reference, manifest.clone(), OCI_IMAGE_MEDIA_TYPE.parse()?)
-            .await?;
+        registry.push_manifest(&reference, manifest.clone()).await?;
         Ok(pinned(&reference, &manifest))
     })
     .await

@@ -51,7 +51,7 @@ enum Command {
     Replay(replay::Args),
     /// Turns a trace into one HTML file
     Report(report::Args),
-    /// Creates, builds, inspects and ships plugins
+    /// Creates, builds, tests, inspects and ships plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
     /// Manages a server's tenants

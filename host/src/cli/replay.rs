@@ -2,12 +2,14 @@
 
 use super::Exit;
 use super::support::flags::{PolicyFlags, key_and_value, typed_settings};
+use super::support::junit::{self, TestFault, TestResult};
 use super::support::output::{self, json_line, say};
+use super::support::projects;
 use super::support::wording::as_flag;
-use crate::catalog;
+use crate::catalog::Catalog;
 use crate::domain::{Code, Limits, Outcome};
 use crate::files::blocking;
-use crate::replay::{Changes, Replayed, junit, replay};
+use crate::replay::{Changes, Replayed, replay};
 use crate::runtime::Runtime;
 use crate::text::one_line;
 use crate::trace::JOURNAL;
@@ -47,15 +49,22 @@ pub async fn run(args: Args) -> Exit {
         }
     };
     if let Some(path) = &args.junit {
-        tokio::fs::write(path, junit(&cases))
-            .await
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        junit::write(path, "replay", &Vec::from_iter(cases.iter().map(as_test))).await?;
     }
     blocking(move || match &cases[..] {
         [(_, only, _)] if is_trace(&args.folder) => print_one(only, args.json),
         _ => print_suite(&cases, args.json),
     })
     .await
+}
+
+fn as_test((name, replayed, time): &Case) -> TestResult {
+    let fault = if replayed.outcome.code == Code::Diverged { TestFault::Failure } else { TestFault::Error };
+    TestResult {
+        name: name.clone(),
+        time: *time,
+        fault: (!replayed.matches).then(|| fault(replayed.outcome.message.clone())),
+    }
 }
 
 fn is_trace(folder: &Path) -> bool {
@@ -87,10 +96,12 @@ async fn replay_all(args: &Args) -> anyhow::Result<Vec<Case>> {
 
     let runtime = Runtime::new()?;
     let limits = Limits::default();
-    let policies = runtime.load_policies(&args.policies.specs()?, &limits).await?;
+    let trusted_keys = &args.policies.trust.keys;
+    let policies = runtime.load_policies(&args.policies.specs().await?, trusted_keys, &limits).await?;
     let mut changes = Changes { goal: None, settings: typed_settings(&args.settings), policies };
     if let Some(goal) = &args.goal {
-        changes.goal = Some(catalog::load(&runtime.sandbox, goal, &limits).await?);
+        let catalog = Catalog::new(&runtime.sandbox, trusted_keys).await?;
+        changes.goal = Some(catalog.load(&projects::built(goal).await?, &limits).await?);
     }
     let mut cases = Vec::new();
     for folder in folders {

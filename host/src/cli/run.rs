@@ -5,8 +5,8 @@ use super::support::flags::{ModelFlags, PolicyFlags, key_and_value, typed_settin
 use super::support::records::Records;
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{
-    approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, run_file::RunFile, stop_signal,
-    wording::as_flag,
+    approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, projects, run_file::RunFile,
+    stop_signal, wording::as_flag,
 };
 use crate::domain::{Code, Limits, Outcome};
 use crate::files::blocking;
@@ -22,7 +22,7 @@ const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default, clap::Args)]
 pub struct Args {
-    /// A bundled name, a .wasm file or an oci:// reference
+    /// A bundled name, a .wasm file, an oci:// reference, or a project's folder, which is built first
     #[arg(value_name = "GOAL")]
     pub goal: Option<String>,
     /// The page to start on
@@ -140,7 +140,7 @@ pub async fn read_spec(args: &Args) -> anyhow::Result<RunSpec> {
         Some(path) => blocking(move || RunFile::read(&path)).await?,
         None => RunFile::default(),
     };
-    spec_of(args, file)
+    spec_of(args, file).await
 }
 
 async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
@@ -158,9 +158,12 @@ async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Ho
 }
 
 /// The flags, over the run file.
-fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
+async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let access = &args.access;
-    let from_flag = args.goal.as_ref().map(|goal| Author::Operator.gives(goal));
+    let from_flag = match &args.goal {
+        Some(goal) => Some(Author::Operator.gives(projects::built(goal).await?)),
+        None => None,
+    };
     let goal = from_flag.or(file.goal.map(|goal| Author::SharedFile.gives(goal)));
     let mut goal =
         PluginSpec::given(goal.context("name a goal, or give a run file that does; `bucle plugin list` shows some")?);
@@ -170,7 +173,7 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let from_file = file.url.map(|url| Author::SharedFile.gives(url));
     let url = from_flag.or(from_file).context("give the page to start on with --url")?;
 
-    let mut policies = args.policies.specs()?;
+    let mut policies = args.policies.specs().await?;
     policies.list.splice(..0, file.policies);
     let allowed_by_file = file.allow.iter().map(|origin| Author::SharedFile.gives(origin));
     let allowed_by_flags = access.allow.iter().map(|origin| Author::Operator.gives(origin));
@@ -183,6 +186,8 @@ fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         url,
         parameters: args.parameters.clone(),
         policies,
+        trusted_keys: args.policies.trust.keys.clone(),
+        client_settings: Default::default(),
         allow: allowed_by_file.chain(allowed_by_flags).collect(),
         allow_private: access.allow_private.clone(),
         strict_network: access.strict_network || file.strict_network,

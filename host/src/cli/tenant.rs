@@ -114,7 +114,7 @@ fn find(Named { name, data }: &Named) -> anyhow::Result<(Store, Tenant)> {
 
 /// Checks the operator's policies and copies them into the store.
 pub async fn impose(flags: &PolicyFlags, store: &Store, limits: &Limits) -> anyhow::Result<Vec<Choice>> {
-    let policies = Runtime::new()?.load_policies(&flags.specs()?, limits).await?;
+    let policies = Runtime::new()?.load_policies(&flags.specs().await?, &flags.trust.keys, limits).await?;
     for policy in &policies {
         policy
             .start(PluginKind::Policy, limits, "", None)

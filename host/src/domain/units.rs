@@ -40,10 +40,25 @@ fn amount(text: &str) -> Option<f64> {
     text.trim().replace('_', "").parse().ok().filter(|amount| (0.0..=1e15).contains(amount))
 }
 
+/// Much of the world groups thousands with a dot or a comma. A fraction has no reason to end in a zero.
+fn check_separators(text: &str) -> Result<(), String> {
+    let number = text.trim().trim_start_matches('$').trim_end_matches(char::is_alphabetic).trim();
+    let Some((first, last)) = number.split_once(['.', ',']) else { return Ok(()) };
+    let are_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let opens_groups = (1..=3).contains(&first.len()) && are_digits(first) && !first.starts_with('0');
+    if opens_groups && last.len() == 3 && are_digits(last) && (last.ends_with('0') || number.contains(',')) {
+        let fraction = format!("{first}.{last}");
+        let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+        return Err(format!("`{text}` is ambiguous; write {first}{last} or {fraction}, whichever you mean"));
+    }
+    Ok(())
+}
+
 impl FromStr for Count {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        check_separators(text)?;
         let count = amount(text).filter(|count| count.fract() == 0.0 && *count >= 1.0);
         count
             .map(|count| Self(count as u64))
@@ -55,6 +70,7 @@ impl FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        check_separators(text)?;
         let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
         let unit = match unit.to_lowercase().as_str() {
             "" | "b" => Some(0),
@@ -76,6 +92,10 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const TEN_YEARS: Duration = Duration::from_secs(10 * 366 * 86_400);
+        check_separators(text)?;
+        if text.split(|letter: char| !letter.is_alphabetic()).any(|unit| unit == "M") {
+            return Err(format!("`{text}` is ambiguous; write m for minutes, or month"));
+        }
         let span = amount(text)
             .map(Duration::from_secs_f64)
             .or_else(|| humantime::parse_duration(text.trim()).ok());
@@ -89,6 +109,7 @@ impl FromStr for Dollars {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        check_separators(text)?;
         amount(text.trim().trim_start_matches('$'))
             .map(Self)
             .ok_or(format!("expected dollars such as 0.25, not `{text}`"))
@@ -152,6 +173,26 @@ mod tests {
         assert_eq!("1.5 MiB".parse(), Ok(Size(3 << 19)));
         assert_eq!("1m 30s".parse(), "90".parse::<Span>());
         assert_eq!("$0.25".parse(), Ok(Dollars(0.25)));
+    }
+
+    #[test]
+    fn an_ambiguous_spelling_is_refused_as_such() {
+        for refusal in [
+            "100.000".parse::<Count>().unwrap_err(),
+            "100,000".parse::<Count>().unwrap_err(),
+            "1.500 KiB".parse::<Size>().unwrap_err(),
+            "$1.000".parse::<Dollars>().unwrap_err(),
+            "1.500ms".parse::<Span>().unwrap_err(),
+            "1M".parse::<Span>().unwrap_err(),
+            "1h 30M".parse::<Span>().unwrap_err(),
+        ] {
+            assert!(refusal.contains("ambiguous"), "{refusal}");
+        }
+        assert_eq!(
+            ("25.0".parse(), "0.250".parse(), "1.125".parse()),
+            (Ok(Count(25)), Ok(Dollars(0.25)), Ok(Dollars(1.125)))
+        );
+        assert!("1month".parse::<Span>().is_ok() && "1M".parse::<Size>().is_ok());
     }
 
     #[test]

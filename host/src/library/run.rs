@@ -58,6 +58,12 @@ impl Run {
         self
     }
 
+    /// Refuses a plugin from a registry unless it is signed by the public key in this file, or by another such key.
+    pub fn trust_key(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.trusted_keys.push(file.into());
+        self
+    }
+
     /// Gives `{{name}}` in the URL and in settings a value.
     pub fn param(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.spec.parameters.push((name.into(), value.into()));

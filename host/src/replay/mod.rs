@@ -2,12 +2,9 @@
 
 mod comparer;
 mod counsel;
-mod junit;
 mod likeness;
 mod recorded;
 mod tape;
-
-pub use junit::junit;
 
 use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, OutflowKind, PluginUse, Verdict, Wording, lock};
 use crate::files::blocking;
@@ -63,14 +60,16 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     let opinions = comparer.opinions.clone();
     let mut hooks = Hooks::new(wording);
     hooks.recorders.push(Box::new(comparer));
+    let header = &tape.trace.header;
     hooks.recording = Some(Recording {
         surroundings: Surroundings {
             stage: Box::new(Recorded::new(tape.clone())),
             counsel: Box::new(RecordedCounsel::new(tape.clone())),
             requests: None,
         },
-        provided: tape.trace.header.provided.clone(),
-        seed: tape.trace.header.seed.clone(),
+        plugins: header.policies.iter().chain([&header.goal]).map(|used| used.digest.clone()).collect(),
+        provided: header.provided.clone(),
+        seed: header.seed.clone(),
         rules: if tape.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
     });
     let replayed = runtime.pursue(spec, hooks, std::future::pending()).await;

@@ -33,6 +33,9 @@ pub struct Briefing {
     pub files: Vec<(&'static str, String)>,
     pub raised_limits: BTreeMap<&'static str, String>,
     pub budgets: BTreeMap<&'static str, String>,
+    /// The steps that the goal asks for, where the default is lower, and that default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps_withheld: Option<(u32, u64)>,
 }
 
 impl Briefing {
@@ -57,6 +60,7 @@ impl Briefing {
         let others = [("login", &files.login), ("recipe", &files.recipe)];
         let others = others.into_iter().filter_map(|(purpose, path)| Some((purpose, path.as_ref()?)));
         let by_name = |limits: Vec<(Limit, String)>| limits.into_iter().map(|(limit, value)| (limit.name(), value));
+        let withheld = plan.steps_withheld().filter(|_| spec.limits.max_steps.is_none());
         Self {
             plugins: plan.goal.iter().map(|goal| describe("goal", goal)).chain(policies).collect(),
             url: plan.masker.mask_url(&plan.url),
@@ -71,6 +75,7 @@ impl Briefing {
                 .collect(),
             raised_limits: by_name(plan.limits.raised()).collect(),
             budgets: by_name(plan.limits.budgets()).collect(),
+            steps_withheld: withheld.map(|asked| (asked, plan.limits.max_steps.0)),
         }
     }
 }

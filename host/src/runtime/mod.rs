@@ -27,7 +27,8 @@ use crate::session::{
 use anyhow::{Context, ensure};
 use parameters::Parameters;
 use plugins::Loader;
-use std::{path::Path, sync::Arc, time::Duration};
+use std::path::{Path, PathBuf};
+use std::{sync::Arc, time::Duration};
 
 /// Compiling a large plugin takes this long, however short the run's own time is.
 const LEAST_LOADING_TIME: Duration = Duration::from_secs(60);
@@ -57,6 +58,8 @@ pub struct Recording {
     pub provided: Provided,
     pub seed: String,
     pub rules: Rules,
+    /// The digests of the plugins that it was made with.
+    pub plugins: Vec<String>,
 }
 
 /// Compiles and runs plugins. Make one and share it: clones are cheap.
@@ -100,8 +103,11 @@ impl Runtime {
         let mut recorders = std::mem::take(&mut hooks.recorders);
         let on_briefing = hooks.on_briefing;
         let (plan, surroundings) = match hooks.recording.take() {
-            Some(Recording { surroundings, provided, seed, rules }) => {
-                let plan = self.plan(&spec, hooks.wording).await?;
+            Some(Recording { surroundings, provided, seed, rules, plugins }) => {
+                let mut plan = self.plan(&spec, hooks.wording).await?;
+                for setup in plan.goal.iter_mut().chain(&mut plan.policies) {
+                    setup.gets_defaults = rules == Rules::Current || !plugins.contains(&setup.plugin.digest);
+                }
                 (Plan { provided, seed, rules, ..plan }, surroundings)
             }
             None => self.plan_live(&spec, hooks).await?,
@@ -139,28 +145,33 @@ impl Runtime {
     /// Loads the plugins of a spec that many runs will be made from.
     pub(crate) async fn pin(&self, spec: &mut RunSpec) -> anyhow::Result<()> {
         let limits = spec.limits(None);
-        let loader =
-            Loader { sandbox: &self.sandbox, parameters: Parameters::default(), allow_private: &spec.allow_private };
+        let loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
         for plugin in spec.policies.list.iter_mut().chain([&mut spec.goal]) {
             loader.pin(plugin, &limits).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn load_policies(&self, specs: &PolicySpecs, limits: &Limits) -> anyhow::Result<Vec<PluginSetup>> {
-        let loader = Loader { sandbox: &self.sandbox, parameters: Parameters::default(), allow_private: &[] };
+    pub(crate) async fn load_policies(
+        &self,
+        specs: &PolicySpecs,
+        trusted_keys: &[PathBuf],
+        limits: &Limits,
+    ) -> anyhow::Result<Vec<PluginSetup>> {
+        let loader = Loader::new(&self.sandbox, trusted_keys, &[]).await?;
         loader.load_policies(specs, limits).await
     }
 
     async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<Plan> {
-        let loader =
-            Loader { sandbox: &self.sandbox, parameters: Parameters::of(spec)?, allow_private: &spec.allow_private };
+        let mut loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
+        loader.parameters = Parameters::of(spec)?;
         let goal = if spec.has_goal() { Some(loader.load(&spec.goal, &spec.limits(None)).await?) } else { None };
         let limits = spec.limits(goal.as_ref().and_then(|goal| goal.plugin.manifest.max_steps));
         Ok(Plan {
             url: spec.url.text.clone(),
             policies: loader.load_policies(&spec.policies, &limits).await?,
             goal,
+            client_settings: spec.client_settings.clone(),
             limits,
             provided: Provided::default(),
             masker: Default::default(),

@@ -2,7 +2,7 @@
 
 use super::parameters::Parameters;
 use super::spec::{Author, Given, PluginSource, PluginSpec, PolicySetting, PolicySpecs, Setting};
-use crate::catalog;
+use crate::catalog::{self, Catalog};
 use crate::domain::Limits;
 use crate::files::{blocking, read_text_file};
 use crate::guard::Grants;
@@ -14,13 +14,18 @@ use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
 pub struct Loader<'a> {
-    pub sandbox: &'a Sandbox,
+    catalog: Catalog<'a>,
     pub parameters: Parameters,
     /// The private addresses that a shared file's reference may reach.
-    pub allow_private: &'a [String],
+    allow_private: Vec<String>,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    pub async fn new(sandbox: &'a Sandbox, trusted_keys: &[PathBuf], allow_private: &[String]) -> anyhow::Result<Self> {
+        let catalog = Catalog::new(sandbox, trusted_keys).await?;
+        Ok(Self { catalog, parameters: Parameters::default(), allow_private: allow_private.to_vec() })
+    }
+
     pub async fn load(&self, spec: &PluginSpec, limits: &Limits) -> anyhow::Result<PluginSetup> {
         let (plugin, reference) = match &spec.source {
             PluginSource::Reference(reference) => (self.fetch(reference, limits).await?, Some(&reference.text)),
@@ -33,7 +38,7 @@ impl Loader<'_> {
         // A tenant pays for its policies' questions as for its goal's, and a replay asks no model.
         let may_ask_model = plugin.kind() == PluginKind::Goal || is_bundled || reference.is_none();
         let settings = settings(&plugin.manifest, spec, &self.parameters).await?;
-        Ok(PluginSetup { plugin, settings, monitor: spec.monitor, may_ask_model, source })
+        Ok(PluginSetup { plugin, settings, monitor: spec.monitor, may_ask_model, gets_defaults: true, source })
     }
 
     pub async fn pin(&self, spec: &mut PluginSpec, limits: &Limits) -> anyhow::Result<()> {
@@ -45,13 +50,13 @@ impl Loader<'_> {
 
     async fn fetch(&self, Given { text: reference, by }: &Given, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
         if *by == Author::Operator {
-            return catalog::load(self.sandbox, reference, limits).await;
+            return self.catalog.load(reference, limits).await;
         }
         let mut grants = Grants::default();
-        for origin in self.allow_private {
+        for origin in &self.allow_private {
             grants.open_private(origin).map_err(Error::msg)?;
         }
-        catalog::load_shared(self.sandbox, reference, limits, grants).await
+        self.catalog.load_shared(reference, limits, grants).await
     }
 
     pub async fn load_policies(&self, specs: &PolicySpecs, limits: &Limits) -> anyhow::Result<Vec<PluginSetup>> {

@@ -173,6 +173,10 @@ pub struct RunSpec {
     /// Values for `{{name}}` in the URL and in settings.
     pub parameters: Vec<(String, String)>,
     pub policies: PolicySpecs,
+    /// Files of public keys. With any, a plugin from a registry must be signed by one of them.
+    pub trusted_keys: Vec<PathBuf>,
+    /// What policies are told in place of a goal's settings, where there is no goal.
+    pub client_settings: Map<String, Value>,
     pub allow: Vec<Given>,
     /// The operator's alone.
     pub allow_private: Vec<String>,
@@ -197,6 +201,8 @@ impl RunSpec {
             url,
             parameters: Vec::new(),
             policies: PolicySpecs::default(),
+            trusted_keys: Vec::new(),
+            client_settings: Map::new(),
             allow: Vec::new(),
             allow_private: Vec::new(),
             strict_network: false,

@@ -34,7 +34,11 @@ impl PluginError {
             Self::OverLimit { limit, .. } => Some(Fix::RaiseLimit(*limit)),
             _ => None,
         };
-        Message { text: format!("{subject} {self}"), fix }
+        let mut text = format!("{subject} {self}");
+        if text.contains("ModuleNotFoundError") {
+            text += "; a running plugin has no files, so import that module at the top of the file, and build it again";
+        }
+        Message { text, fix }
     }
 
     /// `last_words` is the end of the guest's log, where a panic leaves its message.

@@ -27,7 +27,7 @@ pub struct Manifest {
     /// For a policy, the kinds of outflow that it judges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outflows: Vec<OutflowKind>,
-    /// For a goal, a step limit below the default.
+    /// For a goal, the steps that it asks for. That can lower the default, and never raise it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_steps: Option<u32>,
     /// Whether it cannot run without a model.
@@ -36,6 +36,12 @@ pub struct Manifest {
     /// For a goal, whether that has to be a vendor's computer-use model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_computer_use: bool,
+    /// For a goal, the names of the secrets that it cannot do without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    /// For a goal, a JSON Schema that it says its result fits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
 }
 
 /// The types that a schema allows; empty if it does not say.
@@ -61,6 +67,18 @@ fn fits(value: &Value, types: &[&str]) -> bool {
     types.is_empty() || names.iter().any(|name| types.contains(name))
 }
 
+/// A default of null stands for no value. The schema's depth is capped by the parser that read it.
+fn fill_defaults(given: &mut Map<String, Value>, schema: &Value) {
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        if !given.contains_key(name) && !property["default"].is_null() {
+            given.insert(name.clone(), property["default"].clone());
+        }
+        if let Some(Value::Object(inner)) = given.get_mut(name) {
+            fill_defaults(inner, property);
+        }
+    }
+}
+
 impl Manifest {
     pub(super) fn parse(described: &str) -> anyhow::Result<Self> {
         ensure!(described.len() <= MAX_SIZE, "`describe` returned more than {MAX_SIZE} bytes");
@@ -72,11 +90,19 @@ impl Manifest {
         );
         manifest.version = one_line(&manifest.version, 64);
         manifest.description = one_line(&manifest.description, 1000);
+        manifest.secrets = manifest.secrets.iter().map(|name| one_line(name, 100)).collect();
         Ok(manifest)
     }
 
     pub fn understands(&self, kind: &str) -> bool {
         self.actions.iter().any(|listed| listed == kind || listed == "*")
+    }
+
+    /// The settings as the plugin gets them.
+    pub fn with_defaults(&self, settings: &Map<String, Value>) -> Map<String, Value> {
+        let mut settings = settings.clone();
+        fill_defaults(&mut settings, &self.settings);
+        settings
     }
 
     pub fn is_typed(&self, key: &str) -> bool {
@@ -129,9 +155,32 @@ impl Manifest {
             }
         }
         let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        match required.find(|key| !settings.contains_key(*key)) {
+        match required.find(|key| !settings.contains_key(*key) && schema["properties"][key]["default"].is_null()) {
             Some(key) => bail!("{name} needs the setting `{key}`"),
             None => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn defaults_fill_what_was_not_given() {
+        let properties = json!({
+            "words": {"default": ["delete"]},
+            "given": {"default": 1},
+            "unset": {"type": "string", "default": null},
+            "inner": {"properties": {"kept": {"default": 1}, "filled": {"default": 2}}},
+        });
+        let described = json!({"name": "a", "settings": {"properties": properties, "required": ["words"]}});
+        let manifest = Manifest::parse(&described.to_string()).unwrap();
+        let given = json!({"given": 0, "inner": {"kept": 0}});
+        let given = given.as_object().unwrap();
+        manifest.check_settings(given).unwrap();
+        let filled = json!({"words": ["delete"], "given": 0, "inner": {"kept": 0, "filled": 2}});
+        assert_eq!(Value::from(manifest.with_defaults(given)), filled);
     }
 }

@@ -92,7 +92,9 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(cache_folder: Option<PathBuf>) -> anyhow::Result<Self> {
         let mut config = Config::new();
-        config.consume_fuel(true).epoch_interruption(true).cranelift_nan_canonicalization(true);
+        config.consume_fuel(true).epoch_interruption(true);
+        // A replay must compute the same on another processor.
+        config.cranelift_nan_canonicalization(true).relaxed_simd_deterministic(true);
         let engine = Engine::new(&config)?;
         let ticking = engine.weak();
         std::thread::Builder::new().name("epoch".into()).spawn(move || {
@@ -206,5 +208,30 @@ impl Sandbox {
             Ok(component)
         })
         .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wasmtime::{Module, Store};
+
+    /// x86 takes lane 17 for lane 1, where other processors give 0.
+    fn relaxed_lane(engine: &Engine) -> i32 {
+        let module = r#"(module (func (export "pick") (param i32) (result i32) (i8x16.extract_lane_u 0
+            (i8x16.relaxed_swizzle (v128.const i64x2 0x700 0) (i8x16.splat (local.get 0))))))"#;
+        let module = Module::new(engine, wat::parse_str(module).unwrap()).unwrap();
+        let mut store = Store::new(engine, ());
+        let _ = store.set_fuel(1000);
+        store.set_epoch_deadline(u32::MAX.into());
+        let instance = wasmtime::Instance::new(&mut store, &module, &[]).unwrap();
+        instance.get_typed_func(&mut store, "pick").unwrap().call(&mut store, 17).unwrap()
+    }
+
+    #[test]
+    fn relaxed_simd_does_not_depend_on_the_processor() {
+        assert_eq!(relaxed_lane(&Sandbox::new(None).unwrap().engine), 0);
+        #[cfg(target_arch = "x86_64")]
+        assert_eq!(relaxed_lane(&Engine::default()), 7);
     }
 }

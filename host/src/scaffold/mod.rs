@@ -1,8 +1,12 @@
 //! Plugin projects: writing a new one, and building it.
 
 mod build;
+mod javascript;
+mod python;
+mod rust;
+mod tools;
 
-pub use build::build;
+pub use build::{build, build_if_changed};
 
 use crate::sandbox::PluginKind;
 use anyhow::{Context, ensure};
@@ -21,6 +25,8 @@ type Files = Vec<(&'static str, &'static str)>;
 
 /// Stands for the project's name in the templates, which are working plugins themselves.
 const PLACEHOLDER: &str = "example-plugin";
+const KIND_PLACEHOLDER: &str = "example-kind";
+const WIT: &str = include_str!("../../wit/plugin.wit");
 const IGNORED: &str = "/*.wasm\n/target\n/node_modules\n/.venv\n__pycache__\n";
 
 macro_rules! template {
@@ -35,33 +41,56 @@ macro_rules! files {
     };
 }
 
-/// Neither the SDK nor the WIT is published, so each project carries its copy.
-fn files(kind: PluginKind, language: Language) -> Files {
-    let wit = include_str!("../../wit/plugin.wit");
-    let mut files = match (language, kind) {
-        (Language::Python, PluginKind::Goal) => files!("python-goal" => "": "app.py", "logic.py", "test_logic.py"),
-        (Language::Python, PluginKind::Policy) => files!("python-policy" => "": "app.py", "logic.py", "test_logic.py"),
-        (Language::Javascript, PluginKind::Goal) => {
-            files!("javascript-goal" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
+fn sdk(language: Language) -> Files {
+    match language {
+        Language::Rust => {
+            let sources = files!("sdk" => "sdk/src/": "action.rs", "bindings.rs", "chat.rs", "computer.rs", "error.rs",
+                "glue.rs", "lib.rs", "memory.rs", "outflow.rs", "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
+            [sources, vec![("sdk/Cargo.toml", template!("sdk.toml")), ("sdk/wit/plugin.wit", WIT)]].concat()
         }
-        (Language::Javascript, PluginKind::Policy) => {
-            files!("javascript-policy" => "": "plugin.js", "logic.js", "logic.test.js", "package.json", "bundle.config.js")
+        Language::Python => {
+            let sources = files!("python/bucle" => "bucle/": "__init__.py", "action.py", "chat.py", "glue.py", "host.py",
+                "memory.py", "outflow.py", "page.py", "plugin.py", "py.typed", "replies.py", "run.py", "schemas.py",
+                "verdict.py");
+            [sources, vec![("wit/plugin.wit", WIT)]].concat()
         }
-        (Language::Rust, _) => {
-            let source = if kind == PluginKind::Goal { template!("rust/goal.rs") } else { template!("rust/policy.rs") };
-            let project = [("Cargo.toml", template!("rust/manifest.toml")), ("src/lib.rs", source)];
-            let sdk = files!("sdk" => "sdk/src/": "action.rs", "bindings.rs", "chat.rs", "error.rs", "glue.rs", "lib.rs",
-                "memory.rs", "outflow.rs", "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
-            project
-                .into_iter()
-                .chain(sdk)
-                .chain([("sdk/Cargo.toml", template!("sdk.toml"))])
-                .collect()
+        Language::Javascript => {
+            let sources = files!("javascript/bucle" => "bucle/": "action.js", "chat.js", "glue.js", "host.js", "index.js",
+                "memory.js", "outflow.js", "page.js", "plugin.js", "replies.js", "run.js", "schemas.js", "verdict.js");
+            [sources, vec![("wit/plugin.wit", WIT)]].concat()
         }
-    };
-    files.push((if matches!(language, Language::Rust) { "sdk/wit/plugin.wit" } else { "wit/plugin.wit" }, wit));
-    files.push((".gitignore", IGNORED));
-    files
+    }
+}
+
+fn own_files(kind: PluginKind, language: Language) -> Files {
+    let by_kind = |goal, policy| if kind == PluginKind::Goal { goal } else { policy };
+    match language {
+        Language::Rust => vec![
+            ("Cargo.toml", template!("rust/manifest.toml")),
+            ("src/lib.rs", by_kind(template!("rust/goal.rs"), template!("rust/policy.rs"))),
+        ],
+        Language::Python => vec![
+            ("pyproject.toml", template!("python/manifest.toml")),
+            ("app.py", by_kind(template!("python/goal.py"), template!("python/policy.py"))),
+        ],
+        Language::Javascript => vec![
+            ("package.json", template!("javascript/manifest.json")),
+            ("bundle.config.js", template!("javascript/bundle.config.js")),
+            ("plugin.js", by_kind(template!("javascript/goal.js"), template!("javascript/policy.js"))),
+        ],
+    }
+}
+
+/// The templates of all languages behave alike, and so share their cases.
+fn cases(kind: PluginKind) -> Files {
+    match kind {
+        PluginKind::Goal => {
+            files!("goal-cases" => "tests/": "reports-the-page/case.toml", "reports-the-page/index.html",
+            "follows-a-link/case.toml", "follows-a-link/index.html", "follows-a-link/prices.html")
+        }
+        PluginKind::Policy => files!("policy-cases" => "tests/": "refuses-to-delete/case.toml",
+            "refuses-to-delete/index.html", "takes-other-words/case.toml", "takes-other-words/index.html"),
+    }
 }
 
 /// A project is named after its folder.
@@ -81,10 +110,13 @@ pub fn create(folder: &Path, kind: PluginKind, language: Language) -> anyhow::Re
         .read_dir()
         .map_or(!folder.exists(), |mut entries| entries.all(|it| it.is_ok_and(|it| it.file_name() == ".git")));
     ensure!(is_empty, "{} exists and is not empty; name a new folder", folder.display());
-    for (file, content) in files(kind, language) {
+    // Neither the SDKs nor the WIT are published, so each project carries its copy.
+    let files = [own_files(kind, language), cases(kind), sdk(language), vec![(".gitignore", IGNORED)]];
+    for (file, template) in files.concat() {
+        let content = template.replace(KIND_PLACEHOLDER, &kind.to_string()).replace(PLACEHOLDER, &name);
         let path = folder.join(file);
-        let written = std::fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| std::fs::write(&path, content.replace(PLACEHOLDER, &name)));
+        let written =
+            std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, content));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())

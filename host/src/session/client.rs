@@ -1,7 +1,7 @@
 //! What a driver needs that is no plugin: a client, which looks and acts when it likes, and for as long as it likes.
 
 use super::{Parting, Session};
-use crate::domain::{Answer, Ending, Event, OutflowKind, Overview, Question, Shot};
+use crate::domain::{Answer, Ending, Event, Outflow, OutflowKind, Overview, Question, Shot};
 use crate::sandbox::Refusable;
 use std::sync::Arc;
 
@@ -39,6 +39,14 @@ impl Session {
     /// What a client is told goes to its model, so the policies judge it as a prompt.
     pub async fn judge_telling(&self, text: &str) -> Refusable<()> {
         self.judge.judge_text(OutflowKind::Prompt, text).await
+    }
+
+    /// Puts an outflow before the policies, and sends nothing.
+    pub async fn judge_outflow(&self, outflow: &Outflow) -> Refusable<()> {
+        match outflow {
+            Outflow::Request(request) => self.judge.judge_request((**request).clone()).await,
+            Outflow::Text(kind, text) => self.judge.judge_text(*kind, text).await,
+        }
     }
 
     /// The policies keep their memory, and the trace goes on.

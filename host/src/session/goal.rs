@@ -36,7 +36,8 @@ async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
         let action = proposed.map_err(|error| ending_for(error, setup.name()))?;
         session.propose(action).await?;
     }
-    let why = format!("the goal did not finish in {} steps", plan.limits.max_steps);
+    let mut why = format!("the goal did not finish in {} steps", plan.limits.max_steps);
+    why.extend(plan.steps_withheld().map(|asked| format!(", and asks for {asked}")));
     Err(Code::MaxSteps.because(Message::at_limit(why, Limit::MaxSteps)))
 }
 

@@ -4,8 +4,9 @@ use crate::domain::{Code, Ending, Fix, Header, Limits, Message, ModelApi, Outflo
 use crate::guard::{GuessGuard, Masker};
 use crate::sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
 use serde_json::{Map, Value};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::SystemTime;
+use url::Url;
 
 /// A plugin with its settings.
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct PluginSetup {
     /// For a policy: its verdicts are recorded, and not enforced.
     pub monitor: bool,
     pub may_ask_model: bool,
+    /// False for a plugin in a trace of the first release, whose host filled in none.
+    pub gets_defaults: bool,
     /// Where it came from, as the operator would name it.
     pub source: String,
 }
@@ -22,6 +25,10 @@ pub struct PluginSetup {
 impl PluginSetup {
     pub fn name(&self) -> &str {
         &self.plugin.manifest.name
+    }
+
+    pub fn full_settings(&self) -> Map<String, Value> {
+        if self.gets_defaults { self.plugin.manifest.with_defaults(&self.settings) } else { self.settings.clone() }
     }
 
     /// An instance that has accepted the settings. `clock` holds its readings, in a replay.
@@ -42,7 +49,7 @@ impl PluginSetup {
             .map_err(|error| Code::Invalid.because(error))?;
         let mut instance = Instance::new(&self.plugin, limits, seed);
         instance.replay_clock(clock);
-        match instance.configure(&self.settings).await {
+        match instance.configure(&self.full_settings()).await {
             Ok(()) => Ok(instance),
             Err(PluginError::Failed(why)) => Err(Code::Invalid.because(format!("{name} refuses its settings: {why}"))),
             Err(error) => Err(Code::Invalid.because(error.said_of(format!("the {kind} {name}")))),
@@ -73,6 +80,8 @@ pub struct Plan {
     pub url: String,
     /// None where a client drives the session.
     pub goal: Option<PluginSetup>,
+    /// What policies are told in place of a goal's settings, where there is no goal.
+    pub client_settings: Map<String, Value>,
     pub policies: Vec<PluginSetup>,
     pub limits: Limits,
     pub provided: Provided,
@@ -92,8 +101,7 @@ impl Plan {
     }
 
     pub fn goal_settings(&self) -> &Map<String, Value> {
-        static NONE: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
-        self.goal.as_ref().map_or(&NONE, |goal| &goal.settings)
+        self.goal.as_ref().map_or(&self.client_settings, |goal| &goal.settings)
     }
 
     /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
@@ -103,8 +111,23 @@ impl Plan {
         if self.provided.recipe.as_ref().is_none_or(String::is_empty) {
             self.check_model_for(self.goal()?)?;
         }
+        self.check_secrets_for(self.goal()?)?;
         self.check_policies().await?;
         Ok(goal)
+    }
+
+    fn check_secrets_for(&self, goal: &PluginSetup) -> Result<(), Ending> {
+        let mut needed = goal.plugin.manifest.secrets.iter();
+        let Some(name) = needed.find(|name| !self.provided.secret_names.contains(name)) else { return Ok(()) };
+        let origin = Url::parse(&self.url).map_or("ORIGIN".into(), |url| url.origin().ascii_serialization());
+        let why = format!("{} needs the secret {name}", goal.name());
+        Err(Code::Invalid.because(Message::with_fix(why, Fix::BindSecret { name: name.clone(), origin })))
+    }
+
+    /// The steps that the goal asks for, where that is more than it gets.
+    pub fn steps_withheld(&self) -> Option<u32> {
+        let asked = self.goal.as_ref()?.plugin.manifest.max_steps?;
+        (u64::from(asked) > self.limits.max_steps.0).then_some(asked)
     }
 
     pub async fn check_policies(&self) -> Result<(), Ending> {

@@ -7,7 +7,7 @@ use syn::visit::{self, Visit};
 /// A module may import only from layers below its own.
 const LAYERS: &[&[&str]] = &[
     &["cli"],
-    &["server", "batch", "mcp", "library", "replay", "scaffold", "demo"],
+    &["server", "batch", "mcp", "library", "replay", "cases", "scaffold", "demo"],
     &["runtime"],
     &["session", "catalog"],
     &["browser", "sandbox", "model", "trace"],

@@ -22,6 +22,16 @@ impl Verdict {
         Self(verdicts::Verdict::deny(&why.to_string()))
     }
 
+    /// Otherwise it allows.
+    pub fn deny_if(condition: bool, why: impl Display) -> Self {
+        if condition { Self::deny(why) } else { Self::allow() }
+    }
+
+    /// Otherwise it allows.
+    pub fn escalate_if(condition: bool, why: impl Display) -> Self {
+        if condition { Self::escalate(why) } else { Self::allow() }
+    }
+
     /// Ends the run as done.
     ///
     /// # Panics

@@ -24,18 +24,13 @@ impl Goal for Title {
         if let Some(link) = self.settings.follow.take() {
             return Ok(Action::click(&page.clickable(&link)?));
         }
+        if let Some(failure) = run::last_attempt().and_then(|last| last.failure) {
+            return Ok(Action::give_up(failure.message));
+        }
         let text = page.text();
-        Ok(Action::done(&json!({"title": page.title(), "first_line": first_line(&text)})))
+        let first_line = text.trim().lines().next().unwrap_or_default();
+        Ok(Action::done(&json!({"title": page.title(), "first_line": first_line})))
     }
 }
 
-fn first_line(text: &str) -> &str {
-    text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default()
-}
-
 export_goal!(Title);
-
-#[test]
-fn blank_lines_do_not_count() {
-    assert_eq!(first_line("\n  \n Hello\nworld"), "Hello");
-}

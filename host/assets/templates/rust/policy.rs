@@ -24,21 +24,10 @@ impl Policy for Avoid {
     }
 
     fn check(&self, _page: &Page, action: &Action) -> Result<Verdict> {
-        Ok(match action.target().map(|target| target.name()) {
-            Some(name) if mentions(&name, &self.word) => Verdict::deny(format!("{name:?} is off limits")),
-            _ => Verdict::allow(),
-        })
+        let name = action.target().map(|target| target.name()).unwrap_or_default();
+        let has_word = name.to_lowercase().contains(&self.word.to_lowercase());
+        Ok(Verdict::deny_if(has_word, format!("{name:?} is off limits")))
     }
 }
 
-fn mentions(name: &str, word: &str) -> bool {
-    name.to_lowercase().contains(&word.to_lowercase())
-}
-
 export_policy!(Avoid);
-
-#[test]
-fn letter_case_does_not_matter() {
-    assert!(mentions("Delete account", "delete"));
-    assert!(!mentions("Save", "delete"));
-}

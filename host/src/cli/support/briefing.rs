@@ -35,6 +35,9 @@ pub fn lines(briefing: &Briefing, in_full: bool) -> Vec<String> {
     };
     rows.extend(listed(&briefing.raised_limits).map(|limits| ("raised", limits)));
     rows.extend(listed(&briefing.budgets).map(|limits| ("budget", limits)));
+    if let Some((asked, granted)) = briefing.steps_withheld {
+        rows.push(("steps", format!("{granted}, although the goal asks for {asked}; --max-steps {asked} grants that")));
+    }
     rows.into_iter()
         .map(|(label, text)| format!("{label:<8}{}", one_line(&text, 4000)))
         .collect()

@@ -1,5 +1,6 @@
 //! Groups of flags that several subcommands take.
 
+use super::projects;
 use crate::domain::{Dollars, ModelApi};
 use crate::guard::{Grants, OriginRule};
 use crate::model::{Model, ReasoningEffort};
@@ -7,6 +8,7 @@ use crate::runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
+use std::path::PathBuf;
 
 pub fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?.trim().to_owned();
@@ -113,7 +115,7 @@ impl ModelFlags {
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Policies")]
 pub struct PolicyFlags {
-    /// A policy that judges every action: a bundled name, a .wasm file or an oci:// reference; repeatable
+    /// A policy that judges every action: a bundled name, a .wasm file, a project or an oci:// reference; repeatable
     #[arg(long = "policy", value_name = "POLICY")]
     policies: Vec<String>,
     /// A policy whose verdicts are recorded and not enforced; repeatable
@@ -125,20 +127,28 @@ pub struct PolicyFlags {
     /// Lets the policy called NAME ask the model, at the run's expense; a bundled one needs no leave; repeatable
     #[arg(long = "policy-model", value_name = "NAME")]
     model_users: Vec<String>,
+    #[command(flatten)]
+    pub trust: TrustFlags,
+}
+
+#[derive(Default, clap::Args)]
+pub struct TrustFlags {
+    /// Refuses a plugin from a registry unless this public key has signed it, such as cosign.pub; repeatable
+    #[arg(long = "trust-key", value_name = "FILE")]
+    pub keys: Vec<PathBuf>,
 }
 
 impl PolicyFlags {
-    pub fn specs(&self) -> anyhow::Result<PolicySpecs> {
-        let enforced = self.policies.iter().map(PluginSpec::named);
-        let monitored = self
-            .monitors
-            .iter()
-            .map(|policy| PluginSpec { monitor: true, ..PluginSpec::named(policy) });
-        let mut specs = PolicySpecs {
-            list: enforced.chain(monitored).collect(),
-            settings: Vec::new(),
-            model_users: self.model_users.clone(),
-        };
+    /// Builds those that are projects.
+    pub async fn specs(&self) -> anyhow::Result<PolicySpecs> {
+        let mut specs = PolicySpecs { model_users: self.model_users.clone(), ..PolicySpecs::default() };
+        for (policies, monitor) in [(&self.policies, false), (&self.monitors, true)] {
+            for policy in policies {
+                specs
+                    .list
+                    .push(PluginSpec { monitor, ..PluginSpec::named(projects::built(policy).await?) });
+            }
+        }
         for (path, text) in &self.policy_settings {
             let (policy, key) = path
                 .split_once('.')

@@ -2,7 +2,7 @@
 
 use crate::catalog::{self, oci};
 use crate::domain::{Identity, Limit, LimitOverrides};
-use crate::files::read_text_file;
+use crate::files::{read_text_file, toml_file};
 use crate::runtime::{Author, PluginSpec, Setting};
 use crate::text::suggest;
 use anyhow::{Context, bail, ensure};
@@ -45,6 +45,7 @@ const FLAGS_ONLY: &[&str] = &[
     "http_auth",
     "totp",
     "trust_cert",
+    "trust_key",
     "proxy",
     "headed",
     "browser_header",
@@ -69,18 +70,6 @@ pub struct RunFile {
     pub limits: LimitOverrides,
     pub recipe: Option<PathBuf>,
     pub identity: Identity,
-}
-
-fn from_toml(value: toml::Value) -> Value {
-    match value {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => number.into(),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(flag) => flag.into(),
-        toml::Value::Datetime(moment) => moment.to_string().into(),
-        toml::Value::Array(items) => items.into_iter().map(from_toml).collect(),
-        toml::Value::Table(fields) => fields.into_iter().map(|(key, value)| (key, from_toml(value))).collect(),
-    }
 }
 
 /// Spells a table's keys with underscores, and refuses those that are not `known`.
@@ -155,20 +144,7 @@ impl RunFile {
 
     fn parse(text: &str, path: &Path) -> anyhow::Result<Self> {
         let folder = path.parent().unwrap_or(path);
-        let table = toml::from_str::<toml::Table>(text).map_err(|error| {
-            let line = error.span().and_then(|span| {
-                text.get(text[..span.start].rfind('\n').unwrap_or(0)..)?
-                    .lines()
-                    .find(|line| !line.is_empty())
-            });
-            let is_typeset = line.is_some_and(|line| line.contains(['“', '”', '‘', '’', '\u{a0}']));
-            anyhow::anyhow!(
-                "{}{}",
-                error.to_string().trim_end(),
-                if is_typeset { "\nuse straight quotes and plain spaces" } else { "" }
-            )
-        })?;
-        let mut table = checked(from_toml(table.into()), KEYS)?;
+        let mut table = checked(toml_file::parse(text)?.into(), KEYS)?;
         let mut policies = Vec::new();
         for entry in take::<Vec<Value>>(&mut table, "policies")? {
             let entry = if entry.is_string() { serde_json::json!({"policy": entry}) } else { entry };

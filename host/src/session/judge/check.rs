@@ -87,7 +87,7 @@ impl SeatedPolicy {
             may_ask_model: policy.may_ask_model && !is_quiet,
         });
         let checked = async {
-            instance.configure(&policy.settings).await?;
+            instance.configure(&policy.full_settings()).await?;
             match hearing.matter {
                 Matter::Action(action) => instance.check(access, action).await,
                 Matter::Outflow(outflow) => instance.check_outflow(access, outflow).await,

@@ -125,7 +125,9 @@ def check_anthropic(request, headers, earlier):
     for before, reply in earlier:
         at = len(before["messages"])
         require(messages[at] == {"role": "assistant", "content": reply["content"]}, "a turn is missing or altered")
-        is_bound = all(request[key] == before[key] for key in ("system", "tools")) and messages[:at] == before["messages"]
+        is_bound = (
+            all(request[key] == before[key] for key in ("system", "tools")) and messages[:at] == before["messages"]
+        )
         require(is_bound or may_drop or is_old, "a thinking block's signature does not match what came before it")
         calls = [block for block in reply["content"] if block["type"] == "tool_use"]
         results = messages[at + 1]["content"][: len(calls)]

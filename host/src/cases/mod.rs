@@ -1,0 +1,120 @@
+//! A plugin's test cases. Each is a folder of pages, with a file that says what to do there and what is expected.
+
+mod difference;
+mod file;
+mod goal;
+mod policy;
+mod servers;
+mod witness;
+
+use crate::domain::{Fix, LimitOverrides};
+use crate::files::blocking;
+use crate::guard::SecretUse;
+use crate::model::Model;
+use crate::runtime::{Author, Hooks, PluginSource, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::sandbox::{Plugin, PluginKind};
+use anyhow::{Context, ensure};
+use file::{CASE_FILE, CaseFile};
+use servers::{Pages, ScriptedModel};
+use std::path::{Path, PathBuf};
+use std::{fmt, sync::Arc};
+use witness::Witness;
+
+pub struct CaseResult {
+    /// Empty if the case has passed.
+    pub differences: Vec<String>,
+    /// What happened, a line per event.
+    story: Vec<String>,
+}
+
+impl fmt::Display for CaseResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.differences.join("\n"))?;
+        if !self.story.is_empty() {
+            write!(f, "\nwhat happened:\n  {}", self.story.join("\n  "))?;
+        }
+        Ok(())
+    }
+}
+
+/// Fixes, as keys of a case's file.
+pub fn in_case_file(fix: &Fix) -> String {
+    match fix {
+        Fix::RaiseLimit(limit) => format!("`{}` under [limits] raises that", limit.name()),
+        Fix::BindSecret { name, .. } => format!("give {name} a value under [secrets]"),
+        Fix::SetUpModel | Fix::LetPolicyAskModel { .. } => "list the model's `replies`".into(),
+        Fix::ChooseModelApi => "set `model_api`".into(),
+        Fix::ProvideBrowser => "install one, or name its program in BUCLE_CHROMIUM".into(),
+        _ => "a case has only its own files, at $SITE and $OTHER".into(),
+    }
+}
+
+/// Each case of a project, by its name and its folder.
+pub fn find(project: &Path) -> anyhow::Result<Vec<(String, PathBuf)>> {
+    let tests = project.join("tests");
+    let none = || format!("{} has no cases; each is a folder with a {CASE_FILE} and its pages", tests.display());
+    let mut cases = Vec::new();
+    for entry in tests.read_dir().with_context(none)? {
+        let entry = entry?;
+        let folder = entry.path();
+        // One that has lost its file must fail, not be passed over.
+        if folder.join(CASE_FILE).exists() || folder.join(file::START_PAGE).exists() {
+            cases.push((entry.file_name().to_string_lossy().into_owned(), folder));
+        }
+    }
+    ensure!(!cases.is_empty(), none());
+    cases.sort();
+    Ok(cases)
+}
+
+/// The error is for a case that cannot be run.
+pub async fn run(runtime: &Runtime, plugin: &Arc<Plugin>, folder: &Path) -> anyhow::Result<CaseResult> {
+    let pages = Pages::serve(folder).await?;
+    let own_folder = folder.to_owned();
+    let origins = pages.origins.clone();
+    let case = blocking(move || CaseFile::read(&own_folder, &origins)).await?;
+    let model = ScriptedModel::serve(case.replies.clone().unwrap_or_default(), case.model_api).await?;
+    let mut spec = spec_of(&case, plugin, &pages)?;
+    if case.replies.is_some() {
+        spec.model = Some(Model::new(&model.url, "scripted")?.api(case.model_api).prices(0.0, 0.0));
+    }
+    let witness = Witness::default();
+    let mut hooks = Hooks::new(in_case_file);
+    hooks.recorders.push(Box::new(witness.clone()));
+    let mut differences = match plugin.kind() {
+        PluginKind::Goal => goal::differences(runtime, spec, hooks, &case, &witness).await?,
+        PluginKind::Policy => policy::differences(runtime, spec, hooks, &case, &witness).await?,
+    };
+    if differences.is_empty() && model.replies_left() > 0 {
+        differences.push(format!("{} of the model's replies were not asked for", model.replies_left()));
+    }
+    let with_placeholders = |lines: Vec<String>| lines.iter().map(|line| pages.origins.hide_in(line)).collect();
+    Ok(CaseResult { differences: with_placeholders(differences), story: with_placeholders(witness.story()) })
+}
+
+fn spec_of(case: &CaseFile, plugin: &Arc<Plugin>, pages: &Pages) -> anyhow::Result<RunSpec> {
+    let site = &pages.origins.site;
+    let tested = PluginSpec::loaded(plugin.clone(), case.settings.clone(), false);
+    let start = format!("{site}/{}", case.start.trim_start_matches('/'));
+    let mut spec = RunSpec::new(tested.clone(), Author::Operator.gives(start));
+    if plugin.kind() == PluginKind::Policy {
+        spec.goal = PluginSpec { source: PluginSource::Client, settings: Vec::new(), monitor: false };
+        spec.policies.list.push(tested);
+        spec.client_settings
+            .extend(case.instruction.clone().map(|text| ("instruction".into(), text.into())));
+    }
+    spec.allow.push(Author::Operator.gives(&pages.origins.other));
+    spec.strict_network = true;
+    spec.parameters = case.parameters.clone().into_iter().collect();
+    spec.limits = LimitOverrides::from_map(case.limits.clone())?;
+    for (name, value) in &case.secrets {
+        let purpose = SecretUse::of_field(true);
+        spec.secrets.push(SecretSpec {
+            name: name.clone(),
+            origin: site.clone(),
+            value: value.clone().into(),
+            purpose,
+        });
+    }
+    Ok(spec)
+}

@@ -1,0 +1,90 @@
+//! What `bucle plugin inspect` and `list` say of a plugin.
+
+use crate::domain::Limits;
+use crate::sandbox::{Plugin, PluginKind};
+use crate::text::one_line;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+pub fn facts(plugin: &Plugin) -> Value {
+    let mut facts = json!(plugin.manifest);
+    facts["kind"] = json!(plugin.kind());
+    facts["digest"] = json!(plugin.digest);
+    facts["size"] = json!(plugin.bytes.len());
+    facts["imports"] = json!(plugin.imports);
+    facts["abilities"] = json!(plugin.abilities);
+    facts
+}
+
+fn setting_line(name: &str, schema: &Value, is_required: bool) -> String {
+    let choices = schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
+    let kinds = choices.iter().filter_map(|choice| choice.get("enum").or(choice.get("type")));
+    let kinds = Value::from_iter(kinds.cloned()).to_string();
+    let mut form = kinds.replace(['"', '[', ']'], "").replace(",null", "").replace(',', " | ");
+    if is_required {
+        form += ", required";
+    }
+    if let Some(default) = schema.get("default").filter(|default| !default.is_null()) {
+        form += &format!(", default {default}");
+    }
+    let description = schema["description"].as_str().map(|text| format!(": {text}"));
+    one_line(&format!("{name} ({form}){}", description.unwrap_or_default()), 400)
+}
+
+fn property_lines(schema: &Value) -> impl Iterator<Item = String> {
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .map(|(name, property)| format!("  {}", setting_line(name, property, required.iter().any(|it| it == name))))
+}
+
+pub fn description(plugin: &Plugin) -> String {
+    let manifest = &plugin.manifest;
+    let mut lines = vec![
+        format!("{} {} ({})", manifest.name, manifest.version, plugin.kind()),
+        manifest.description.clone(),
+        format!("\ndigest  {}", plugin.digest),
+        format!("size    {} bytes", plugin.bytes.len()),
+    ];
+    if plugin.kind() == PluginKind::Policy {
+        let outflows = manifest.outflows.iter().map(|kind| format!("every {kind}"));
+        let judged: Vec<_> = manifest.actions.iter().cloned().chain(outflows).collect();
+        lines.push(format!("judges  {}", one_line(&judged.join(", "), 1000)));
+    }
+    if manifest.needs_model {
+        lines.push(format!("needs   a {}model", if manifest.needs_computer_use { "computer-use " } else { "" }));
+    }
+    if !manifest.secrets.is_empty() {
+        lines.push(format!("secrets {}", one_line(&manifest.secrets.join(", "), 1000)));
+    }
+    match manifest.max_steps {
+        Some(asked) if u64::from(asked) > Limits::default().max_steps.0 => {
+            lines.push(format!("steps   asks for {asked}, which takes --max-steps {asked}"));
+        }
+        Some(most) => lines.push(format!("steps   at most {most}")),
+        None => {}
+    }
+
+    lines.push("\nSettings".into());
+    lines.extend(property_lines(&manifest.settings));
+    if let Some(output) = &manifest.output {
+        lines.push("\nOutput".into());
+        match output.get("properties") {
+            Some(_) => lines.extend(property_lines(output)),
+            None => lines.push(format!("  {}", one_line(&output.to_string(), 1000))),
+        }
+    }
+
+    lines.push("\nImports from the host".into());
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (group, name) in plugin.abilities.iter().filter_map(|ability| ability.split_once('.')) {
+        groups.entry(group).or_default().push(name);
+    }
+    for (group, names) in groups {
+        lines.push(format!("  {group:<12}{}", names.join(", ")));
+    }
+    if plugin.imports.iter().any(|name| name.starts_with("wasi:")) {
+        lines.push("  WASI        clock, randomness and the log; it gets no files, environment or sockets".into());
+    }
+    lines.join("\n")
+}

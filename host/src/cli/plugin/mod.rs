@@ -1,0 +1,146 @@
+//! `bucle plugin`
+
+mod inspect;
+mod test;
+
+use super::Exit;
+use super::support::flags::TrustFlags;
+use super::support::output::{json_line, note, say};
+use super::support::projects;
+use crate::catalog::{BUNDLED, Catalog, SigningKey, oci};
+use crate::domain::Limits;
+use crate::files::blocking;
+use crate::sandbox::{PluginKind, Sandbox, default_cache_folder};
+use crate::scaffold::{self, Language};
+use anyhow::Context;
+use inspect::{description, facts};
+use std::path::PathBuf;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Writes a working plugin project, named after its folder
+    New {
+        /// A folder that is empty or does not exist yet
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Writes a policy instead of a goal
+        #[arg(long)]
+        policy: bool,
+        /// The language to write it in
+        #[arg(long, value_name = "LANGUAGE", default_value = "rust", visible_alias = "lang")]
+        language: Language,
+    },
+    /// Builds a plugin project to DIR/NAME.wasm
+    Build {
+        /// The project's folder
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Builds a project, and runs the cases in its tests folder, in a real browser and with no key
+    Test(test::Args),
+    /// Shows what a plugin is, what it takes and what it can ask of the host
+    Inspect {
+        /// A bundled name, a .wasm file, a project or an oci:// reference
+        #[arg(value_name = "PLUGIN")]
+        plugin: String,
+        /// Prints one JSON object
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        trust: TrustFlags,
+    },
+    /// Shows the bundled plugins
+    List {
+        /// Prints a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Uploads a plugin to an OCI registry, and prints its reference with the digest
+    Push {
+        /// A .wasm file, or a project
+        #[arg(value_name = "PLUGIN")]
+        plugin: String,
+        /// Such as oci://registry.example/team/name:1.0
+        #[arg(value_name = "REFERENCE")]
+        reference: String,
+        /// Signs it with a private key, such as cosign.key, whose password is in COSIGN_PASSWORD
+        #[arg(long, value_name = "KEY")]
+        sign: Option<PathBuf>,
+    },
+    /// Downloads a plugin from an OCI registry, and prints its reference with the digest
+    Pull {
+        /// An oci:// reference with a tag or a digest
+        #[arg(value_name = "REFERENCE")]
+        reference: String,
+        /// The file to write [default: NAME.wasm, unless another file has that name]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        trust: TrustFlags,
+    },
+}
+
+pub async fn run(command: Command) -> Exit {
+    let sandbox = Sandbox::new(default_cache_folder())?;
+    let limits = Limits::default();
+    let trusted_keys = match &command {
+        Command::Inspect { trust, .. } | Command::Pull { trust, .. } => &trust.keys[..],
+        _ => &[],
+    };
+    let catalog = Catalog::new(&sandbox, trusted_keys).await?;
+    let load = async |reference: &str| catalog.load(&projects::built(reference).await?, &limits).await;
+    match command {
+        Command::New { folder, policy, language } => {
+            let kind = if policy { PluginKind::Policy } else { PluginKind::Goal };
+            let project = folder.clone();
+            blocking(move || scaffold::create(&project, kind, language)).await?;
+            note(format!("Created {0}. Next: bucle plugin test {0}", folder.display()));
+        }
+        Command::Build { folder } => {
+            let built = blocking(move || scaffold::build(&folder)).await?.display().to_string();
+            // Loading it finds a wrong world now, and fills the cache for the first run.
+            load(&built).await?;
+            say(built)?;
+        }
+        Command::Test(args) => return test::run(args).await,
+        Command::Inspect { plugin, json: true, .. } => say(json_line(&facts(&*load(&plugin).await?)))?,
+        Command::Inspect { plugin, json: false, .. } => say(description(&*load(&plugin).await?))?,
+        Command::List { json } => {
+            let plugins = futures_util::future::try_join_all(BUNDLED.iter().map(|(name, _)| load(name))).await?;
+            if json {
+                say(json_line(&plugins.iter().map(|plugin| facts(plugin)).collect::<Vec<_>>()))?;
+                return Ok(0);
+            }
+            for plugin in plugins {
+                let manifest = &plugin.manifest;
+                say(format!("{:<18}{:<8}{}", manifest.name, plugin.kind().to_string(), manifest.description))?;
+            }
+        }
+        Command::Push { plugin, reference, sign } => {
+            let password = std::env::var("COSIGN_PASSWORD").unwrap_or_default();
+            let key = blocking(move || sign.map(|file| SigningKey::read(&file, &password)).transpose()).await?;
+            let pushed = oci::push(&*load(&plugin).await?, &reference, key.as_ref()).await;
+            say(pushed.with_context(|| format!("cannot push to {reference}"))?)?;
+        }
+        Command::Pull { reference, out, .. } => {
+            let pulled = oci::pull(&reference, limits.max_plugin_size, None, &catalog.trusted)
+                .await
+                .with_context(|| format!("cannot pull {reference}"))?;
+            let plugin = sandbox
+                .load(pulled.bytes.into(), &limits)
+                .await
+                .with_context(|| format!("cannot use {reference}"))?;
+            let path = out.clone().unwrap_or_else(|| format!("{}.wasm", plugin.manifest.name).into());
+            // The plugin chooses its own name, and must not replace someone else's file with it.
+            let is_free =
+                out.is_some() || tokio::fs::read(&path).await.ok().is_none_or(|existing| existing == *plugin.bytes);
+            anyhow::ensure!(is_free, "{} exists; --out names the file to write", path.display());
+            tokio::fs::write(&path, &plugin.bytes)
+                .await
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            note(format!("Wrote {}", path.display()));
+            say(pulled.pinned)?;
+        }
+    }
+    Ok(0)
+}

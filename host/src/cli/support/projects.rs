@@ -1,0 +1,14 @@
+//! Where the operator names a plugin, a project's folder will do.
+
+use crate::files::blocking;
+use crate::{catalog, scaffold};
+use std::path::PathBuf;
+
+/// Any other reference comes back as it is.
+pub async fn built(reference: &str) -> anyhow::Result<String> {
+    let folder = PathBuf::from(reference);
+    if catalog::bundled(reference).is_some() || !folder.is_dir() {
+        return Ok(reference.into());
+    }
+    Ok(blocking(move || scaffold::build_if_changed(&folder)).await?.display().to_string())
+}

@@ -1,0 +1,65 @@
+//! Builds a JavaScript project with jco.
+
+use super::build::{Package, world_in};
+use super::tools::{run, tool};
+use crate::files::read_text_file;
+use crate::sandbox::PluginKind;
+use anyhow::Context;
+use serde_json::Value;
+use std::io::Write;
+use std::path::Path;
+
+const MANIFEST: &str = "package.json";
+const BUNDLE_CONFIG: &str = "bundle.config.js";
+
+fn package(folder: &Path) -> anyhow::Result<Option<Package>> {
+    let path = folder.join(MANIFEST);
+    if !path.exists() {
+        return Ok(None);
+    }
+    let manifest: Value =
+        serde_json::from_str(&read_text_file(&path)?).with_context(|| format!("cannot use {MANIFEST}"))?;
+    Package::of(&manifest["bucle"], &manifest, MANIFEST)
+}
+
+/// A world has only its own interfaces, so the SDK cannot import them itself.
+fn entry_with_sdk(Package { kind, about }: &Package) -> String {
+    let own: &[&str] = match kind {
+        PluginKind::Goal => &["downloads", "inputs", "parameters", "records"],
+        PluginKind::Policy => &["oversight", "verdicts"],
+    };
+    let interfaces = [&["browser", "memory", "model", "run"], own].concat();
+    let imports = interfaces
+        .iter()
+        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@1.1.0\";\n"));
+    let listed = interfaces.join(", ");
+    String::from_iter(imports)
+        + "import { connect } from \"./bucle/glue.js\";\nimport plugin from \"./plugin.js\";\n"
+        + &format!(
+            "export const {{ lifecycle, goal, policy, outflowPolicy }} = connect(plugin, \"{kind}\", {about}, {{ {listed} }});\n"
+        )
+}
+
+pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
+    let (world, source) = match package(folder)? {
+        Some(package) => (package.world(), entry_with_sdk(&package)),
+        None => {
+            let world = world_in(&folder.join("plugin.js"), "export const policy", "export const outflowPolicy")?;
+            (world, include_str!("../../assets/templates/javascript/entry-without-sdk.js").into())
+        }
+    };
+    let mut entry = tempfile::Builder::new().prefix(".entry-").suffix(".js").tempfile_in(folder)?;
+    entry.write_all(source.as_bytes())?;
+
+    let mut command = tool(folder, "node_modules/.bin", "jco");
+    command.arg("componentize").args(entry.path().file_name());
+    command.args(["--wit", "wit", "--world-name", world, "--out", file]);
+    // The host offers no HTTP, so the engine must not import it.
+    command.args(["--disable", "http", "fetch-event"]);
+    // Only a bundle can import the project's other files and its packages.
+    command.arg("--bundle");
+    if folder.join(BUNDLE_CONFIG).is_file() {
+        command.args(["--bundle-config", BUNDLE_CONFIG]);
+    }
+    run(&mut command, &format!("run `npm install` in {}", folder.display())).map(drop)
+}

@@ -1,0 +1,31 @@
+"""Write goals and policies for Bucle: subclass `Goal` or `Policy`, and mark the class with `@export`."""
+
+from . import memory, run
+from .action import Action
+from .chat import Chat, UnusableReplies
+from .host import PluginError
+from .outflow import Outflow, Request
+from .page import Dialog, Element, Page, Rect, Screenshot, Tab
+from .plugin import Goal, Policy, export
+from .verdict import Verdict
+
+__all__ = [
+    "Action",
+    "Chat",
+    "Dialog",
+    "Element",
+    "Goal",
+    "Outflow",
+    "Page",
+    "PluginError",
+    "Policy",
+    "Rect",
+    "Request",
+    "Screenshot",
+    "Tab",
+    "UnusableReplies",
+    "Verdict",
+    "export",
+    "memory",
+    "run",
+]
