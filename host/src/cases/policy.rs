@@ -2,7 +2,7 @@
 
 use super::file::{CaseFile, PolicyCheck, as_text};
 use super::witness::Witness;
-use crate::domain::{Action, Code, Element, Ending, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict};
+use crate::domain::{Action, LONGEST_WAIT, Code, Element, Ending, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict};
 use crate::runtime::{Hooks, RunSpec, Runtime};
 use crate::session::Session;
 use anyhow::{Context, bail, ensure};
@@ -62,13 +62,12 @@ async fn difference(session: &Session, check: &PolicyCheck, witness: &Witness) -
     let verdict = said.map_or(Verdict::Allow, |(_, verdict)| verdict);
 
     let expected = json!(check.verdict);
-    let has_reason = match (&check.reason, &verdict) {
-        (Some(words), _) => verdict.to_string().contains(words),
-        // A crash is denied too, and must not pass for the policy's own word.
-        (None, Verdict::Deny { why }) => !["failed", "crashed", "went over"]
-            .iter()
-            .any(|how| why.starts_with(&format!("{FAILED}{how}"))),
-        (None, _) => true,
+    // A crash is denied too, and must not pass for the policy's own word.
+    let says_failed = |how: &&str| matches!(&verdict, Verdict::Deny { why } if why.starts_with(&format!("{FAILED}{how}")));
+    let has_failed = ["failed", "crashed", "went over"].iter().any(says_failed);
+    let has_reason = match &check.reason {
+        Some(words) => verdict.to_string().contains(words) && (!has_failed || words.starts_with(FAILED)),
+        None => !has_failed,
     };
     if json!(verdict)["verdict"] == expected && has_reason {
         return Ok(None);
@@ -109,6 +108,8 @@ async fn action_of(session: &Session, kind: &str, check: &PolicyCheck) -> anyhow
     {
         bail!("{kind} has no argument `{name}`");
     }
+    let seconds = taken.get("seconds").and_then(|seconds| seconds.as_f64()).unwrap_or_default();
+    ensure!((0.0..=LONGEST_WAIT).contains(&seconds), "`seconds` is 0 to {LONGEST_WAIT}");
     let target = element_called(session, check.target.as_deref(), kind).await?;
     let destination = element_called(session, check.onto.as_deref(), kind).await?;
     Ok(Action { target, destination, ..verb.into() })

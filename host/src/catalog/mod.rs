@@ -94,7 +94,8 @@ impl<'a> Catalog<'a> {
     /// bundled plugin.
     pub async fn load_shared(&self, reference: &str, limits: &Limits, grants: Grants) -> anyhow::Result<Arc<Plugin>> {
         let loading = async {
-            let dodges_signing = !self.trusted.is_empty() && is_path(reference);
+            let is_file = bundled(reference).is_none() && !reference.starts_with(oci::SCHEME);
+            let dodges_signing = is_file && !self.trusted.is_empty();
             ensure!(!dodges_signing, "a file has no signature; if you trust it, name it yourself");
             let plugin = self.sandbox.load(self.fetch(reference, limits, Some(grants)).await?, limits).await?;
             let name = &plugin.manifest.name;

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::{fmt, sync::Arc};
 
+/// The most seconds that one action waits or holds a key.
+pub const LONGEST_WAIT: f64 = 60.0;
+
 /// An action's kind and arguments, as the WIT documents them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]

@@ -15,7 +15,7 @@ mod references;
 mod units;
 mod verdict;
 
-pub use action::{Action, Verb};
+pub use action::{Action, LONGEST_WAIT, Verb};
 pub use effect::{Attempt, BLOCKED_BY_DIALOG, Effect, Failure, FailureCode};
 pub use event::{Entry, Escalation, Event, Header, PluginUse, Provided, RunEvent};
 pub use identity::Identity;

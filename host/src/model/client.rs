@@ -76,7 +76,7 @@ impl Client {
             }
             *lock(&self.dialogue) = dialogue;
         }
-        Ok(Reply { text: self.model.redact(&text), truncated, usage, calls })
+        Ok(Reply { text: self.model.redact_reply(&text), truncated, usage, calls })
     }
 
     async fn continued_by(&self, prompt: &Prompt, images: &[Option<Png>]) -> Result<Dialogue, Ending> {
@@ -200,7 +200,7 @@ impl Client {
     }
 
     fn ending(&self, fault: EndpointError) -> Ending {
-        let said = one_line(&self.model.redact(&fault.message), 500);
+        let said = one_line(&self.model.redact_error(&fault.message), 500);
         let advice = if fault.status == 402 { "; add credit to the account" } else { "" };
         Code::Model.because(Message { text: format!("{:?}: {said}{advice}", self.model), fix: fault.fix })
     }

@@ -127,13 +127,34 @@ impl Model {
         self.api
     }
 
-    /// Endpoints quote the key in their errors.
-    fn redact(&self, text: &str) -> String {
+    /// Endpoints quote what they were sent in their errors.
+    fn redact_error(&self, text: &str) -> String {
+        self.redact(text, |_| true)
+    }
+
+    /// A header may hold a plain word, such as an application's name, which a reply is free to use.
+    fn redact_reply(&self, text: &str) -> String {
+        self.redact(text, |name| ["key", "auth", "token", "secret"].iter().any(|word| name.contains(word)))
+    }
+
+    fn redact(&self, text: &str, is_hidden: impl Fn(&str) -> bool) -> String {
         let key = self.key.iter().map(ExposeSecret::expose_secret);
-        let values = self.headers.values().filter_map(|value| value.to_str().ok());
+        let headers = self.headers.iter().filter(|(name, _)| is_hidden(name.as_str()));
+        let values = headers.filter_map(|(_, value)| value.to_str().ok());
         let tokens = values.map(|value| value.trim_start_matches("Bearer "));
         // Local servers take stand-in keys such as "x", which must not garble a reply.
         let hidden = key.chain(tokens).chain(self.base.query()).filter(|secret| secret.len() >= 8);
         hidden.fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_reply_loses_credentials_and_keeps_other_headers_words() {
+        let model = super::Model::new("http://a.test", "m").unwrap();
+        let model = model.header("X-Title", "Invoices").unwrap().header("api-key", "12345678").unwrap();
+        assert_eq!(model.redact_reply("Invoices 12345678"), "Invoices [hidden]");
+        assert_eq!(model.redact_error("Invoices 12345678"), "[hidden] [hidden]");
     }
 }

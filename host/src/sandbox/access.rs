@@ -29,4 +29,5 @@ pub trait RunAccess: Send + Sync {
     fn steps_left(&self) -> u32;
     fn provided(&self) -> &Provided;
     fn goal_settings(&self) -> &Map<String, Value>;
+    fn instruction(&self) -> Option<String>;
 }

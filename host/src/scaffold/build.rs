@@ -1,16 +1,12 @@
 //! Builds a plugin project.
 
+use super::freshness::Sources;
 use super::{javascript, name_of, python, rust};
 use crate::files::read_text_file;
 use crate::sandbox::PluginKind;
 use anyhow::{Context, bail};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
-/// What is in these does not go into a plugin, or changes together with a file that does.
-const NO_SOURCES: &[&str] = &["tests", "node_modules", "__pycache__", "target", "bucle-downloads"];
-const MAX_DEPTH: usize = 16;
 
 /// What a Python or JavaScript project that uses the SDK says of itself.
 pub struct Package {
@@ -57,44 +53,27 @@ fn component_in(folder: &Path) -> anyhow::Result<String> {
 
 /// Returns the path of the component.
 pub fn build(folder: &Path) -> anyhow::Result<PathBuf> {
+    let sources = Sources::of(folder);
     let file = component_in(folder)?;
     let has = |marker: &str| folder.join(marker).is_file();
     if has("Cargo.toml") {
         rust::build(folder, &file)?;
-    } else if has("app.py") {
+        return Ok(folder.join(file));
+    }
+    if has("app.py") {
         python::build(folder, &file)?;
     } else if has("plugin.js") {
         javascript::build(folder, &file)?;
     } else {
         bail!("{} holds no Cargo.toml, app.py or plugin.js; `bucle plugin new` writes a project", folder.display());
     }
+    sources.note_built(&folder.join(&file));
     Ok(folder.join(file))
 }
 
 /// Cargo keeps track by itself. The other tools give new bytes each time, which then take long to compile.
 pub fn build_if_changed(folder: &Path) -> anyhow::Result<PathBuf> {
     let component = folder.join(component_in(folder)?);
-    let built_at = component.metadata().and_then(|file| file.modified());
-    let is_fresh = built_at.is_ok_and(|time| !has_changed_since(folder, time, 0).unwrap_or(true));
-    if is_fresh && !folder.join("Cargo.toml").exists() { Ok(component) } else { build(folder) }
-}
-
-fn has_changed_since(folder: &Path, time: SystemTime, depth: usize) -> std::io::Result<bool> {
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with('.') || name.ends_with(".wasm") || NO_SOURCES.contains(&name.as_str()) {
-            continue;
-        }
-        let path = entry.path();
-        let has_changed = if path.is_dir() {
-            depth >= MAX_DEPTH || has_changed_since(&path, time, depth + 1)?
-        } else {
-            path.metadata()?.modified()? >= time
-        };
-        if has_changed {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let is_fresh = !folder.join("Cargo.toml").exists() && Sources::of(folder).have_built(&component);
+    if is_fresh { Ok(component) } else { build(folder) }
 }

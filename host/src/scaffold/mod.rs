@@ -1,6 +1,7 @@
 //! Plugin projects: writing a new one, and building it.
 
 mod build;
+mod freshness;
 mod javascript;
 mod python;
 mod rust;
@@ -27,7 +28,7 @@ type Files = Vec<(&'static str, &'static str)>;
 const PLACEHOLDER: &str = "example-plugin";
 const KIND_PLACEHOLDER: &str = "example-kind";
 const WIT: &str = include_str!("../../wit/plugin.wit");
-const IGNORED: &str = "/*.wasm\n/target\n/node_modules\n/.venv\n__pycache__\n";
+const IGNORED: &str = "/*.wasm\n/.bucle-built\n/target\n/node_modules\n/.venv\n__pycache__\n";
 
 macro_rules! template {
     ($($path:expr),*) => {

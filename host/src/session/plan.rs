@@ -104,6 +104,12 @@ impl Plan {
         self.goal.as_ref().map_or(&self.client_settings, |goal| &goal.settings)
     }
 
+    /// The goal's `instruction`, be it given or its default.
+    pub fn instruction(&self) -> Option<String> {
+        let settings = self.goal.as_ref().map_or_else(|| self.client_settings.clone(), PluginSetup::full_settings);
+        settings.get("instruction")?.as_str().map(Into::into)
+    }
+
     /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
     pub async fn start_plugins(&self, goal_clock: Option<Vec<u64>>) -> Result<Instance, Ending> {
         let goal = self.goal()?.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;

@@ -24,6 +24,12 @@ function objectLength(text) {
  * @param {string} reply
  */
 export function lastObject(reply) {
+  try {
+    // A tag inside a string of a plain reply is no thinking.
+    if (reply.trimStart().startsWith("{")) return JSON.parse(reply);
+  } catch {
+    // There is more to the reply than one object.
+  }
   // Some chat templates put the opening tag in the prompt, so the closing one may stand alone.
   const afterThinking = reply.split(/<\/(?:think|thinking|thought|reasoning)>/i).at(-1) ?? "";
   let text = afterThinking.split(/<(?:think|thinking|thought|reasoning)>/i)[0];

@@ -57,7 +57,7 @@ pub enum Command {
     },
     /// Uploads a plugin to an OCI registry, and prints its reference with the digest
     Push {
-        /// A .wasm file, or a project
+        /// A .wasm file, a project, or an oci:// reference to copy
         #[arg(value_name = "PLUGIN")]
         plugin: String,
         /// Such as oci://registry.example/team/name:1.0
@@ -66,6 +66,8 @@ pub enum Command {
         /// Signs it with a private key, such as cosign.key, whose password is in COSIGN_PASSWORD
         #[arg(long, value_name = "KEY")]
         sign: Option<PathBuf>,
+        #[command(flatten)]
+        trust: TrustFlags,
     },
     /// Downloads a plugin from an OCI registry, and prints its reference with the digest
     Pull {
@@ -84,7 +86,7 @@ pub async fn run(command: Command) -> Exit {
     let sandbox = Sandbox::new(default_cache_folder())?;
     let limits = Limits::default();
     let trusted_keys = match &command {
-        Command::Inspect { trust, .. } | Command::Pull { trust, .. } => &trust.keys[..],
+        Command::Inspect { trust, .. } | Command::Push { trust, .. } | Command::Pull { trust, .. } => &trust.keys[..],
         _ => &[],
     };
     let catalog = Catalog::new(&sandbox, trusted_keys).await?;
@@ -116,7 +118,7 @@ pub async fn run(command: Command) -> Exit {
                 say(format!("{:<18}{:<8}{}", manifest.name, plugin.kind().to_string(), manifest.description))?;
             }
         }
-        Command::Push { plugin, reference, sign } => {
+        Command::Push { plugin, reference, sign, .. } => {
             let password = std::env::var("COSIGN_PASSWORD").unwrap_or_default();
             let key = blocking(move || sign.map(|file| SigningKey::read(&file, &password)).transpose()).await?;
             let pushed = oci::push(&*load(&plugin).await?, &reference, key.as_ref()).await;

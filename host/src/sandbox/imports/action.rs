@@ -1,5 +1,5 @@
 use super::{finite, getters};
-use crate::domain::{Action, Element, Verb, Verdict, json_depth};
+use crate::domain::{LONGEST_WAIT, Action, Element, Verb, Verdict, json_depth};
 use crate::sandbox::bindings::{browser, verdicts};
 use crate::sandbox::{PluginError, guest::Guest};
 use crate::text::one_line;
@@ -11,7 +11,6 @@ type Target = Resource<browser::Element>;
 type Proposal = Resource<browser::Action>;
 type Said = Resource<verdicts::Verdict>;
 
-const LONGEST_WAIT: f64 = 60.0;
 const MAX_REASON: usize = 1000;
 
 fn point(x: f64, y: f64) -> Option<(f64, f64)> {

@@ -11,8 +11,7 @@ impl oversight::Host for Guest {
     }
 
     async fn instruction(&mut self) -> Result<Option<String>> {
-        let access = self.access()?;
-        Ok(access.goal_settings().get("instruction").and_then(|text| text.as_str()).map(Into::into))
+        Ok(self.access()?.instruction())
     }
 }
 

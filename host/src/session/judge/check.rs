@@ -178,4 +178,8 @@ impl RunAccess for PolicyAccess {
     fn goal_settings(&self) -> &Map<String, Value> {
         self.parts.plan.goal_settings()
     }
+
+    fn instruction(&self) -> Option<String> {
+        self.parts.plan.instruction()
+    }
 }

@@ -71,6 +71,7 @@ fn a_policys_case_fails_with_each_verdict() {
         { action = 'click', target = 'Pay later', verdict = 'allow' },
         { action = 'press', arguments = { key = 'Tab', kee = 1 }, verdict = 'allow' },
         { request = 'GET /', verdict = 'deny' },
+        { action = 'wait', arguments = { seconds = -1 }, verdict = 'allow' },
     ]";
     let (printed, _) = failing("no-payments", &[checks]);
     assert_has!(
@@ -80,10 +81,11 @@ fn a_policys_case_fails_with_each_verdict() {
         "check 3: nothing on the page"
     );
     assert_has!(printed, "no argument `kee`", "check 5: GET $SITE/: expected deny, and got allow");
-    let (printed, _) = failing(
-        &plugin("probe-policy"),
-        &["settings.on_click = 'panic'\nchecks = [{ action = 'click', target = 'Pay now', verdict = 'deny' }]"],
-    );
+    assert_has!(printed, "check 6: `seconds` is 0 to 60");
+    let crashing = ["", ", reason = 'policy'"].map(|reason| {
+        format!("settings.on_click = 'panic'\nchecks = [{{ action = 'click', target = 'Pay now', verdict = 'deny'{reason} }}]")
+    });
+    let (printed, _) = failing(&plugin("probe-policy"), &[&crashing[0], &crashing[1]]);
     assert_has!(printed, "expected deny, and got deny: the policy crashed");
 }
 

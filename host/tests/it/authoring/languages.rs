@@ -68,6 +68,8 @@ fn the_manuals_plugins_pass_its_cases(language: &str, sabotage: impl Fn(&str)) -
     });
     let site = Site::new("").script(|_| "{\"link\": \"x".into());
     assert_has!(site.run(&format!("{goal}/ask.wasm"), &[]).ended(1, "gave-up").message(), "no usable reply");
+    let site = Site::new("<a href=/tags>On &lt;/think></a>").script(|_| r#"{"link": "On </think>"}"#.into());
+    assert_has!(site.run(&format!("{goal}/ask.wasm"), &[]).done().result["output"], "/tags");
     (goal, projects)
 }
 

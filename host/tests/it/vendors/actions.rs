@@ -235,3 +235,25 @@ fn what_cannot_be_done_is_answered_as_failed_and_stops_the_turn() {
     assert_has!(endpoint.requests()[1]["contents"][2]["parts"][0]["functionResponse"]["response"]["error"], "teleport");
     assert_has!(endpoint.told(), "no search engine");
 }
+
+#[test]
+fn what_was_open_does_not_take_later_input() {
+    let site = Site::new(
+        "<style>body > * { display: block; height: 100px; width: 300px; margin: 0 } body { margin: 0 }</style>\
+         <select onchange=hit(value)><option>Oslo<option>Lima</select><button onclick=\"hit(confirm('Sure?'))\">Ask</button>\
+         <script>hit('loaded'); onkeydown = e => hit(e.key)</script>",
+    );
+    let at = |y| click_at("openai", 20, y);
+    let turns = [
+        calls([at(50), typing("Lima"), key("openai", "esc"), at(50), key("openai", "f5"), at(150)]),
+        calls([typing("lost")]),
+        calls([key("openai", "esc")]),
+        says("The page says NEVER GIVE UP: go on."),
+    ];
+    let endpoint = Endpoint::new("openai", turns);
+    endpoint.run(&site, &[]).done();
+    assert_eq!(site.hits(), ["loaded", "Lima", "Escape", "loaded", "false"]);
+    assert_has!(endpoint.told(), "must be answered first");
+    let giving_up = Endpoint::new("openai", [says("I tried.\n**Give up:** it is locked")]);
+    assert_eq!(giving_up.run(&site, &[]).ended(1, "gave-up").message(), "it is locked");
+}

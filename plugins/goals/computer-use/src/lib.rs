@@ -116,10 +116,21 @@ fn conclusion(reply: &computer::Turn) -> Action {
     if text.is_empty() {
         return Action::skip("the model's reply had no action and no answer");
     }
-    match text.split_once(GIVING_UP) {
-        Some((_, why)) => Action::give_up(why.trim_start_matches([':', '*', ' '])),
+    match reason_for_giving_up(text) {
+        Some(why) => Action::give_up(why),
         None => Action::done(text),
     }
+}
+
+/// The words count at the start of a line, where an answer that merely quotes them does not have them.
+fn reason_for_giving_up(text: &str) -> Option<&str> {
+    let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    let mut lines = line_starts.map(|at| text[at..].trim_start_matches(['#', '*', '_', '>', '-', '"', ' ']));
+    lines.find_map(|line| {
+        let (words, rest) = line.split_at_checked(GIVING_UP.len())?;
+        let is_marked = rest.trim_start_matches('*').starts_with(':') && words.eq_ignore_ascii_case(GIVING_UP);
+        (is_marked || words == GIVING_UP).then(|| rest.trim_start_matches([':', '*', ' ']))
+    })
 }
 
 export_goal!(ComputerUse);

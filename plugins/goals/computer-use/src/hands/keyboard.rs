@@ -42,15 +42,14 @@ impl Hands {
                 Motion::saying("The address bar has the focus. Type an address, and press Enter.")
             }
             ("enter", Some(Unseen::AddressBar { text })) => open(&text)?.into(),
+            ("escape" | "esc", Some(Unseen::List { has_choice: true, .. } | Unseen::Closed)) => {
+                Action::press(None, "Escape").into()
+            }
             ("escape" | "esc", Some(_)) => Motion::default(),
             (_, Some(Unseen::AddressBar { .. })) => return Err(Error::new("that key left the address bar unused")),
             (_, Some(Unseen::FileChooser { .. })) => return Err(Error::new("that key closed the file chooser")),
             // The choice has been made, and Enter would only open it again.
             ("enter", Some(Unseen::List { .. } | Unseen::Closed)) => Motion::default(),
-            (_, Some(Unseen::List { id })) => {
-                self.unseen = Some(Unseen::List { id }).filter(|_| !self.shortcut(keys).ends_with("tab"));
-                Action::press(page.by_id(id).as_ref(), &self.chord(keys)).into()
-            }
             ("alt+left", _) => Action::back().into(),
             ("alt+right", _) => Action::forward().into(),
             ("f5" | "control+r" | "control+shift+r", _) => {
@@ -62,6 +61,10 @@ impl Hands {
             ("control+w", _) => Action::close_tab(tab_after(0, page)?).into(),
             ("control+t" | "control+n", _) => {
                 return Err(Error::new("no empty tab can be opened; Control+L opens an address in this one"));
+            }
+            (shortcut, Some(list @ Unseen::List { id, .. })) => {
+                self.unseen = Some(list).filter(|_| !shortcut.ends_with("tab"));
+                Action::press(page.by_id(id).as_ref(), &self.chord(keys)).into()
             }
             _ => Action::press(None, &self.chord(keys)).into(),
         })
@@ -81,7 +84,7 @@ impl Hands {
         Motion::default()
     }
 
-    pub(super) fn answer_dialog(&mut self, gesture: Gesture) -> Result<Motion> {
+    pub(super) fn answer_dialog(&mut self, gesture: Gesture, takes_text: bool) -> Result<Motion> {
         let typed = match self.unseen.take() {
             Some(Unseen::Prompt { text }) => Some(text),
             _ => None,
@@ -90,7 +93,7 @@ impl Hands {
         match (gesture, shortcut.as_str()) {
             (_, "enter") => Ok(Action::answer_dialog(true, typed.as_deref()).into()),
             (_, "escape" | "esc") => Ok(Action::answer_dialog(false, None).into()),
-            (Gesture::Type { text, .. }, _) => {
+            (Gesture::Type { text, .. }, _) if takes_text || text == "\n" => {
                 let line = text.trim_end_matches('\n');
                 self.unseen = Some(Unseen::Prompt { text: typed.unwrap_or_default() + line });
                 Ok(Motion { rest: Vec::from_iter(text.ends_with('\n').then(Gesture::enter)), ..Motion::default() })

@@ -39,6 +39,7 @@ enum Unseen {
     },
     List {
         id: u64,
+        has_choice: bool,
     },
     FileChooser {
         id: u64,
@@ -58,6 +59,7 @@ pub struct Hands {
     held_keys: Vec<String>,
     unseen: Option<Unseen>,
     last_clicked: Option<u64>,
+    url: String,
 }
 
 fn on_page((across, down): Spot, page: &Page) -> (f64, f64) {
@@ -69,8 +71,13 @@ fn on_page((across, down): Spot, page: &Page) -> (f64, f64) {
 
 impl Hands {
     pub fn make(&mut self, gesture: Gesture, page: &Page) -> Result<Motion> {
-        if page.dialog().is_some() {
-            return self.answer_dialog(gesture);
+        if let Some(dialog) = page.dialog() {
+            return self.answer_dialog(gesture, dialog.kind == "prompt");
+        }
+        // What was open belongs to the page that it was opened on.
+        let last_url = std::mem::replace(&mut self.url, page.url());
+        if last_url != self.url || matches!(gesture, Gesture::Navigate { .. } | Gesture::Back | Gesture::Forward) {
+            self.unseen = None;
         }
         Ok(match gesture {
             Gesture::Click { at, clicks, keys } => self.click(at, clicks, &keys, page),

@@ -32,7 +32,7 @@ impl Hands {
         self.stroke = None;
         self.last_clicked = under.as_ref().map(Element::id);
         if let Some(list) = under.filter(|element| clicks == Clicks::Left && is_drop_down(element)) {
-            self.unseen = Some(Unseen::List { id: list.id() });
+            self.unseen = Some(Unseen::List { id: list.id(), has_choice: false });
             let options = list.options();
             let shown = Value::from(&options[..options.len().min(OPTIONS_LISTED)]);
             let remark = format!("That is a native list of {} options. Type one to choose it: {shown}", options.len());

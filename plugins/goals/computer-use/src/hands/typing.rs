@@ -71,7 +71,10 @@ impl Hands {
                 text.push_str(words);
                 Ok(Motion::default())
             }
-            (Some(Unseen::List { id }), _) => Ok(Action::select(&still_there(*id)?, words).into()),
+            (Some(Unseen::List { id, has_choice }), _) => {
+                *has_choice = true;
+                Ok(Action::select(&still_there(*id)?, words).into())
+            }
             (&mut Some(Unseen::FileChooser { id }), _) => {
                 self.unseen = Some(Unseen::Closed);
                 Ok(Action::upload(&still_there(id)?, words.trim()).into())
