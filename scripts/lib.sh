@@ -125,6 +125,12 @@ need_vendor_sdks() {
   export VENDORS_PYTHON=$TOOLS/vendors/bin/python
 }
 
+# What other systems would use with a server: a client generator, a webhook verifier, OTLP's types. Sets CLIENTS_PYTHON.
+need_api_clients() {
+  python_env "$TOOLS/clients" "openapi-python-client==0.29.*" "standardwebhooks==1.*" "opentelemetry-proto==1.*"
+  export CLIENTS_PYTHON=$TOOLS/clients/bin/python
+}
+
 need_cosign() {
   conda_tool cosign "cosign=3"
 }

@@ -1,7 +1,11 @@
 //! What all of the host's own clients share.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use std::borrow::Cow;
 use url::{Host, Url};
+
+/// All but the characters that mean nothing anywhere in a URL.
+pub const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Must come before any TLS client. An embedding program's own choice of provider is kept.
 #[allow(deprecated, reason = "the alternative to ring adds minutes of C and assembly to every build")]

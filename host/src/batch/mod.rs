@@ -5,6 +5,7 @@ mod rows;
 mod spending;
 
 pub use results::{Results, RowStatus};
+pub use rows::rows_in;
 pub use spending::BatchBudget;
 
 use crate::browser::{BrowserSource, Browsers};

@@ -1,6 +1,5 @@
 //! What a case's file holds. docs/writing-plugins.md describes each key.
 
-use super::servers::Origins;
 use crate::domain::{ModelApi, OutflowKind};
 use crate::files::{read_text_file, toml_file};
 use anyhow::Context;
@@ -83,5 +82,22 @@ impl CaseFile {
         let page = if page.is_dir() { page.join(START_PAGE) } else { page };
         anyhow::ensure!(page.is_file(), "its start page {} is missing", page.display());
         Ok(case)
+    }
+}
+
+/// Both serve the case's files. Their ports differ from run to run, so cases write `$SITE` and `$OTHER`.
+#[derive(Clone)]
+pub struct Origins {
+    pub site: String,
+    pub other: String,
+}
+
+impl Origins {
+    pub fn fill_in(&self, text: &str) -> String {
+        text.replace("$SITE", &self.site).replace("$OTHER", &self.other)
+    }
+
+    pub fn hide_in(&self, text: &str) -> String {
+        text.replace(&self.site, "$SITE").replace(&self.other, "$OTHER")
     }
 }

@@ -2,7 +2,9 @@
 
 use super::file::{CaseFile, PolicyCheck, as_text};
 use super::witness::Witness;
-use crate::domain::{Action, LONGEST_WAIT, Code, Element, Ending, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict};
+use crate::domain::{
+    Action, Code, Element, Ending, LONGEST_WAIT, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict,
+};
 use crate::runtime::{Hooks, RunSpec, Runtime};
 use crate::session::Session;
 use anyhow::{Context, bail, ensure};
@@ -63,7 +65,8 @@ async fn difference(session: &Session, check: &PolicyCheck, witness: &Witness) -
 
     let expected = json!(check.verdict);
     // A crash is denied too, and must not pass for the policy's own word.
-    let says_failed = |how: &&str| matches!(&verdict, Verdict::Deny { why } if why.starts_with(&format!("{FAILED}{how}")));
+    let says_failed =
+        |how: &&str| matches!(&verdict, Verdict::Deny { why } if why.starts_with(&format!("{FAILED}{how}")));
     let has_failed = ["failed", "crashed", "went over"].iter().any(says_failed);
     let has_reason = match &check.reason {
         Some(words) => verdict.to_string().contains(words) && (!has_failed || words.starts_with(FAILED)),

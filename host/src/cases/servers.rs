@@ -1,6 +1,6 @@
 //! A case's site and model, on loopback, for as long as the case runs.
 
-use super::file::{START_PAGE, as_text};
+use super::file::{Origins, START_PAGE, as_text};
 use crate::domain::{ModelApi, lock};
 use crate::files::{blocking, read_capped, read_text_file};
 use axum::Router;
@@ -27,23 +27,6 @@ async fn listen() -> std::io::Result<(TcpListener, String)> {
 
 fn serve(listener: TcpListener, router: Router) -> Serving {
     AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router.layer(DefaultBodyLimit::disable())).into_future()))
-}
-
-/// Both serve the case's files. Their ports differ from run to run, so cases write `$SITE` and `$OTHER`.
-#[derive(Clone)]
-pub struct Origins {
-    pub site: String,
-    pub other: String,
-}
-
-impl Origins {
-    pub fn fill_in(&self, text: &str) -> String {
-        text.replace("$SITE", &self.site).replace("$OTHER", &self.other)
-    }
-
-    pub fn hide_in(&self, text: &str) -> String {
-        text.replace(&self.site, "$SITE").replace(&self.other, "$OTHER")
-    }
 }
 
 pub struct Pages {

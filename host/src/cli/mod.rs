@@ -1,6 +1,7 @@
 //! The command line: one file per subcommand, and what they share under `support`.
 
 mod batch;
+mod confined;
 mod demo;
 mod doctor;
 mod login;
@@ -17,7 +18,7 @@ mod worker;
 
 use crate::domain::{Code, Message};
 use clap::{CommandFactory, Parser, Subcommand};
-use std::io::Read;
+use confined::{compile, read_rows};
 use std::{path::PathBuf, process::ExitCode, time::Duration};
 use support::output::{self, OutputLost, say};
 use support::{logging, wording::as_flag};
@@ -72,6 +73,9 @@ enum Command {
     /// Compiles the plugin on standard input into a cache, for a server that will not do so itself
     #[command(hide = true)]
     Compile { cache: PathBuf },
+    /// Prints these columns of the sheet on standard input, for a server that will not read it itself
+    #[command(hide = true)]
+    ReadRows { columns: Vec<String> },
 }
 
 /// The exit status; an error is a mistake in the input.
@@ -97,6 +101,7 @@ pub fn main() -> ExitCode {
     };
     let exit = match cli.command {
         Command::Compile { cache } => compile(cache),
+        Command::ReadRows { columns } => read_rows(&columns),
         command => on_runtime(command, cli.verbose),
     };
     exit.unwrap_or_else(report_error).into()
@@ -146,22 +151,10 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
                 Ok(0)
             }
             Command::Compile { cache } => compile(cache),
+            Command::ReadRows { columns } => read_rows(&columns),
         }
     });
     // A compiler that a hostile file has stalled cannot be stopped, and is not waited for.
     runtime.shutdown_timeout(Duration::from_millis(500));
     exit
-}
-
-/// Exits with 2 for a bad plugin, and with 3 if the cache cannot be written.
-fn compile(cache: PathBuf) -> Exit {
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
-    match crate::sandbox::Sandbox::new(Some(cache))?.compile_into_cache(&bytes) {
-        Err(error) if error.is::<std::io::Error>() => {
-            output::note(error);
-            Ok(3)
-        }
-        compiled => compiled.map(|()| 0),
-    }
 }

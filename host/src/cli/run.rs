@@ -202,6 +202,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         },
         limits,
         ceiling: None,
+        stored: Default::default(),
         files: FileSpec {
             uploads: access.uploads.clone(),
             reuse_downloads: access.reuse_downloads,

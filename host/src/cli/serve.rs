@@ -6,7 +6,7 @@ use super::support::flags::variable;
 use super::support::hosting::{HostingFlags, TemporalFlags};
 use super::support::limits::LimitFlags;
 use super::support::{output::note, stop_signal};
-use crate::domain::{Count, Limits, Span};
+use crate::domain::{Count, Limits, Size, Span};
 use crate::files::blocking;
 use crate::server::store::Store;
 use crate::server::{Runner, Server, Settings};
@@ -24,7 +24,13 @@ pub struct Args {
     /// Runs at a time, over all tenants; with workers, the sum of their slots
     #[arg(long, value_name = "N", default_value = "16")]
     slots: Count,
-    /// How long traces and records are kept; results stay
+    /// Open connections, over all clients; at the cap, whoever has the most loses the oldest
+    #[arg(long, value_name = "N", default_value = "2048")]
+    max_connections: Count,
+    /// Size of a file that a tenant stores, to upload or as a batch's rows
+    #[arg(long, value_name = "SIZE", default_value = "32MiB")]
+    max_file_size: Size,
+    /// How long traces, records and downloads are kept; results stay
     #[arg(long, value_name = "TIME", default_value = "30days")]
     keep: Span,
     /// How long SIGTERM waits for the runs in progress; a second signal ends them at once [default: --timeout]
@@ -57,6 +63,8 @@ pub async fn run(args: Args) -> Exit {
     let settings = Settings {
         policies: super::tenant::impose(&args.policies, &store, &limits).await?,
         slots: args.slots.0 as usize,
+        max_connections: args.max_connections.0 as usize,
+        max_file_size: args.max_file_size,
         limits,
         keep: args.keep.0,
         secrets_key: variable("BUCLE_SECRETS_KEY"),
@@ -64,7 +72,7 @@ pub async fn run(args: Args) -> Exit {
         worker_token: None,
     };
     if settings.secrets_key.is_none() {
-        note("note: tenants cannot store secrets, because BUCLE_SECRETS_KEY is not set");
+        note("note: tenants cannot have secrets, logins or webhooks, because BUCLE_SECRETS_KEY is not set");
     }
     let (server, address, broken) = start(&args, store, runner, settings).await?;
     note(format!("listening on http://{address}"));

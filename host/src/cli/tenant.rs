@@ -31,7 +31,7 @@ pub struct QuotaFlags {
     /// Runs in the queue; 1000 for a new tenant
     #[arg(long, value_name = "N")]
     max_queued: Option<Count>,
-    /// Plugins, results and traces; 5GiB for a new tenant
+    /// Plugins, files, results and traces; 5GiB for a new tenant
     #[arg(long, value_name = "SIZE")]
     max_storage: Option<Size>,
     /// Spending per day, in UTC
@@ -91,7 +91,7 @@ pub enum Command {
     },
     /// Prints a new token for a tenant; the old one stops working
     Rotate(Named),
-    /// Removes a tenant with its runs, plugins and secrets
+    /// Removes a tenant with all that it has stored, and ends its runs
     Remove(Named),
 }
 
@@ -180,7 +180,7 @@ fn manage(command: Command) -> anyhow::Result<()> {
         Command::Remove(tenant) => {
             let (store, tenant) = find(&tenant)?;
             store.with(|db| db.remove_tenant(tenant.id))?;
-            store.remove_orphan_traces()?;
+            store.purge_removed_tenants()?;
         }
     }
     Ok(())

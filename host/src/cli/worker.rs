@@ -28,6 +28,7 @@ pub async fn run(args: Args) -> Exit {
     use crate::server::fleet::{WorkerSettings, work};
     use anyhow::Context;
 
+    crate::server::raise_descriptor_limit();
     let stopped = super::support::stop_signal()?;
     let (cluster, token) = args.temporal.cluster()?;
     let cache =

@@ -74,6 +74,13 @@ macro_rules! limits {
                 raised
             }
 
+            pub fn text_of(&self, limit: Limit) -> Option<String> {
+                match limit {
+                    $(Limit::$limit => Some(self.$name.to_string()),)*
+                    $(Limit::$cap_limit => self.$cap.map(|most| most.to_string()),)*
+                }
+            }
+
             /// Those that have no default, and are set.
             pub fn budgets(&self) -> Vec<(Limit, String)> {
                 [$(self.$cap.map(|most| (Limit::$cap_limit, most.to_string())),)*].into_iter().flatten().collect()

@@ -36,11 +36,15 @@ pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(sha2::Sha256::digest(bytes))
 }
 
-/// `N` random bytes from the operating system, in hex.
-pub fn random_hex<const N: usize>() -> String {
+/// `N` random bytes from the operating system.
+pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the operating system provides randomness");
-    hex::encode(bytes)
+    bytes
+}
+
+pub fn random_hex<const N: usize>() -> String {
+    hex::encode(random_bytes::<N>())
 }
 
 /// Locks a mutex even after another thread's panic, so that one run's fault cannot spread to the rest.

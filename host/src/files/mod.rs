@@ -1,5 +1,6 @@
 //! Reading and writing files. All of it waits for the disk, so async code goes through [`blocking`].
 
+pub mod csv_rows;
 pub mod toml_file;
 
 use anyhow::{Context, ensure};
@@ -29,8 +30,12 @@ pub fn read_capped(path: &Path, most: u64) -> io::Result<Vec<u8>> {
 /// Reads a text file as editors save it: UTF-8 or UTF-16, with any line endings.
 pub fn read_text_file(path: &Path) -> anyhow::Result<String> {
     let bytes = read_capped(path, 16 << 20).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed && !text.contains('\0'), "{} is not Unicode text; save it as UTF-8", path.display());
+    text_of(&bytes, path.display())
+}
+
+pub fn text_of(bytes: &[u8], name: impl std::fmt::Display) -> anyhow::Result<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!is_malformed && !text.contains('\0'), "{name} is not Unicode text; save it as UTF-8");
     Ok(text
         .trim_start_matches('\u{feff}')
         .trim_end_matches('\x1a')

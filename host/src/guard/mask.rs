@@ -1,9 +1,10 @@
 //! Finds secrets in text, in their common encodings, and replaces them.
 
 use crate::domain::{Answer, Effect, Element, HIDDEN};
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::{borrow::Cow, ops::Range};
 
@@ -11,6 +12,7 @@ use std::{borrow::Cow, ops::Range};
 const TELLING_LENGTH: usize = 6;
 /// A secret of one letter would otherwise make a long page many times its size.
 const MAX_MATCHES: usize = 20_000;
+const MAX_TABLED_BYTES: usize = 1000;
 
 /// Older one-time codes have long expired.
 const MAX_CODES: usize = 20;
@@ -26,8 +28,11 @@ struct KnownSecrets {
 }
 
 fn finder_of<'a>(secrets: impl Iterator<Item = &'a String>) -> AhoCorasick {
-    let patterns = secrets.flat_map(|secret| spellings(secret));
-    let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(patterns);
+    let patterns: BTreeSet<_> = secrets.flat_map(|secret| spellings(secret)).collect();
+    // The default is a table with hundreds of bytes for each byte of a pattern.
+    let is_large = patterns.iter().map(String::len).sum::<usize>() > MAX_TABLED_BYTES;
+    let kind = is_large.then_some(AhoCorasickKind::ContiguousNFA);
+    let finder = AhoCorasick::builder().ascii_case_insensitive(true).kind(kind).build(patterns);
     finder.expect("secrets are capped far below the automaton's limits")
 }
 
@@ -277,6 +282,14 @@ mod tests {
         let text = "7 %37 ".repeat(500_000);
         let masked = Masker::new(["7"]).mask(&text);
         assert!(!masked.contains('7') && masked.len() < (HIDDEN.len() + 2) * MAX_MATCHES);
+    }
+
+    #[test]
+    fn long_or_many_secrets_take_bounded_room() {
+        let room = |secrets: &[String]| finder_of(secrets.iter()).memory_usage();
+        assert_eq!(room(&vec!["a".into(); 100]), room(&["a".into()]));
+        let long: String = (0..1000).map(|number| format!("{number:x}-Zy+")).collect();
+        assert!(room(std::slice::from_ref(&long)) < 1000 * long.len());
     }
 
     proptest! {

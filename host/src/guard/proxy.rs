@@ -131,13 +131,20 @@ async fn read_request(client: &mut TcpStream) -> Result<(Host, u16)> {
     }
     read_counted(client).await?;
     client.write_all(&[5, 0]).await?;
-    // Chromium sends every host as a name, addresses included.
-    if client.read_u32().await?.to_be_bytes() != [5, 1, 0, 3] {
-        return Err(invalid());
-    }
-    let name = String::from_utf8(read_counted(client).await?).map_err(|_| invalid())?;
-    let host = name.parse().map(Host::Ipv6).or_else(|_| Host::parse(name.trim_end_matches('.')));
-    Ok((host.map_err(|_| invalid())?, client.read_u16().await?))
+    let host = match client.read_u32().await?.to_be_bytes() {
+        [5, 1, 0, 1] => Host::Ipv4(client.read_u32().await?.into()),
+        [5, 1, 0, 4] => Host::Ipv6(client.read_u128().await?.into()),
+        // Chromium sends every host as a name, addresses included.
+        [5, 1, 0, 3] => {
+            let name = String::from_utf8(read_counted(client).await?).map_err(|_| invalid())?;
+            name.parse()
+                .map(Host::Ipv6)
+                .or_else(|_| Host::parse(name.trim_end_matches('.')))
+                .map_err(|_| invalid())?
+        }
+        _ => return Err(invalid()),
+    };
+    Ok((host, client.read_u16().await?))
 }
 
 fn refused(why: Message) -> Error {

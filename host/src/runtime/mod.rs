@@ -2,6 +2,7 @@
 
 mod access;
 mod briefing;
+mod inputs;
 mod parameters;
 mod plugins;
 mod spec;
@@ -9,25 +10,26 @@ mod spec;
 pub use briefing::Briefing;
 pub use spec::{
     Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
+    StoredInputs,
 };
 
-use crate::browser::{BrowserSupply, ContextOptions, Gate, Login};
+use crate::browser::{BrowserSupply, ContextOptions, Gate};
 use crate::domain::{
     Code, Ending, Error, Limit, Limits, Message, ModelApi, Outcome, OutflowKind, Provided, References, Wording,
     random_hex,
 };
-use crate::files::{blocking, check_creatable, read_text_file};
+use crate::files::blocking;
 use crate::guard::GuessGuard;
 use crate::model::Model;
 use crate::sandbox::{Sandbox, default_cache_folder};
 use crate::session::{
-    Approver, Live, LiveCounsel, LiveSetup, Plan, PluginSetup, Recorder, Rules, Session, Surroundings, TraceRecorder,
-    drive_goal,
+    Approver, Live, LiveCounsel, LiveSetup, LoginFile, Plan, PluginSetup, RecipeFile, Recorder, Rules, Session, Shelf,
+    Surroundings, TraceRecorder, drive_goal,
 };
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use parameters::Parameters;
 use plugins::Loader;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{sync::Arc, time::Duration};
 
 /// Compiling a large plugin takes this long, however short the run's own time is.
@@ -42,13 +44,25 @@ pub struct Hooks {
     /// A browser that the front end keeps, in place of the one in the spec.
     pub browser: Option<BrowserSupply>,
     pub recording: Option<Recording>,
+    /// In place of the files in the spec.
+    pub recipe_shelf: Option<Box<dyn Shelf>>,
+    pub login_shelf: Option<Box<dyn Shelf>>,
     /// Is told what will run, once that is known and before any of it does.
     pub on_briefing: Option<fn(&Briefing)>,
 }
 
 impl Hooks {
     pub fn new(wording: Wording) -> Self {
-        Self { wording, recorders: Vec::new(), approver: None, browser: None, recording: None, on_briefing: None }
+        Self {
+            wording,
+            recorders: Vec::new(),
+            approver: None,
+            browser: None,
+            recording: None,
+            recipe_shelf: None,
+            login_shelf: None,
+            on_briefing: None,
+        }
     }
 }
 
@@ -190,8 +204,7 @@ impl Runtime {
         let browser = spec.browser.clone();
         let source = blocking(move || browser.source()).await?;
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
-        let files = spec.files.clone();
-        let login = blocking(move || read_login(&files)).await?;
+        let login = inputs::login(spec).await?;
 
         let mut plan = self.plan(spec, hooks.wording).await?;
         plan.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -228,8 +241,12 @@ impl Runtime {
             sandbox: self.sandbox.clone(),
             wording: hooks.wording,
             login,
-            save_login: spec.files.save_login.clone(),
-            recipe: spec.files.recipe.clone(),
+            login_shelf: hooks
+                .login_shelf
+                .or(spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _)),
+            recipe_shelf: hooks
+                .recipe_shelf
+                .or(spec.files.recipe.clone().map(|path| Box::new(RecipeFile(path)) as _)),
         };
         let counsel = Box::new(LiveCounsel::new(spec.model.clone(), &plan.limits, hooks.approver));
         Ok((plan, Surroundings { stage: Box::new(Live::new(setup)), counsel, requests }))
@@ -248,37 +265,10 @@ async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
         let unfilled = plugins::settings(&goal.manifest, &spec.goal, &Parameters::default()).await?;
         provided.unfilled_settings = Some(unfilled);
     }
-    if let Some(path) = spec.files.recipe.clone() {
+    if spec.files.recipe.is_some() || spec.stored.recipe.is_some() {
         let has_memory = goal.abilities.iter().any(|ability| ability.starts_with("memory."));
         ensure!(has_memory, "{} keeps no recipe; `task` and `extract` do", goal.manifest.name);
-        let limits = plan.limits.clone();
-        provided.recipe = Some(blocking(move || read_recipe(&path, &limits)).await?);
+        provided.recipe = Some(inputs::recipe(spec, &plan.limits).await?);
     }
     Ok(provided)
-}
-
-/// Empty if it is yet to be written.
-fn read_recipe(path: &Path, limits: &Limits) -> anyhow::Result<String> {
-    if !path.exists() {
-        check_creatable(path).with_context(|| format!("cannot save a recipe to {}", path.display()))?;
-        return Ok(String::new());
-    }
-    let text = read_text_file(path)?.trim().to_owned();
-    let most = limits.max_recipe_size;
-    let too_large = || Message::at_limit(format!("{} is larger than {most}", path.display()), Limit::MaxRecipeSize);
-    ensure!(text.len() as u64 <= most.0, too_large());
-    if !text.is_empty() {
-        let mend = "mend it, or delete it to learn the job again";
-        serde_json::from_str::<serde_json::Value>(&text)
-            .with_context(|| format!("{} is not JSON; {mend}", path.display()))?;
-    }
-    Ok(text)
-}
-
-/// Also makes sure that the login could be saved, which would otherwise show only at the run's end.
-fn read_login(files: &FileSpec) -> anyhow::Result<Option<Login>> {
-    if let Some(path) = &files.save_login {
-        check_creatable(path).with_context(|| format!("cannot save the login to {}", path.display()))?;
-    }
-    files.login.as_deref().map(Login::read).transpose()
 }

@@ -3,14 +3,12 @@
 use super::spec::{Author, Given, RunSpec, Setting};
 use crate::text::{clip, suggest};
 use anyhow::{bail, ensure};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 const MAX_NAME: usize = 64;
-/// All but the characters that mean nothing anywhere in a URL.
-const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Clone, Default)]
 pub struct Parameters {
@@ -91,7 +89,7 @@ impl Parameters {
         let template = url.text.trim();
         let encoded = |at: usize, value: &str| match at {
             0 => value.trim().into(),
-            _ => utf8_percent_encode(value, ENCODED).to_string(),
+            _ => utf8_percent_encode(value, crate::net::RESERVED).to_string(),
         };
         let text = self.fill_with(template, encoded)?;
         let host_start = template.find("://").map_or(0, |at| at + 3);

@@ -166,6 +166,14 @@ pub struct FileSpec {
     pub recipe: Option<PathBuf>,
 }
 
+/// What a server keeps for a tenant, in place of the files in a [`FileSpec`].
+#[derive(Clone, Default)]
+pub struct StoredInputs {
+    pub login: Option<SecretString>,
+    /// Empty if it is yet to be learnt.
+    pub recipe: Option<String>,
+}
+
 #[derive(Clone)]
 pub struct RunSpec {
     pub goal: PluginSpec,
@@ -190,6 +198,7 @@ pub struct RunSpec {
     pub model: Option<Model>,
     pub browser: BrowserSpec,
     pub files: FileSpec,
+    pub stored: StoredInputs,
     /// Takes a screenshot in steps where the goal takes none.
     pub screenshots: bool,
 }
@@ -213,6 +222,7 @@ impl RunSpec {
             model: None,
             browser: BrowserSpec::default(),
             files: FileSpec::default(),
+            stored: StoredInputs::default(),
             screenshots: false,
         }
     }

@@ -1,12 +1,12 @@
 //! Compiled code on disk.
 
+use super::child::run_confined;
 use crate::text::one_line;
-use anyhow::{Context, bail};
+use anyhow::bail;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::{path::PathBuf, process::Stdio, time::Duration};
-use tokio::io::AsyncWriteExt;
+use std::{path::PathBuf, time::Duration};
 use wasmtime::{Engine, Module, component::Component};
 
 /// Enough for a Python plugin on two busy cores.
@@ -71,39 +71,10 @@ impl Cache {
     pub async fn fill_by_child(&self, bytes: &[u8]) -> anyhow::Result<()> {
         static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
         let _turn = TURNS.acquire().await?;
-        // This name survives an upgrade that replaces the file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = tokio::process::Command::new(program);
-        command
-            .arg("compile")
-            .arg(&self.root)
-            .env_clear()
-            .env("RAYON_NUM_THREADS", "2")
-            .kill_on_drop(true);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-        // SAFETY: the hook makes only system calls that are safe after a fork.
-        unsafe {
-            command.pre_exec(|| {
-                let both = |most: u64| libc::rlimit { rlim_cur: most, rlim_max: most };
-                libc::setrlimit(libc::RLIMIT_AS, &both(COMPILE_MEMORY));
-                libc::setrlimit(libc::RLIMIT_CPU, &both(2 * COMPILE_TIME.as_secs()));
-                libc::setrlimit(libc::RLIMIT_CORE, &both(0));
-                libc::nice(10);
-                Ok(())
-            })
-        };
-        let mut child = command.spawn().context("the compiler did not start")?;
-        let compiling = async {
-            if let Some(mut input) = child.stdin.take() {
-                // A child that stops reading has failed, and says why.
-                let _ = input.write_all(bytes).await;
-            }
-            child.wait_with_output().await
-        };
-        let Ok(output) = tokio::time::timeout(COMPILE_TIME, compiling).await else {
+        let arguments = ["compile".as_ref(), self.root.as_os_str()];
+        let Some(output) = run_confined(&arguments, bytes, COMPILE_TIME, COMPILE_MEMORY).await? else {
             bail!("it does not compile within {} s", COMPILE_TIME.as_secs())
         };
-        let output = output?;
         let said = one_line(&String::from_utf8_lossy(&output.stderr), 500);
         match output.status.code() {
             Some(0) => Ok(()),

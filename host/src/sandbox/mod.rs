@@ -3,6 +3,7 @@
 mod access;
 mod bindings;
 mod cache;
+mod child;
 mod documents;
 mod error;
 mod guest;
@@ -13,6 +14,7 @@ mod wasi;
 
 pub use access::{NO_MODEL, Refusable, RunAccess};
 pub use cache::default_cache_folder;
+pub use child::run_confined;
 pub use error::PluginError;
 pub use instance::{CallRecord, Instance};
 pub use manifest::Manifest;

@@ -1,6 +1,6 @@
 //! Builds a JavaScript project with jco.
 
-use super::build::{Package, world_in};
+use super::package::{Package, world_in};
 use super::tools::{run, tool};
 use crate::files::read_text_file;
 use crate::sandbox::PluginKind;

@@ -3,6 +3,7 @@
 mod build;
 mod freshness;
 mod javascript;
+mod package;
 mod python;
 mod rust;
 mod tools;

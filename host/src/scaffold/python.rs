@@ -1,6 +1,6 @@
 //! Builds a Python project with componentize-py.
 
-use super::build::{Package, world_in};
+use super::package::{Package, world_in};
 use super::tools::{run, tool};
 use crate::files::{read_text_file, toml_file};
 use anyhow::Context;

@@ -1,14 +1,34 @@
 //! A run that has left the queue: its journal, and what the journal says of it so far.
 
 use super::job::TenantId;
-use crate::domain::Entry;
-use crate::domain::{Answer, Code, Ending, Escalation, Event, Outcome, Usage, lock, sha256};
+use crate::domain::{Answer, Code, Ending, Entry, Escalation, Event, Limits, Outcome, Usage, lock, sha256};
 use crate::files::{blocking, write_new};
 use crate::trace::{JOURNAL, JournalWriter};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+
+/// Folders beside a run's journal.
+pub const SCREENSHOTS: &str = "screenshots";
+pub const DOWNLOADS: &str = "downloads";
+
+/// An action or outflow that a run waits on.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct OpenApproval {
+    /// The run's id.
+    pub id: String,
+    /// Name it and `number` in the answer, so that a late one approves nothing else.
+    step: u32,
+    number: u32,
+    action: String,
+    origin: String,
+    /// The policy's reason.
+    why: String,
+    /// With no answer by then, it is denied.
+    pub seconds_left: u64,
+}
 
 pub fn unrecordable(error: impl std::fmt::Display) -> Ending {
     tracing::error!("cannot record a run: {error:#}");
@@ -24,7 +44,11 @@ pub struct RunProgress {
     at_ms: u64,
     pub escalation: Option<Escalation>,
     pub decision: Option<bool>,
-    pub screenshot_bytes: u64,
+    limits: Limits,
+    /// When the server got the last entry, and when the open escalation is given up.
+    last_heard: Option<SystemTime>,
+    approval_deadline: Option<SystemTime>,
+    file_bytes: u64,
     /// Once this is set, the journal takes no more.
     pub outcome: Option<Outcome>,
     /// Names the one worker that may report on the run.
@@ -37,6 +61,7 @@ impl RunProgress {
         self.steps = entry.step;
         self.at_ms = entry.at_ms;
         match &entry.event {
+            Event::Start(header) => self.limits = header.limits.clone(),
             Event::Reply { reply, .. } => self.usage.add(&reply.usage),
             Event::Answer { answer: Answer::Overview(page), .. } => self.url = Some(page.url.clone()),
             Event::Escalation { summary, origin, why, number } => {
@@ -45,6 +70,9 @@ impl RunProgress {
                 let why = why.clone();
                 self.escalation = Some(Escalation { step: entry.step, number: *number, action, origin, why });
                 self.decision = None;
+                let run_time_left = self.limits.timeout.0.saturating_sub(Duration::from_millis(entry.at_ms));
+                let patience = self.limits.approval_timeout.0.min(run_time_left);
+                self.approval_deadline = self.last_heard.map(|asked_at| asked_at + patience);
             }
             Event::Approval { .. } => self.escalation = None,
             Event::End { outcome } => self.outcome = Some(outcome.clone()),
@@ -57,8 +85,14 @@ impl RunProgress {
         self.journal.as_ref().map_or(0, |journal| journal.entries)
     }
 
+    /// When the run began and when it was last heard of, by the server's clock.
+    pub fn period(&self) -> (SystemTime, SystemTime) {
+        let last_heard = self.last_heard.unwrap_or_else(SystemTime::now);
+        (last_heard.checked_sub(Duration::from_millis(self.at_ms)).unwrap_or(last_heard), last_heard)
+    }
+
     pub fn bytes(&self) -> u64 {
-        self.screenshot_bytes + self.journal.as_ref().map_or(0, |journal| journal.length)
+        self.file_bytes + self.journal.as_ref().map_or(0, |journal| journal.length)
     }
 }
 
@@ -77,7 +111,8 @@ impl ActiveRun {
     /// Picks up whatever an earlier server left in the folder.
     pub fn open(id: String, tenant: TenantId, folder: PathBuf, attempt: Option<String>) -> Self {
         let mut progress = RunProgress { attempt, ..RunProgress::default() };
-        if folder.join(JOURNAL).metadata().is_ok_and(|journal| journal.len() > 0) {
+        if let Some(journal) = folder.join(JOURNAL).metadata().ok().filter(|journal| journal.len() > 0) {
+            progress.last_heard = journal.modified().ok();
             match JournalWriter::resume(&folder, |entry| progress.follow(&entry)) {
                 Ok(journal) => progress.journal = Some(journal),
                 Err(error) => {
@@ -85,9 +120,9 @@ impl ActiveRun {
                         Some(Code::Interrupted.because(format!("the run's trace is damaged: {error}")).into())
                 }
             }
-            let screenshots = folder.join("screenshots").read_dir().into_iter().flatten().flatten();
-            progress.screenshot_bytes =
-                screenshots.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+            let files = [SCREENSHOTS, DOWNLOADS].map(|inner| folder.join(inner).read_dir());
+            let files = files.into_iter().flatten().flatten().flatten();
+            progress.file_bytes = files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
         }
         let cancelled = CancellationToken::new();
         let finished = CancellationToken::new();
@@ -109,18 +144,24 @@ impl ActiveRun {
             }
         };
         journal.append(entry)?;
+        progress.last_heard = Some(SystemTime::now());
         progress.follow(entry);
         self.changed.notify_waiters();
         Ok(())
     }
 
     pub async fn store_screenshot(self: &Arc<Self>, png: Vec<u8>) -> Result<(), Ending> {
+        self.store_file(format!("{SCREENSHOTS}/{}.png", sha256(&png)), png).await
+    }
+
+    /// A file that is sent again counts once.
+    pub async fn store_file(self: &Arc<Self>, name: String, content: Vec<u8>) -> Result<(), Ending> {
         let run = self.clone();
         blocking(move || {
-            let path = run.folder.join(format!("screenshots/{}.png", sha256(&png)));
+            let path = run.folder.join(name);
             if !path.exists() {
-                write_new(&path, &png).map_err(unrecordable)?;
-                run.progress().screenshot_bytes += png.len() as u64;
+                write_new(&path, &content).map_err(unrecordable)?;
+                run.progress().file_bytes += content.len() as u64;
             }
             Ok(())
         })
@@ -145,8 +186,9 @@ impl ActiveRun {
             return (earlier.clone(), Usage::default());
         }
         if progress.entries() > 0 {
+            let since_last = progress.last_heard.and_then(|then| then.elapsed().ok()).unwrap_or_default();
             let end = Entry {
-                at_ms: progress.at_ms,
+                at_ms: progress.at_ms + since_last.as_millis() as u64,
                 step: progress.steps,
                 is_withheld: false,
                 event: Event::End { outcome: outcome.clone() },
@@ -160,6 +202,14 @@ impl ActiveRun {
         progress.outcome = Some(outcome.clone());
         let unrecorded = outcome.usage.beyond(&progress.usage);
         (outcome, unrecorded)
+    }
+
+    pub fn open_approval(&self) -> Option<OpenApproval> {
+        let progress = self.progress();
+        let open = progress.escalation.clone().filter(|_| progress.decision.is_none());
+        let Escalation { step, number, action, origin, why } = open?;
+        let time_left = progress.approval_deadline?.duration_since(SystemTime::now()).unwrap_or_default();
+        Some(OpenApproval { id: self.id.clone(), step, number, action, origin, why, seconds_left: time_left.as_secs() })
     }
 
     /// Waits for the tenant's answer to the open escalation.

@@ -1,60 +1,14 @@
 //! Takes in what a run reports, whoever performs it, and holds that against the tenant's quotas.
 
+use super::Server;
 use super::active::{ActiveRun, RunProgress, unrecordable};
-use super::job::Assignment;
-use super::{Server, vault};
-use crate::domain::Entry;
-use crate::domain::{Code, Count, Dollars, Ending, Event, LimitOverrides, Outcome, lock};
+use super::store::{Spending, Tenant, WebhookEvent};
+use crate::domain::{Code, Ending, Entry, Event, Outcome, lock};
 use crate::files::blocking;
-use anyhow::Context;
+use percent_encoding::utf8_percent_encode;
 use std::{sync::Arc, time::Duration};
 
 impl Server {
-    pub(super) async fn assignment(&self, run: &ActiveRun) -> Result<Assignment, Ending> {
-        let id = run.id.clone();
-        let tenant_id = run.tenant;
-        let found = self.store.call(move |db| {
-            Ok((db.job(&id)?, db.tenant(tenant_id)?, db.secrets(tenant_id)?, db.spent_today(tenant_id)?))
-        });
-        let (Some(mut job), Some(tenant), stored, spent) = found.await.map_err(unrecordable)? else {
-            return Err(Code::Cancelled.because("the tenant has been removed"));
-        };
-        tenant.quotas.check_spending(&spent).map_err(|why| Code::Budget.because(why))?;
-        // Imposed now, so that a policy also covers the runs that were queued before it.
-        job.policies.splice(0..0, self.settings.policies.iter().chain(&tenant.policies).cloned());
-        let open = |name: &String| {
-            let secret = stored.iter().find(|secret| secret.name == *name).context("it has been deleted")?;
-            let value = self
-                .vault
-                .as_ref()
-                .and_then(|key| key.open(&secret.sealed, &vault::binding(tenant_id, name, &secret.origin)));
-            let value = value.context("the server no longer has the key that it was stored with; store it again")?;
-            anyhow::Ok(super::job::OpenSecret {
-                name: name.clone(),
-                origin: secret.origin.clone(),
-                any_field: secret.any_field,
-                value,
-            })
-        };
-        let secrets = job
-            .secrets
-            .iter()
-            .map(|name| open(name).with_context(|| format!("cannot use the secret {name}")));
-        let secrets = secrets
-            .collect::<anyhow::Result<_>>()
-            .map_err(|error: anyhow::Error| Code::Invalid.because(error))?;
-        // As a limit of the run, a daily cap also refuses an endpoint that reports no cost.
-        let max_cost = tenant.quotas.daily_cost.map(|most| Dollars(most.0 - spent.cost_usd));
-        let max_total_tokens = tenant.quotas.daily_tokens.map(|most| Count(most.0 - spent.tokens));
-        let left = LimitOverrides { max_cost, max_total_tokens, ..LimitOverrides::default() };
-        Ok(Assignment {
-            tenant: tenant_id,
-            job,
-            limits: left.applied_to(&self.settings.limits).within(&self.settings.limits),
-            secrets,
-        })
-    }
-
     /// `admit` sees the run's state last, under its lock, and says whether the entry is new.
     pub(super) async fn record(
         &self,
@@ -67,8 +21,10 @@ impl Server {
             Event::Start(_) | Event::Intent if run.cancelled.is_cancelled() => {
                 return Err(Code::Cancelled.because("the run was cancelled"));
             }
-            Event::Step | Event::Prompt { .. } => {
-                self.check_quotas(run, matches!(entry.event, Event::Prompt { .. })).await?
+            Event::Step => self.check_storage(run, 0).await?,
+            Event::Prompt { .. } => {
+                let (tenant, spent) = self.standing_of(run).await?;
+                tenant.quotas.check_spending(&spent).map_err(|why| Code::Budget.because(why))?;
             }
             _ => {}
         }
@@ -76,7 +32,9 @@ impl Server {
             Event::Reply { reply, .. } => Some(reply.usage),
             _ => None,
         };
+        let is_escalation = matches!(entry.event, Event::Escalation { .. });
         let run = run.clone();
+        let recorded = run.clone();
         let appending = blocking(move || {
             let progress = &mut *run.progress();
             if progress.outcome.is_some() {
@@ -88,34 +46,46 @@ impl Server {
             }
             Ok(is_new)
         });
-        match (appending.await?, usage) {
-            (true, Some(usage)) => {
-                self.store.call(move |db| db.add_spending(tenant, &usage)).await.map_err(unrecordable)
-            }
-            _ => Ok(()),
+        if !appending.await? {
+            return Ok(());
         }
+        if let Some(usage) = usage {
+            self.store.call(move |db| db.add_spending(tenant, &usage)).await.map_err(unrecordable)?;
+        }
+        if let Some(approval) = is_escalation.then(|| recorded.open_approval()).flatten() {
+            let facts = serde_json::json!(approval);
+            self.store
+                .call(move |db| db.announce(tenant, WebhookEvent::RunWaiting, facts))
+                .await
+                .map_err(unrecordable)?;
+            self.deliveries_owed.notify_one();
+        }
+        Ok(())
     }
 
-    async fn check_quotas(&self, run: &ActiveRun, is_spending: bool) -> Result<(), Ending> {
+    async fn standing_of(&self, run: &ActiveRun) -> Result<(Tenant, Spending), Ending> {
         let id = run.tenant;
-        let (tenant, spent) = self
-            .store
-            .call(move |db| Ok((db.tenant(id)?, db.spent_today(id)?)))
-            .await
-            .map_err(unrecordable)?;
-        let tenant = tenant.ok_or_else(|| Code::Cancelled.because("the tenant has been removed"))?;
-        let own: Vec<_> = lock(&self.active).values().filter(|other| other.tenant == id).cloned().collect();
-        let checked = match is_spending {
-            true => tenant.quotas.check_spending(&spent),
-            false => tenant
-                .quotas
-                .check_storage(tenant.stored + own.iter().map(|run| run.progress().bytes()).sum::<u64>()),
-        };
-        checked.map_err(|why| Code::Budget.because(why))
+        let found = self.store.call(move |db| Ok((db.tenant(id)?, db.spent_today(id)?)));
+        let (tenant, spent) = found.await.map_err(unrecordable)?;
+        Ok((tenant.ok_or_else(|| Code::Cancelled.because("the tenant has been removed"))?, spent))
+    }
+
+    /// Counts the tenant's runs in progress, and `more` bytes.
+    pub(super) async fn check_storage(&self, run: &ActiveRun, more: u64) -> Result<(), Ending> {
+        let (tenant, _) = self.standing_of(run).await?;
+        let in_progress: u64 = self.active_of(tenant.id).iter().map(|run| run.progress().bytes()).sum();
+        tenant
+            .quotas
+            .check_storage(tenant.stored + in_progress + more)
+            .map_err(|why| Code::Budget.because(why))
     }
 
     /// Gives a run its final state. It can be called more than once; the first outcome stands.
-    pub(super) async fn finish(&self, run: &Arc<ActiveRun>, outcome: Outcome) {
+    pub(super) async fn finish(&self, run: &Arc<ActiveRun>, mut outcome: Outcome) {
+        for file in &mut outcome.downloads {
+            file.path =
+                format!("/v1/runs/{}/downloads/{}", run.id, utf8_percent_encode(&file.name, crate::net::RESERVED));
+        }
         let sealed = run.clone();
         let (outcome, unrecorded) = blocking(move || sealed.seal(outcome)).await;
         loop {
@@ -133,9 +103,13 @@ impl Server {
         if lock(&self.active).remove(&run.id).is_some() {
             *lock(&self.endings).entry(outcome.code.to_string()).or_default() += 1;
             tracing::info!("run {} ended: {} after {} steps", run.id, outcome.code, outcome.steps);
+            if let Some(telemetry) = &self.telemetry {
+                telemetry.export(run, &outcome);
+            }
         }
         run.finished.cancel();
         run.changed.notify_waiters();
         self.wake.notify_one();
+        self.deliveries_owed.notify_one();
     }
 }

@@ -2,30 +2,42 @@
 
 mod active;
 mod api;
+mod assigning;
+mod connections;
 #[cfg(feature = "temporal")]
 pub mod fleet;
 mod job;
+mod keeping;
 mod ledger;
+mod link;
 #[cfg(feature = "temporal")]
 mod protocol;
+mod revocation;
 mod runner;
 mod scheduler;
 pub mod store;
+mod telemetry;
 mod vault;
+mod webhooks;
 mod wording;
+mod workspace;
 
+pub use api::{MAX_BATCH_ROWS, SheetRow};
+pub use connections::raise_descriptor_limit;
 pub use job::Choice;
 pub use runner::Runner;
 pub use scheduler::Dispatcher;
 
-use crate::domain::{Limits, lock};
+use crate::domain::{Limits, Size, lock};
 use active::ActiveRun;
 use anyhow::Context;
+use connections::Connections;
 use job::TenantId;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::{net::SocketAddr, time::Duration};
-use store::Store;
+use store::{Store, Tenant};
+use telemetry::Telemetry;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use vault::Vault;
@@ -33,6 +45,9 @@ use vault::Vault;
 pub struct Settings {
     /// Runs at a time, over all tenants.
     pub slots: usize,
+    pub max_connections: usize,
+    /// Of a file that a tenant stores.
+    pub max_file_size: Size,
     /// The most that a tenant can ask for, and what it gets by default.
     pub limits: Limits,
     /// Imposed on every tenant.
@@ -65,6 +80,9 @@ pub struct Server {
     endings: Mutex<std::collections::BTreeMap<String, u64>>,
     /// A run has been queued or has ended.
     wake: Notify,
+    deliveries_owed: Notify,
+    connections: Connections,
+    telemetry: Option<Telemetry>,
     draining: CancellationToken,
     /// Ends the runs in progress, when draining takes too long.
     aborting: CancellationToken,
@@ -81,6 +99,8 @@ impl Server {
             Ok(claim)
         });
         let _sole_user = claiming.await?;
+        // What the runs of a server that was killed have left.
+        let _ = tokio::fs::remove_dir_all(&runner.work_folder).await;
         Ok(Arc::new(Self {
             vault: settings.secrets_key.as_deref().map(Vault::new).transpose()?,
             store,
@@ -90,6 +110,9 @@ impl Server {
             turns: Mutex::default(),
             endings: Mutex::default(),
             wake: Notify::new(),
+            deliveries_owed: Notify::new(),
+            connections: Connections::default(),
+            telemetry: Telemetry::from_environment()?,
             draining: CancellationToken::new(),
             aborting: CancellationToken::new(),
             _sole_user,
@@ -109,8 +132,10 @@ impl Server {
         self.recover(&dispatcher).await?;
         tokio::spawn(self.clone().schedule(dispatcher));
         tokio::spawn(self.clone().tidy());
-        let listener = axum::serve::ListenerExt::tap_io(listener, |client| drop(client.set_nodelay(true)));
-        tokio::spawn(axum::serve(listener, api::router(self.clone())).into_future());
+        tokio::spawn(self.clone().enforce_revocations());
+        tokio::spawn(self.clone().deliver_webhooks());
+        let most = self.settings.max_connections.min(raise_descriptor_limit());
+        tokio::spawn(self.connections.clone().accept(listener, api::router(self.clone()), most));
         Ok(address)
     }
 
@@ -128,12 +153,24 @@ impl Server {
         }
         let _ = tokio::time::timeout(Duration::from_secs(5), idle()).await;
         self.runner.close_browsers(Duration::ZERO).await;
+        if let Some(telemetry) = &self.telemetry {
+            telemetry.flush().await;
+        }
         // Lets live streams send their last event.
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
 
     fn active(&self, id: &str) -> Option<Arc<ActiveRun>> {
         lock(&self.active).get(id).cloned()
+    }
+
+    fn active_of(&self, tenant: TenantId) -> Vec<Arc<ActiveRun>> {
+        lock(&self.active).values().filter(|run| run.tenant == tenant).cloned().collect()
+    }
+
+    /// The operator's policies for this tenant.
+    fn imposed_on<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Choice> {
+        self.settings.policies.iter().chain(&tenant.policies)
     }
 
     fn turns(&self, tenant: TenantId, kind: Costly) -> Arc<Semaphore> {

@@ -1,64 +1,25 @@
 //! Performs assignments, inside the server or in a worker.
 
-use super::job::{Assignment, Choice, Job, OpenSecret, TenantId};
+use super::job::{Assignment, Choice, OpenSecret, TenantId};
+use super::link::{Link, PluginFiles, hooks_for};
 use super::wording::for_tenants;
+use super::workspace::Workspace;
 use crate::browser::Browsers;
-use crate::domain::{Code, Ending, Entry, Escalation, Event, Limits, Outcome, lock};
+use crate::domain::{Code, Ending, Limits, Outcome, lock};
 use crate::files::blocking;
-use crate::guard::SecretUse;
+use crate::guard::{Grants, Route};
 use crate::model::Model;
-use crate::runtime::{Author, BrowserSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec};
+use crate::runtime::{Author, BrowserSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec, StoredInputs};
 use crate::sandbox::Plugin;
-use crate::session::{Approver, Recorder};
 use anyhow::{Context, ensure};
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// How many bytes of plugin files stay loaded between runs.
 const LOADED_BYTES: usize = 256 << 20;
 const LOADED_PLUGINS: usize = 64;
-
-/// Where the files of a job's plugins are.
-#[async_trait::async_trait]
-pub trait PluginFiles: Send + Sync {
-    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>>;
-}
-
-/// A run's way to the server that keeps it.
-#[async_trait::async_trait]
-pub trait Link: PluginFiles {
-    /// An intent is in the server's journal when this returns.
-    async fn record(&self, entry: &Entry) -> Result<(), Ending>;
-    async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending>;
-    /// The tenant's answer to the escalation that was recorded last.
-    async fn approval(&self) -> Result<bool, Ending>;
-}
-
-struct LinkedRun(Arc<dyn Link>);
-
-#[async_trait::async_trait]
-impl Recorder for LinkedRun {
-    /// The ending is stored together with the run's final state.
-    async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
-        if matches!(entry.event, Event::End { .. }) { Ok(()) } else { self.0.record(entry).await }
-    }
-
-    fn is_trace(&self) -> bool {
-        true
-    }
-
-    async fn store_screenshot(&mut self, _: &str, png: &[u8]) -> Result<(), Ending> {
-        self.0.store_screenshot(png).await
-    }
-}
-
-#[async_trait::async_trait]
-impl Approver for LinkedRun {
-    async fn approve(&mut self, _: &Escalation) -> Result<bool, Ending> {
-        self.0.approval().await
-    }
-}
 
 pub struct Runner {
     pub(super) runtime: Runtime,
@@ -67,13 +28,39 @@ pub struct Runner {
     /// Without an endpoint, a browser is launched per tenant.
     browser: BrowserSpec,
     private: Vec<String>,
+    /// Holds the uploads and downloads of the runs in progress.
+    pub(super) work_folder: PathBuf,
     /// The most recently used last.
     loaded: Mutex<VecDeque<Arc<Plugin>>>,
 }
 
 impl Runner {
-    pub fn new(runtime: Runtime, model: Option<Model>, browser: BrowserSpec, private: Vec<String>) -> Arc<Self> {
-        Arc::new(Self { runtime, model, browser, private, browsers: Browsers::default(), loaded: Mutex::default() })
+    pub fn new(
+        runtime: Runtime,
+        model: Option<Model>,
+        browser: BrowserSpec,
+        private: Vec<String>,
+        work_folder: PathBuf,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            runtime,
+            model,
+            browser,
+            private,
+            work_folder,
+            browsers: Browsers::default(),
+            loaded: Mutex::default(),
+        })
+    }
+
+    /// The way out for what the server itself sends on a tenant's word.
+    pub(super) fn route(&self) -> anyhow::Result<Route> {
+        let mut grants = Grants::default();
+        self.private
+            .iter()
+            .try_for_each(|place| grants.open_private(place))
+            .map_err(anyhow::Error::msg)?;
+        Ok(Route { grants: Arc::new(grants), upstream: self.browser.upstream()? })
     }
 
     pub async fn close_browsers(self: &Arc<Self>, idle: Duration) {
@@ -111,8 +98,9 @@ impl Runner {
         Ok(plugin)
     }
 
-    /// A job as a run. `ceiling` holds the operator's limits.
-    pub(super) async fn spec(&self, job: Job, ceiling: Limits, files: &dyn PluginFiles) -> anyhow::Result<RunSpec> {
+    /// A job as a run, but for its uploads and downloads.
+    pub(super) async fn spec(&self, assignment: Assignment, files: &dyn PluginFiles) -> anyhow::Result<RunSpec> {
+        let Assignment { job, limits: ceiling, secrets, login, recipe, .. } = assignment;
         let load = async |Choice { name, digest, settings, monitor }| {
             let plugin = self.plugin(&digest, &ceiling, files.plugin(&digest)).await;
             let plugin = plugin.with_context(|| format!("cannot use the plugin {name}"))?;
@@ -126,6 +114,13 @@ impl Runner {
         spec.strict_network = job.strict_network;
         spec.limits = job.limits;
         spec.screenshots = job.screenshots;
+        spec.parameters = job.parameters.into_iter().collect();
+        spec.files.reuse_downloads = job.reuse_downloads;
+        spec.stored = StoredInputs { login: login.map(Into::into), recipe };
+        for OpenSecret { name, origin, any_field, kind, value } in secrets {
+            spec.secrets
+                .push(SecretSpec { name, origin, purpose: kind.purpose(any_field), value: value.into() });
+        }
 
         spec.allow_private = self.private.clone();
         spec.ceiling = Some(ceiling);
@@ -143,11 +138,14 @@ impl Runner {
         let running = super::on_own_thread(async move {
             let mut interruption = std::pin::pin!(interruption);
             let prepared = tokio::select! {
-                prepared = self.prepare(assignment, link) => prepared.map_err(|error| Code::Invalid.because(error)),
+                prepared = self.prepare(assignment, &link) => prepared,
                 ending = &mut interruption => Err(ending),
             };
             match prepared {
-                Ok((spec, hooks)) => self.runtime.pursue(spec, hooks, interruption).await,
+                Ok((spec, hooks, workspace)) => {
+                    let outcome = self.runtime.pursue(spec, hooks, interruption).await;
+                    workspace.hand_in(outcome, &*link).await
+                }
                 Err(ending) => ending.worded(for_tenants).into(),
             }
         });
@@ -157,26 +155,22 @@ impl Runner {
     async fn prepare(
         self: &Arc<Self>,
         assignment: Assignment,
-        link: Arc<dyn Link>,
-    ) -> anyhow::Result<(RunSpec, Hooks)> {
-        let Assignment { tenant, job, limits: ceiling, secrets } = assignment;
-        let mut spec = self.spec(job, ceiling.clone(), &*link).await?;
-        for OpenSecret { name, origin, any_field, value } in secrets {
-            spec.secrets.push(SecretSpec {
-                name,
-                origin,
-                purpose: SecretUse::of_field(any_field),
-                value: value.into(),
-            });
-        }
-        let mut hooks = Hooks::new(for_tenants);
-        hooks.recorders.push(Box::new(LinkedRun(link.clone())));
-        hooks.approver = Some(Box::new(LinkedRun(link)));
+        link: &Arc<dyn Link>,
+    ) -> Result<(RunSpec, Hooks, Workspace), Ending> {
+        let invalid = |error: anyhow::Error| Code::Invalid.because(error);
+        let mut hooks = hooks_for(link, &assignment.job);
         if self.browser.endpoint.is_none() {
-            let source = self.browser.source()?;
+            let source = self.browser.source().map_err(invalid)?;
             let runner = self.clone();
+            let tenant = assignment.tenant;
+            let ceiling = assignment.limits.clone();
             hooks.browser = Some(Box::pin(async move { runner.browsers.get(tenant, &source, &ceiling).await }));
         }
-        Ok((spec, hooks))
+        let workspace = Workspace::new(&self.work_folder)?;
+        let uploads = workspace.fetch_uploads(&assignment.job.uploads, &**link).await?;
+        let mut spec = self.spec(assignment, &**link).await.map_err(invalid)?;
+        spec.files.uploads = uploads;
+        spec.files.downloads = Some(workspace.downloads());
+        Ok((spec, hooks, workspace))
     }
 }

@@ -2,11 +2,10 @@
 
 use super::Server;
 use super::active::ActiveRun;
+use super::connections::check_descriptors;
 use super::job::TenantId;
-use super::runner::{Link, PluginFiles};
-use super::store::Store;
-use crate::domain::Entry;
-use crate::domain::{Code, Ending, lock};
+use super::link::Local;
+use crate::domain::{Code, lock};
 use crate::files::blocking;
 use std::collections::HashMap;
 use std::{sync::Arc, time::Duration};
@@ -18,33 +17,6 @@ pub trait Dispatcher: Send + Sync {
     async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>);
     /// Whether a run can have gone on while the server was down.
     fn outlives_server(&self) -> bool;
-}
-
-struct Local {
-    server: Arc<Server>,
-    run: Arc<ActiveRun>,
-}
-
-#[async_trait::async_trait]
-impl PluginFiles for Local {
-    async fn plugin(&self, digest: &str) -> anyhow::Result<Vec<u8>> {
-        self.server.store.read_plugin_file(digest).await
-    }
-}
-
-#[async_trait::async_trait]
-impl Link for Local {
-    async fn record(&self, entry: &Entry) -> Result<(), Ending> {
-        self.server.record(&self.run, entry.clone(), |_| Ok(true)).await
-    }
-
-    async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending> {
-        self.run.store_screenshot(png.into()).await
-    }
-
-    async fn approval(&self) -> Result<bool, Ending> {
-        Ok(self.run.decision().await)
-    }
 }
 
 /// The server's own runner performs them.
@@ -149,7 +121,9 @@ impl Server {
             return Ok(None);
         };
         // A run that would only fail for want of room is better left in the queue.
-        self.store.on_disk(Store::restore_reserve).await?;
+        self.store
+            .on_disk(|store| check_descriptors().and_then(|()| store.restore_reserve()))
+            .await?;
         let Some(id) = self.store.call(move |db| db.start_next_run(tenant)).await? else { return Ok(None) };
         let run = self.activate(id.clone(), tenant, None).await;
         // A cancellation can fall between the two lines above.
@@ -159,16 +133,31 @@ impl Server {
         Ok(Some(run))
     }
 
+    fn own_policies(&self) -> Vec<String> {
+        self.settings.policies.iter().map(|policy| policy.digest.clone()).collect()
+    }
+
+    fn forget_compiled(&self, digests: &[String]) {
+        digests.iter().for_each(|digest| self.runner.runtime.sandbox.forget(digest));
+    }
+
+    /// After a plugin or a run has been deleted.
+    pub(super) async fn release_plugins(&self) -> anyhow::Result<()> {
+        let imposed = self.own_policies();
+        self.forget_compiled(&self.store.on_disk(move |store| store.release_deleted_plugins(&imposed)).await?);
+        Ok(())
+    }
+
     /// Expires old traces, and removes what nothing refers to any more.
     pub(super) async fn tidy(self: Arc<Self>) {
         loop {
             let server = self.clone();
             let keep = self.settings.keep;
             let tidying = tokio::task::spawn_blocking(move || {
-                let imposed = server.settings.policies.iter().map(|policy| policy.digest.clone());
-                let removed = server.store.tidy(keep, imposed.collect())?;
-                removed.iter().for_each(|digest| server.runner.runtime.sandbox.forget(digest));
-                anyhow::Ok(())
+                server
+                    .store
+                    .tidy(keep, &server.own_policies())
+                    .map(|removed| server.forget_compiled(&removed))
             });
             if let Ok(Err(error)) = tidying.await {
                 tracing::error!("cannot tidy the data folder: {error:#}");

@@ -15,6 +15,11 @@ pub fn binding(tenant: TenantId, name: &str, origin: &str) -> String {
     format!("{tenant} {name} {origin}")
 }
 
+/// For all else that is sealed. No secret's name has a colon, so this is never a secret's binding.
+pub fn binding_for(tenant: TenantId, kind: &str, name: &str) -> String {
+    format!("{tenant} {kind}: {name}")
+}
+
 impl Vault {
     pub fn new(key: &str) -> anyhow::Result<Self> {
         ensure!(

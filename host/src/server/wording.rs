@@ -12,10 +12,12 @@ pub fn for_tenants(fix: &Fix) -> String {
         }
         Fix::BindSecret { name, origin } => format!("store {name} for {origin}, and list it in `secrets`"),
         Fix::LetSecretIntoAnyField { name } => format!("storing {name} with `any_field` would allow it"),
-        Fix::ReuseDownloads | Fix::ProvideUpload | Fix::WriteRecordsToFile => {
-            "a run on this server has no files".into()
+        Fix::ReuseDownloads => "`reuse_downloads` would allow it".into(),
+        Fix::ProvideUpload => "store a file, and list it in `uploads`".into(),
+        Fix::WriteRecordsToFile => "the run's records have a route of their own".into(),
+        Fix::GiveHttpAuth { origin } => {
+            format!("store a secret of the kind `http_auth` for {origin}, and list it in `secrets`")
         }
-        Fix::GiveHttpAuth { .. } => "the secrets of this server cannot answer that".into(),
         Fix::ShowBrowser => "a run on this server has no window".into(),
         Fix::SetUpModel
         | Fix::ChooseModelApi

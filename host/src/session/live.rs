@@ -1,12 +1,12 @@
 //! The stage of a real run: a browser context, a model and the guards.
 
+use super::shelf::Shelf;
 use super::stage::{Closing, Counsel, Parting, Stage};
 use crate::browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
 use crate::domain::{
     Action, Answer, Caller, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot,
     Usage, Wording,
 };
-use crate::files::{blocking, replace_file};
 use crate::guard;
 use crate::model::{Client, Model};
 use crate::sandbox::{NO_MODEL, Sandbox};
@@ -31,8 +31,8 @@ pub struct LiveSetup {
     pub sandbox: Sandbox,
     pub wording: Wording,
     pub login: Option<Login>,
-    pub save_login: Option<PathBuf>,
-    pub recipe: Option<PathBuf>,
+    pub login_shelf: Option<Box<dyn Shelf>>,
+    pub recipe_shelf: Option<Box<dyn Shelf>>,
 }
 
 pub struct Live {
@@ -61,21 +61,6 @@ impl Live {
     fn context(&mut self) -> Result<&mut Context, Ending> {
         self.context.as_mut().ok_or_else(|| Code::Browser.because("no page is open"))
     }
-}
-
-async fn save_login(login: Login, path: PathBuf) -> Result<(), Ending> {
-    blocking(move || login.write(&path))
-        .await
-        .map_err(|error| Code::Interrupted.because(error))
-}
-
-async fn save_recipe(content: String, path: PathBuf) -> Result<(), Ending> {
-    blocking(move || {
-        replace_file(&path, content.as_bytes()).map_err(|error| {
-            Code::Interrupted.because(format!("the job was done, but {} cannot be saved: {error}", path.display()))
-        })
-    })
-    .await
 }
 
 #[async_trait::async_trait]
@@ -121,15 +106,15 @@ impl Stage for Live {
 
     async fn close_browser(&mut self, why: Parting) -> Result<(), Ending> {
         let Some(context) = self.context.take() else { return Ok(()) };
-        let is_login_wanted = why == Parting::Idle || why == Parting::Asked && self.setup.save_login.is_some();
+        let is_login_wanted = why == Parting::Idle || why == Parting::Asked && self.setup.login_shelf.is_some();
         let login = if is_login_wanted { context.save_login().await.map(Some) } else { Ok(None) };
         self.earlier_downloads.extend(context.close().await);
         let login = login?;
         if why != Parting::Broken {
             self.kept_login = login.clone();
         }
-        match login.zip(self.setup.save_login.clone()) {
-            Some((login, path)) => save_login(login, path).await,
+        match login.zip(self.setup.login_shelf.as_ref()) {
+            Some((login, shelf)) => shelf.put(login.to_json()).await,
             None => Ok(()),
         }
     }
@@ -145,13 +130,13 @@ impl Stage for Live {
             if ending.code != Code::Done {
                 return Ok(());
             }
-            if let Some(path) = self.setup.save_login.clone() {
+            if let Some(shelf) = &self.setup.login_shelf {
                 let login = context.save_login().await?;
                 login_gaps = login.gaps.join("; ");
-                save_login(login, path).await?;
+                shelf.put(login.to_json()).await?;
             }
-            if let Some((content, path)) = recipe.zip(self.setup.recipe.clone()) {
-                save_recipe(content, path).await?;
+            if let Some((content, shelf)) = recipe.zip(self.setup.recipe_shelf.as_ref()) {
+                shelf.put(content).await?;
                 closing.has_saved_recipe = true;
             }
             Ok::<(), Ending>(())

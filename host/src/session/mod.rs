@@ -15,12 +15,14 @@ mod recorder;
 mod requests;
 mod resolve;
 mod seam;
+mod shelf;
 mod stage;
 
 pub use goal::drive_goal;
 pub use live::{Approver, Live, LiveCounsel, LiveSetup};
 pub use plan::{Plan, PluginSetup, Rules};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
+pub use shelf::{LoginFile, RecipeFile, Shelf};
 pub use stage::{Closing, Counsel, Parting, PastRequest, Stage};
 
 use crate::browser::HeldRequest;

@@ -106,7 +106,10 @@ impl Plan {
 
     /// The goal's `instruction`, be it given or its default.
     pub fn instruction(&self) -> Option<String> {
-        let settings = self.goal.as_ref().map_or_else(|| self.client_settings.clone(), PluginSetup::full_settings);
+        let settings = self
+            .goal
+            .as_ref()
+            .map_or_else(|| self.client_settings.clone(), PluginSetup::full_settings);
         settings.get("instruction")?.as_str().map(Into::into)
     }
 

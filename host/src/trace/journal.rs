@@ -110,6 +110,14 @@ impl JournalReader {
         Ok(Some(line))
     }
 
+    /// Passes over an entry without parsing or checking it. False at the end.
+    pub fn skip_entry(&mut self) -> anyhow::Result<bool> {
+        let Some(line) = self.next_line()? else { return Ok(false) };
+        let stated = line.get(SUM_OPENING.len()..SUM_OPENING.len() + SUM_LENGTH);
+        self.sum = String::from_utf8_lossy(stated.unwrap_or_default()).into();
+        Ok(true)
+    }
+
     /// None at the end. It can be called again once the journal has grown.
     pub fn next_entry(&mut self) -> anyhow::Result<Option<Entry>> {
         self.next_as()

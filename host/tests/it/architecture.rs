@@ -179,7 +179,7 @@ fn only_the_command_line_names_flags() {
     assert!(known.contains("--max-steps"));
     for (module, source) in Crate::host().0 {
         // These pass flags of the same names to other programs.
-        let starts_programs = module == ["scaffold", "build"] || module == ["browser", "connection", "launch"];
+        let starts_programs = module == ["scaffold", "javascript"] || module == ["browser", "connection", "launch"];
         if module.first().is_some_and(|top| top != "cli") && !starts_programs {
             let code: String = source.text.lines().filter(|line| !line.trim().starts_with("//")).collect();
             assert_eq!(&flags(&code) & &known, BTreeSet::new(), "in {module:?}");

@@ -19,7 +19,7 @@ pub fn read_rows(path: &Path, names: &[String]) -> anyhow::Result<Vec<Row>> {
     reading().with_context(|| format!("cannot use the rows in {}", path.display()))
 }
 
-fn rows_in(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
+pub fn rows_in(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
     let rows = match bytes {
         [b'P', b'K', 3, 4, ..] => sheets::rows(bytes, names)?,
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {

@@ -51,7 +51,7 @@ impl Login {
     }
 
     /// No error quotes the text.
-    fn parse(text: &str) -> anyhow::Result<Self> {
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
         let mut login = Self::default();
         if !text.trim_start().starts_with(['{', '[']) {
             let lines = (1..).zip(text.lines().map(str::trim_start));
@@ -86,12 +86,16 @@ impl Login {
         }
     }
 
+    pub fn to_json(&self) -> String {
+        format!("{:#}", serde_json::json!(self))
+    }
+
     /// Replaces the file whole, readable by its owner alone.
-    pub fn write(&self, path: &Path) -> anyhow::Result<()> {
+    pub fn write(json: &str, path: &Path) -> anyhow::Result<()> {
         let write = || {
             let path = std::path::absolute(path)?;
             let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it is a folder")?)?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
+            file.write_all(json.as_bytes())?;
             anyhow::Ok(file.persist(path).map(drop)?)
         };
         write().with_context(|| format!("cannot save the login to {}", path.display()))

@@ -19,7 +19,7 @@ pub const NO_TEMPORAL: &str =
 
 #[derive(clap::Args)]
 pub struct HostingFlags {
-    /// Lets tenants' runs reach an origin although its address is private; repeatable
+    /// Lets tenants' runs and webhooks reach an origin although its address is private; repeatable
     #[arg(long, value_name = "ORIGIN", value_parser = private_place)]
     allow_private: Vec<String>,
     #[command(flatten)]
@@ -35,7 +35,7 @@ pub struct HostingFlags {
 }
 
 impl HostingFlags {
-    /// `cache` is where compiled plugins go.
+    /// `cache` is where compiled plugins go, and the files of the runs in progress.
     pub fn runner(&self, cache: PathBuf, limits: &Limits, opens_pages: bool) -> anyhow::Result<Arc<Runner>> {
         let is_remote = self.browser.browser.is_some();
         ensure!(
@@ -55,8 +55,10 @@ impl HostingFlags {
         let browser = self.browser.spec(limits.timeout)?;
         browser.source()?;
         browser.upstream()?;
+        let work_folder = cache.join("work");
         let sandbox = Sandbox::with_isolated_compiler(cache).context("cannot set up the sandbox")?;
-        let runner = Runner::new(Runtime { sandbox }, self.model.model()?, browser, self.allow_private.clone());
+        let runner =
+            Runner::new(Runtime { sandbox }, self.model.model()?, browser, self.allow_private.clone(), work_folder);
         tokio::spawn(runner.clone().reap_browsers(self.browser_idle.0));
         Ok(runner)
     }

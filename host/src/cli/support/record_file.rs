@@ -1,13 +1,12 @@
 //! A file of records, as CSV or JSON Lines. It only ever holds whole records.
 
 use crate::files::check_creatable;
-use anyhow::{Context, ensure};
+use crate::files::csv_rows::{add_columns, csv_row, header_row, record_row};
+use anyhow::Context;
 use serde_json::{Map, Value};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-
-const MAX_COLUMNS: usize = 1000;
 
 pub struct RecordFile {
     path: PathBuf,
@@ -15,26 +14,6 @@ pub struct RecordFile {
     file: Option<File>,
     /// None for JSON Lines.
     columns: Option<Vec<String>>,
-}
-
-/// A spreadsheet takes a cell for a formula by its first character, whatever the quotes around it.
-fn cell(value: &Value) -> String {
-    let text = match value {
-        Value::Null => return String::new(),
-        Value::Number(number) => return number.to_string(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    let is_formula =
-        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{text}") } else { text }
-}
-
-fn csv_row(cells: impl IntoIterator<Item = String>) -> anyhow::Result<Vec<u8>> {
-    // Where the list separator is a semicolon, an unquoted one would start a new cell.
-    let mut row = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
-    row.write_record(cells)?;
-    Ok(row.into_inner()?)
 }
 
 /// A full disk takes part of a line, which is taken back. A pipe or device cannot do that.
@@ -59,7 +38,6 @@ fn widen(path: &Path, header: &[u8], columns: usize) -> anyhow::Result<File> {
     Ok(wider.persist(path)?)
 }
 
-/// A field that no earlier record had gets a new column.
 fn append_csv(
     path: &Path,
     file: &mut File,
@@ -67,23 +45,16 @@ fn append_csv(
     record: &Map<String, Value>,
 ) -> anyhow::Result<()> {
     let known = columns.len();
-    let added: Vec<_> = record
-        .keys()
-        .filter(|name| !columns.contains(name))
-        .take(MAX_COLUMNS + 1)
-        .cloned()
-        .collect();
-    columns.extend(added);
-    ensure!(columns.len() <= MAX_COLUMNS, "the records have more than {MAX_COLUMNS} different fields");
+    add_columns(columns, record)?;
     if columns.len() > known {
-        let header = csv_row(columns.iter().map(|name| cell(&name.as_str().into())))?;
+        let header = header_row(columns)?;
         match known {
             0 => append_whole(file, &header)?,
             _ => *file = widen(path, &header, columns.len())?,
         }
     }
     if !record.is_empty() {
-        append_whole(file, &csv_row(columns.iter().map(|name| record.get(name).map(cell).unwrap_or_default()))?)?;
+        append_whole(file, &record_row(columns, record)?)?;
     }
     Ok(())
 }

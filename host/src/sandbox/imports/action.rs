@@ -1,5 +1,5 @@
 use super::{finite, getters};
-use crate::domain::{LONGEST_WAIT, Action, Element, Verb, Verdict, json_depth};
+use crate::domain::{Action, Element, LONGEST_WAIT, Verb, Verdict, json_depth};
 use crate::sandbox::bindings::{browser, verdicts};
 use crate::sandbox::{PluginError, guest::Guest};
 use crate::text::one_line;

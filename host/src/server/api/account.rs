@@ -1,16 +1,11 @@
-//! A tenant's quotas, spending and secrets.
+//! A tenant's quotas, limits and spending.
 
-use super::extract::{JsonBody, Names};
-use super::{ApiResult, Shared, problem::Problem};
-use crate::guard::{Secret, SecretUse};
-use crate::server::Server;
-use crate::server::store::{Quotas, Spending, StoredSecret, Tenant};
-use crate::server::vault::{Vault, binding};
-use axum::{Json, extract::State, http::StatusCode};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-const MAX_SECRETS: usize = 200;
+use super::{ApiResult, Shared};
+use crate::domain::{Limit, Limits};
+use crate::server::job::limits_schema;
+use crate::server::store::{Quotas, Spending, Tenant};
+use axum::{Json, extract::State};
+use serde::Serialize;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Account {
@@ -20,92 +15,41 @@ pub struct Account {
     /// The last 90 days with any, the latest first.
     spending: Vec<Spending>,
     /// The limits of a run that lowers none.
-    #[schema(value_type = Object)]
-    limits: Value,
+    #[schema(schema_with = limits_schema)]
+    limits: Limits,
+    /// The same, for people.
+    limit_guide: Vec<ExplainedLimit>,
     /// The names of the policies that the operator adds to every run.
     imposed_policies: Vec<String>,
+    /// The largest file that you can store, in bytes.
+    max_file_size: u64,
+    /// Whether the server can keep secrets, logins and webhooks.
+    has_secrets_key: bool,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct ExplainedLimit {
+    name: &'static str,
+    help: &'static str,
+    /// With its unit. Null where there is no limit.
+    value: Option<String>,
 }
 
 /// Gives your quotas, limits and spending.
 #[utoipa::path(get, path = "/v1/tenant", responses((status = 200, description = "The tenant", body = Account)))]
 pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Account>> {
-    let spending = server.store.call(move |db| db.spending(tenant.id)).await?;
-    let imposed_policies = server
-        .settings
-        .policies
-        .iter()
-        .chain(&tenant.policies)
-        .map(|policy| policy.name.clone())
-        .collect();
-    let limits = serde_json::json!(server.settings.limits);
+    let limits = &server.settings.limits;
+    let explained =
+        |limit: &Limit| ExplainedLimit { name: limit.name(), help: limit.info().help, value: limits.text_of(*limit) };
     Ok(Json(Account {
+        spending: server.store.call(move |db| db.spending(tenant.id)).await?,
+        imposed_policies: server.imposed_on(&tenant).map(|policy| policy.name.clone()).collect(),
         name: tenant.name,
         quotas: tenant.quotas,
         stored_bytes: tenant.stored,
-        spending,
-        limits,
-        imposed_policies,
+        limits: limits.clone(),
+        limit_guide: Limit::ALL.iter().map(explained).collect(),
+        max_file_size: server.settings.max_file_size.0,
+        has_secrets_key: server.vault.is_some(),
     }))
-}
-
-impl Server {
-    pub(super) fn vault(&self) -> ApiResult<&Vault> {
-        self.vault
-            .as_ref()
-            .ok_or_else(|| Problem::conflict("secrets are off, because the operator has not set BUCLE_SECRETS_KEY"))
-    }
-}
-
-#[derive(Serialize, utoipa::ToSchema)]
-#[schema(as = Secrets)]
-pub struct SecretList {
-    secrets: Vec<StoredSecret>,
-}
-
-/// Lists your secrets. No route gives a value back.
-#[utoipa::path(get, path = "/v1/secrets", responses((status = 200, description = "The secrets", body = SecretList)))]
-pub async fn list_secrets(State(server): Shared, tenant: Tenant) -> ApiResult<Json<SecretList>> {
-    Ok(Json(SecretList { secrets: server.store.call(move |db| db.secrets(tenant.id)).await? }))
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewSecret {
-    value: String,
-    /// The one origin whose fields may get it.
-    #[schema(example = "https://example.com")]
-    origin: String,
-    /// Lets it into fields other than password fields.
-    #[serde(default)]
-    any_field: bool,
-}
-
-/// Stores or replaces a secret.
-#[utoipa::path(put, path = "/v1/secrets/{name}", params(("name" = String, Path)), request_body = NewSecret,
-    responses((status = 204, description = "Stored")))]
-pub async fn put_secret(
-    State(server): Shared,
-    tenant: Tenant,
-    names: Names,
-    JsonBody(new): JsonBody<NewSecret>,
-) -> ApiResult<StatusCode> {
-    let secret = Secret::new(&names.get("name"), &new.origin, new.value, SecretUse::of_field(new.any_field))
-        .map_err(Problem::invalid)?;
-    let sealed = server.vault()?.seal(secret.expose(), &binding(tenant.id, &secret.name, &secret.origin))?;
-    let stored = StoredSecret { name: secret.name, origin: secret.origin, any_field: new.any_field, sealed };
-    let storing = server.store.call(move |db| {
-        let has_room = db.secrets(tenant.id)?.iter().filter(|other| other.name != stored.name).count() < MAX_SECRETS;
-        has_room.then(|| db.put_secret(tenant.id, &stored)).transpose()
-    });
-    storing
-        .await?
-        .map(|()| StatusCode::NO_CONTENT)
-        .ok_or_else(|| Problem::conflict(format!("you have {MAX_SECRETS} secrets; delete some")))
-}
-
-/// Deletes a secret.
-#[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_secret(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let was_there = server.store.call(move |db| db.remove_secret(tenant.id, &names.get("name"))).await?;
-    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("secret"))
 }

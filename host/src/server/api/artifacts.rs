@@ -1,64 +1,28 @@
-//! What a run leaves behind: records, trace, report and screenshots.
+//! What a run leaves behind: records, downloads, trace, report and screenshots.
 
-use super::extract::{Names, OwnRun};
+use super::document::Binary;
+use super::extract::{Names, OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::Event;
+use crate::files::csv_rows::{add_columns, header_row, record_row};
+use crate::server::Server;
+use crate::server::active::DOWNLOADS;
 use crate::server::store::RunRow;
-use crate::server::{Costly, Server};
 use crate::trace::{JOURNAL, JournalReader, Trace, open_inside, plugin_file, write_report};
-use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::Value;
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
-
-/// A client that takes nothing for this long is cut off.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-struct ToClient(mpsc::Sender<io::Result<Bytes>>);
-
-impl Write for ToClient {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sending = self.0.send_timeout(Ok(Bytes::copy_from_slice(bytes)), PATIENCE);
-        tokio::runtime::Handle::current()
-            .block_on(sending)
-            .map(|()| bytes.len())
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// Sends what `write` writes, as it comes. An error breaks the response off, so it cannot pass for complete.
-fn streamed(
-    kind: &'static str,
-    turn: OwnedSemaphorePermit,
-    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()> + Send + 'static,
-) -> Response {
-    let (sender, mut chunks) = mpsc::channel(4);
-    tokio::task::spawn_blocking(move || {
-        let mut client = BufWriter::with_capacity(64 << 10, ToClient(sender.clone()));
-        let _turn = turn;
-        if let Err(error) = write(&mut client).and_then(|()| Ok(client.flush()?)) {
-            let _ =
-                tokio::runtime::Handle::current().block_on(sender.send_timeout(Err(io::Error::other(error)), PATIENCE));
-        }
-    });
-    let body = Body::from_stream(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context)));
-    ([(header::CONTENT_TYPE, kind)], body).into_response()
-}
 
 impl Server {
     /// None for a run that never began.
     async fn trace_folder(&self, run: &RunRow) -> ApiResult<Option<PathBuf>> {
         if run.is_expired {
-            return Err(Problem::new(StatusCode::GONE, "the run's trace and records have expired"));
+            return Err(Problem::new(StatusCode::GONE, "the run's trace, records and downloads have expired"));
         }
         let folder = self.store.run_folder(&run.id);
         let has_begun = tokio::fs::try_exists(folder.join(JOURNAL)).await.unwrap_or(false);
@@ -66,21 +30,98 @@ impl Server {
     }
 }
 
-/// The records that the goal has emitted so far, as JSON Lines.
-#[utoipa::path(get, path = "/v1/runs/{id}/records", params(("id" = String, Path)),
-    responses((status = 200, description = "The records", content_type = "application/x-ndjson")))]
-pub async fn get_records(State(server): Shared, OwnRun(tenant, run): OwnRun) -> ApiResult<Response> {
-    let folder = server.trace_folder(&run).await?;
-    Ok(streamed("application/x-ndjson", server.take_turn(&tenant, Costly::Download).await?, move |out| {
-        let Some(folder) = folder else { return Ok(()) };
-        let mut journal = JournalReader::new(open_inside(&folder, JOURNAL)?)?;
-        while let Some(entry) = journal.next_entry()? {
-            if let Event::Record { record } = entry.event {
-                writeln!(out, "{record}")?;
-            }
+/// A run that never began has none.
+pub fn each_record(folder: &Path, mut take: impl FnMut(Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    if !folder.join(JOURNAL).exists() {
+        return Ok(());
+    }
+    let mut journal = JournalReader::new(open_inside(folder, JOURNAL)?)?;
+    while let Some(entry) = journal.next_entry()? {
+        if let Event::Record { record } = entry.event {
+            take(record)?;
         }
-        Ok(())
-    }))
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Default, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordFormat {
+    #[default]
+    Jsonl,
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RecordsQuery {
+    /// JSON Lines by default.
+    #[param(inline)]
+    format: Option<RecordFormat>,
+}
+
+fn write_json(folder: &Path, out: &mut dyn Write) -> anyhow::Result<()> {
+    let mut separator = "";
+    write!(out, "[")?;
+    each_record(folder, |record| Ok(write!(out, "{}\n{record}", std::mem::replace(&mut separator, ","))?))?;
+    Ok(writeln!(out, "\n]")?)
+}
+
+fn write_csv(folder: &Path, out: &mut dyn Write) -> anyhow::Result<()> {
+    let mut columns = Vec::new();
+    let mut count = 0;
+    each_record(folder, |record| {
+        count += 1;
+        record.as_object().map_or(Ok(()), |fields| add_columns(&mut columns, fields))
+    })?;
+    if columns.is_empty() {
+        return Ok(());
+    }
+    out.write_all(&header_row(&columns)?)?;
+    // A run in progress may have more by now, with fields that the header lacks.
+    let mut counted = 0..count;
+    each_record(folder, |record| match counted.next().and(record.as_object()) {
+        Some(fields) => Ok(out.write_all(&record_row(&columns, fields)?)?),
+        None => Ok(()),
+    })
+}
+
+/// The records that the goal has emitted so far.
+#[utoipa::path(get, path = "/v1/runs/{id}/records", params(("id" = String, Path), RecordsQuery),
+    responses((status = 200, description = "The records",
+        content((String = "application/x-ndjson"), (String = "text/csv"), (Vec<Value> = "application/json")))))]
+pub async fn get_records(
+    State(server): Shared,
+    OwnRun(tenant, run): OwnRun,
+    QueryOf(query): QueryOf<RecordsQuery>,
+) -> ApiResult<Response> {
+    server.trace_folder(&run).await?;
+    let folder = server.store.run_folder(&run.id);
+    match query.format.unwrap_or_default() {
+        RecordFormat::Json => server.stream(&tenant, "application/json", move |out| write_json(&folder, out)).await,
+        RecordFormat::Csv => {
+            server
+                .stream(&tenant, "text/csv; charset=utf-8", move |out| write_csv(&folder, out))
+                .await
+        }
+        RecordFormat::Jsonl => {
+            let write = move |out: &mut dyn Write| each_record(&folder, |record| Ok(writeln!(out, "{record}")?));
+            server.stream(&tenant, "application/x-ndjson", write).await
+        }
+    }
+}
+
+/// A file that the run's result lists under `downloads`.
+#[utoipa::path(get, path = "/v1/runs/{id}/downloads/{name}", params(("id" = String, Path), ("name" = String, Path)),
+    responses((status = 200, description = "The file", content_type = "application/octet-stream", body = inline(Binary))))]
+pub async fn get_download(State(server): Shared, OwnRun(tenant, run): OwnRun, names: Names) -> ApiResult<Response> {
+    let missing = || Problem::not_found("download");
+    let name = names.get("name");
+    let is_listed = run.outcome.iter().flat_map(|outcome| &outcome.downloads).any(|file| file.name == name);
+    let folder = server.trace_folder(&run).await?.filter(|_| is_listed).ok_or_else(missing)?;
+    let file = tokio::fs::File::open(folder.join(DOWNLOADS).join(name)).await.map_err(|_| missing())?;
+    server.stream_file(&tenant, file.into_std().await).await
 }
 
 fn write_tar(server: &Server, folder: &Path, out: &mut dyn Write) -> anyhow::Result<()> {
@@ -112,32 +153,34 @@ fn write_tar(server: &Server, folder: &Path, out: &mut dyn Write) -> anyhow::Res
 
 /// The run's trace as a tar file, for `bucle replay` and `bucle report`.
 #[utoipa::path(get, path = "/v1/runs/{id}/trace", params(("id" = String, Path)),
-    responses((status = 200, description = "The trace", content_type = "application/x-tar")))]
+    responses((status = 200, description = "The trace", content_type = "application/x-tar", body = inline(Binary))))]
 pub async fn get_trace(State(server): Shared, OwnRun(tenant, run): OwnRun) -> ApiResult<Response> {
     let folder = server
         .trace_folder(&run)
         .await?
         .ok_or_else(|| Problem::not_found("trace: the run has not begun"))?;
-    let turn = server.take_turn(&tenant, Costly::Download).await?;
-    Ok(streamed("application/x-tar", turn, move |out| write_tar(&server, &folder, out)))
+    let reader = server.clone();
+    server
+        .stream(&tenant, "application/x-tar", move |out| write_tar(&reader, &folder, out))
+        .await
 }
 
 /// The run's report, as one HTML file.
 #[utoipa::path(get, path = "/v1/runs/{id}/report", params(("id" = String, Path)),
-    responses((status = 200, description = "The report", content_type = "text/html")))]
+    responses((status = 200, description = "The report", content_type = "text/html", body = String)))]
 pub async fn get_report(State(server): Shared, OwnRun(tenant, run): OwnRun) -> ApiResult<Response> {
     let folder = server
         .trace_folder(&run)
         .await?
         .ok_or_else(|| Problem::not_found("report: the run has not begun"))?;
-    let turn = server.take_turn(&tenant, Costly::Download).await?;
-    let report = streamed("text/html; charset=utf-8", turn, move |out| write_report(&Trace::open(&folder)?, out));
+    let write = move |out: &mut dyn Write| write_report(&Trace::open(&folder)?, out);
+    let report = server.stream(&tenant, "text/html; charset=utf-8", write).await?;
     Ok(([(header::CONTENT_SECURITY_POLICY, "sandbox")], report).into_response())
 }
 
 /// A screenshot, by the name in its event.
 #[utoipa::path(get, path = "/v1/runs/{id}/screenshots/{file}", params(("id" = String, Path), ("file" = String, Path)),
-    responses((status = 200, description = "The screenshot", content_type = "image/png")))]
+    responses((status = 200, description = "The screenshot", content_type = "image/png", body = inline(Binary))))]
 pub async fn get_screenshot(State(server): Shared, OwnRun(_, run): OwnRun, names: Names) -> ApiResult<Response> {
     let missing = || Problem::not_found("screenshot");
     let file = names.get("file");

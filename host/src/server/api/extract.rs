@@ -2,10 +2,11 @@
 
 use super::{ApiResult, problem::Problem};
 use crate::domain::sha256;
-use crate::server::store::{RunRow, Tenant};
+use crate::server::connections::{ClientConnection, Peer};
+use crate::server::store::{BatchView, RunRow, Tenant};
 use crate::server::{Costly, Server};
 use axum::body::{Body, Bytes};
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
 use serde::de::DeserializeOwned;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -33,6 +34,12 @@ pub fn require_token(headers: &HeaderMap, expected: Option<&str>, variable: &str
     }
 }
 
+pub fn note_peer(parts: &Parts, peer: Peer) {
+    if let Some(connection) = parts.extensions.get::<ClientConnection>() {
+        connection.serves(peer);
+    }
+}
+
 impl FromRequestParts<Arc<Server>> for Tenant {
     type Rejection = Problem;
 
@@ -40,7 +47,9 @@ impl FromRequestParts<Arc<Server>> for Tenant {
         let refused =
             || Problem::new(StatusCode::UNAUTHORIZED, "send a tenant's token as `Authorization: Bearer TOKEN`");
         let token = bearer(&parts.headers).ok_or_else(refused)?.to_owned();
-        server.store.call(move |db| db.tenant_with_token(&token)).await?.ok_or_else(refused)
+        let tenant = server.store.call(move |db| db.tenant_with_token(&token)).await?.ok_or_else(refused)?;
+        note_peer(parts, Peer::Tenant { token_hash: tenant.token_hash.clone() });
+        Ok(tenant)
     }
 }
 
@@ -73,6 +82,33 @@ impl FromRequestParts<Arc<Server>> for OwnRun {
         let id = Names::from_request_parts(parts, server).await?.get("id");
         let run = server.store.call(move |db| db.run(owner, &id)).await?;
         Ok(Self(tenant, run.ok_or_else(|| Problem::not_found("run"))?))
+    }
+}
+
+/// The batch in the path, which is the caller's.
+pub struct OwnBatch(pub Tenant, pub BatchView);
+
+impl FromRequestParts<Arc<Server>> for OwnBatch {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
+        let tenant = Tenant::from_request_parts(parts, server).await?;
+        let owner = tenant.id;
+        let id = Names::from_request_parts(parts, server).await?.get("id");
+        let batch = server.store.call(move |db| db.batch(owner, &id)).await?;
+        Ok(Self(tenant, batch.ok_or_else(|| Problem::not_found("batch"))?))
+    }
+}
+
+pub struct QueryOf<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<Arc<Server>> for QueryOf<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Arc<Server>) -> ApiResult<Self> {
+        Query::try_from_uri(&parts.uri)
+            .map(|Query(query)| Self(query))
+            .map_err(|error| Problem::invalid(error.body_text()))
     }
 }
 

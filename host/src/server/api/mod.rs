@@ -2,53 +2,38 @@
 
 mod account;
 mod artifacts;
+mod batch_request;
+mod batches;
+mod console;
+mod document;
 mod events;
 mod extract;
+mod items;
 mod operator;
 mod plugins;
 mod problem;
+mod request;
 mod runs;
+mod secrets;
+mod streaming;
 mod submit;
+mod webhooks;
 #[cfg(feature = "temporal")]
 mod workers;
+
+pub use batch_request::{MAX_BATCH_ROWS, SheetRow};
 
 use super::Server;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::{Json, Router, routing::get};
+use document::{Api, complete};
 use problem::Problem;
 use std::sync::Arc;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 type Shared = axum::extract::State<Arc<Server>>;
 type ApiResult<T> = Result<T, Problem>;
-
-#[derive(utoipa::OpenApi)]
-#[openapi(
-    info(title = "Bucle", description = "Runs browser agents that you don't have to trust."),
-    components(schemas(Problem)),
-    security(("token" = []))
-)]
-struct Api;
-
-/// Adds what all operations share: the token, and errors as problem+json.
-fn complete(mut document: OpenApi) -> OpenApi {
-    let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", scheme);
-    let content = Content::new(Some(Ref::from_schema_name("Problem")));
-    let problem = ResponseBuilder::new()
-        .description("What is wrong")
-        .content(problem::MEDIA_TYPE, content)
-        .build();
-    for path in document.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.delete].into_iter().flatten() {
-            operation.responses.responses.insert("default".into(), problem.clone().into());
-        }
-    }
-    document
-}
 
 pub fn router(server: Arc<Server>) -> Router {
     let (router, document) = OpenApiRouter::with_openapi(<Api as utoipa::OpenApi>::openapi())
@@ -56,26 +41,39 @@ pub fn router(server: Arc<Server>) -> Router {
         .routes(routes!(plugins::delete_plugin))
         .routes(routes!(submit::start_run, runs::list_runs))
         .routes(routes!(runs::get_run, runs::delete_run))
+        .routes(routes!(runs::get_job))
         .routes(routes!(runs::cancel_run))
+        .routes(routes!(runs::list_approvals))
         .routes(routes!(runs::answer_escalation))
         .routes(routes!(events::follow_events))
         .routes(routes!(artifacts::get_records))
+        .routes(routes!(artifacts::get_download))
         .routes(routes!(artifacts::get_trace))
         .routes(routes!(artifacts::get_report))
         .routes(routes!(artifacts::get_screenshot))
         .routes(routes!(account::get_tenant))
-        .routes(routes!(account::list_secrets))
-        .routes(routes!(account::put_secret, account::delete_secret))
+        .routes(routes!(secrets::list_secrets))
+        .routes(routes!(secrets::put_secret, secrets::delete_secret))
+        .routes(routes!(items::list_logins))
+        .routes(routes!(items::put_login, items::delete_login))
+        .routes(routes!(items::list_files))
+        .routes(routes!(items::put_file, items::get_file, items::delete_file))
+        .routes(routes!(items::list_recipes))
+        .routes(routes!(items::put_recipe, items::get_recipe, items::delete_recipe))
+        .routes(routes!(batch_request::start_batch, batches::list_batches))
+        .routes(routes!(batches::get_batch, batches::delete_batch))
+        .routes(routes!(batches::list_rows))
+        .routes(routes!(batches::get_results))
+        .routes(routes!(batches::cancel_batch))
+        .routes(routes!(batches::resume_batch))
+        .routes(routes!(webhooks::add_webhook, webhooks::list_webhooks))
+        .routes(routes!(webhooks::delete_webhook))
+        .routes(routes!(webhooks::test_webhook))
+        .routes(routes!(webhooks::list_deliveries))
         .routes(routes!(operator::health))
         .split_for_parts();
-    let file = |kind: &'static str, content: &'static str| get(([(header::CONTENT_TYPE, kind)], content));
     let router = router
-        .route("/", file("text/html; charset=utf-8", include_str!("../web/index.html")))
-        .route("/app.css", file("text/css", include_str!("../web/app.css")))
-        .route("/app.js", file("text/javascript", include_str!("../web/app.js")))
-        .route("/api.js", file("text/javascript", include_str!("../web/api.js")))
-        .route("/form.js", file("text/javascript", include_str!("../web/form.js")))
-        .route("/watch.js", file("text/javascript", include_str!("../web/watch.js")))
+        .merge(console::routes())
         .route("/openapi.json", get(Json(complete(document))))
         .route("/metrics", get(operator::metrics));
     #[cfg(feature = "temporal")]

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 
 /// Answers 200 while the server starts runs, and 503 while it drains.
-#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "Healthy", content_type = "text/plain")))]
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "Healthy", content_type = "text/plain", body = String)))]
 pub async fn health(State(server): Shared) -> ApiResult<&'static str> {
     if server.draining.is_cancelled() {
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the server is draining"));
@@ -39,7 +39,7 @@ pub async fn metrics(State(server): Shared, headers: HeaderMap) -> ApiResult<Str
     };
     let queued =
         |name: &str| queues.iter().find(|(queued, _)| queued == name).map_or(0.0, |(_, length)| *length as f64);
-    let running = |id| lock(&server.active).values().filter(|run| run.tenant == id).count() as f64;
+    let running = |id| server.active_of(id).len() as f64;
     let endings = lock(&server.endings)
         .iter()
         .map(|(code, count)| (format!("{{code=\"{code}\"}}"), *count as f64))
@@ -50,6 +50,7 @@ pub async fn metrics(State(server): Shared, headers: HeaderMap) -> ApiResult<Str
     add("stored_bytes", "gauge", "Storage in use.", per_tenant(&|_, tenant| tenant.stored as f64));
     add("spent_today_usd", "gauge", "Spending since midnight UTC.", per_tenant(&|spent, _| spent.cost_usd));
     add("tokens_today", "gauge", "Tokens since midnight UTC.", per_tenant(&|spent, _| spent.tokens as f64));
+    add("connections", "gauge", "Open connections.", vec![(String::new(), server.connections.all().len() as f64)]);
     add("slots", "gauge", "Runs that may be in progress.", vec![(String::new(), server.settings.slots as f64)]);
     add(
         "browsers",

@@ -1,3 +1,6 @@
+//! Uploading, listing and deleting plugins.
+
+use super::document::Binary;
 use super::extract::{Names, read_body};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::catalog::BUNDLED;
@@ -81,7 +84,7 @@ fn refusal(error: anyhow::Error) -> Problem {
 }
 
 /// Uploads a goal or a policy.
-#[utoipa::path(post, path = "/v1/plugins", request_body(content((String = "application/wasm"), (String = "application/octet-stream"))),
+#[utoipa::path(post, path = "/v1/plugins", request_body(content((inline(Binary) = "application/wasm"), (inline(Binary) = "application/octet-stream"))),
     responses((status = 201, description = "The plugin", body = PluginInfo)))]
 pub async fn upload_plugin(
     State(server): Shared,
@@ -114,6 +117,8 @@ pub async fn upload_plugin(
         );
         server.store.keep_plugin_file(&bytes)?;
         server.store.with(|db| db.add_plugin(owner, &digest, &info, bytes.len()))?;
+        // Another tenant may have deleted the same plugin between those two.
+        server.store.keep_plugin_file(&bytes)?;
         Ok(info)
     });
     Ok((StatusCode::CREATED, Json(info.await??)))
@@ -129,9 +134,10 @@ pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Js
     Ok(Json(Plugins { plugins }))
 }
 
-/// Deletes one of your plugins. Runs that were accepted with it go on.
+/// Deletes one of your plugins. Runs that were accepted with it go on, and it counts until they are gone.
 #[utoipa::path(delete, path = "/v1/plugins/{digest}", params(("digest" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
     let was_there = server.store.call(move |db| db.remove_plugin(tenant.id, &names.get("digest"))).await?;
+    server.release_plugins().await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("plugin"))
 }

@@ -1,12 +1,17 @@
-use super::extract::{JsonBody, OwnRun};
+//! Reading, answering, cancelling and deleting runs.
+
+use super::extract::{JsonBody, OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::{Escalation, Outcome, Usage};
+use crate::guard::without_userinfo;
 use crate::server::Server;
-use crate::server::store::{RunRow, Tenant};
-use axum::extract::{Query, State, rejection::QueryRejection};
+use crate::server::active::OpenApproval;
+use crate::server::job::Job;
+use crate::server::store::{PlaceInBatch, RunRow, Tenant};
+use axum::extract::State;
 use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
-use std::time::{Duration, SystemTime};
+use std::collections::BTreeMap;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct RunView {
@@ -17,6 +22,12 @@ pub struct RunView {
     url: String,
     /// In RFC 3339.
     created_at: String,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    parameters: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<PlaceInBatch>,
+    /// Its trace, records and downloads are gone.
+    expired: bool,
     #[serde(flatten)]
     state: RunState,
 }
@@ -47,17 +58,18 @@ enum Phase {
 }
 
 impl Server {
-    fn view(&self, run: RunRow) -> RunView {
+    pub(super) fn view(&self, run: RunRow) -> RunView {
         let state = run
             .outcome
             .map_or_else(|| RunState::Unfinished(self.unfinished(&run.id, run.has_begun)), RunState::Finished);
-        let created_at =
-            humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(run.created_at));
         RunView {
             id: run.id,
             goal: run.job.goal.name,
-            url: crate::guard::without_userinfo(&run.job.url),
-            created_at: created_at.to_string(),
+            url: without_userinfo(&run.job.url),
+            created_at: run.created_at,
+            parameters: run.job.parameters,
+            batch: run.batch,
+            expired: run.is_expired,
             state,
         }
     }
@@ -84,10 +96,15 @@ impl Server {
 #[into_params(parameter_in = Query)]
 pub struct Paging {
     /// The `next` of the page before.
-    before: Option<String>,
-    /// Runs per page; 50 by default.
+    pub before: Option<String>,
+    /// How many per page; 50 by default.
     #[param(minimum = 1, maximum = 200)]
-    limit: Option<u32>,
+    pub limit: Option<u32>,
+}
+
+pub fn page_size(limit: Option<u32>) -> ApiResult<u32> {
+    let size = Some(limit.unwrap_or(50)).filter(|size| (1..=200).contains(size));
+    size.ok_or_else(|| Problem::invalid("`limit` is 1 to 200"))
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -102,12 +119,9 @@ pub struct Runs {
 pub async fn list_runs(
     State(server): Shared,
     tenant: Tenant,
-    paging: Result<Query<Paging>, QueryRejection>,
+    QueryOf(Paging { before, limit }): QueryOf<Paging>,
 ) -> ApiResult<Json<Runs>> {
-    let Query(Paging { before, limit }) = paging.map_err(|error| Problem::invalid(error.body_text()))?;
-    let limit = Some(limit.unwrap_or(50))
-        .filter(|limit| (1..=200).contains(limit))
-        .ok_or_else(|| Problem::invalid("`limit` is 1 to 200"))?;
+    let limit = page_size(limit)?;
     let (rows, has_more) = server.store.call(move |db| db.runs(tenant.id, before.as_deref(), limit)).await?;
     let next = rows.last().filter(|_| has_more).map(|last| last.id.clone());
     Ok(Json(Runs { runs: rows.into_iter().map(|run| server.view(run)).collect(), next }))
@@ -119,15 +133,25 @@ pub async fn get_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Json<RunV
     Json(server.view(run))
 }
 
+/// Gives what a run was asked to do. The operator's policies are not part of it.
+#[utoipa::path(get, path = "/v1/runs/{id}/job", params(("id" = String, Path)), responses((status = 200, description = "The job", body = Job)))]
+pub async fn get_job(OwnRun(_, RunRow { job, .. }): OwnRun) -> Json<Job> {
+    Json(Job { url: without_userinfo(&job.url), sealed_url: None, ..job })
+}
+
 /// Deletes a run that has ended, with its trace.
 #[utoipa::path(delete, path = "/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiResult<StatusCode> {
     if run.outcome.is_none() {
         return Err(Problem::conflict("the run has not ended; cancel it first"));
     }
+    if run.batch.is_some() {
+        return Err(Problem::conflict("the run is a row of a batch, and goes only with it; delete the batch"));
+    }
     // The files go first: on a full disk, that makes room for the change to the database.
     let _ = tokio::fs::remove_dir_all(server.store.run_folder(&run.id)).await;
     server.store.call(move |db| db.remove_run(&run.id)).await?;
+    server.release_plugins().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -143,6 +167,19 @@ pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiRes
         None => stored?,
     }
     Ok(StatusCode::ACCEPTED)
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Approvals {
+    approvals: Vec<OpenApproval>,
+}
+
+/// Lists what your runs wait for you to approve, the most urgent first.
+#[utoipa::path(get, path = "/v1/approvals", responses((status = 200, description = "The open approvals", body = Approvals)))]
+pub async fn list_approvals(State(server): Shared, tenant: Tenant) -> Json<Approvals> {
+    let mut approvals: Vec<_> = server.active_of(tenant.id).iter().filter_map(|run| run.open_approval()).collect();
+    approvals.sort_by(|one, other| (one.seconds_left, &one.id).cmp(&(other.seconds_left, &other.id)));
+    Json(Approvals { approvals })
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]

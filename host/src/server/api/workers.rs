@@ -1,11 +1,13 @@
 //! The server's side of the workers' protocol. No tenant's token opens these routes, and no other takes a worker's.
 
-use super::extract::{Names, read_body, require_token};
+use super::extract::{Names, note_peer, read_body, require_token};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::{Code, Ending, Outcome};
 use crate::server::Server;
 use crate::server::active::{ActiveRun, RunProgress};
+use crate::server::connections::Peer;
 use crate::server::job::Assignment;
+use crate::server::link::{Link, Local};
 use crate::server::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
 use crate::server::wording::for_tenants;
 use axum::extract::{FromRequestParts, State};
@@ -26,6 +28,9 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/internal/runs/{id}/entries", post(entries))
         .route("/internal/runs/{id}/screenshot", post(screenshot))
         .route("/internal/runs/{id}/decision", get(decision))
+        .route("/internal/runs/{id}/files/{name}", get(upload))
+        .route("/internal/runs/{id}/downloads/{name}", post(download))
+        .route("/internal/runs/{id}/keep/{kind}", post(keep))
         .route("/internal/runs/{id}/outcome", post(outcome))
 }
 
@@ -60,6 +65,7 @@ impl FromRequestParts<Arc<Server>> for Worker {
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         require_token(&parts.headers, server.settings.worker_token.as_deref(), "BUCLE_WORKER_TOKEN")?;
+        note_peer(parts, Peer::Worker);
         match parts.headers.get(RELEASE_HEADER).is_some_and(|release| release == RELEASE) {
             true => Ok(Self),
             false => Err(Problem::conflict(format!(
@@ -153,6 +159,21 @@ async fn entries(State(server): Shared, claim: Claim, body: Body) -> Result<(), 
 async fn screenshot(claim: Claim, body: Body) -> Result<(), Refusal> {
     let png = read_body(body, MAX_BODY).await?;
     Ok(claim.current()?.store_screenshot(png.into()).await?)
+}
+
+async fn upload(State(server): Shared, claim: Claim, names: Names) -> Result<Vec<u8>, Refusal> {
+    Ok(Local { server, run: claim.current()?.clone() }.upload(&names.get("name")).await?)
+}
+
+async fn download(State(server): Shared, claim: Claim, names: Names, body: Body) -> Result<(), Refusal> {
+    let content = read_body(body, server.settings.limits.max_download_size.0).await?;
+    Ok(server.keep_download(claim.current()?, &names.get("name"), content.into()).await?)
+}
+
+async fn keep(State(server): Shared, claim: Claim, names: Names, body: Body) -> Result<(), Refusal> {
+    let kind = serde_json::from_value(names.get("kind").into()).map_err(Problem::invalid)?;
+    let content = String::from_utf8(read_body(body, MAX_BODY).await?.into()).map_err(Problem::invalid)?;
+    Ok(server.keep(claim.current()?, kind, content).await?)
 }
 
 /// Null if the tenant has not decided yet; the worker then asks again.

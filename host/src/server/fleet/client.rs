@@ -1,11 +1,13 @@
 //! The worker's side of the protocol.
 
-use crate::domain::Entry;
-use crate::domain::{Code, Ending, Event, Outcome, random_hex};
+use crate::domain::{Code, Ending, Entry, Event, Outcome, random_hex};
+use crate::net::RESERVED;
 use crate::server::job::Assignment;
+use crate::server::link::{Link, PluginFiles};
 use crate::server::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
-use crate::server::runner::{Link, PluginFiles};
+use crate::server::store::ItemKind;
 use crate::text::{one_line, with_causes};
+use percent_encoding::utf8_percent_encode;
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use std::time::{Duration, Instant};
@@ -181,6 +183,21 @@ impl Link for Remote {
 
     async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending> {
         Ok(self.send(Method::POST, "screenshot", png.to_vec()).await.map(drop)?)
+    }
+
+    async fn upload(&self, name: &str) -> Result<Vec<u8>, Ending> {
+        Ok(self
+            .send(Method::GET, &format!("files/{}", utf8_percent_encode(name, RESERVED)), Vec::new())
+            .await?)
+    }
+
+    async fn keep_download(&self, name: &str, content: Vec<u8>) -> Result<(), Ending> {
+        let place = format!("downloads/{}", utf8_percent_encode(name, RESERVED));
+        Ok(self.send(Method::POST, &place, content).await.map(drop)?)
+    }
+
+    async fn keep(&self, kind: ItemKind, content: String) -> Result<(), Ending> {
+        Ok(self.send(Method::POST, &format!("keep/{kind}"), content.into()).await.map(drop)?)
     }
 
     async fn approval(&self) -> Result<bool, Ending> {

@@ -1,7 +1,8 @@
 //! What a tenant has besides runs: plugins, secrets and spending.
 
-use super::{Db, TenantId, first, json, unsigned};
+use super::{Db, TenantId, as_word, first, json, unsigned, word};
 use crate::domain::Usage;
+use crate::server::job::SecretKind;
 use rusqlite::{Row, params};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -21,6 +22,7 @@ pub struct StoredSecret {
     pub name: String,
     pub origin: String,
     pub any_field: bool,
+    pub kind: SecretKind,
     #[serde(skip)]
     pub sealed: Vec<u8>,
 }
@@ -39,40 +41,42 @@ impl Db {
         info: &impl Serialize,
         bytes: usize,
     ) -> anyhow::Result<()> {
-        let sql = "INSERT INTO plugins VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO plugins VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET is_deleted = 0";
         self.change(sql, params![tenant, digest, serde_json::to_string(info)?, bytes as i64])
             .map(drop)
     }
 
     pub fn plugins<T: DeserializeOwned>(&self, tenant: TenantId) -> anyhow::Result<Vec<T>> {
-        self.all("SELECT info FROM plugins WHERE tenant = ? ORDER BY rowid DESC", [tenant], |row| json(row, "info"))
+        let sql = "SELECT info FROM plugins WHERE tenant = ? AND NOT is_deleted ORDER BY rowid DESC";
+        self.all(sql, [tenant], |row| json(row, "info"))
     }
 
     pub fn plugin_digests(&self, tenant: TenantId) -> anyhow::Result<Vec<String>> {
-        self.all("SELECT digest FROM plugins WHERE tenant = ?", [tenant], first)
+        self.all("SELECT digest FROM plugins WHERE tenant = ? AND NOT is_deleted", [tenant], first)
     }
 
     pub fn remove_plugin(&self, tenant: TenantId, digest: &str) -> anyhow::Result<bool> {
-        self.change("DELETE FROM plugins WHERE tenant = ? AND digest = ?", params![tenant, digest])
+        let sql = "UPDATE plugins SET is_deleted = 1 WHERE tenant = ? AND digest = ? AND NOT is_deleted";
+        self.change(sql, params![tenant, digest])
     }
 
     pub fn put_secret(&self, tenant: TenantId, secret: &StoredSecret) -> anyhow::Result<()> {
-        let StoredSecret { name, origin, any_field, sealed } = secret;
-        self.change(
-            "INSERT OR REPLACE INTO secrets VALUES (?, ?, ?, ?, ?)",
-            params![tenant, name, origin, any_field, sealed],
-        )
-        .map(drop)
+        let StoredSecret { name, origin, any_field, kind, sealed } = secret;
+        let sql = "INSERT OR REPLACE INTO secrets VALUES (?, ?, ?, ?, ?, ?)";
+        self.change(sql, params![tenant, name, origin, any_field, sealed, as_word(kind)])
+            .map(drop)
     }
 
     pub fn secrets(&self, tenant: TenantId) -> anyhow::Result<Vec<StoredSecret>> {
-        self.all(
-            "SELECT name, origin, any_field, sealed FROM secrets WHERE tenant = ? ORDER BY name",
-            [tenant],
-            |row| {
-                Ok(StoredSecret { name: row.get(0)?, origin: row.get(1)?, any_field: row.get(2)?, sealed: row.get(3)? })
-            },
-        )
+        self.all("SELECT * FROM secrets WHERE tenant = ? ORDER BY name", [tenant], |row| {
+            Ok(StoredSecret {
+                name: row.get("name")?,
+                origin: row.get("origin")?,
+                any_field: row.get("any_field")?,
+                kind: word(row, "kind")?,
+                sealed: row.get("sealed")?,
+            })
+        })
     }
 
     pub fn remove_secret(&self, tenant: TenantId, name: &str) -> anyhow::Result<bool> {

@@ -1,25 +1,35 @@
 //! The data folder: one SQLite database, and files beside it.
 
+mod batches;
 mod files;
 mod holdings;
+mod items;
+mod purge;
+mod queue;
 mod runs;
 mod tenants;
+mod webhooks;
 
+pub use batches::{BatchView, NewBatch};
 pub use holdings::{Spending, StoredSecret};
-pub use runs::{NewRun, Queued, RunRow};
+pub use items::{ItemKind, StoredItem};
+pub use queue::{Queued, Submission};
+pub use runs::{PlaceInBatch, RunRow};
 pub use tenants::{Quotas, Tenant};
+pub use webhooks::{DeliveryState, DueDelivery, Webhook, WebhookDelivery, WebhookEvent};
 
 use super::job::TenantId;
 use crate::domain::lock;
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 /// A database's `user_version` says how many of these it has had. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("001-start.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("001-start.sql"), include_str!("002-jobs.sql")];
 const DATABASE: &str = "bucle.db";
 
 #[derive(Clone)]
@@ -39,7 +49,7 @@ impl Store {
         let open = || {
             std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
             let mut db = Connection::open(folder.join(DATABASE))?;
-            db.busy_timeout(std::time::Duration::from_secs(10))?;
+            db.busy_timeout(Duration::from_secs(10))?;
             // With FULL, a run that was answered with 202 also outlasts a power cut.
             db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
             db.set_transaction_behavior(TransactionBehavior::Immediate);
@@ -117,6 +127,21 @@ fn json<T: DeserializeOwned>(row: &Row, column: &str) -> anyhow::Result<T> {
 
 fn unsigned(row: &Row, column: &str) -> anyhow::Result<u64> {
     Ok(row.get::<_, i64>(column)?.max(0) as u64)
+}
+
+/// In RFC 3339.
+fn time(row: &Row, column: &str) -> anyhow::Result<String> {
+    let since_1970 = Duration::from_secs(unsigned(row, column)?);
+    Ok(humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_1970).to_string())
+}
+
+/// An enum's variant, stored by the name that it has in JSON.
+fn word<T: DeserializeOwned>(row: &Row, column: &str) -> anyhow::Result<T> {
+    Ok(serde_json::from_value(row.get::<_, String>(column)?.into())?)
+}
+
+fn as_word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().into()
 }
 
 /// Whether an error comes down to a disk without room.

@@ -1,3 +1,5 @@
+//! Tenants, their tokens and their quotas.
+
 use super::{Db, Spending, TenantId, json, unsigned};
 use crate::domain::{Count, Dollars, Size, random_hex, sha256};
 use crate::server::Choice;
@@ -14,7 +16,7 @@ pub struct Quotas {
     /// Runs in the queue.
     #[schema(value_type = u64)]
     pub max_queued: Count,
-    /// Bytes of plugins, results and traces.
+    /// Bytes of plugins, files, results and traces.
     #[schema(value_type = u64)]
     pub max_storage: Size,
     /// US dollars per day, in UTC.
@@ -50,7 +52,9 @@ impl Quotas {
     pub fn check_storage(&self, stored: u64) -> Result<(), String> {
         match stored <= self.max_storage.0 {
             true => Ok(()),
-            false => Err(format!("the storage quota of {} is used up; delete runs or plugins", self.max_storage)),
+            false => {
+                Err(format!("the storage quota of {} is used up; delete runs, files or plugins", self.max_storage))
+            }
         }
     }
 }
@@ -59,6 +63,8 @@ impl Quotas {
 pub struct Tenant {
     #[serde(skip)]
     pub id: TenantId,
+    #[serde(skip)]
+    pub token_hash: String,
     pub name: String,
     pub quotas: Quotas,
     /// Imposed by the operator.
@@ -69,7 +75,14 @@ pub struct Tenant {
 fn tenant(row: &Row) -> anyhow::Result<Tenant> {
     let quotas = json(row, "quotas")?;
     let policies = json(row, "policies")?;
-    Ok(Tenant { id: row.get("id")?, name: row.get("name")?, quotas, policies, stored: unsigned(row, "stored")? })
+    Ok(Tenant {
+        id: row.get("id")?,
+        token_hash: row.get("token_hash")?,
+        name: row.get("name")?,
+        quotas,
+        policies,
+        stored: unsigned(row, "stored")?,
+    })
 }
 
 /// A token is 256 random bits, so a fast hash is enough to store it by.
@@ -103,26 +116,33 @@ impl Db {
             .map(drop)
     }
 
+    /// Ends the tenant's access and frees its name. What it has stored is left to be purged.
     pub fn remove_tenant(&self, id: TenantId) -> anyhow::Result<()> {
-        self.change("DELETE FROM tenants WHERE id = ?", [id]).map(drop)
+        let sql =
+            "UPDATE tenants SET is_removed = 1, name = 'removed ' || id, token_hash = 'removed ' || id WHERE id = ?";
+        self.change(sql, [id]).map(drop)
     }
 
     pub fn tenants(&self) -> anyhow::Result<Vec<Tenant>> {
-        self.all("SELECT * FROM tenants ORDER BY name", [], tenant)
+        self.all("SELECT * FROM tenants WHERE NOT is_removed ORDER BY name", [], tenant)
     }
 
     pub fn tenant(&self, id: TenantId) -> anyhow::Result<Option<Tenant>> {
-        self.one("SELECT * FROM tenants WHERE id = ?", [id], tenant)
+        self.one("SELECT * FROM tenants WHERE id = ? AND NOT is_removed", [id], tenant)
     }
 
     pub fn tenant_with_token(&self, token: &str) -> anyhow::Result<Option<Tenant>> {
         self.one("SELECT * FROM tenants WHERE token_hash = ?", [sha256(token.as_bytes())], tenant)
     }
 
-    /// Those with a queued run, and how many runs each may have in progress.
+    /// Each tenant's id, and the hash of its token.
+    pub fn current_tokens(&self) -> anyhow::Result<Vec<(TenantId, String)>> {
+        self.all("SELECT id, token_hash FROM tenants WHERE NOT is_removed", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// Those with a run that could start, and how many runs each may have in progress.
     pub fn tenants_waiting(&self) -> anyhow::Result<Vec<(TenantId, u64)>> {
-        let sql =
-            "SELECT * FROM tenants WHERE EXISTS (SELECT 1 FROM runs WHERE state = 'queued' AND tenant = tenants.id)";
+        let sql = "SELECT * FROM tenants WHERE NOT is_removed AND EXISTS (SELECT 1 FROM startable_runs WHERE tenant = tenants.id)";
         self.all(sql, [], |row| tenant(row).map(|tenant| (tenant.id, tenant.quotas.max_running.0)))
     }
 }

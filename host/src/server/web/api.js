@@ -1,97 +1,84 @@
-// Talks to the server, and builds elements. Text only ever goes in as text.
+// Talks to the server, as the tenant who is signed in.
+
+const TOKEN = "token";
+/** All that a token can hold. A header could not carry much else. */
+const PLAIN = /^[\x21-\x7e]+$/;
+const WRONG_TOKEN = "That is a wrong token. Copy it again, with nothing around it.";
+/** In place of a status, where there was no answer. */
+export const UNREACHABLE = 0;
+
+export class ApiError extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export function asApiError(error) {
+  return error instanceof ApiError ? error : new ApiError("The server cannot be reached.", UNREACHABLE);
+}
+
+export function isSignedIn() {
+  return PLAIN.test(sessionStorage.getItem(TOKEN) ?? "");
+}
+
+/** @param {string} token */
+export async function signIn(token) {
+  if (!PLAIN.test(token)) throw new Error(WRONG_TOKEN);
+  await request("tenant", { token });
+  sessionStorage.setItem(TOKEN, token);
+  dispatchEvent(new CustomEvent("session", { detail: "" }));
+}
+
+/** @param {string} [reason] */
+export function signOut(reason = "") {
+  sessionStorage.clear();
+  dispatchEvent(new CustomEvent("session", { detail: reason }));
+}
 
 /**
  * @param {string} path
- * @param {string} [method]
+ * @param {{method?: string, body?: unknown, headers?: Record<string, string>, signal?: AbortSignal, token?: string}} [options]
+ */
+export async function request(path, { body, headers, token, ...options } = {}) {
+  const bearer = token ?? sessionStorage.getItem(TOKEN);
+  const response = await fetch(`v1/${path}`, {
+    ...options,
+    headers: { ...headers, authorization: `Bearer ${bearer}` },
+    body: body === undefined || body instanceof File ? body : JSON.stringify(body),
+  }).catch((error) => Promise.reject(asApiError(error)));
+  if (response.ok) return response;
+  if (response.status === 401) {
+    if (bearer === sessionStorage.getItem(TOKEN)) signOut("Your token no longer works. Sign in with a new one.");
+    throw new ApiError(WRONG_TOKEN, response.status);
+  }
+  const problem = await response.json().catch(() => ({}));
+  throw new ApiError(problem.detail ?? `The server answered ${response.status}.`, response.status);
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
  * @param {unknown} [body]
- * @param {RequestInit} [more]
  */
-export async function request(path, method = "GET", body = undefined, more = {}) {
-  const headers = { ...more.headers, authorization: `Bearer ${sessionStorage.getItem("token")}` };
-  const sent = body === undefined || body instanceof File ? body : JSON.stringify(body);
-  const response = await fetch(`v1/${path}`, { ...more, method, headers, body: sent });
-  if (!response.ok) {
-    const problem = await response.json().catch(() => ({}));
-    throw new Error(problem.detail ?? `The server answered ${response.status}.`, { cause: response.status });
-  }
-  return response;
-}
-
-/** @param {string} path */
-export async function get(path) {
-  return (await request(path)).json();
+export function send(method, path, body) {
+  return request(path, { method, body });
 }
 
 /**
- * Yields a run's events, and reconnects where the stream breaks off.
- * @param {string} id
- * @param {AbortSignal} signal
- * @returns {AsyncGenerator<{name: string, data: any}>}
+ * A link cannot carry the token, so the file is fetched first.
+ * @param {string} path
+ * @param {string} name
  */
-export async function* events(id, signal) {
-  let last = "0";
-  while (!signal.aborted) {
-    try {
-      const response = await request(`runs/${id}/events`, "GET", undefined, {
-        signal,
-        headers: { "last-event-id": last },
-      });
-      const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
-      let rest = "";
-      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-        const blocks = (rest + chunk.value).split("\n\n");
-        rest = blocks.pop() ?? "";
-        for (const block of blocks) {
-          const fields = Object.fromEntries(block.split("\n").map((line) => line.split(/: ?(.*)/s, 2)));
-          if (!fields.event) continue;
-          last = fields.id;
-          yield { name: fields.event, data: JSON.parse(fields.data) };
-          if (fields.event === "end") return;
-        }
-      }
-    } catch (error) {
-      if (error instanceof Error && (error.cause === 401 || error.cause === 404)) throw error;
-    }
-    await new Promise((resolve) => setTimeout(resolve, 1000));
-  }
-}
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, unknown>} properties
- * @param {(Node | string)[]} children
- */
-export function make(tag, properties = {}, ...children) {
-  const element = document.createElement(tag);
-  Object.assign(element, properties);
-  element.append(...children);
-  return element;
-}
-
-/**
- * Wraps a handler, so that what goes wrong in it is shown.
- * @param {() => Promise<unknown>} work
- */
-export function reported(work) {
-  return async (/** @type {Event | undefined} */ event) => {
-    if (event?.type === "submit") event.preventDefault();
-    const problem = /** @type {HTMLElement} */ (document.querySelector("#problem"));
-    problem.hidden = true;
-    try {
-      await work();
-    } catch (error) {
-      problem.textContent = error instanceof Error ? error.message : String(error);
-      problem.hidden = false;
-      problem.scrollIntoView({ block: "nearest" });
-    }
-  };
-}
-
-/** @param {{model_calls: number, input_tokens: number, output_tokens: number, cost_usd: number | null}} usage */
-export function spent(usage) {
-  if (usage.model_calls === 0) return "no model call";
-  return usage.cost_usd === null
-    ? `${usage.input_tokens + usage.output_tokens} tokens`
-    : `$${usage.cost_usd.toFixed(4)}`;
+export async function save(path, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await (await request(path)).blob());
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use std::process::Command;
 
 /// A server on loopback that answers by the request's path and headers. Returns its origin.
-fn serving<R: IntoResponse>(answer: impl Fn(&str, &HeaderMap) -> R + Clone + Send + Sync + 'static) -> String {
+pub fn serving<R: IntoResponse>(answer: impl Fn(&str, &HeaderMap) -> R + Clone + Send + Sync + 'static) -> String {
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     let handler = async move |uri: axum::http::Uri, headers: HeaderMap| answer(uri.path(), &headers).into_response();

@@ -159,7 +159,8 @@ fn signatures_work_both_ways_with_cosign() {
     run(&format!("oci://{ours}"), &["--policy", &registry.tag("confine"), "--policy-set=confine.origins=a.test"])
         .done();
 
-    let copied = registry.bucle(&["plugin", "push", &registry.tag("probe-goal"), &registry.tag("x"), "--trust-key=ann.pub"]);
+    let copied =
+        registry.bucle(&["plugin", "push", &registry.tag("probe-goal"), &registry.tag("x"), "--trust-key=ann.pub"]);
     assert_has!(copied.printed, "none of its signatures");
     std::fs::copy(plugin("probe-goal"), path(&registry.files, "bare")).unwrap();
     write(path(&registry.files, "shared.toml"), "goal = 'bare'");

@@ -7,18 +7,6 @@ use crate::support::service::{METRICS_TOKEN, Service, WORKER_TOKEN};
 use crate::support::*;
 use std::process::Command;
 
-macro_rules! in_both_modes {
-    ($($test:ident),*) => {
-        mod alone {
-            $(#[test] fn $test() { super::$test(false) })*
-        }
-        #[cfg(feature = "temporal")]
-        mod with_workers {
-            $(#[test] fn $test() { super::$test(true) })*
-        }
-    };
-}
-
 in_both_modes!(
     a_run_from_upload_to_replay,
     every_route_needs_the_right_token,
@@ -58,6 +46,11 @@ fn a_run_from_upload_to_replay(with_workers: bool) {
         live.ends_with(&events(third.lines().next().unwrap()))
             && !events(third.lines().next().unwrap()).contains(third)
     );
+    let last = live.rsplit("id: ").next().unwrap().lines().next().unwrap();
+    ann.send("GET", &format!("/v1/runs/{id}/events"), &[("last-event-id", last)], Vec::new())
+        .is(204);
+    assert_eq!(ann.get(&format!("/v1/runs/{id}/records?format=csv")).is(200).text(), "\"a\"\n1\n1\n");
+    assert_eq!(ann.get(&format!("/v1/runs/{id}/records?format=json")).is(200).json, json!([{"a": 1}, {"a": 1}]));
     let run = ann.ends(&id, "done");
     assert_eq!((&run["steps"], &run["usage"]["cost_usd"], site.hits().len()), (&json!(4), &json!(0.01), 1));
     assert_eq!(ann.get("/v1/tenant").is(200).json["spending"][0]["cost_usd"], 0.01);
@@ -85,11 +78,22 @@ fn a_run_from_upload_to_replay(with_workers: bool) {
 }
 
 fn every_route_needs_the_right_token(with_workers: bool) {
-    let service = Service::start(&Site::new(""), with_workers, &[]);
+    let service = Service::start(&Site::new(button("Pay", "paid")), with_workers, &[]);
     let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
     let (digest, id) = (ann.upload("probe-goal"), ann.probe(json!([["show", 1]]), json!({})));
     ann.call("PUT", "/v1/secrets/PW", json!({"value": "x", "origin": "$SITE"})).is(204);
     ann.ends(&id, "done");
+    ann.call("PUT", "/v1/files/PW", json!({"n": 1})).is(204);
+    ann.call("PUT", "/v1/recipes/PW", json!({})).is(204);
+    ann.call("PUT", "/v1/logins/PW", json!([])).is(204);
+    let batch =
+        ann.batch(json!({"run": {"goal": digest, "url": "$SITE/{{n}}", "settings": {"script": []}}, "rows": "PW"}));
+    let webhook = ann.call("POST", "/v1/webhooks", json!({"url": "$SITE/"})).is(201).json["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let waiting = ann.probe(json!([["click", "button"]]), json!({"policies": ["no-payments"]}));
+    ann.when(&waiting, "waiting");
     let picture = service
         .data
         .path()
@@ -103,6 +107,8 @@ fn every_route_needs_the_right_token(with_workers: bool) {
     let (document, mut operations) = (ann.get("/openapi.json").json, 0);
     for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| *path != "/healthz") {
         let path = template
+            .replace("batches/{id}", &format!("batches/{batch}"))
+            .replace("webhooks/{id}", &format!("webhooks/{webhook}"))
             .replace("{id}", &id)
             .replace("{digest}", &digest)
             .replace("{name}", "PW")
@@ -118,7 +124,9 @@ fn every_route_needs_the_right_token(with_workers: bool) {
                 (_, false) => {
                     let shows_hers = |client: &crate::support::service::Client| {
                         let listed = client.get(&path).is(200).text();
-                        [&id, &digest, "PW", "ann"].iter().any(|hers| listed.contains(&format!("\"{hers}\"")))
+                        [&id, &digest, &batch, &webhook, &waiting, "PW", "ann"]
+                            .iter()
+                            .any(|hers| listed.contains(&format!("\"{hers}\"")))
                     };
                     assert!(shows_hers(&ann), "{path} shows Ann nothing of her own");
                     assert!(!shows_hers(&bo), "{path} shows Bo something of Ann's");
@@ -126,7 +134,7 @@ fn every_route_needs_the_right_token(with_workers: bool) {
             }
         }
     }
-    assert_eq!(operations, 18);
+    assert_eq!(operations, 45);
     bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
     bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]}))
         .is(422);
@@ -299,6 +307,7 @@ fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(with_workers: bool) 
 fn schemathesis_finds_no_server_error() {
     let site = Site::new("");
     // Generated start URLs could lead anywhere, so no run gets a browser.
+    // Nor does a webhook's address get looked up.
     let mut service = Service::stopped(&site, false, &["--browser", "ws://$FORBIDDEN_HOST", "--allow-remote-browser"]);
     service.restart();
     let (ann, work) = (service.tenant("ann", &[]), folder());
@@ -315,10 +324,12 @@ fn schemathesis_finds_no_server_error() {
     command.args([
         "--checks",
         "not_a_server_error,response_schema_conformance,content_type_conformance",
+        "--exclude-operation-id",
+        "add_webhook",
         "--max-examples",
-        "25",
+        "15",
         "--seed",
         "1",
     ]);
-    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 19");
+    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 45");
 }

@@ -1,8 +1,23 @@
 //! `bucle serve`.
 
+macro_rules! in_both_modes {
+    ($($test:ident),*) => {
+        mod alone {
+            $(#[test] fn $test() { super::$test(false) })*
+        }
+        #[cfg(feature = "temporal")]
+        mod with_workers {
+            $(#[test] fn $test() { super::$test(true) })*
+        }
+    };
+}
+
 mod api;
+mod console;
+mod hooks;
+mod jobs;
 mod operating;
-mod web;
+mod tenancy;
 
 use crate::support::*;
 

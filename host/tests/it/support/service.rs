@@ -116,6 +116,15 @@ impl Client {
         self.call("POST", "/v1/runs", request).is(202).json["id"].as_str().unwrap().into()
     }
 
+    #[track_caller]
+    pub fn batch(&self, request: Value) -> String {
+        self.call("POST", "/v1/batches", request).is(202).json["id"].as_str().unwrap().into()
+    }
+
+    pub fn put(&self, path: &str, content: impl Into<Vec<u8>>) -> Reply {
+        self.send("PUT", path, &[], content.into())
+    }
+
     /// A run of the probe goal, with `more` added to its request.
     pub fn probe(&self, script: Value, more: Value) -> String {
         let mut request = json!({"goal": self.upload("probe-goal"), "url": "$SITE/", "settings": {"script": script}});
@@ -147,6 +156,7 @@ pub struct Service {
     pub data: tempfile::TempDir,
     pub secrets_key: String,
     pub model_flags: Vec<String>,
+    pub variables: Vec<(&'static str, String)>,
     site: Site,
     flags: Vec<String>,
 }
@@ -167,6 +177,7 @@ impl Service {
             data,
             secrets_key: "k".repeat(32),
             model_flags: vec!["--model-url".into(), site.model_url()],
+            variables: Vec::new(),
             site: site.clone(),
             flags,
         }
@@ -193,7 +204,8 @@ impl Service {
         command
             .env("BUCLE_MODEL_KEY", MODEL_KEY)
             .env("BUCLE_SECRETS_KEY", &self.secrets_key)
-            .env("BUCLE_METRICS_TOKEN", METRICS_TOKEN);
+            .env("BUCLE_METRICS_TOKEN", METRICS_TOKEN)
+            .envs(self.variables.clone());
         command
     }
 
