@@ -33,15 +33,18 @@ def memory_at(pages: tuple[int, int], goal: str, *flags: str) -> list[str]:
     return [goal, *readings]
 
 
-def observing(controls: int) -> float:
-    """Milliseconds to read the page and list its controls."""
+def observing(path: str) -> float:
+    """Milliseconds for the first reading of a page, with its outline."""
+    return float(median(first_reading(path) for _ in range(5)))
+
+
+def first_reading(path: str) -> float:
     with (
         tempfile.TemporaryDirectory() as trace,
-        Stage(lambda n, _: json.dumps({"action": "wait" if n < 6 else "done", "value": "0"})) as stage,
+        Stage(lambda *_: json.dumps({"action": "done"})) as stage,
     ):
-        finish(start(stage, "task", f"/app?controls={controls}", "--set", "instruction=Look.", "--trace", trace))
-        answers = [event for event in journal(trace) if event["type"] == "answer"]
-    return float(median(sum(event["ms"] for event in answers if event["step"] == step) for step in range(2, 8)))
+        finish(start(stage, "task", path, "--set", "instruction=Look.", "--trace", trace))
+        return float(sum(event["ms"] for event in journal(trace) if event["type"] == "answer" and event["step"] == 1))
 
 
 def main() -> None:
@@ -49,10 +52,11 @@ def main() -> None:
     selectors = ["--set", "item=.quote", "--set", 'fields={"text": ".text"}', "--out", "/dev/null"]
     rows = [memory_at((50, 500), "task", "--set", "instruction=Go on."), memory_at((5, 50), "extract", *selectors)]
     table(["Goal", "Host memory", "Later"], rows)
-    small, large = observing(2000), observing(20_000)
-    print(
-        f"Observing 2,000 controls takes {small:.0f} ms, and 20,000 {large:.0f} ms: {large / small:.1f} times as long."
-    )
+    rows = []
+    for path, size in [("/app?controls=", 2000), ("/nested?depth=", 100), ("/table?rows=", 5000)]:
+        small, large = observing(f"{path}{size}"), observing(f"{path}{10 * size}")
+        rows.append([f"{path}{size}", f"{small:.0f}", f"{large:.0f}", f"{large / small:.1f}"])
+    table(["Page", "Reading, ms", "With ten times as much", "Ratio"], rows)
     with (
         tempfile.TemporaryDirectory() as trace,
         Stage(lambda n, _: json.dumps({"action": "click" if n < 24 else "done", "target": "Next"})) as stage,

@@ -12,9 +12,9 @@ from typing import Any
 VIEWPORT = {"width": 1280, "height": 900}
 
 
-def ask(model_url: str, png_base64: str) -> Any:
+def ask(model_url: str, png_base64: str, outline: str = "") -> Any:
     image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{png_base64}"}}
-    content = [{"type": "text", "text": "Choose one action, as JSON."}, image]
+    content = [{"type": "text", "text": f"Choose one action, as JSON.{outline}"}, image]
     body = json.dumps({"model": "scripted", "messages": [{"role": "user", "content": content}]}).encode()
     with urllib.request.urlopen(f"{model_url}/chat/completions", body) as answer:
         return json.loads(json.load(answer)["choices"][0]["message"]["content"])
@@ -34,6 +34,30 @@ def baseline(endpoint: str, url: str, model_url: str) -> None:
             else:
                 target.click()
             page.wait_for_load_state("networkidle")
+
+
+def aria(endpoint: str, url: str, model_url: str) -> None:
+    """A careful loop on Playwright: an ARIA snapshot and a viewport PNG for each step, and no wait after a scroll."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.connect_over_cdp(endpoint).new_page(viewport={"width": 1280, "height": 900})
+        page.goto(url)
+        while True:
+            outline = page.locator("body").aria_snapshot()
+            reply = ask(model_url, base64.b64encode(page.screenshot()).decode(), outline)
+            if reply["action"] == "done":
+                return
+            if reply["action"] == "scroll":
+                page.mouse.move(640, 450)
+                page.mouse.wheel(0, 720 if reply["value"] == "down" else -720)
+            elif reply["action"] == "type":
+                page.get_by_label(reply["target"]).first.fill(reply["value"])
+            elif reply["action"] == "press":
+                page.keyboard.press(reply["value"])
+                page.wait_for_url(lambda now: "login" not in now)
+            else:
+                page.goto(reply["value"])
 
 
 def bare(endpoint: str, url: str, model_url: str) -> None:
@@ -112,4 +136,5 @@ def browser_use(endpoint: str, url: str, model_url: str) -> None:
 
 
 if __name__ == "__main__":
-    {"baseline": baseline, "bare CDP": bare, "browser-use": browser_use}[sys.argv[1]](*sys.argv[2:])
+    LOOPS = {"baseline": baseline, "aria": aria, "bare CDP": bare, "browser-use": browser_use}
+    LOOPS[sys.argv[1]](*sys.argv[2:])

@@ -15,6 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
 
+from real_pages import PAGES, compare
 from stage import BUCLE, FIELDS, Json, Stage, delayed, journal, memory, spread, table, warm_browser
 
 Move = tuple[str, str]
@@ -179,6 +180,8 @@ def main() -> None:
                     measure(loop, workload, delayed(endpoint, ROUND_TRIP), results[workload, "relay", loop])
     report(results)
     print(f"a trace adds {trace_overhead(8 * rounds):.1%} to the mean step")
+    if not sys.argv[2:]:
+        compare(rounds, list(PAGES))
 
 
 if __name__ == "__main__":

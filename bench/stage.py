@@ -54,6 +54,18 @@ def app_page(controls: int) -> str:
         <td><button>Remove</button>`).join('') }} draw()</script>"""
 
 
+def nested_page(depth: int) -> str:
+    """A thread of replies, each inside the last. A parser stops nesting at 512, so a script builds it."""
+    return f"""<main id=thread></main><script>let parent = thread; for (let n = 0; n < {depth}; n++) {{
+        parent = parent.appendChild(document.createElement('div'));
+        parent.innerHTML = `Reply ${{n}} <a href=#${{n}}>Open</a> <button>Like</button>` }}</script>"""
+
+
+def table_page(rows: int) -> str:
+    row = "<tr><td>{0}<td>Customer number {0}<td>Some Street {0}<td>12.50<td><a href=/row/{0}>Open</a>"
+    return "<table><tr><th>Id<th>Name<th>Street<th>Sum<th>" + "".join(map(row.format, range(rows)))
+
+
 @dataclass
 class Ask:
     at: float
@@ -80,6 +92,8 @@ class Stage:
                     "/quotes": lambda: quotes_page(int(query.get("page", 1)), int(query.get("last", 10**6))),
                     "/form": lambda: form_page(int(query.get("page", 1))),
                     "/app": lambda: app_page(int(query.get("controls", 2000))),
+                    "/nested": lambda: nested_page(int(query["depth"])),
+                    "/table": lambda: table_page(int(query["rows"])),
                     "/echo": lambda: f"<title>{query['name']}</title><a href='/echo?name={query['name']}-2'>Next</a>",
                     "/frozen": lambda: "<script>for (;;);</script>",
                 }

@@ -155,6 +155,9 @@ impl Context {
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         let acted = self.actor.act(&self.observer, action).await;
         self.tabs.start_settling();
+        if !matches!(action.verb, Verb::Scroll { .. } | Verb::Wait { .. }) {
+            self.observer.reader.note_input();
+        }
         if matches!(acted, Err(BrowserError::Lost(_) | BrowserError::Unresponsive)) {
             return acted;
         }

@@ -50,3 +50,11 @@ pub fn delivered<T>(result: Result<T>) -> Result<()> {
         Err(error) => Err(error),
     }
 }
+
+/// For a question that a page can do without an answer to.
+pub fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(BrowserError::Refused(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}

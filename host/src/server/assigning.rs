@@ -33,7 +33,6 @@ impl Server {
             // As a limit of the run, a daily cap also refuses an endpoint that reports no cost.
             max_cost: tenant.quotas.daily_cost.map(|most| Dollars(most.0 - spent.cost_usd)),
             max_total_tokens: tenant.quotas.daily_tokens.map(|most| Count(most.0 - spent.tokens)),
-            max_download_size: Some(Size(tenant.quotas.max_storage.0.saturating_sub(tenant.stored).max(1))),
             ..LimitOverrides::default()
         };
         self.assign(owner, job, left.applied_to(&self.settings.limits).within(&self.settings.limits))

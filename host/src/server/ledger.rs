@@ -52,14 +52,19 @@ impl Server {
         if let Some(usage) = usage {
             self.store.call(move |db| db.add_spending(tenant, &usage)).await.map_err(unrecordable)?;
         }
-        if let Some(approval) = is_escalation.then(|| recorded.open_approval()).flatten() {
-            let facts = serde_json::json!(approval);
-            self.store
-                .call(move |db| db.announce(tenant, WebhookEvent::RunWaiting, facts))
-                .await
-                .map_err(unrecordable)?;
-            self.deliveries_owed.notify_one();
+        if is_escalation {
+            self.announce_approval(&recorded).await.map_err(unrecordable)?;
         }
+        Ok(())
+    }
+
+    pub(super) async fn announce_approval(&self, run: &ActiveRun) -> anyhow::Result<()> {
+        let Some(approval) = run.open_approval() else { return Ok(()) };
+        let tenant = run.tenant;
+        self.store
+            .call(move |db| db.announce(tenant, WebhookEvent::RunWaiting, serde_json::json!(approval)))
+            .await?;
+        self.deliveries_owed.notify_one();
         Ok(())
     }
 

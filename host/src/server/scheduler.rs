@@ -5,6 +5,7 @@ use super::active::ActiveRun;
 use super::connections::check_descriptors;
 use super::job::TenantId;
 use super::link::Local;
+use super::store::SERVER_STOPPED;
 use crate::domain::{Code, lock};
 use crate::files::blocking;
 use std::collections::HashMap;
@@ -28,7 +29,7 @@ impl Dispatcher for super::Runner {
         let interruption = async move {
             tokio::select! {
                 () = cancelled.cancelled() => Code::Cancelled.because("the run was cancelled"),
-                () = aborting.cancelled() => Code::Interrupted.because("the server was stopped"),
+                () = aborting.cancelled() => Code::Interrupted.because(SERVER_STOPPED),
             }
         };
         let link = Arc::new(Local { server: server.clone(), run: run.clone() });
@@ -80,10 +81,11 @@ impl Server {
                 run.cancelled.cancel();
             }
             if dispatcher.outlives_server() && run.progress().outcome.is_none() {
+                // The last server may have died between recording an escalation and announcing it.
+                self.announce_approval(&run).await?;
                 self.dispatch(run, dispatcher);
             } else {
-                self.finish(&run, run.lost(Code::Interrupted, "the server stopped while the run was in progress"))
-                    .await;
+                self.finish(&run, run.lost(Code::Interrupted, SERVER_STOPPED)).await;
             }
         }
         Ok(())

@@ -29,11 +29,11 @@ pub async fn find_cover(tabs: &Tabs, view: &View) -> Result<()> {
     if view.knows_cover() {
         return Ok(());
     }
-    let cover = match probe_for_cover(tabs, view).await {
-        Err(BrowserError::Refused(_) | BrowserError::Dialog) => None,
-        cover => cover?,
-    };
-    view.set_cover(cover);
+    match probe_for_cover(tabs, view).await {
+        // The view may serve later steps, which ask again.
+        Err(BrowserError::Refused(_) | BrowserError::Dialog) => {}
+        cover => view.set_cover(cover?),
+    }
     Ok(())
 }
 

@@ -2,28 +2,29 @@
 //!
 //! A goal that showed the viewport in one step will likely do so in the next, so that picture is ordered ahead, while
 //! the page is still being watched for quiet, just after a snapshot. It is used only if nothing has stirred since and
-//! the step's own snapshot is exactly the same, so it shows what the step reads.
+//! the step's own snapshot is exactly the same, so it shows what the step reads. A large page is read ahead too, and
+//! a stamp takes the place of the second snapshot.
 
 use super::page::{Snapshot, View};
 use super::paint::paint;
 use super::reader::{Detail, Reader, order_snapshot};
+use super::stamp::Timing;
 use crate::browser::connection::Call;
 use crate::browser::error::{BrowserError, Result};
-use crate::browser::tabs::Tabs;
+use crate::browser::tabs::{State, Tabs};
 use crate::domain::{Rect, Shot};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chromiumoxide::cdp::browser_protocol::page::{
     BringToFrontParams, CaptureScreenshotFormat, CaptureScreenshotParams, CaptureScreenshotReturns, Viewport,
 };
 use std::{sync::Arc, time::Duration};
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 /// A capture that races a navigation can stall for good, so the first tries are given up early.
 const FIRST_PATIENCE: Duration = Duration::from_secs(4);
 /// Lets a navigation that an action has caused announce itself first.
 const HEAD_START: Duration = Duration::from_millis(4);
-/// On a larger page, the second snapshot costs more than the early picture saves.
-const MAX_NODES: usize = 3000;
 const MAX_GUESSES: u32 = 2;
 
 type Capture = Call<CaptureScreenshotReturns>;
@@ -36,6 +37,13 @@ struct Guess {
     picture: Capture,
 }
 
+/// A picture of a large page from during the quiet, and the reading that goes with it.
+struct EarlyPicture {
+    at: Instant,
+    view: Arc<View>,
+    png: String,
+}
+
 pub struct Camera {
     tabs: Arc<Tabs>,
     /// Whether the viewport was asked for in the step before, and in this one.
@@ -43,18 +51,31 @@ pub struct Camera {
     is_wanted: bool,
     /// This step's picture of the viewport.
     ordered: Option<Capture>,
+    /// The same, if it has arrived.
+    taken: Option<String>,
     guess: Option<Guess>,
+    early: Option<EarlyPicture>,
     guesses: u32,
 }
 
 impl Camera {
     pub fn new(tabs: Arc<Tabs>) -> Self {
-        Self { tabs, was_wanted: false, is_wanted: false, ordered: None, guess: None, guesses: 0 }
+        Self {
+            tabs,
+            was_wanted: false,
+            is_wanted: false,
+            ordered: None,
+            taken: None,
+            guess: None,
+            early: None,
+            guesses: 0,
+        }
     }
 
     pub fn begin_step(&mut self) {
         self.was_wanted = std::mem::take(&mut self.is_wanted);
         self.ordered = None;
+        self.taken = None;
         self.guesses = 0;
     }
 
@@ -86,7 +107,7 @@ impl Camera {
         if !self.is_wanted || has_fresh_guess || self.guesses >= MAX_GUESSES || self.has_secrets() {
             return Ok(None);
         }
-        if !last_view.is_some_and(|view| view.size() <= MAX_NODES && view.is_still()) {
+        if !last_view.is_some_and(|view| view.is_still()) {
             return Ok(None);
         }
         let at = Instant::now();
@@ -100,18 +121,67 @@ impl Camera {
         Ok(None)
     }
 
+    /// Reads a large page whenever a quiet begins, until `quiet_since` is closed.
+    pub async fn read_ahead(
+        &mut self,
+        reader: &Reader,
+        mut quiet_since: watch::Receiver<Option<Instant>>,
+    ) -> Result<()> {
+        let mut read_at = None;
+        while self.guesses < MAX_GUESSES
+            && quiet_since.wait_for(|since| *since > read_at).await.is_ok()
+            && quiet_since.has_changed().is_ok()
+        {
+            tokio::time::sleep(HEAD_START).await;
+            self.guesses += 1;
+            let Some(stamp) = reader.stamp(Timing::AtNextFrame).await? else { break };
+            let at = *read_at.insert(Instant::now());
+            let picture = (self.is_wanted && !self.has_secrets()).then(|| self.order(None, false)).transpose()?;
+            let view = reader.read_at(Some(stamp)).await?;
+            if let Some(picture) = picture.filter(|_| view.is_still()) {
+                let is_outdated = |state: &mut State| (state.last_activity > at || state.is_navigating()).then_some(());
+                let png = tokio::select! {
+                    captured = self.tabs.reply_within(picture, FIRST_PATIENCE) => String::from(captured?.data),
+                    () = self.tabs.until(is_outdated) => continue,
+                };
+                self.early = (!png.is_empty()).then_some(EarlyPicture { at, view, png });
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_large_page(&mut self, reader: &Reader) -> Result<Arc<View>> {
+        let last_activity = self.tabs.state().last_activity;
+        let Some(early) = self.early.take().filter(|early| early.at > last_activity) else {
+            let stamp = reader.stamp(Timing::AtNextFrame).await?;
+            self.order_ahead()?;
+            return reader.read_at(stamp).await;
+        };
+        let view = reader.read_at(reader.stamp(Timing::AtOnce).await?).await?;
+        if Arc::ptr_eq(&view, &early.view) {
+            self.taken = Some(early.png);
+        } else {
+            self.order_ahead()?;
+        }
+        Ok(view)
+    }
+
     /// Reads the page, and sees to it that a picture of the same moment is on its way.
     pub async fn read_with_picture(&mut self, reader: &Reader) -> Result<Arc<View>> {
+        self.taken = None;
+        if reader.is_page_large() {
+            return self.read_large_page(reader).await;
+        }
         let session = self.tabs.session()?;
         let last_activity = self.tabs.state().last_activity;
         let Some(guess) = self.guess.take().filter(|guess| guess.at > last_activity && guess.session == session) else {
             self.order_ahead()?;
-            return Ok(reader.view_of(reader.snapshot_processes(Detail::ForOutline).await?));
+            return reader.read_at(None).await;
         };
         let processes = reader.snapshot_processes(Detail::ForOutline).await?;
         let earlier = self.tabs.reply(guess.snapshot).await.ok();
         let is_same = matches!(&processes[..], [only] if Some(&only.snapshot) == earlier.as_ref());
-        let view = reader.view_of(processes);
+        let view = reader.take_in(processes, None);
         if is_same && view.is_still() {
             self.ordered = Some(guess.picture);
         } else {
@@ -157,6 +227,9 @@ impl Camera {
         let clip = (area != viewport || shot.zoom.is_some()).then_some(shot);
         let beyond_viewport = area.intersection(&viewport) != Some(area);
         self.is_wanted |= clip.is_none();
+        if let Some(png) = self.taken.take_if(|_| clip.is_none()) {
+            return Ok(png);
+        }
         let mut ordered = self.ordered.take_if(|_| clip.is_none());
         let longest = self.tabs.limits().browser_timeout.0;
         let mut last_error = BrowserError::Unresponsive;

@@ -2,7 +2,7 @@
 
 use super::page::{NodeId, View};
 use crate::browser::connection::Call;
-use crate::browser::error::{BrowserError, Result};
+use crate::browser::error::{BrowserError, Result, unless_refused};
 use crate::browser::tabs::Tabs;
 use crate::domain::Rect;
 use chromiumoxide::cdp::browser_protocol::dom::{
@@ -97,6 +97,26 @@ fn order_box_model(tabs: &Tabs, view: &View, node: NodeId) -> Call<GetBoxModelRe
         &view.document_of(node).session,
         GetBoxModelParams { backend_node_id: boxed(view, node), ..Default::default() },
     )
+}
+
+/// The border box of each of these nodes on its process's screen, in one round trip. None if one has no box.
+pub async fn measure_all(
+    tabs: &Tabs,
+    session: &str,
+    backend_ids: impl Iterator<Item = u64>,
+) -> Result<Option<Vec<Rect>>> {
+    let order = |id: u64| {
+        tabs.send(
+            session,
+            GetBoxModelParams { backend_node_id: Some(BackendNodeId::new(id as i64)), ..Default::default() },
+        )
+    };
+    let mut boxes = Vec::new();
+    for call in backend_ids.map(order).collect::<Vec<_>>() {
+        let answer = unless_refused(tabs.reply(call).await)?;
+        boxes.push(answer.and_then(|answer| Quad::parse(&answer.model.border)).map(|quad| quad.bounds()));
+    }
+    Ok(boxes.into_iter().collect())
 }
 
 async fn window(tabs: &Tabs, view: &View, owner: NodeId, model: Call<GetBoxModelReturns>) -> Result<Window> {

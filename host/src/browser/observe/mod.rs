@@ -8,6 +8,7 @@ mod paint;
 mod reader;
 mod remarks;
 pub mod script;
+mod stamp;
 
 pub use reader::Reader;
 
@@ -163,9 +164,18 @@ impl Observer {
     }
 
     async fn settle(&mut self) -> Result<()> {
-        let camera = &mut self.camera;
-        let last_view = self.view.as_deref();
-        self.tabs.settle(|quiet_since| camera.use_quiet(last_view, quiet_since)).await
+        let Self { tabs, reader, camera, view, .. } = self;
+        if !reader.is_page_large() {
+            return tabs.settle(|quiet_since| camera.use_quiet(view.as_deref(), quiet_since)).await;
+        }
+        let (quiet, quiet_since) = tokio::sync::watch::channel(None);
+        let settling = tabs.settle(move |since| {
+            quiet.send_replace(Some(since));
+            Ok(None)
+        });
+        // What keeps the page from being read ahead is met again when the step reads it.
+        let reading = async { Ok(drop(camera.read_ahead(reader, quiet_since).await)) };
+        tokio::try_join!(settling, reading).map(drop)
     }
 
     /// A page that is held up by a slow script or server shows nothing, and must not pass for an empty page.

@@ -112,7 +112,13 @@ pub async fn delete_webhook(State(server): Shared, tenant: Tenant, names: Names)
 pub async fn test_webhook(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
     let id = server.own_webhook(&tenant, &names).await?;
     tenant.quotas.check_storage(tenant.stored).map_err(|why| Problem::later(why, 3600))?;
-    server.store.call(move |db| db.test_webhook(tenant.id, &id)).await?;
+    let testing = server.store.call(move |db| {
+        db.test_webhook(tenant.id, &id)?;
+        Ok(db.webhooks(tenant.id)?.iter().any(|webhook| webhook.id == id && !webhook.disabled))
+    });
+    if !testing.await? {
+        return Err(Problem::later("the webhook has too many messages yet to take", 3600));
+    }
     server.deliveries_owed.notify_one();
     Ok(StatusCode::ACCEPTED)
 }

@@ -60,7 +60,8 @@ CREATE TABLE webhooks (
   url TEXT NOT NULL,
   events TEXT NOT NULL,
   sealed BLOB NOT NULL,
-  is_disabled INTEGER NOT NULL DEFAULT 0
+  is_disabled INTEGER NOT NULL DEFAULT 0,
+  messages INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX webhooks_by_tenant ON webhooks (tenant);
 
@@ -79,7 +80,7 @@ CREATE TABLE deliveries (
 ) STRICT;
 CREATE INDEX deliveries_by_webhook ON deliveries (webhook, state, due_at);
 
--- These keep tenants.stored equal to the sum of what the tenant has.
+-- These keep tenants.stored equal to the sum of what the tenant has. A row with its indexes is taken as 500 bytes.
 CREATE TRIGGER item_added AFTER INSERT ON items BEGIN
   UPDATE tenants SET stored = stored + new.bytes WHERE id = new.tenant;
 END;
@@ -87,8 +88,10 @@ CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
   UPDATE tenants SET stored = stored - old.bytes WHERE id = old.tenant;
 END;
 CREATE TRIGGER delivery_added AFTER INSERT ON deliveries BEGIN
-  UPDATE tenants SET stored = stored + octet_length(new.body) WHERE id = new.tenant;
+  UPDATE tenants SET stored = stored + octet_length(new.body) + 500 WHERE id = new.tenant;
+  UPDATE webhooks SET messages = messages + 1 WHERE id = new.webhook;
 END;
 CREATE TRIGGER delivery_removed AFTER DELETE ON deliveries BEGIN
-  UPDATE tenants SET stored = stored - octet_length(old.body) WHERE id = old.tenant;
+  UPDATE tenants SET stored = stored - octet_length(old.body) - 500 WHERE id = old.tenant;
+  UPDATE webhooks SET messages = messages - 1 WHERE id = old.webhook;
 END;

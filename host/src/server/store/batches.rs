@@ -7,6 +7,9 @@ use anyhow::Context;
 use rusqlite::{Row, params};
 use serde::Serialize;
 
+/// Such an ending says nothing of how the next row would fare.
+pub const SERVER_STOPPED: &str = "the server stopped while the run was in progress";
+
 pub struct NewBatch {
     pub file: String,
     pub jobs: u32,
@@ -23,7 +26,7 @@ pub struct RowCounts {
     pub done: u32,
     /// They ran, and did not end as done.
     pub not_done: u32,
-    /// They were cancelled before they opened a page.
+    /// They were cancelled, or met a quota, before their first step.
     pub left: u32,
 }
 
@@ -137,11 +140,11 @@ impl Db {
         let has_begun = outcome.steps > 0 || outcome.final_url.is_some();
         let status = match outcome.code {
             Code::Done => "done",
-            Code::Cancelled if !has_begun => "left",
+            Code::Cancelled | Code::Budget | Code::Interrupted if !has_begun => "left",
             _ => "not-done",
         };
         self.change("UPDATE runs SET row_status = ? WHERE id = ?", [status, run])?;
-        if outcome.code == Code::Cancelled {
+        if outcome.code == Code::Cancelled || outcome.code == Code::Interrupted && outcome.message == SERVER_STOPPED {
             return Ok(());
         }
         let sql = "UPDATE batches SET successes = successes + ?1, failures = iif(?1, 0, failures + 1) WHERE id = ?2

@@ -10,7 +10,7 @@ mod runs;
 mod tenants;
 mod webhooks;
 
-pub use batches::{BatchView, NewBatch};
+pub use batches::{BatchView, NewBatch, SERVER_STOPPED};
 pub use holdings::{Spending, StoredSecret};
 pub use items::{ItemKind, StoredItem};
 pub use queue::{Queued, Submission};

@@ -38,8 +38,11 @@ impl Db {
         let sql = "UPDATE runs SET is_expired = 1, trace_bytes = 0 WHERE seq IN (
             SELECT seq FROM runs WHERE NOT is_expired AND finished_at < unixepoch() - ? LIMIT ?) RETURNING seq";
         let expired: Vec<i64> = self.all(sql, [keep.as_secs() as i64, PORTION.into()], first)?;
+        // A row that can be resumed still needs its plugins.
+        let sql = "DELETE FROM run_plugins WHERE run = ?1
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE seq = ?1 AND row_status IN ('left', 'not-done'))";
         for run in &expired {
-            self.change("DELETE FROM run_plugins WHERE run = ?", [run])?;
+            self.change(sql, [run])?;
         }
         transaction.commit()?;
         Ok(expired.len())

@@ -9,6 +9,8 @@ use std::time::{Duration, SystemTime};
 
 /// How many settled deliveries are kept for each webhook, and how many of any state are listed.
 const REMEMBERED: u32 = 50;
+/// A webhook that falls this far behind is turned off. It is more than a batch has rows.
+const MAX_MESSAGES: u32 = 20_000;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub enum WebhookEvent {
@@ -26,7 +28,7 @@ pub struct Webhook {
     pub id: String,
     pub url: String,
     pub events: Vec<WebhookEvent>,
-    /// Its address answered 410. A test turns it on again.
+    /// Its address answered 410, or it fell too far behind. A test turns it on again.
     pub disabled: bool,
 }
 
@@ -84,6 +86,12 @@ impl Db {
     }
 
     fn owe(&self, tenant: TenantId, webhook: &str, event: WebhookEvent, data: &Value) -> anyhow::Result<()> {
+        if self.change(
+            "UPDATE webhooks SET is_disabled = 1 WHERE id = ? AND messages >= ?",
+            params![webhook, MAX_MESSAGES],
+        )? {
+            return Ok(());
+        }
         let timestamp = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let body = json!({"type": event, "timestamp": timestamp, "data": data}).to_string();
         let id = format!("msg_{}", random_hex::<16>());
@@ -165,5 +173,29 @@ impl Db {
         self.change("UPDATE webhooks SET is_disabled = 1 WHERE id = ?", [id])?;
         self.change("UPDATE deliveries SET state = 'failed' WHERE webhook = ? AND state = 'pending'", [id])
             .map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Quotas, Store};
+    use super::*;
+
+    #[test]
+    fn a_webhook_that_falls_far_behind_is_turned_off() {
+        let folder = tempfile::tempdir().unwrap();
+        let checking = |db: &mut Db| {
+            db.add_tenant("ann", &Quotas::default())?;
+            let webhook =
+                Webhook { id: "w".into(), url: String::new(), events: vec![WebhookEvent::RunEnded], disabled: false };
+            db.add_webhook(1, &webhook, b"")?;
+            db.change("UPDATE webhooks SET messages = ?", [MAX_MESSAGES - 1])?;
+            for is_off in [false, true] {
+                db.announce(1, WebhookEvent::RunEnded, json!({}))?;
+                assert_eq!((db.webhooks(1)?[0].disabled, db.deliveries("w")?.len()), (is_off, 1));
+            }
+            Ok(())
+        };
+        Store::open(folder.path()).unwrap().with(checking).unwrap();
     }
 }

@@ -22,7 +22,11 @@ fn templates_go_from_new_to_a_registry(language: &str) {
         cases_pass_and_need_their_pages(project.as_ref(), &built);
 
         let bytes = std::fs::read(&built).unwrap();
-        let text = String::from_utf8_lossy(&bytes);
+        let mut text = String::from_utf8_lossy(&bytes).into_owned();
+        if language != "rust" {
+            // Those tools' own engines name the folder that their makers built them in.
+            text = text.replace("/root/.cargo/", "").replace("/root/.rustup/", "");
+        }
         for own in [format!("{}/", std::env::home_dir().unwrap().display()), path(&projects, "")] {
             let found = text.find(&own).map(|at| text[at..].chars().take(120).collect::<String>());
             assert_eq!(found, None, "{name} names a folder of its author's");

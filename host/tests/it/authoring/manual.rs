@@ -51,6 +51,6 @@ fn the_tutorial_runs_with_cosign() {
         let script = text.replace("127.0.0.1:8000", &demo).replace("localhost:5000", &registry.address);
         printed += &registry.run(for_building(Command::new("bash").args(["-ec", &script]))).ok().printed;
     }
-    assert_has!(printed, "ok      two-pages", "Ada Lovelace,", "found (integer, required): How many");
+    assert_has!(printed, "ok      two-pages", "\"Ada Lovelace\",", "found (integer, required): How many");
     assert_has!(std::fs::read_to_string(path(&registry.files, "results.xml")).unwrap(), r#"tests="1" failures="0""#);
 }

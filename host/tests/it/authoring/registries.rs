@@ -164,7 +164,8 @@ fn signatures_work_both_ways_with_cosign() {
     assert_has!(copied.printed, "none of its signatures");
     std::fs::copy(plugin("probe-goal"), path(&registry.files, "bare")).unwrap();
     write(path(&registry.files, "shared.toml"), "goal = 'bare'");
-    assert_has!(run("shared.toml", &[]).ended(2, "invalid").message(), "a file has no signature");
+    let shared = registry.bucle(&["run", "--file", "shared.toml", "--url", &site.origin, "--trust-key=ann.pub"]);
+    assert_has!(shared.printed, "a file has no signature");
 
     for (arguments, told) in [(["--sign", "ann.pub"], "give the .key file"), (["--sign", "ann.key"], "COSIGN_PASSWORD")]
     {

@@ -3,6 +3,7 @@
 mod acting;
 mod downloads;
 mod finding;
+mod keeping;
 mod outline;
 mod plans;
 mod settling;

@@ -128,7 +128,7 @@ async function runByKeyboardAndApproveElsewhere() {
   await see("The operator adds no-personal-data");
   await inspect("new-run");
   await pressByKeyboard(button("Start"));
-  await see('A run wants to click button "Pay <i>now"');
+  await see('A run wants to click button "Pay now"');
   await page.getByAltText("The page").waitFor();
   await inspect("run-waiting");
   await go("Account");
@@ -155,7 +155,7 @@ async function extractOnceAndAsBatch() {
   await field("max_steps").fill("7");
   await button("Start").click();
   await ends("done");
-  await page.getByRole("cell", { name: "Ceylon <b>gold" }).waitFor();
+  await page.getByRole("cell", { name: "Ceylon <gold>" }).waitFor();
   for (const text of ["1 step,", "max_steps: 7", "item: li", "no-payments"]) await see(text);
   assert.match(await saved("Save as CSV"), /^"name","price"\n"Assam",/);
   assert.equal(JSON.parse(await saved("Save as JSON")).length, 3);
@@ -243,6 +243,7 @@ async function theFormIsKeptAndStartsOneRun() {
   await see("The server cannot be reached.");
   await button("Start").dblclick();
   await ends("waiting");
+  await see('A run wants to click button "Pay <i>now"');
   assert.equal((await api("runs")).runs.length, 1);
 }
 

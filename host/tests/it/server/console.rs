@@ -4,14 +4,14 @@ use crate::support::service::Service;
 use crate::support::*;
 use std::process::Command;
 
-fn shop() -> Site {
+fn shop(paying: &str) -> Site {
     let tea = |(name, price)| format!("<li><b>{name}</b> <i>{price}</i>");
-    let teas = [("Assam", "4.20"), ("Ceylon &lt;b>gold", "5.10"), ("Darjeeling", "7.90")]
+    let teas = [("Assam", "4.20"), ("Ceylon &lt;gold>", "5.10"), ("Darjeeling", "7.90")]
         .map(tea)
         .concat();
     let style = "<style>body { font: 32px/2 sans-serif; margin: 60px } button { font: inherit }</style>";
     let front = format!("{style}<h1>Tea shop</h1><ul>{teas}</ul><a href='/file?name=prices.txt'>Price list</a> ");
-    Site::new(front + &button("Pay &lt;i>now", "paid")).page("/file", "Assam 4.20")
+    Site::new(front + &button(paying, "paid")).page("/file", "Assam 4.20")
 }
 
 fn play(scenario: &str, site: &Site) {
@@ -32,12 +32,12 @@ fn play(scenario: &str, site: &Site) {
 
 #[test]
 fn every_screen_works_at_two_widths_and_passes_axe() {
-    let site = shop().replies([click("Price list"), click("Pay")]);
+    let site = shop("Pay now").replies([click("Price list"), click("Pay")]);
     play("screens", &site);
     assert_eq!(site.hits(), ["paid"]);
 }
 
 #[test]
 fn it_keeps_its_state_and_tells_of_faults() {
-    play("faults", &shop());
+    play("faults", &shop("Pay &lt;i>now"));
 }

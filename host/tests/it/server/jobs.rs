@@ -98,7 +98,7 @@ fn a_batch_outlasts_a_kill_and_can_be_cancelled() {
     let ann = service.tenant("ann", &[]);
     ann.put("/v1/files/rows", "n\n1\n2\n3").is(204);
     let run = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/?{{n}}", "settings": {"script": super::click_and_think()}});
-    let batch = ann.batch(json!({"run": run, "rows": "rows"}));
+    let batch = ann.batch(json!({"run": run, "rows": "rows", "max_failures": 1}));
     until("the first row has clicked", || site.hits().len() == 1);
     service.restart();
     until("the second has", || site.hits().len() == 2);
@@ -107,6 +107,35 @@ fn a_batch_outlasts_a_kill_and_can_be_cancelled() {
     assert_eq!(ended(&ann, &batch)["rows"]["left"], 1);
     let codes = Value::from_iter(results(&ann, &batch).iter().map(|row| row["code"].clone()));
     assert_eq!((codes, site.hits().len()), (json!(["interrupted", "cancelled", "cancelled"]), 2));
+}
+
+#[test]
+fn rows_that_a_quota_kept_from_beginning_are_left() {
+    let site = super::slow_site(0);
+    let service = Service::start(&site, false, &[]);
+    let ann = service.tenant("ann", &["--daily-cost", "0.01"]);
+    ann.put("/v1/files/rows", "n\n1\n2\n3").is(204);
+    let run = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/?{{n}}", "settings": {"script": super::click_and_think()}});
+    let batch = ann.batch(json!({"run": run, "rows": "rows"}));
+    assert_eq!(ended(&ann, &batch)["rows"]["left"], 2);
+    service.manage(&["limit", "ann", "--no-daily-quota"]);
+    ann.call("POST", &format!("/v1/batches/{batch}/resume"), json!({})).is(202);
+    ended(&ann, &batch);
+    assert_eq!(site.hits(), ["?1", "?2", "?3"]);
+}
+
+#[test]
+fn a_run_whose_download_does_not_fit_is_not_done() {
+    let site = Site::new("<a href='/file?name=big.txt'>Big</a>").page("/file", "x".repeat(600 << 10));
+    let service = Service::start(&site, false, &[]);
+    let run = |quota: &str| {
+        let tenant = service.tenant(quota, &["--max-storage", quota]);
+        let id = tenant.probe(json!([["click", "a"]]), json!({}));
+        eventually("it ends", || Some(tenant.run(&id)).filter(|run| run["code"].is_string()))
+    };
+    let (cramped, roomy) = (run("500KiB"), run("5MiB"));
+    assert_eq!(json!([cramped["code"], cramped["downloads"], roomy["code"]]), json!(["budget", [], "done"]));
+    assert_has!(cramped["message"], "the job was done, but the download big.txt is lost", "storage quota");
 }
 
 fn signing_in_by_login_code_and_challenge(with_workers: bool) {

@@ -24,25 +24,33 @@ def spans(request):
 
 def generate(url, folder):
     """The generator knows few media types, and is told what the others amount to."""
-    binary = dict.fromkeys(["application/wasm", "application/x-tar", "image/png"], "application/octet-stream")
+    binary = dict.fromkeys(["application/x-tar", "image/png"], "application/octet-stream")
     config = {"post_hooks": [], "content_type_overrides": {**binary, "application/x-ndjson": "text/plain"}}
     (folder / "config.json").write_text(json.dumps(config))
-    flags = ["--url", f"{url}/openapi.json", "--config", "config.json", "--meta", "none", "--fail-on-warning"]
-    subprocess.run([sys.executable, "-m", "openapi_python_client", "generate", *flags], cwd=folder, check=True)
+    flags = ["--url", f"{url}/openapi.json", "--config", "config.json", "--meta", "none"]
+    command = [sys.executable, "-m", "openapi_python_client", "generate", *flags]
+    printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
+    # A plugin can be sent under two media types, and it takes the one that it knows.
+    assert printed.count("WARNING") + printed.count("Unable") == 1 and "application/wasm" in printed, printed
     sys.path.insert(0, str(folder))
 
 
 def client(url, token, site, plugin, folder):
     generate(url, pathlib.Path(folder))
     from bucle_client import AuthenticatedClient, models
-    from bucle_client.api.account import get_tenant
-    from bucle_client.api.artifacts import get_records, get_trace
-    from bucle_client.api.batch_request import start_batch
-    from bucle_client.api.batches import list_rows
-    from bucle_client.api.items import get_file, put_file
-    from bucle_client.api.plugins import upload_plugin
-    from bucle_client.api.runs import get_job, get_run
-    from bucle_client.api.submit import start_run
+    from bucle_client.api.default import (
+        get_file,
+        get_job,
+        get_records,
+        get_run,
+        get_tenant,
+        get_trace,
+        list_rows,
+        put_file,
+        start_batch,
+        start_run,
+        upload_plugin,
+    )
     from bucle_client.types import File
 
     api = AuthenticatedClient(url, token, httpx_args={"trust_env": False})

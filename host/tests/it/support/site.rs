@@ -166,7 +166,9 @@ impl Site {
             .split_once("Outline:\n")
             .unwrap()
             .1
-            .trim_end_matches("</page-data>")
+            .split("</page-data>")
+            .next()
+            .unwrap()
             .into()
     }
 

@@ -61,8 +61,9 @@ pub fn situation(settings: &Settings, journal: &Journal, findings: &str, page: &
     let instruction = &settings.instruction;
     let today = run::today();
     let left = run::steps_left();
+    // What stays the same comes first, then the history, which mostly grows: providers cache a prompt by its start.
     format!(
-        "Task: {instruction}\nToday: {today}\nSteps left after this one: {left}\n<page-data>\n{}</page-data>",
+        "Task: {instruction}\nToday: {today}\n<page-data>\n{}</page-data>\nSteps left after this one: {left}",
         defuse(&data)
     )
 }

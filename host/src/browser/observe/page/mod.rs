@@ -2,6 +2,7 @@
 //! have been taken out, so no question can be used to guess at one.
 
 mod alerts;
+mod assemble;
 mod colours;
 mod css;
 mod describe;
@@ -27,7 +28,7 @@ pub use describe::ListOption;
 pub use layers::Cover;
 pub use marks::Marks;
 pub use outline::search;
-pub use snapshot::{ProcessSnapshot, Snapshot};
+pub use snapshot::{ProcessSnapshot, ShadowRoots, Snapshot};
 pub use styles::{STYLES, STYLES_FOR_ACTING};
 pub use tree::{Document, NodeId};
 
@@ -47,6 +48,7 @@ use tree::{NodeKind, Tree};
 
 /// More than a plugin could hold handles for by default.
 const MAX_CONTROLS: usize = 50_000;
+const LARGE_PAGE_NODES: usize = 1000;
 
 /// One reading of the page. The default is a page that could not be read, as behind a dialog.
 #[derive(Default)]
@@ -73,13 +75,13 @@ pub struct View {
 
 impl View {
     pub fn new(
-        parts: Vec<ProcessSnapshot>,
+        parts: &[ProcessSnapshot],
         frames: &HashMap<String, Frame>,
         masker: &Masker,
         tainted: &HashSet<u64>,
         marks: &mut Marks,
     ) -> Self {
-        let mut tree = snapshot::assemble(&parts, frames);
+        let mut tree = assemble::assemble(parts, frames);
         let images = image_maps::place_areas(&mut tree);
         let secret_areas = redact::redact(&mut tree, masker, tainted);
         let text = PageText::of(&tree);
@@ -144,9 +146,9 @@ impl View {
         self.text().is_empty() && self.controls.is_empty()
     }
 
-    /// In nodes.
-    pub fn size(&self) -> usize {
-        self.tree.len()
+    /// Whether a snapshot of it costs more than finding out that none is needed.
+    pub fn is_large(&self) -> bool {
+        self.tree.len() >= LARGE_PAGE_NODES
     }
 
     /// Whether one snapshot tells all that it shows, which it does not for a canvas or another process.

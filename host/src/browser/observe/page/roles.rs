@@ -191,6 +191,13 @@ impl View {
         self.semantics[node].is_disabled
     }
 
+    /// Whether anything may be a control by its listener alone.
+    pub fn has_listening_controls(&self) -> bool {
+        self.controls
+            .iter()
+            .any(|control| self.semantics[*control].is_plain && self.tree[*control].listens)
+    }
+
     pub fn is_editable(&self, node: NodeId) -> bool {
         if self.is_editor_input(node) {
             return true;

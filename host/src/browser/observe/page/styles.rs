@@ -16,6 +16,8 @@ pub const STYLES: [&str; 10] = [
     "background-color",
     "background-image",
 ];
+/// Its place among those.
+pub const POSITION: usize = 5;
 /// The first so many are enough to find an element again and to aim at it.
 pub const STYLES_FOR_ACTING: usize = 6;
 

@@ -68,6 +68,11 @@ export function draftFromJob(job, plugins) {
       plugins.find((known) => known.bundled && known.manifest.name === name);
     const chosen = plugin?.digest ?? digest;
     draft.settings[chosen] = settingsAsTexts(plugin, settings);
+    const shown = readSettings(plugin, draft.settings[chosen]);
+    const lost = Object.keys(settings).find(
+      (key) => JSON.stringify(shown[key]) !== JSON.stringify(settings[key] ?? undefined),
+    );
+    if (lost) throw new Error(`the form cannot hold the setting ${lost} of ${name}, which only the API can give`);
     return chosen;
   };
   draft.goal = choose(job.goal);

@@ -5,14 +5,14 @@ import { Button, Card, Facts, Field, Form, Heading, Loaded } from "../parts.js";
 import { html } from "../vendor/preact.js";
 
 /** What importing a host function lets a plugin do, by a part of its name. All can read the page. */
-const POWERS = {
+const POLICY_POWERS = { "ask the model": /chat\.ask|computer\.send/, "keep a memory": /memory\./ };
+const GOAL_POWERS = {
   "act on the page": /\baction\./,
-  "ask the model": /chat\.ask|computer\.send/,
   "have a secret typed": /fill-secret/,
   "upload files": /action\.upload/,
   "read downloads": /downloads\./,
   "emit records": /\.emit/,
-  "keep a memory": /memory\./,
+  ...POLICY_POWERS,
 };
 
 /** @param {any} plugin */
@@ -23,7 +23,8 @@ export function titleOf(plugin) {
 /** @param {{plugin: any, onDelete: () => void}} props */
 function Plugin({ plugin, onDelete }) {
   const { manifest, abilities, digest } = plugin;
-  const powers = Object.entries(POWERS).filter(([, pattern]) => pattern.test(abilities.join(" ")));
+  const possible = plugin.kind === "goal" ? GOAL_POWERS : POLICY_POWERS;
+  const powers = Object.entries(possible).filter(([, pattern]) => pattern.test(abilities.join(" ")));
   const needs = [
     manifest.needs_computer_use ? "a computer-use model" : manifest.needs_model && "a model",
     ...(manifest.secrets ?? []).map((/** @type {string} */ name) => `the secret ${name}`),

@@ -26,7 +26,7 @@ function Webhook({ webhook: { id, url, events, disabled }, onChange }) {
   const show = (/** @type {any} */ { deliveries }) =>
     html`<${Table} rows=${deliveries} columns=${COLUMNS} empty="Nothing has been sent to it." />`;
   return html`<${Card} title=${url}>
-    <p>${disabled ? "It is off, because it answered 410. A test turns it on again." : `It gets ${events.join(" and ")}.`}</p>
+    <p>${disabled ? "It is off, because it answered 410 or fell far behind. A test turns it on again." : `It gets ${events.join(" and ")}.`}</p>
     <div class="row">
       <${Button} label="Test" of=${url} act=${() => send("POST", `webhooks/${id}/test`).then(onChange)} />
       <${Button} label="Delete" of=${url} ask="Delete this webhook?"

@@ -1,30 +1,20 @@
-//! What was built or stored with a release must work in every later one. These fixtures are never made again.
+//! Release 0.1.
 
+use super::{copy_folder, losses};
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
 use crate::traces::replay;
-use sha2::Digest;
-use std::path::Path;
 
 #[rustfmt::skip]
-#[path = "../fixtures/0.1/api/library.rs"]
+#[path = "../../fixtures/0.1/api/library.rs"]
 mod library_items;
 
 /// The stored secret and the saved login are bound to this port.
 const FIXTURE_PORT: u16 = 28956;
 
 fn fixture(name: &str) -> String {
-    root().join("host/tests/fixtures/0.1").join(name).to_str().unwrap().into()
-}
-
-#[test]
-fn the_fixtures_are_unchanged() {
-    let sums = std::fs::read_to_string(fixture("SHA256SUMS")).unwrap();
-    assert_eq!(sums.lines().count() + 1, files_in(Path::new(&fixture(""))).len(), "every fixture has its sum");
-    for (sum, name) in sums.lines().filter_map(|line| line.split_once("  ")) {
-        assert_eq!(hex::encode(sha2::Sha256::digest(std::fs::read(fixture(name)).unwrap())), sum, "{name}");
-    }
+    super::fixture("0.1", name)
 }
 
 #[test]
@@ -93,47 +83,6 @@ fn the_first_releases_plugin_source_builds_and_runs() {
 }
 
 #[test]
-fn the_first_releases_flags_are_taken() {
-    let flags = std::fs::read_to_string(fixture("flags.txt")).unwrap();
-    let mut help_pages = std::collections::HashMap::new();
-    for line in flags.lines() {
-        let (command, flag) = line.rsplit_once(' ').unwrap_or(("", line));
-        let help = help_pages
-            .entry(command)
-            .or_insert_with(|| Ran::of(bucle(&[]).args(command.split_whitespace()).arg("--help")).ok().stdout);
-        // A flag that another's description mentions does not count.
-        let defines_it = |text: &str| {
-            let words: Vec<_> = text.split([' ', ',', ']']).filter(|word| !word.is_empty()).collect();
-            let is_listed = words.iter().take(2).any(|word| *word == flag) && words[0].starts_with('-');
-            is_listed || text.contains("alias") && words.contains(&flag)
-        };
-        assert!(help.lines().any(defines_it), "`bucle {command}` has lost {flag}");
-    }
-    assert!(help_pages.len() > 15);
-}
-
-/// Where `new` lacks something that `old` has. Wording is free to change.
-fn losses(old: &Value, new: &Value, place: &str) -> Vec<String> {
-    match old {
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(key, value)| !(value.is_string() && ["description", "summary"].contains(&key.as_str())))
-            .flat_map(|(key, value)| losses(value, &new[key], &format!("{place}/{key}")))
-            .collect(),
-        Value::Array(items) => {
-            let is_kept = |item| new.as_array().into_iter().flatten().any(|now| losses(item, now, "").is_empty());
-            items
-                .iter()
-                .filter(|item| !is_kept(*item))
-                .map(|item| format!("{place}: {item}"))
-                .collect()
-        }
-        _ if old == new => Vec::new(),
-        _ => vec![format!("{place}: {old} is now {new}")],
-    }
-}
-
-#[test]
 fn the_first_releases_routes_and_bodies_are_offered() {
     let mut old: Value = serde_json::from_slice(&std::fs::read(fixture("openapi.json")).unwrap()).unwrap();
     // A run is now described as one object, with the fields that it had of its own and from its two states.
@@ -164,11 +113,7 @@ fn the_first_releases_login_and_data_folder_work() {
     assert_eq!(site.hits(), ["sid=abc dark"]);
 
     let mut service = Service::stopped(&site, false, &["--keep", "3650days"]);
-    for file in files_in(Path::new(&fixture("data"))) {
-        let copy = service.data.path().join(file.strip_prefix(fixture("data")).unwrap());
-        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        std::fs::copy(file, copy).unwrap();
-    }
+    copy_folder(&fixture("data"), service.data.path());
     service.restart();
     let tenant = service.with_token(&service.manage(&["rotate", "early"]));
     let old_run = tenant.get("/v1/runs").is(200).json["runs"][0].clone();
