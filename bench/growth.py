@@ -4,6 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 from stage import BUCLE, Json, Stage, journal, memory, table
@@ -47,16 +48,31 @@ def first_reading(path: str) -> float:
         return float(sum(event["ms"] for event in journal(trace) if event["type"] == "answer" and event["step"] == 1))
 
 
+def extracting(rows: int) -> None:
+    fields = {name: f"td:nth-child({column})" for column, name in enumerate(["id", "name", "street", "sum"], 1)}
+    selectors = ["--set", "item=tr:has(td)", "--set", f"fields={json.dumps(fields)}"]
+    with tempfile.TemporaryDirectory() as folder, Stage(lambda *_: "") as stage:
+        out = Path(folder, "records.jsonl")
+        started = time.monotonic()
+        finish(start(stage, "extract", f"/table?rows={rows}", *selectors, "--out", str(out)))
+        seconds = time.monotonic() - started
+        if [json.loads(line)["id"] for line in out.read_text().splitlines()] != [str(row) for row in range(rows)]:
+            raise RuntimeError("`extract` did not give every row")
+    print(f"`extract` reads {rows} rows of {len(fields)} fields in {seconds:.0f} s.")
+
+
 def main() -> None:
     subprocess.run([BUCLE, "plugin", "list"], check=True, stdout=subprocess.DEVNULL)
     selectors = ["--set", "item=.quote", "--set", 'fields={"text": ".text"}', "--out", "/dev/null"]
     rows = [memory_at((50, 500), "task", "--set", "instruction=Go on."), memory_at((5, 50), "extract", *selectors)]
     table(["Goal", "Host memory", "Later"], rows)
     rows = []
-    for path, size in [("/app?controls=", 2000), ("/nested?depth=", 100), ("/table?rows=", 5000)]:
+    pages = [("/app?controls=", 2000), ("/nested?depth=", 100), ("/table?rows=", 5000), ("/prose?kilobytes=", 800)]
+    for path, size in pages:
         small, large = observing(f"{path}{size}"), observing(f"{path}{10 * size}")
         rows.append([f"{path}{size}", f"{small:.0f}", f"{large:.0f}", f"{large / small:.1f}"])
     table(["Page", "Reading, ms", "With ten times as much", "Ratio"], rows)
+    extracting(50_000)
     with (
         tempfile.TemporaryDirectory() as trace,
         Stage(lambda n, _: json.dumps({"action": "click" if n < 24 else "done", "target": "Next"})) as stage,

@@ -66,6 +66,11 @@ def table_page(rows: int) -> str:
     return "<table><tr><th>Id<th>Name<th>Street<th>Sum<th>" + "".join(map(row.format, range(rows)))
 
 
+def prose_page(kilobytes: int) -> str:
+    paragraph = "<p>" + "Some words of a long report, which goes on. " * 10 + "<a href=#>More</a>"
+    return paragraph * (kilobytes * 1000 // len(paragraph))
+
+
 @dataclass
 class Ask:
     at: float
@@ -94,6 +99,7 @@ class Stage:
                     "/app": lambda: app_page(int(query.get("controls", 2000))),
                     "/nested": lambda: nested_page(int(query["depth"])),
                     "/table": lambda: table_page(int(query["rows"])),
+                    "/prose": lambda: prose_page(int(query["kilobytes"])),
                     "/echo": lambda: f"<title>{query['name']}</title><a href='/echo?name={query['name']}-2'>Next</a>",
                     "/frozen": lambda: "<script>for (;;);</script>",
                 }

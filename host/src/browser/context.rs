@@ -57,7 +57,11 @@ impl Context {
     }
 
     fn or_end<T>(&self, result: Result<T>) -> Result<T, Ending> {
-        result.map_err(|error| error.ending(self.tabs.limits()))
+        result.map_err(|error| {
+            let is_unanswered = matches!(error, BrowserError::Unresponsive);
+            let too_large = self.tabs.blame_size().filter(|_| is_unanswered);
+            too_large.map_or(error, BrowserError::Lost).ending(self.tabs.limits())
+        })
     }
 
     pub fn network_guard(&self) -> &'static str {
@@ -161,7 +165,7 @@ impl Context {
         if matches!(acted, Err(BrowserError::Lost(_) | BrowserError::Unresponsive)) {
             return acted;
         }
-        let settled = self.observer.settle_after_action().await;
+        let settled = self.observer.settle_after_action(matches!(action.verb, Verb::Scroll { .. })).await;
         acted.and(settled)?;
         self.actor.check_effect(&self.observer, action).await
     }

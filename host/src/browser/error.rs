@@ -29,7 +29,7 @@ impl BrowserError {
             Self::Dialog => "a dialog blocks the page".into(),
             Self::Unresponsive => {
                 let time = limits.browser_timeout;
-                let why = format!("a script may be spinning: the page or the browser gave no answer within {time}");
+                let why = format!("a script may be spinning, or the page may be huge: it gave no answer within {time}");
                 Message::at_limit(why, Limit::BrowserTimeout)
             }
             Self::Lost(why) => why,

@@ -6,9 +6,13 @@ use futures_util::{SinkExt, StreamExt};
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
-use tokio_tungstenite::{WebSocketStream, tungstenite::Message as Packet};
+use tokio_tungstenite::{WebSocketStream, tungstenite::Error as SocketError, tungstenite::Message as Packet};
 
 pub const MAX_MESSAGE: usize = 256 << 20;
+
+fn too_large() -> Message {
+    format!("the page is too large to read: the browser's account of it is over {} MiB", MAX_MESSAGE >> 20).into()
+}
 
 /// Runs both directions until one of them ends, and closes the connection with its reason.
 async fn pump(connection: &Connection, reading: impl Future<Output = Message>, writing: impl Future<Output = Message>) {
@@ -31,7 +35,7 @@ pub fn over_pipe(from_browser: pipe::Receiver, mut to_browser: pipe::Sender) -> 
                 let _ = (&mut reader).take(MAX_MESSAGE as u64).read_until(0, &mut message).await;
                 match message.split_last() {
                     Some((0, message)) => shared.receive(message),
-                    _ if message.len() == MAX_MESSAGE => return "the page is too large to read".into(),
+                    _ if message.len() == MAX_MESSAGE => return too_large(),
                     _ => return GONE.into(),
                 }
             }
@@ -66,6 +70,7 @@ where
                     // A close frame's reason is left out, as it may quote the URL and its token.
                     Ok(Some(Ok(Packet::Close(_))) | None) => return lost(&"the other side closed it"),
                     Ok(Some(Ok(_))) => {}
+                    Ok(Some(Err(SocketError::Capacity(_)))) => return too_large(),
                     Ok(Some(Err(error))) => return lost(&error),
                     Err(_) => return Message::at_limit(lost(&"it went silent"), Limit::BrowserTimeout),
                 }

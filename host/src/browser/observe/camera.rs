@@ -5,18 +5,17 @@
 //! the step's own snapshot is exactly the same, so it shows what the step reads. A large page is read ahead too, and
 //! a stamp takes the place of the second snapshot.
 
-use super::page::{Snapshot, View};
-use super::paint::paint;
+use super::page::{ProcessSnapshot, View};
+use super::picture::{Overlay, Picture};
 use super::reader::{Detail, Reader, order_snapshot};
 use super::stamp::Timing;
-use crate::browser::connection::Call;
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::tabs::{State, Tabs};
 use crate::domain::{Rect, Shot};
-use base64::{Engine, engine::general_purpose::STANDARD};
 use chromiumoxide::cdp::browser_protocol::page::{
-    BringToFrontParams, CaptureScreenshotFormat, CaptureScreenshotParams, CaptureScreenshotReturns, Viewport,
+    BringToFrontParams, CaptureScreenshotFormat, CaptureScreenshotParams, Viewport,
 };
+use futures_util::future::{BoxFuture, FutureExt, Shared};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -27,21 +26,24 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(4);
 const HEAD_START: Duration = Duration::from_millis(4);
 const MAX_GUESSES: u32 = 2;
 
-type Capture = Call<CaptureScreenshotReturns>;
-
 /// A picture that was ordered during the quiet, and the snapshot that tells what it shows.
 struct Guess {
     at: Instant,
     session: String,
-    snapshot: Call<Snapshot>,
-    picture: Capture,
+    snapshot: Shared<BoxFuture<'static, Result<Arc<ProcessSnapshot>>>>,
+    picture: Picture,
 }
 
 /// A picture of a large page from during the quiet, and the reading that goes with it.
 struct EarlyPicture {
     at: Instant,
     view: Arc<View>,
-    png: String,
+    picture: Picture,
+}
+
+fn marks_on_screen(view: &View, screen: Rect) -> Overlay {
+    let (area, _) = view.viewport_and_extent(screen);
+    Overlay { area, blanks: Vec::new(), marks: view.marks_within(area) }
 }
 
 pub struct Camera {
@@ -49,10 +51,12 @@ pub struct Camera {
     /// Whether the viewport was asked for in the step before, and in this one.
     was_wanted: bool,
     is_wanted: bool,
+    /// Whether it was to be marked, when it was last asked for.
+    is_marked: bool,
+    /// Whether the page has just drawn what the last action did.
+    pub has_fresh_frame: bool,
     /// This step's picture of the viewport.
-    ordered: Option<Capture>,
-    /// The same, if it has arrived.
-    taken: Option<String>,
+    ordered: Option<Picture>,
     guess: Option<Guess>,
     early: Option<EarlyPicture>,
     guesses: u32,
@@ -64,8 +68,9 @@ impl Camera {
             tabs,
             was_wanted: false,
             is_wanted: false,
+            is_marked: false,
+            has_fresh_frame: false,
             ordered: None,
-            taken: None,
             guess: None,
             early: None,
             guesses: 0,
@@ -75,7 +80,6 @@ impl Camera {
     pub fn begin_step(&mut self) {
         self.was_wanted = std::mem::take(&mut self.is_wanted);
         self.ordered = None;
-        self.taken = None;
         self.guesses = 0;
     }
 
@@ -84,7 +88,7 @@ impl Camera {
         !self.tabs.options.secrets.masker.is_empty()
     }
 
-    fn order(&self, clip: Option<Shot>, beyond_viewport: bool) -> Result<Capture> {
+    fn order(&self, clip: Option<Shot>, beyond_viewport: bool) -> Result<Picture> {
         let params = CaptureScreenshotParams {
             format: Some(CaptureScreenshotFormat::Png),
             optimize_for_speed: Some(true),
@@ -98,11 +102,16 @@ impl Camera {
             }),
             ..Default::default()
         };
-        Ok(self.tabs.send(&self.tabs.session()?, params))
+        Ok(Picture::new(self.tabs.send(&self.tabs.session()?, params)))
     }
 
     /// Called while only the quiet is waited for. Returns when to call again, if that could help.
-    pub fn use_quiet(&mut self, last_view: Option<&View>, quiet_since: Instant) -> Result<Option<Instant>> {
+    pub fn use_quiet(
+        &mut self,
+        reader: &Reader,
+        last_view: Option<&View>,
+        quiet_since: Instant,
+    ) -> Result<Option<Instant>> {
         let has_fresh_guess = self.guess.as_ref().is_some_and(|guess| guess.at > quiet_since);
         if !self.is_wanted || has_fresh_guess || self.guesses >= MAX_GUESSES || self.has_secrets() {
             return Ok(None);
@@ -115,10 +124,27 @@ impl Camera {
             return Ok(Some(quiet_since + HEAD_START));
         }
         let session = self.tabs.session()?;
-        let snapshot = order_snapshot(&self.tabs, &session, Detail::ForOutline);
-        self.guess = Some(Guess { at, session, snapshot, picture: self.order(None, false)? });
+        self.tabs.count_elements();
+        let call = order_snapshot(&self.tabs, &session, Detail::ForOutline);
+        let own_session = session.clone();
+        let snapshot =
+            async { Ok(Arc::new(ProcessSnapshot { session: own_session, owner: None, snapshot: call.await? })) };
+        let snapshot = snapshot.boxed().shared();
+        let mut picture = self.order(None, false)?;
+        if let Some(view_of) = reader.on_trial().filter(|_| self.is_marked) {
+            let snapshot = snapshot.clone();
+            let screen = self.tabs.screen();
+            picture.draw_ahead(async move { Some(marks_on_screen(&view_of(&*snapshot.await.ok()?), screen)) });
+        }
+        self.guess = Some(Guess { at, session, snapshot, picture });
         self.guesses += 1;
         Ok(None)
+    }
+
+    fn mark_ahead(&self, picture: &mut Picture, view: &View) {
+        if self.is_marked {
+            picture.draw_ahead(std::future::ready(Some(marks_on_screen(view, self.tabs.screen()))));
+        }
     }
 
     /// Reads a large page whenever a quiet begins, until `quiet_since` is closed.
@@ -132,19 +158,24 @@ impl Camera {
             && quiet_since.wait_for(|since| *since > read_at).await.is_ok()
             && quiet_since.has_changed().is_ok()
         {
-            tokio::time::sleep(HEAD_START).await;
+            // Whatever this stamp misses, the step's own will show.
+            let timing = if std::mem::take(&mut self.has_fresh_frame) { Timing::AtOnce } else { Timing::AtNextFrame };
+            if timing == Timing::AtNextFrame {
+                tokio::time::sleep(HEAD_START).await;
+            }
             self.guesses += 1;
-            let Some(stamp) = reader.stamp(Timing::AtNextFrame).await? else { break };
+            let Some(stamp) = reader.stamp(timing).await? else { break };
             let at = *read_at.insert(Instant::now());
             let picture = (self.is_wanted && !self.has_secrets()).then(|| self.order(None, false)).transpose()?;
             let view = reader.read_at(Some(stamp)).await?;
-            if let Some(picture) = picture.filter(|_| view.is_still()) {
+            if let Some(mut picture) = picture.filter(|_| view.is_still()) {
+                self.mark_ahead(&mut picture, &view);
                 let is_outdated = |state: &mut State| (state.last_activity > at || state.is_navigating()).then_some(());
-                let png = tokio::select! {
-                    captured = self.tabs.reply_within(picture, FIRST_PATIENCE) => String::from(captured?.data),
+                tokio::select! {
+                    arrival = self.tabs.reply_within(picture.arrival(), FIRST_PATIENCE) => arrival?,
                     () = self.tabs.until(is_outdated) => continue,
                 };
-                self.early = (!png.is_empty()).then_some(EarlyPicture { at, view, png });
+                self.early = Some(EarlyPicture { at, view, picture });
             }
         }
         Ok(())
@@ -154,47 +185,51 @@ impl Camera {
         let last_activity = self.tabs.state().last_activity;
         let Some(early) = self.early.take().filter(|early| early.at > last_activity) else {
             let stamp = reader.stamp(Timing::AtNextFrame).await?;
-            self.order_ahead()?;
-            return reader.read_at(stamp).await;
+            return self.with_new_picture(reader.read_at(stamp)).await;
         };
-        let view = reader.read_at(reader.stamp(Timing::AtOnce).await?).await?;
-        if Arc::ptr_eq(&view, &early.view) {
-            self.taken = Some(early.png);
-        } else {
-            self.order_ahead()?;
+        let stamp = reader.stamp(Timing::AtOnce).await?;
+        match reader.kept_at(stamp.as_ref()).await? {
+            Some(view) if Arc::ptr_eq(&view, &early.view) => {
+                self.ordered = Some(early.picture);
+                Ok(view)
+            }
+            Some(view) => self.with_new_picture(async { Ok(view) }).await,
+            None => self.with_new_picture(reader.read_afresh(stamp)).await,
         }
-        Ok(view)
     }
 
     /// Reads the page, and sees to it that a picture of the same moment is on its way.
     pub async fn read_with_picture(&mut self, reader: &Reader) -> Result<Arc<View>> {
-        self.taken = None;
+        self.ordered = None;
         if reader.is_page_large() {
             return self.read_large_page(reader).await;
         }
         let session = self.tabs.session()?;
         let last_activity = self.tabs.state().last_activity;
         let Some(guess) = self.guess.take().filter(|guess| guess.at > last_activity && guess.session == session) else {
-            self.order_ahead()?;
-            return reader.read_at(None).await;
+            return self.with_new_picture(reader.read_at(None)).await;
         };
         let processes = reader.snapshot_processes(Detail::ForOutline).await?;
         let earlier = self.tabs.reply(guess.snapshot).await.ok();
-        let is_same = matches!(&processes[..], [only] if Some(&only.snapshot) == earlier.as_ref());
+        let is_same = matches!((&processes[..], earlier), ([only], Some(earlier)) if only.snapshot == earlier.snapshot);
         let view = reader.take_in(processes, None);
-        if is_same && view.is_still() {
-            self.ordered = Some(guess.picture);
-        } else {
-            self.order_ahead()?;
+        if !is_same || !view.is_still() {
+            return self.with_new_picture(async { Ok(view) }).await;
         }
+        self.ordered = Some(guess.picture);
         Ok(view)
     }
 
-    fn order_ahead(&mut self) -> Result<()> {
-        if self.was_wanted && !self.has_secrets() {
-            self.ordered = Some(self.order(None, false)?);
+    /// Has the browser draw while the page is being read, if a picture will likely be asked for.
+    async fn with_new_picture(&mut self, reading: impl Future<Output = Result<Arc<View>>>) -> Result<Arc<View>> {
+        if !self.was_wanted || self.has_secrets() {
+            return reading.await;
         }
-        Ok(())
+        let mut picture = self.order(None, false)?;
+        let view = reading.await?;
+        self.mark_ahead(&mut picture, &view);
+        self.ordered = Some(picture);
+        Ok(view)
     }
 
     /// A PNG in base64, with secrets blanked and marks drawn.
@@ -212,34 +247,27 @@ impl Camera {
             }
         }
         let marks = if marks { view.marks_within(area) } else { Vec::new() };
-        if blanks.is_empty() && marks.is_empty() {
-            return Ok(picture);
-        }
-        let painting = tokio::task::spawn_blocking(move || {
-            anyhow::Ok(STANDARD.encode(paint(&STANDARD.decode(picture)?, area, &blanks, &marks)?))
-        });
-        let painted = painting.await.unwrap_or_else(|panic| Err(panic.into()));
-        painted.map_err(|error| BrowserError::Refused(error.to_string()))
+        picture.with(Overlay { area, blanks, marks }).await
     }
 
-    async fn capture(&mut self, shot: Shot, viewport: Rect) -> Result<String> {
+    /// Waits until the picture has arrived.
+    async fn capture(&mut self, shot: Shot, viewport: Rect) -> Result<Picture> {
         let area = shot.area;
         let clip = (area != viewport || shot.zoom.is_some()).then_some(shot);
         let beyond_viewport = area.intersection(&viewport) != Some(area);
-        self.is_wanted |= clip.is_none();
-        if let Some(png) = self.taken.take_if(|_| clip.is_none()) {
-            return Ok(png);
+        if clip.is_none() {
+            self.is_wanted = true;
+            self.is_marked = shot.marks;
         }
         let mut ordered = self.ordered.take_if(|_| clip.is_none());
-        let longest = self.tabs.limits().browser_timeout.0;
+        let longest = self.tabs.patience();
         let mut last_error = BrowserError::Unresponsive;
         for patience in [FIRST_PATIENCE.min(longest), FIRST_PATIENCE.min(longest), longest] {
-            let call = ordered.take().map_or_else(|| self.order(clip, beyond_viewport), Ok)?;
-            last_error = match self.tabs.reply_within(call, patience).await.map(|captured| String::from(captured.data))
-            {
-                Ok(picture) if picture.is_empty() => BrowserError::Refused("it came back empty".into()),
+            let picture = ordered.take().map_or_else(|| self.order(clip, beyond_viewport), Ok)?;
+            last_error = match self.tabs.reply_within(picture.arrival(), patience).await {
+                Ok(()) => return Ok(picture),
                 Err(error @ (BrowserError::Refused(_) | BrowserError::Unresponsive)) => error,
-                other => return other,
+                Err(error) => return Err(error),
             };
             self.tabs.send_and_forget(&self.tabs.session()?, BringToFrontParams {});
             tokio::time::sleep(Duration::from_millis(100)).await;

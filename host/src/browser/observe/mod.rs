@@ -5,6 +5,7 @@ mod camera;
 pub mod geometry;
 pub mod page;
 mod paint;
+mod picture;
 mod reader;
 mod remarks;
 pub mod script;
@@ -156,8 +157,10 @@ impl Observer {
         }
     }
 
-    pub async fn settle_after_action(&mut self) -> Result<()> {
+    /// With `has_drawn`, the action has waited for a frame that shows what it did.
+    pub async fn settle_after_action(&mut self, has_drawn: bool) -> Result<()> {
         script::release_all(&self.tabs)?;
+        self.camera.has_fresh_frame = has_drawn;
         self.settle().await?;
         self.tabs.leave_ungranted_page().await?;
         self.wait_for_first_content().await
@@ -166,7 +169,7 @@ impl Observer {
     async fn settle(&mut self) -> Result<()> {
         let Self { tabs, reader, camera, view, .. } = self;
         if !reader.is_page_large() {
-            return tabs.settle(|quiet_since| camera.use_quiet(view.as_deref(), quiet_since)).await;
+            return tabs.settle(|quiet_since| camera.use_quiet(reader, view.as_deref(), quiet_since)).await;
         }
         let (quiet, quiet_since) = tokio::sync::watch::channel(None);
         let settling = tabs.settle(move |since| {

@@ -107,8 +107,12 @@ impl Reader {
     pub(super) async fn read_at(&self, stamp: Option<Stamp>) -> Result<Arc<View>> {
         match self.kept_at(stamp.as_ref()).await? {
             Some(view) => Ok(view),
-            None => Ok(self.take_in(self.snapshot_processes(Detail::ForOutline).await?, stamp)),
+            None => self.read_afresh(stamp).await,
         }
+    }
+
+    pub(super) async fn read_afresh(&self, stamp: Option<Stamp>) -> Result<Arc<View>> {
+        Ok(self.take_in(self.snapshot_processes(Detail::ForOutline).await?, stamp))
     }
 
     /// Makes a view of snapshots in full, and keeps it if the stamp from just before them can vouch for it.
@@ -123,7 +127,7 @@ impl Reader {
     }
 
     /// The same `Arc` as before if nothing at all has changed. What is no longer true is dropped.
-    async fn kept_at(&self, now: Option<&Stamp>) -> Result<Option<Arc<View>>> {
+    pub(super) async fn kept_at(&self, now: Option<&Stamp>) -> Result<Option<Arc<View>>> {
         let taken = lock(&self.kept).take();
         let still_true = taken.zip(now).filter(|(kept, now)| kept.stamp.is_same_but_for_scrolling(now));
         let Some((mut kept, now)) = still_true else { return Ok(None) };
@@ -148,6 +152,7 @@ impl Reader {
     pub(super) async fn snapshot_processes(&self, detail: Detail) -> Result<Vec<ProcessSnapshot>> {
         let tabs = &*self.tabs;
         let session = tabs.session()?;
+        tabs.count_elements();
         let top = order_snapshot(tabs, &session, detail);
         let separate = tabs.state().separate_frames();
         let frames = separate.into_iter().take(MAX_SEPARATE_FRAMES).map(|frame| {
@@ -164,6 +169,17 @@ impl Reader {
         let mut processes = vec![ProcessSnapshot { session, owner: None, snapshot: tabs.reply(top).await? }];
         processes.extend(join_all(frames).await.into_iter().flatten());
         Ok(processes)
+    }
+
+    /// Makes a view that leaves no trace, since its snapshot may prove outdated.
+    pub(super) fn on_trial(&self) -> Option<impl FnOnce(&ProcessSnapshot) -> View + use<>> {
+        let mut marks = lock(&self.marks).for_trial()?;
+        let tainted = lock(&self.tainted).clone();
+        let tabs = self.tabs.clone();
+        Some(move |process: &ProcessSnapshot| {
+            let frames = tabs.state().frames.clone();
+            View::new(std::slice::from_ref(process), &frames, &tabs.options.secrets.masker, &tainted, &mut marks)
+        })
     }
 
     fn view_of(&self, processes: &[ProcessSnapshot]) -> Arc<View> {

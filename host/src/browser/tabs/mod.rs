@@ -8,6 +8,7 @@ mod holds;
 mod identity;
 mod interception;
 mod settle;
+mod size;
 mod state;
 mod targets;
 
@@ -22,7 +23,6 @@ use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::BrowserContextId;
 use chromiumoxide::cdp::browser_protocol::page::NavigateParams;
 use chromiumoxide::cdp::browser_protocol::target::CloseTargetParams;
-use serde::de::DeserializeOwned;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::sync::Notify;
@@ -99,12 +99,20 @@ impl Tabs {
         self.reply(self.send(session, command)).await
     }
 
-    pub async fn reply<T: DeserializeOwned>(&self, call: Call<T>) -> Result<T> {
-        self.reply_within(call, self.limits().browser_timeout.0).await
+    pub async fn reply<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.reply_before(call, self.outlast_patience()).await
+    }
+
+    pub async fn reply_within<T>(&self, call: impl Future<Output = Result<T>>, patience: Duration) -> Result<T> {
+        self.reply_before(call, self.outlast(patience)).await
     }
 
     /// A dialog ends the wait, since the page answers nothing until it is closed.
-    pub async fn reply_within<T: DeserializeOwned>(&self, call: Call<T>, patience: Duration) -> Result<T> {
+    async fn reply_before<T>(
+        &self,
+        call: impl Future<Output = Result<T>>,
+        deadline: impl Future<Output = ()>,
+    ) -> Result<T> {
         let interruption = self.until(|state| match &state.lost {
             Some(why) => Some(BrowserError::Lost(why.clone())),
             None => state.is_blocked().then_some(BrowserError::Dialog),
@@ -113,7 +121,7 @@ impl Tabs {
             biased;
             reply = call => reply.map_err(|error| self.state().lost.clone().map_or(error, BrowserError::Lost)),
             error = interruption => Err(error),
-            () = self.outlast(patience) => Err(BrowserError::Unresponsive),
+            () = deadline => Err(BrowserError::Unresponsive),
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Tab {
     pub status: Option<u16>,
     pub load_error: Option<String>,
     pub(super) deliveries: Deliveries,
+    /// In its top document, when that was last read.
+    pub(super) elements: u32,
 }
 
 /// A tab, or a frame with a process of its own.

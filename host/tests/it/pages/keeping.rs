@@ -144,3 +144,19 @@ fn the_picture_from_the_quiet_shows_the_page_as_it_is_read() {
     assert_has!(site.task(&["-v"]).done().printed, KEPT);
     assert_eq!([0, 1, 2, 3, 4, 5].map(|request| site.image(request).2[0][0]), [0, 1, 2, 3, 4, 5]);
 }
+
+#[test]
+fn marks_that_were_drawn_ahead_are_those_of_the_page_as_it_is_read() {
+    for padding in [0, 1200] {
+        let page = format!(
+            "<button id=moving>Moving</button><button>Pushed</button><p id=padding><script>
+            padding.innerHTML = '<b></b>'.repeat({padding});
+            onkeydown = () => moving.style.marginLeft = moving.style.marginLeft ? '' : '300px'</script>"
+        );
+        let site = Site::new(page).replies((0..4).map(|_| act("press", (), "x")));
+        site.task(&["--max-stalls", "20"]).done();
+        // The first picture is never drawn ahead.
+        let is_as_at_first = [1, 2, 3, 4].map(|request| site.image(request) == site.image(0));
+        assert_eq!(is_as_at_first, [false, true, false, true], "with {padding} more elements");
+    }
+}

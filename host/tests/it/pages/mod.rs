@@ -3,6 +3,7 @@
 mod acting;
 mod downloads;
 mod finding;
+mod huge;
 mod keeping;
 mod outline;
 mod plans;

@@ -11,6 +11,8 @@ pub struct Fields {
     selectors: Vec<(String, String)>,
     matched: HashSet<String>,
     was_used: bool,
+    /// The queries made and the elements found, since that was last asked.
+    looks: usize,
 }
 
 impl Fields {
@@ -37,6 +39,7 @@ impl Fields {
         let mut has_match = false;
         for (name, selector) in &self.selectors {
             let texts = texts(item, selector)?;
+            self.looks += 1 + texts.len();
             if !texts.is_empty() {
                 has_match = true;
                 self.matched.insert(name.clone());
@@ -44,6 +47,10 @@ impl Fields {
             record.extend(field(&texts, name, schema).map(|value| (name.clone(), value)));
         }
         Ok(if has_match { record.into() } else { Value::Null })
+    }
+
+    pub fn take_looks(&mut self) -> usize {
+        std::mem::take(&mut self.looks)
     }
 
     /// The fields as they are where nothing matches.

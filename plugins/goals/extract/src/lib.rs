@@ -11,6 +11,7 @@ mod learning;
 mod output;
 mod pagers;
 mod paging;
+mod portions;
 mod remarks;
 mod reply_schema;
 mod rows;
@@ -25,6 +26,7 @@ use health::{Health, Readiness};
 use learning::Selectors;
 use output::Output;
 use paging::{Onward, Paging, Sighting};
+use portions::Portions;
 use rows::{Layout, Row, Rows};
 use settings::Settings;
 
@@ -37,6 +39,7 @@ struct Extract {
     reader: by_model::Reader,
     health: Health,
     paging: Paging,
+    portions: Portions,
     rows: Rows,
     layout: Layout,
     rows_read: usize,
@@ -83,6 +86,14 @@ impl Goal for Extract {
     }
 }
 
+/// Also says how many queries and elements that took.
+fn read_item(item: &Element, fields: &mut Fields, schema: &Value, settings: &Settings) -> Result<(Row, usize)> {
+    let record = fields.read(item, schema)?;
+    let link = settings.follow.as_deref().map(|follow| details::link_in(item, follow)).transpose()?;
+    let looks = fields.take_looks() + if link.is_some() { 2 } else { 0 };
+    Ok((Row { record, link: link.flatten() }, looks))
+}
+
 impl Extract {
     fn read_list(&mut self, page: &Page) -> Result<Onward> {
         match self.health.check(page, self.paging.came_by_address()) {
@@ -101,19 +112,26 @@ impl Extract {
         }
         let is_unchanged = items.as_ref().is_some_and(|items| self.layout.is_unchanged(page, items));
         let is_unchanged = is_unchanged && !self.rows.is_empty() && !self.paging.awaits_page();
+        let is_unchanged = is_unchanged && !self.portions.is_midway();
         if let Some(rewind) = self.paging.rewind_if_rows_were_skipped(page, items.as_deref(), is_unchanged) {
             self.rows.start_page_over();
             return Ok(Onward::By(rewind));
         }
-        let has_turned = self.paging.take_has_turned();
         let rows = match &items {
             Some(_) if is_unchanged => None,
-            Some(items) => Some(self.read_items(items)?),
+            Some(items) => {
+                let read = |item: &Element| read_item(item, &mut self.fields, &self.schema, &self.settings);
+                let Some(rows) = self.portions.read(items, read)? else {
+                    return Ok(Onward::By(Action::wait(0.0).because("this page has more items to read")));
+                };
+                Some(rows)
+            }
             None => self
                 .reader
                 .read(page, &self.schema, self.settings.instruction.as_deref(), self.paging.awaits_page())?
                 .map(Row::all),
         };
+        let has_turned = self.paging.take_has_turned();
         let is_empty = rows.as_ref().map_or(self.rows.is_empty(), Vec::is_empty);
         let fresh = rows.map(|rows| self.rows.fresh(rows, has_turned)).unwrap_or_default();
         let count = fresh.len();
@@ -139,6 +157,7 @@ impl Extract {
             is_empty,
             total: self.rows_read,
             fades_in: self.reader.fades_in(),
+            pauses: self.portions.take_pauses(),
         };
         if self.reader.has_more() {
             self.paging.take_note(&sighting);
@@ -199,21 +218,13 @@ impl Extract {
             .collect::<Vec<_>>();
         self.use_selectors(selectors);
         // This page has been passed on, and must be known again as the selectors read it.
-        let rows = self.read_items(&items)?;
+        let read = |item: &Element| Ok(read_item(item, &mut self.fields, &self.schema, &self.settings)?.0);
+        let rows = items.iter().map(read).collect::<Result<_>>()?;
         self.rows = Rows::default();
         for row in self.rows.fresh(rows, false) {
             self.rows.is_first_of_its_kind(&row);
         }
         Ok(())
-    }
-
-    fn read_items(&mut self, items: &[Element]) -> Result<Vec<Row>> {
-        let read = |item: &Element| {
-            let record = self.fields.read(item, &self.schema)?;
-            let link = self.settings.follow.as_deref().map(|follow| details::link_in(item, follow)).transpose()?;
-            Ok(Row { record, link: link.flatten() })
-        };
-        items.iter().map(read).collect()
     }
 
     fn take(&mut self, row: Row) -> Result<()> {

@@ -7,6 +7,7 @@ use crate::scrolling::Scroller;
 use crate::settings::{PagingMode, Settings};
 use bucle_sdk::LoadState;
 use bucle_sdk::prelude::*;
+use bucle_sdk::run::Attempt;
 
 const LONGEST_FETCH: f64 = 45.0;
 /// In seconds. A timer may bring records, and nothing shows that one is running.
@@ -33,6 +34,15 @@ pub struct Sighting<'a> {
     pub total: usize,
     /// Whether the page may show more as it is scrolled, without getting longer.
     pub fades_in: bool,
+    /// The steps just before this one that only went on reading.
+    pub pauses: usize,
+}
+
+impl Sighting<'_> {
+    /// The one that led to this page.
+    fn last_attempt(&self) -> Option<Attempt> {
+        run::latest(self.pauses + 1).into_iter().next()
+    }
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -117,7 +127,8 @@ impl Paging {
         self.is_fruitful |= sighting.has_more_rows;
         self.has_found |= sighting.has_more_rows;
         self.has_pages |= sighting.has_more_rows && self.last_move == Move::Turned;
-        let is_at_end = run::last_attempt()
+        let is_at_end = sighting
+            .last_attempt()
             .and_then(|last| last.failure)
             .is_some_and(|failure| failure.code == "at-end");
         self.scroller.is_at_bottom |= is_at_end && self.last_move == Move::Scrolled;
@@ -147,7 +158,7 @@ impl Paging {
         if sighting.has_more_rows {
             health.recover();
         }
-        let last = run::last_attempt();
+        let last = sighting.last_attempt();
         if last.as_ref().is_some_and(|last| last.kind == "back") {
             self.take_turn_back();
         }

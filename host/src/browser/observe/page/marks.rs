@@ -9,7 +9,7 @@ const MAX_PAGES: usize = 32;
 /// Beyond this, the marks of nodes that are not on show are forgotten. They are still never given out again.
 const MAX_REMEMBERED: usize = 200_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct PageMarks {
     by_element: HashMap<u64, u32>,
     highest: u32,
@@ -25,6 +25,14 @@ pub struct Marks {
 impl Marks {
     pub fn new(references: Option<References>) -> Self {
         Self { references, pages: VecDeque::new() }
+    }
+
+    /// A copy that gives out the marks which this would, without using them up. References cannot be tried so.
+    pub fn for_trial(&self) -> Option<Self> {
+        let latest_page = self.pages.back().cloned();
+        self.references
+            .is_none()
+            .then(|| Self { references: None, pages: latest_page.into_iter().collect() })
     }
 
     pub(super) fn prefix(&self) -> &'static str {
