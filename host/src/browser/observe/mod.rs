@@ -176,8 +176,11 @@ impl Observer {
             quiet.send_replace(Some(since));
             Ok(None)
         });
-        // What keeps the page from being read ahead is met again when the step reads it.
-        let reading = async { Ok(drop(camera.read_ahead(reader, quiet_since).await)) };
+        let reading = async {
+            // What keeps the page from being read ahead is met again when the step reads it.
+            let _ = camera.read_ahead(reader, quiet_since).await;
+            Ok(())
+        };
         tokio::try_join!(settling, reading).map(drop)
     }
 
