@@ -40,3 +40,14 @@ fn extract_reads_a_huge_page_over_several_steps_and_goes_on() {
     assert_eq!(Vec::from_iter(numbers), Vec::from_iter(1..=ROWS + 1));
     assert_eq!(ran.printed.matches("this page has more items to read").count(), 1);
 }
+
+#[test]
+fn extract_finds_the_pager_without_listing_a_huge_lists_own_controls() {
+    let rows = "<li><a href=/wrong>Next</a> and some more words, to make it a record".repeat(10_001);
+    for pager in ["<li><a href=/2>Next</a></ul>", "</ul><span onclick=\"location = '/2'\">Next</span>"] {
+        let site = Site::new(format!("<ul>{rows}{pager}")).page("/2", "<li><a>Last</a>");
+        let flags = ["--set", "item=li", "--set", r#"fields={"link": "a"}"#, "--max-handles", "15000"];
+        let ran = site.run(&plugin("extract"), &flags).done();
+        assert_eq!(ran.result["records"].as_array().unwrap().last().unwrap()["link"], "Last", "{pager}");
+    }
+}

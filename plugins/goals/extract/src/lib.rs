@@ -9,6 +9,7 @@ mod details;
 mod health;
 mod learning;
 mod output;
+mod outside;
 mod pagers;
 mod paging;
 mod portions;

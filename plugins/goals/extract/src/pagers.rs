@@ -1,5 +1,6 @@
 //! Finds what leads to the following page.
 
+use crate::outside;
 use bucle_sdk::Rect;
 use bucle_sdk::prelude::*;
 
@@ -73,15 +74,9 @@ fn page_number(element: &Element) -> Option<u32> {
     stated.or_else(|| element.text().trim().trim_matches(['[', ']']).replace(',', "").parse().ok())
 }
 
-fn is_within(inner: Rect, outer: Rect) -> bool {
-    let x = inner.x + inner.width / 2.0;
-    let y = inner.y + inner.height / 2.0;
-    (outer.x..outer.x + outer.width).contains(&x) && (outer.y..outer.bottom()).contains(&y)
-}
-
 impl<'a> Pagers<'a> {
-    /// `dead` names controls that have been found to bring nothing.
-    pub fn of(page: &'a Page, items: &[Element], dead: &[String]) -> Self {
+    /// `selector` is that of the items. `dead` names controls that have been found to bring nothing.
+    pub fn of(page: &'a Page, items: &[Element], selector: Option<&str>, dead: &[String]) -> Self {
         const LONGEST_NAME: usize = 40;
         // A selector such as `li` or `tr` takes in the pager too, but a record has more to say than a pager's entry.
         let is_record = |item: &&Element| {
@@ -89,14 +84,9 @@ impl<'a> Pagers<'a> {
             text.chars().count() > 3
                 && !(text.len() < LONGEST_NAME && NEXT_NAMES.iter().any(|name| text.to_lowercase().contains(name)))
         };
-        let records: Vec<_> = items.iter().filter(is_record).map(Element::bounds).collect();
-        let mut controls = page.controls();
-        controls.retain(|control| {
-            let bounds = control.bounds();
-            control.name().len() < LONGEST_NAME
-                && !control.is("editable")
-                && !records.iter().any(|record| is_within(bounds, *record))
-        });
+        let (records, entries): (Vec<_>, Vec<_>) = items.iter().partition(is_record);
+        let mut controls = outside::controls(page, &records, &entries, selector);
+        controls.retain(|control| control.name().len() < LONGEST_NAME && !control.is("editable"));
         let switched_off = page.query(SWITCHED_OFF).unwrap_or_default().iter().map(Element::id).collect();
         Self { page, controls, switched_off, dead: dead.into() }
     }

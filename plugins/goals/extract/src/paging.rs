@@ -192,10 +192,11 @@ impl Paging {
     /// For when all that this page shows has been read.
     fn leave_page(&mut self, page: &Page, settings: &Settings, suggested: Option<&str>, sighting: &Sighting) -> Onward {
         let items = sighting.items.unwrap_or_default();
-        if let Some(blocked) = self.drop_dead_control(page, items) {
+        let selector = settings.item.as_deref();
+        if let Some(blocked) = self.drop_dead_control(page, items, selector) {
             return blocked;
         }
-        let pagers = Pagers::of(page, items, &self.dead_controls);
+        let pagers = Pagers::of(page, items, selector, &self.dead_controls);
         if sighting.is_empty && self.last_move == Move::Turned && !self.is_fruitful {
             let text = page.text().to_lowercase();
             if !pagers.is_on_show() && !END_WORDS.iter().any(|words| text.contains(words)) {
@@ -246,10 +247,10 @@ impl Paging {
     }
 
     /// Many last pages keep a button that does nothing, and a slide show has a "Next" too. Another way on may be left.
-    fn drop_dead_control(&mut self, page: &Page, items: &[Element]) -> Option<Onward> {
+    fn drop_dead_control(&mut self, page: &Page, items: &[Element], selector: Option<&str>) -> Option<Onward> {
         let name = self.last_control.take_if(|_| self.fruitless_turns >= MAX_FRUITLESS_TURNS)?.name;
         self.turns = self.turns.saturating_sub(std::mem::take(&mut self.fruitless_turns));
-        if Pagers::of(page, items, &[]).has_later_page(self.turns + 1) {
+        if Pagers::of(page, items, selector, &[]).has_later_page(self.turns + 1) {
             return Some(Onward::Blocked(format!("{name:?} brings no new records, though the pager has later pages")));
         }
         self.doubt = Some(format!("{name:?} is still offered, but brought no new records"));
