@@ -1,5 +1,6 @@
 //! Tells whether a component was built from the project as it is now.
 
+use super::stubs;
 use crate::domain::sha256;
 use std::fmt::Write;
 use std::io;
@@ -8,7 +9,8 @@ use std::path::{Path, PathBuf};
 /// Lies beside the component, and holds the fingerprints of its sources and of itself.
 pub const STAMP: &str = ".bucle-built";
 /// What is in these does not go into a plugin.
-const NO_SOURCES: &[&str] = &["tests", "__pycache__", "target", "bucle-downloads", ".git", ".cache", STAMP];
+const NO_SOURCES: &[&str] =
+    &["tests", "__pycache__", "target", "bucle-downloads", ".git", ".cache", ".mypy_cache", STAMP, stubs::FOLDER];
 const MAX_DEPTH: usize = 32;
 
 /// The name, size and time of every file, installed packages included. None if they cannot be listed.

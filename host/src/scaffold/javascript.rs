@@ -1,6 +1,7 @@
 //! Builds a JavaScript project with jco.
 
 use super::package::{Package, world_in};
+use super::stubs;
 use super::tools::{run, tool};
 use crate::files::read_text_file;
 use crate::sandbox::PluginKind;
@@ -8,6 +9,7 @@ use anyhow::Context;
 use serde_json::Value;
 use std::io::Write;
 use std::path::Path;
+use std::process::Command;
 
 const MANIFEST: &str = "package.json";
 const BUNDLE_CONFIG: &str = "bundle.config.js";
@@ -40,9 +42,29 @@ fn entry_with_sdk(Package { kind, about }: &Package) -> String {
         )
 }
 
+fn jco(folder: &Path) -> Command {
+    tool(folder, "node_modules/.bin", "jco")
+}
+
+fn how_to_install(folder: &Path) -> String {
+    format!("run `npm install` in {}", folder.display())
+}
+
+fn write_stubs(folder: &Path, destination: &Path) -> anyhow::Result<()> {
+    for world in stubs::WORLDS {
+        let mut command = jco(folder);
+        command.args(["guest-types", "wit", "--quiet", "--world-name", world, "--out-dir"]);
+        run(command.arg(destination), &how_to_install(folder))?;
+    }
+    Ok(())
+}
+
 pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let (world, source) = match package(folder)? {
-        Some(package) => (package.world(), entry_with_sdk(&package)),
+        Some(package) => {
+            stubs::provide(folder, |destination| write_stubs(folder, destination))?;
+            (package.world(), entry_with_sdk(&package))
+        }
         None => {
             let world = world_in(&folder.join("plugin.js"), "export const policy", "export const outflowPolicy")?;
             (world, include_str!("../../assets/templates/javascript/entry-without-sdk.js").into())
@@ -51,7 +73,7 @@ pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let mut entry = tempfile::Builder::new().prefix(".entry-").suffix(".js").tempfile_in(folder)?;
     entry.write_all(source.as_bytes())?;
 
-    let mut command = tool(folder, "node_modules/.bin", "jco");
+    let mut command = jco(folder);
     command.arg("componentize").args(entry.path().file_name());
     command.args(["--wit", "wit", "--world-name", world, "--out", file]);
     // The host offers no HTTP, so the engine must not import it.
@@ -61,5 +83,5 @@ pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     if folder.join(BUNDLE_CONFIG).is_file() {
         command.args(["--bundle-config", BUNDLE_CONFIG]);
     }
-    run(&mut command, &format!("run `npm install` in {}", folder.display())).map(drop)
+    run(&mut command, &how_to_install(folder)).map(drop)
 }

@@ -6,6 +6,7 @@ mod javascript;
 mod package;
 mod python;
 mod rust;
+mod stubs;
 mod tools;
 
 pub use build::{build, build_if_changed};
@@ -29,7 +30,7 @@ type Files = Vec<(&'static str, &'static str)>;
 const PLACEHOLDER: &str = "example-plugin";
 const KIND_PLACEHOLDER: &str = "example-kind";
 const WIT: &str = include_str!("../../wit/plugin.wit");
-const IGNORED: &str = "/*.wasm\n/.bucle-built\n/target\n/node_modules\n/.venv\n__pycache__\n";
+const IGNORED: &str = "/*.wasm\n/.bucle-built\n/.bucle-types\n/target\n/node_modules\n/.venv\n__pycache__\n";
 
 macro_rules! template {
     ($($path:expr),*) => {
@@ -77,6 +78,7 @@ fn own_files(kind: PluginKind, language: Language) -> Files {
         ],
         Language::Javascript => vec![
             ("package.json", template!("javascript/manifest.json")),
+            ("jsconfig.json", template!("javascript/checking.json")),
             ("bundle.config.js", template!("javascript/bundle.config.js")),
             ("plugin.js", by_kind(template!("javascript/goal.js"), template!("javascript/policy.js"))),
         ],

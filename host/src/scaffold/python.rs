@@ -1,11 +1,13 @@
 //! Builds a Python project with componentize-py.
 
 use super::package::{Package, world_in};
+use super::stubs;
 use super::tools::{run, tool};
 use crate::files::{read_text_file, toml_file};
 use anyhow::Context;
 use serde_json::Value;
 use std::path::Path;
+use std::process::Command;
 
 const MANIFEST: &str = "pyproject.toml";
 const ENTRY: &str = "bucle_entry";
@@ -21,10 +23,25 @@ fn package(folder: &Path) -> anyhow::Result<Option<Package>> {
     Package::of(&manifest["tool"]["bucle"], &manifest["project"], MANIFEST)
 }
 
+fn componentize_py(folder: &Path) -> Command {
+    let mut command = tool(folder, ".venv/bin", "componentize-py");
+    command.args(["--wit-path", "wit"]);
+    command
+}
+
+fn write_stubs(folder: &Path, destination: &Path) -> anyhow::Result<()> {
+    let mut command = componentize_py(folder);
+    for world in stubs::WORLDS {
+        command.args(["--world", world]);
+    }
+    run(command.arg("bindings").arg(destination), INSTALL).map(drop)
+}
+
 pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
     let (world, module) = match package(folder)? {
         Some(package) => {
+            stubs::provide(folder, |destination| write_stubs(folder, destination))?;
             // A JSON object of texts is a Python dict as well.
             let entry = format!(
                 "from bucle.glue import Goal, Lifecycle, OutflowPolicy, Policy, prepare\nprepare(\"{}\", {})\n",
@@ -35,8 +52,8 @@ pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
         }
         None => (world_in(&folder.join("app.py"), "class Policy", "class OutflowPolicy")?, "app"),
     };
-    let mut command = tool(folder, ".venv/bin", "componentize-py");
-    command.args(["--wit-path", "wit", "--world", world, "componentize", module, "--output", file]);
+    let mut command = componentize_py(folder);
+    command.args(["--world", world, "componentize", module, "--output", file]);
     command.args(["--python-path", ".", "--python-path"]).arg(scratch.path());
     let own_packages = std::path::absolute(folder.join(".venv"))?;
     if own_packages.is_dir() {

@@ -6,11 +6,37 @@ use super::{author, cases_pass_and_need_their_pages, copy, edit, write};
 use crate::assert_has;
 use crate::support::*;
 use crate::traces::replay;
+use std::process::Command;
 
 fn new(projects: &tempfile::TempDir, name: &str, flags: &[&str]) -> String {
     let project = path(projects, name);
     author(&[&["plugin", "new", &project], flags].concat()).ok();
     project
+}
+
+fn passes_the_type_checker_unless_mistaken(project: &str, language: &str) {
+    let (checker, arguments, source, mistake) = match language {
+        "python" => {
+            ("mypy", ["--strict", "app.py"], "app.py", "import bucle\ndef f(p: bucle.Page) -> int: return p.title()")
+        }
+        "javascript" => (
+            "tsc",
+            ["-p", "jsconfig.json"],
+            "plugin.js",
+            "/** @type {(p: import('./bucle/index.js').Page) => number} */ const f = (p) => p.title();",
+        ),
+        _ => return,
+    };
+    let copies = folder();
+    let checked = path(&copies, "checked");
+    copy(project.as_ref(), &checked);
+    let check = || Ran::of(Command::new(checker).args(arguments).current_dir(&checked));
+    check().ok();
+    let source = format!("{checked}/{source}");
+    write(&source, &(std::fs::read_to_string(&source).unwrap() + mistake));
+    let mistaken = check();
+    assert_ne!(mistaken.exit, 0);
+    assert_has!(mistaken.stdout, if checker == "mypy" { r#"got "str""# } else { "'string' is not assignable" });
 }
 
 fn templates_go_from_new_to_a_registry(language: &str) {
@@ -20,6 +46,7 @@ fn templates_go_from_new_to_a_registry(language: &str) {
         let built = author(&["plugin", "build", &project]).ok().stdout.trim().to_owned();
         assert_eq!(built, format!("{project}/{name}.wasm"));
         cases_pass_and_need_their_pages(project.as_ref(), &built);
+        passes_the_type_checker_unless_mistaken(&project, language);
 
         let bytes = std::fs::read(&built).unwrap();
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
