@@ -1,9 +1,9 @@
 //! `bucle report`
 
 use super::{Exit, support::output::say};
+use crate::files::private_file;
 use crate::trace::{Trace, write_report};
 use anyhow::Context;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
@@ -23,10 +23,10 @@ pub fn run(Args { folder, out }: Args) -> Exit {
     let write = || {
         // A stranger's trace could hold a link under this name, which must be replaced and not followed.
         let file = match out {
-            Some(_) => File::create(&path)?,
+            Some(_) => private_file().create(true).truncate(true).open(&path)?,
             None => {
                 let _ = std::fs::remove_file(&path);
-                File::create_new(&path)?
+                private_file().create_new(true).open(&path)?
             }
         };
         let mut file = BufWriter::new(file);

@@ -4,7 +4,9 @@ pub mod csv_rows;
 pub mod toml_file;
 
 use anyhow::{Context, ensure};
+use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 /// Does work that blocks on a thread that may. It goes on to its end even if the future is dropped.
@@ -20,7 +22,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 /// Reads a file of at most `most` bytes.
 pub fn read_capped(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
+    File::open(path)?.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
     match bytes.len() as u64 > most {
         true => Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is larger than {most} bytes"))),
         false => Ok(bytes),
@@ -43,12 +45,24 @@ pub fn text_of(bytes: &[u8], name: impl std::fmt::Display) -> anyhow::Result<Str
         .replace('\r', "\n"))
 }
 
+/// Options that create a file which only its owner can read. What a run leaves behind holds its pages and values.
+pub fn private_file() -> std::fs::OpenOptions {
+    let mut options = File::options();
+    options.write(true).mode(0o600);
+    options
+}
+
+/// Creates a folder, and any missing parent, for its owner alone. One that exists is left as it is.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
 /// Writes a file whole or not at all. Files here are named by their content, so one that exists is already right.
 pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
-    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    create_private_folder(path.parent().unwrap_or(path))?;
     Ok(draft_beside(path, bytes)?.persist(path).map(drop)?)
 }
 
@@ -60,9 +74,10 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(draft.persist(path).map(drop)?)
 }
 
+/// A temporary file is private, and stays so under its final name.
 fn draft_beside(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
-    let mut draft = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(bytes)?;
     Ok(draft)
 }

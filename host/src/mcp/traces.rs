@@ -1,5 +1,6 @@
 //! Finds each conversation, and each run of a goal, a folder for its trace.
 
+use crate::files::create_private_folder;
 use crate::runtime::RunSpec;
 use anyhow::Context;
 use std::io;
@@ -22,7 +23,7 @@ pub fn claim_trace_folder(spec: &mut RunSpec, name: &str) -> anyhow::Result<()> 
 fn claim(root: &Path, name: &str, may_be_root: bool) -> io::Result<PathBuf> {
     let mut folder = if may_be_root { root.into() } else { root.join(format!("{name}-1")) };
     for number in 2.. {
-        std::fs::create_dir_all(&folder)?;
+        create_private_folder(&folder)?;
         match std::fs::create_dir(folder.join("plugins")) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
                 folder = root.join(format!("{name}-{number}"))

@@ -5,7 +5,7 @@ use crate::text::one_line;
 use anyhow::bail;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::{path::PathBuf, time::Duration};
 use wasmtime::{Engine, Module, component::Component};
 
@@ -30,7 +30,7 @@ impl Cache {
     /// Cached code is run unchecked, so a folder that others can write to is not used.
     pub fn open(root: PathBuf, engine: &Engine) -> Option<Self> {
         let folder = root.join("compiled");
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+        crate::files::create_private_folder(&folder).ok()?;
         // SAFETY: geteuid has no preconditions.
         let user = unsafe { libc::geteuid() };
         std::fs::metadata(folder)

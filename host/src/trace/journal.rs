@@ -1,6 +1,7 @@
 //! The journal's lines. Each carries a sum over itself and those before it, so that an edit shows.
 
 use crate::domain::Entry;
+use crate::files::private_file;
 use anyhow::{Context, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -31,7 +32,7 @@ pub struct JournalWriter {
 
 impl JournalWriter {
     pub fn create(folder: &Path) -> io::Result<Self> {
-        let mut file = File::options().append(true).create_new(true).open(folder.join(JOURNAL))?;
+        let mut file = private_file().append(true).create_new(true).open(folder.join(JOURNAL))?;
         // Held while the run lasts, which tells its trace from one that was left behind. Not every disk has locks.
         let _ = file.try_lock();
         let header = format!("{}\n", json!({"format": FORMAT, "version": VERSION}));

@@ -2,7 +2,7 @@
 
 use super::journal::{JOURNAL, JournalReader, JournalWriter};
 use crate::domain::Entry;
-use crate::files::write_new;
+use crate::files::{create_private_folder, write_new};
 use anyhow::{Context, ensure};
 use std::fs::File;
 use std::io;
@@ -40,7 +40,7 @@ impl TraceWriter {
             ensure!(is_replaceable, "{} already holds a trace; remove it, or name another folder", folder.display());
             std::fs::remove_file(&journal).with_context(|| format!("cannot replace {}", journal.display()))?;
         }
-        std::fs::create_dir_all(folder)
+        create_private_folder(folder)
             .with_context(|| format!("cannot create the trace folder {}", folder.display()))?;
         Ok(Self { folder: folder.into(), journal: None })
     }

@@ -17,6 +17,7 @@ mod network;
 mod outflows;
 mod pages;
 mod policies;
+mod privacy;
 mod promises;
 mod recipes;
 mod requests;

@@ -167,6 +167,8 @@ pub fn launch(options: &LaunchOptions) -> anyhow::Result<(Connection, Process)> 
     unsafe {
         // Its own group keeps Ctrl-C from reaching it, and lets all its processes be ended together.
         command.process_group(0).pre_exec(move || {
+            // Downloads are private from their first byte.
+            libc::umask(0o077);
             // Chromium expects descriptors 3 and 4. Going by way of copies keeps one end from overwriting the other.
             for (copy, number) in ends.map(|end| libc::fcntl(end, libc::F_DUPFD_CLOEXEC, 10)).into_iter().zip([3, 4]) {
                 if libc::dup2(copy, number) < 0 {
