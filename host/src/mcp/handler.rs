@@ -19,6 +19,8 @@ use std::sync::{Arc, atomic::Ordering};
 /// The argument that names a conversation where the protocol has no sessions.
 const SESSION: &str = "session";
 const APPROVAL: &str = "approval";
+/// The one field of the approval's form.
+const APPROVE: &str = "approve";
 
 type Context = RequestContext<RoleServer>;
 
@@ -63,18 +65,20 @@ fn can_ask_person(context: &Context) -> bool {
     elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
-/// The form has no field: accepting it is the approval.
+/// Some clients accept a form that has no fields without showing it, so the person has to tick one.
 fn elicitation(escalation: &Escalation) -> Value {
     let Escalation { action, origin, why, .. } = escalation;
     let action: String = printable(action).lines().map(|line| format!("| {line}\n")).collect();
     let place = if origin.is_empty() { String::new() } else { format!("on {}\n", one_line(origin, 200)) };
     let message = format!("The agent wants to:\n{action}{place}{}\nAllow it?", one_line(why, 1000));
-    let params = json!({"message": message, "requestedSchema": {"type": "object", "properties": {}}});
+    let choice = json!({"type": "boolean", "title": "Allow this action", "default": false});
+    let schema = json!({"type": "object", "properties": {APPROVE: choice}, "required": [APPROVE]});
+    let params = json!({"message": message, "requestedSchema": schema});
     json!({"method": "elicitation/create", "params": params})
 }
 
 fn is_approval(reply: &Value) -> bool {
-    reply["action"] == "accept"
+    reply["action"] == "accept" && reply["content"][APPROVE] == true
 }
 
 async fn ask_person(escalation: &Escalation, context: &Context) -> bool {

@@ -15,7 +15,10 @@ asked = []
 
 async def ask_person(_, question):
     asked.append(question.message)
-    return types.ElicitResult(action=setup["person"], content={} if setup["person"] == "accept" else None)
+    if setup["person"] == "decline":
+        return types.ElicitResult(action="decline")
+    forms = {"accept": {"approve": True}, "untick": {"approve": False}, "unseen": {}}
+    return types.ElicitResult(action="accept", content=forms[setup["person"]])
 
 
 async def answer(client, order):

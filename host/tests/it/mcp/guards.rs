@@ -4,7 +4,7 @@ use crate::assert_has;
 #[test]
 fn a_person_decides_on_an_escalation_and_nobody_is_a_no() {
     for mode in MODES {
-        for person in [Some("accept"), Some("decline"), None] {
+        for person in [Some("accept"), Some("decline"), Some("untick"), Some("unseen"), None] {
             let site = Site::new(button("Pay now", "paid"));
             let command = || server(&site, &["--policy", "no-payments"]);
             let (_server, url) = listening(command());
