@@ -59,9 +59,11 @@ pub async fn run(Args { url, save_login, login, allow_private, browser, limits }
         }
     };
     let outcome = session.finish(ending).await;
-    if outcome.code != Code::Done {
+    // Saving the login is this command's whole job.
+    let code = if outcome.unsaved.is_empty() { outcome.code } else { Code::Interrupted };
+    if code != Code::Done {
         output::note(format!("error: {}", outcome.message));
-        return Ok(outcome.code.exit_status());
+        return Ok(code.exit_status());
     }
     if !outcome.message.is_empty() {
         output::note(format!("warning: {}", outcome.message));

@@ -222,6 +222,25 @@ pub struct Outcome {
     /// Set if the run was given a recipe file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<RecipeUse>,
+    /// What could not be saved although the job was done: `recipe`, `login` or `download`. The message says why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsaved: Vec<String>,
+}
+
+impl Outcome {
+    /// Adds a sentence to the message.
+    pub(crate) fn remark(&mut self, text: impl fmt::Display) {
+        let separator = if self.message.is_empty() { "" } else { "; " };
+        self.message += &format!("{separator}{text}");
+    }
+
+    /// The status stays as it is: whoever took a finished job for a failed one would repeat it.
+    pub(crate) fn note_unsaved(&mut self, kind: &str, why: impl fmt::Display) {
+        self.remark(why);
+        if self.unsaved.iter().all(|known| known != kind) {
+            self.unsaved.push(kind.into());
+        }
+    }
 }
 
 impl From<Ending> for Outcome {
@@ -239,6 +258,7 @@ impl From<Ending> for Outcome {
             verified,
             refused: Vec::new(),
             recipe: None,
+            unsaved: Vec::new(),
         }
     }
 }

@@ -4,10 +4,11 @@ pub mod csv_rows;
 pub mod toml_file;
 
 use anyhow::{Context, ensure};
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::Duration;
 
 /// Does work that blocks on a thread that may. It goes on to its end even if the future is dropped.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -72,6 +73,20 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = draft_beside(&path, bytes)?;
     draft.as_file().sync_all()?;
     Ok(draft.persist(path).map(drop)?)
+}
+
+/// Makes processes take turns at replacing a file. The file itself cannot be locked, since it gets replaced.
+/// None where the disk has no locks, or where another process holds this one for five seconds.
+pub fn lock_folder_of(path: &Path) -> Option<File> {
+    let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok()?;
+    let folder = File::open(path.parent()?).ok()?;
+    for _ in 0..500 {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            locked => return locked.ok().map(|()| folder),
+        }
+    }
+    None
 }
 
 /// A temporary file is private, and stays so under its final name.

@@ -222,7 +222,7 @@ impl Conversation {
         {
             let code = ending.code;
             let outcome = session.finish(ending).await;
-            if outcome.code != code {
+            if outcome.code != code || !outcome.unsaved.is_empty() {
                 tracing::warn!("a conversation ended badly: {}", outcome.message);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::likeness::is_alike;
 use super::tape::Tape;
-use crate::domain::{Action, Answer, Attempt, Effect, Ending, Event, Failure, Question, Shot};
+use crate::domain::{Action, Answer, Attempt, Code, Effect, Ending, Event, Failure, Question, Shot};
 use crate::session::{Closing, Stage};
 use crate::text::clip;
 use std::collections::HashMap;
@@ -86,7 +86,7 @@ impl Stage for Recorded {
         self.effect()
     }
 
-    async fn close(&mut self, _: &mut Ending, _: Option<String>) -> Closing {
+    async fn close(&mut self, _: Code, _: Option<String>) -> Closing {
         Closing::default()
     }
 

@@ -24,7 +24,7 @@ use crate::model::Model;
 use crate::sandbox::{Sandbox, default_cache_folder};
 use crate::session::{
     Approver, Live, LiveCounsel, LiveSetup, LoginFile, Plan, PluginSetup, RecipeFile, Recorder, Rules, Session, Shelf,
-    Surroundings, TraceRecorder, drive_goal,
+    Surroundings, TraceRecorder, drive_goal, recipe_digest,
 };
 use anyhow::ensure;
 use parameters::Parameters;
@@ -241,6 +241,7 @@ impl Runtime {
             sandbox: self.sandbox.clone(),
             wording: hooks.wording,
             login,
+            recipe_digest: plan.provided.recipe.as_deref().map(recipe_digest),
             login_shelf: hooks
                 .login_shelf
                 .or(spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _)),

@@ -12,7 +12,13 @@ pub const MAX_LOGIN_SIZE: u64 = 16 << 20;
 
 impl Server {
     /// Under the name that the run's job gives, so that no performer chooses one.
-    pub(super) async fn keep(&self, run: &ActiveRun, kind: ItemKind, content: String) -> Result<(), Ending> {
+    pub(super) async fn keep(
+        &self,
+        run: &ActiveRun,
+        kind: ItemKind,
+        content: String,
+        replaces: Option<String>,
+    ) -> Result<(), Ending> {
         let id = run.id.clone();
         let tenant = run.tenant;
         let job = self
@@ -27,20 +33,21 @@ impl Server {
             ItemKind::File => None,
         });
         let name = name.ok_or_else(|| unrecordable(format!("it has no {kind} to save")))?;
-        let lead_in = format!("the job was done, but the {kind} {name} cannot be saved");
-        let refusal = |code: Code, why: &str| code.because(format!("{lead_in}: {why}"));
         let bytes = match (kind, &self.vault) {
             (ItemKind::Login, _) if content.len() as u64 > MAX_LOGIN_SIZE => {
-                return Err(refusal(Code::Budget, "the site stores too much in the browser"));
+                return Err(Code::Budget.because("the site stores too much in the browser"));
             }
-            (ItemKind::Login, None) => return Err(refusal(Code::Interrupted, "the server has no key for secrets")),
+            (ItemKind::Login, None) => return Err(Code::Interrupted.because("the server has no key for secrets")),
             (ItemKind::Login, Some(vault)) => {
                 vault.seal(&content, &binding_for(tenant, "login", &name)).map_err(unrecordable)?
             }
             _ => content.into_bytes(),
         };
-        let stored = self.store.on_disk(move |store| store.put_item(tenant, kind, &name, &bytes)).await;
-        stored.map_err(unrecordable)?.map_err(|why| refusal(Code::Budget, &why))
+        let stored = self
+            .store
+            .on_disk(move |store| store.put_item(tenant, kind, &name, &bytes, replaces.as_deref()))
+            .await;
+        stored.map_err(unrecordable)?.map_err(|why| Code::Budget.because(why))
     }
 
     pub(super) async fn keep_download(&self, run: &Arc<ActiveRun>, name: &str, bytes: Vec<u8>) -> Result<(), Ending> {

@@ -26,8 +26,8 @@ pub trait Link: PluginFiles {
     /// One of the tenant's files.
     async fn upload(&self, name: &str) -> Result<Vec<u8>, Ending>;
     async fn keep_download(&self, name: &str, content: Vec<u8>) -> Result<(), Ending>;
-    /// Saves the run's recipe or login.
-    async fn keep(&self, kind: ItemKind, content: String) -> Result<(), Ending>;
+    /// Saves the run's recipe or login, as [`Shelf::put`] does.
+    async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending>;
 }
 
 pub fn hooks_for(link: &Arc<dyn Link>, job: &Job) -> Hooks {
@@ -69,8 +69,8 @@ struct LinkedShelf(Arc<dyn Link>, ItemKind);
 
 #[async_trait::async_trait]
 impl Shelf for LinkedShelf {
-    async fn put(&self, content: String) -> Result<(), Ending> {
-        self.0.keep(self.1, content).await
+    async fn put(&self, content: String, replaces: Option<&str>) -> Result<(), Ending> {
+        self.0.keep(self.1, content, replaces).await
     }
 }
 
@@ -122,7 +122,7 @@ impl Link for Local {
         self.server.keep_download(&self.run, name, content).await
     }
 
-    async fn keep(&self, kind: ItemKind, content: String) -> Result<(), Ending> {
-        self.server.keep(&self.run, kind, content).await
+    async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending> {
+        self.server.keep(&self.run, kind, content, replaces.map(Into::into)).await
     }
 }

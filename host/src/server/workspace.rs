@@ -2,7 +2,7 @@
 
 use super::active::unrecordable;
 use super::link::Link;
-use crate::domain::{Code, Ending, Outcome};
+use crate::domain::{Ending, Outcome};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +31,7 @@ impl Workspace {
         Ok(paths)
     }
 
-    /// Sends the run's downloads to the server. The result lists only those that arrived, and is not done without all.
+    /// Sends the run's downloads to the server. The result lists only those that arrived.
     pub async fn hand_in(self, mut outcome: Outcome, link: &dyn Link) -> Outcome {
         for file in std::mem::take(&mut outcome.downloads) {
             let sending = async {
@@ -40,13 +40,7 @@ impl Workspace {
             };
             match sending.await {
                 Ok(()) => outcome.downloads.push(file),
-                Err(fault) if outcome.code == Code::Done => {
-                    outcome.status = fault.code.status();
-                    outcome.code = fault.code;
-                    outcome.verified = false;
-                    outcome.message = format!("the job was done, but the download {} is lost: {fault}", file.name);
-                }
-                Err(_) => {}
+                Err(fault) => outcome.note_unsaved("download", format!("the download {} is lost: {fault}", file.name)),
             }
         }
         outcome

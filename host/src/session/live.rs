@@ -33,6 +33,8 @@ pub struct LiveSetup {
     pub login: Option<Login>,
     pub login_shelf: Option<Box<dyn Shelf>>,
     pub recipe_shelf: Option<Box<dyn Shelf>>,
+    /// Of the recipe that the run starts with.
+    pub recipe_digest: Option<String>,
 }
 
 pub struct Live {
@@ -56,6 +58,19 @@ impl Live {
             Some(login) => context.load_login(login).await,
             None => Ok(()),
         }
+    }
+
+    /// Returns whether there was one to save.
+    async fn save_recipe(&mut self, recipe: Option<String>) -> Result<bool, Ending> {
+        let Some((content, shelf)) = recipe.zip(self.setup.recipe_shelf.as_ref()) else { return Ok(false) };
+        shelf.put(content, self.setup.recipe_digest.as_deref()).await.map(|()| true)
+    }
+
+    /// Returns what the login lacks.
+    async fn save_login(&mut self, context: &Context) -> Result<Vec<String>, Ending> {
+        let Some(shelf) = &self.setup.login_shelf else { return Ok(Vec::new()) };
+        let login = context.save_login().await?;
+        shelf.put(login.to_json(), None).await.map(|()| login.gaps)
     }
 
     fn context(&mut self) -> Result<&mut Context, Ending> {
@@ -114,40 +129,26 @@ impl Stage for Live {
             self.kept_login = login.clone();
         }
         match login.zip(self.setup.login_shelf.as_ref()) {
-            Some((login, shelf)) => shelf.put(login.to_json()).await,
+            Some((login, shelf)) => shelf.put(login.to_json(), None).await,
             None => Ok(()),
         }
     }
 
-    async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing {
+    async fn close(&mut self, code: Code, recipe: Option<String>) -> Closing {
         let mut closing = Closing { downloads: std::mem::take(&mut self.earlier_downloads), ..Closing::default() };
         let Some(context) = self.context.take() else { return closing };
         closing.final_url = context.url();
         closing.network_guard = Some(context.network_guard().into());
-        let mut login_gaps = String::new();
-        let saving = async {
-            // A run that failed must not replace a login or a recipe that works.
-            if ending.code != Code::Done {
-                return Ok(());
+        // A run that failed must not replace a login or a recipe that works.
+        if code == Code::Done {
+            match self.save_recipe(recipe).await {
+                Ok(is_saved) => closing.has_saved_recipe = is_saved,
+                Err(fault) => closing.unsaved.push(("recipe", format!("the recipe was not saved: {fault}"))),
             }
-            if let Some(shelf) = &self.setup.login_shelf {
-                let login = context.save_login().await?;
-                login_gaps = login.gaps.join("; ");
-                shelf.put(login.to_json()).await?;
+            match self.save_login(&context).await {
+                Ok(gaps) => closing.login_gaps = gaps,
+                Err(fault) => closing.unsaved.push(("login", format!("the login was not saved: {fault}"))),
             }
-            if let Some((content, shelf)) = recipe.zip(self.setup.recipe_shelf.as_ref()) {
-                shelf.put(content).await?;
-                closing.has_saved_recipe = true;
-            }
-            Ok::<(), Ending>(())
-        };
-        if let Err(fault) = saving.await {
-            ending.code = fault.code;
-            ending.verified = false;
-            ending.message = fault.message;
-        } else if !login_gaps.is_empty() {
-            let before = if ending.message.text.is_empty() { "" } else { "; " };
-            ending.message.text += &format!("{before}the saved login lacks {}", crate::text::clip(&login_gaps, 1000));
         }
         closing.downloads.extend(context.close().await);
         closing

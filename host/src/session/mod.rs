@@ -22,7 +22,7 @@ pub use goal::drive_goal;
 pub use live::{Approver, Live, LiveCounsel, LiveSetup};
 pub use plan::{Plan, PluginSetup, Rules};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
-pub use shelf::{LoginFile, RecipeFile, Shelf};
+pub use shelf::{CHANGED_MEANWHILE, LoginFile, RecipeFile, Shelf, recipe_digest};
 pub use stage::{Closing, Counsel, Parting, PastRequest, Stage};
 
 use crate::browser::HeldRequest;
@@ -158,9 +158,9 @@ impl Session {
         if let (Code::Done, Err(halt)) = (ending.code, self.requests.check()) {
             ending = halt;
         }
-        let closing = self.parts.seam.close(&mut ending, self.access.changed_recipe()).await;
+        let closing = self.parts.seam.close(ending.code, self.access.changed_recipe()).await;
         let recipe = RecipeUse { steps: self.remembered_steps.into_inner(), saved: closing.has_saved_recipe };
-        let outcome = Outcome {
+        let mut outcome = Outcome {
             final_url: closing.final_url,
             steps: self.parts.log.step(),
             usage: self.parts.counsel.usage(),
@@ -170,6 +170,13 @@ impl Session {
             recipe: self.parts.plan.provided.recipe.is_some().then_some(recipe),
             ..ending.worded(self.parts.plan.wording).into()
         };
+        for (kind, why) in closing.unsaved {
+            outcome.note_unsaved(kind, why);
+        }
+        if !closing.login_gaps.is_empty() {
+            outcome
+                .remark(format!("the saved login lacks {}", crate::text::clip(&closing.login_gaps.join("; "), 1000)));
+        }
         outcome::record(&self.parts, outcome).await
     }
 }

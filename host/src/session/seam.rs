@@ -5,7 +5,9 @@ use super::history::History;
 use super::log::{EventLog, milliseconds};
 use super::plan::Plan;
 use super::stage::{Closing, Parting, Stage};
-use crate::domain::{Action, Answer, Attempt, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256};
+use crate::domain::{
+    Action, Answer, Attempt, Code, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256,
+};
 use crate::text::clip;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use std::collections::HashMap;
@@ -191,7 +193,7 @@ impl Seam {
         self.state.lock().await.stage.close_browser(why).await
     }
 
-    pub async fn close(&self, ending: &mut Ending, recipe: Option<String>) -> Closing {
-        self.state.lock().await.stage.close(ending, recipe).await
+    pub async fn close(&self, code: Code, recipe: Option<String>) -> Closing {
+        self.state.lock().await.stage.close(code, recipe).await
     }
 }

@@ -1,8 +1,8 @@
 //! The world that a run acts in: a browser, a model and a person, or a trace of them.
 
 use crate::domain::{
-    Action, Answer, Attempt, Caller, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt, Question,
-    Reply, Shot, Usage, Verdict,
+    Action, Answer, Attempt, Caller, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
+    Question, Reply, Shot, Usage, Verdict,
 };
 use std::sync::Arc;
 
@@ -13,6 +13,10 @@ pub struct Closing {
     pub downloads: Vec<Download>,
     pub network_guard: Option<String>,
     pub has_saved_recipe: bool,
+    /// Each kind of thing that could not be saved, and why.
+    pub unsaved: Vec<(&'static str, String)>,
+    /// What the saved login lacks.
+    pub login_gaps: Vec<String>,
 }
 
 /// Why a browser is closed while its session goes on.
@@ -35,8 +39,8 @@ pub trait Stage: Send {
     /// The host's own guards.
     fn admit(&self, action: &Action) -> Result<(), Failure>;
     async fn perform(&mut self, action: &Action) -> Result<Effect, Ending>;
-    /// Lets go of everything, and saves `recipe` if the run is done. It may change the ending, if that fails.
-    async fn close(&mut self, ending: &mut Ending, recipe: Option<String>) -> Closing;
+    /// Lets go of everything, and saves the login and `recipe` if the run is done.
+    async fn close(&mut self, code: Code, recipe: Option<String>) -> Closing;
 
     /// The next step opens another.
     async fn close_browser(&mut self, _why: Parting) -> Result<(), Ending> {

@@ -45,7 +45,7 @@ impl Server {
                 }
             };
             self.store.restore_reserve()?;
-            let stored = self.store.put_item(tenant.id, kind, &name, &content)?;
+            let stored = self.store.put_item(tenant.id, kind, &name, &content, None)?;
             stored
                 .map(|()| StatusCode::NO_CONTENT)
                 .map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))

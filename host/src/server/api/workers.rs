@@ -10,7 +10,7 @@ use crate::server::job::Assignment;
 use crate::server::link::{Link, Local};
 use crate::server::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
 use crate::server::wording::for_tenants;
-use axum::extract::{FromRequestParts, State};
+use axum::extract::{FromRequestParts, RawQuery, State};
 use axum::http::{StatusCode, request::Parts};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -170,10 +170,19 @@ async fn download(State(server): Shared, claim: Claim, names: Names, body: Body)
     Ok(server.keep_download(claim.current()?, &names.get("name"), content.into()).await?)
 }
 
-async fn keep(State(server): Shared, claim: Claim, names: Names, body: Body) -> Result<(), Refusal> {
+/// The query is the digest of what it may replace.
+async fn keep(
+    State(server): Shared,
+    claim: Claim,
+    names: Names,
+    RawQuery(replaces): RawQuery,
+    body: Body,
+) -> Result<(), Refusal> {
     let kind = serde_json::from_value(names.get("kind").into()).map_err(Problem::invalid)?;
     let content = String::from_utf8(read_body(body, MAX_BODY).await?.into()).map_err(Problem::invalid)?;
-    Ok(server.keep(claim.current()?, kind, content).await?)
+    Ok(server
+        .keep(claim.current()?, kind, content, replaces.filter(|digest| !digest.is_empty()))
+        .await?)
 }
 
 /// Null if the tenant has not decided yet; the worker then asks again.

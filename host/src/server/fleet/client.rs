@@ -196,8 +196,9 @@ impl Link for Remote {
         Ok(self.send(Method::POST, &place, content).await.map(drop)?)
     }
 
-    async fn keep(&self, kind: ItemKind, content: String) -> Result<(), Ending> {
-        Ok(self.send(Method::POST, &format!("keep/{kind}"), content.into()).await.map(drop)?)
+    async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending> {
+        let place = format!("keep/{kind}?{}", replaces.unwrap_or_default());
+        Ok(self.send(Method::POST, &place, content.into()).await.map(drop)?)
     }
 
     async fn approval(&self) -> Result<bool, Ending> {

@@ -3,6 +3,7 @@
 use super::{Db, Store, TenantId, as_word, first, time, unsigned};
 use crate::domain::random_hex;
 use crate::files::replace_file;
+use crate::session::{CHANGED_MEANWHILE, recipe_digest};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -71,13 +72,15 @@ impl Store {
         let _ = std::fs::remove_file(self.items_folder().join(file));
     }
 
-    /// The inner error names the quota that it would pass, and an earlier one of this name then stays.
+    /// With `replaces`, the item must still have that digest. The inner error says that it has not, or names the quota
+    /// that this would pass; an earlier item of this name then stays.
     pub fn put_item(
         &self,
         tenant: TenantId,
         kind: ItemKind,
         name: &str,
         content: &[u8],
+        replaces: Option<&str>,
     ) -> anyhow::Result<Result<(), String>> {
         let file = random_hex::<16>();
         std::fs::create_dir_all(self.items_folder())?;
@@ -85,6 +88,13 @@ impl Store {
         let listed = self.with(|db| {
             let transaction = db.0.unchecked_transaction()?;
             let replaced = db.unlist_item(tenant, kind, name)?;
+            if let Some(expected) = replaces {
+                let stored = replaced.as_ref().map(|file| std::fs::read(self.items_folder().join(file)));
+                let stored = stored.transpose()?.unwrap_or_default();
+                if stored != content && recipe_digest(&String::from_utf8_lossy(&stored)) != expected {
+                    return Ok(Err(CHANGED_MEANWHILE.into()));
+                }
+            }
             let sql = "INSERT INTO items (tenant, kind, name, file, bytes) VALUES (?, ?, ?, ?, ?)";
             db.change(sql, params![tenant, as_word(kind), name, file, content.len() as i64])?;
             if let Err(why) = db.check_room(tenant, kind)? {

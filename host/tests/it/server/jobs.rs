@@ -7,7 +7,12 @@ use crate::support::*;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 
-in_both_modes!(a_batch_learns_once_and_repeats, signing_in_by_login_code_and_challenge, files_go_up_and_down);
+in_both_modes!(
+    a_recipe_that_changed_during_the_run_is_kept,
+    a_batch_learns_once_and_repeats,
+    signing_in_by_login_code_and_challenge,
+    files_go_up_and_down
+);
 
 const FORM: &str = "<h1>New customer</h1><label>Name <input id=n></label><p id=m role=status></p>\
     <button onclick=\"hit(n.value); m.textContent = 'Customer saved'\">Save</button>";
@@ -20,6 +25,21 @@ fn ended(tenant: &Client, batch: &str) -> Value {
 fn results(tenant: &Client, batch: &str) -> Vec<Value> {
     let text = tenant.get(&format!("/v1/batches/{batch}/results")).is(200).text();
     text.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+fn a_recipe_that_changed_during_the_run_is_kept(with_workers: bool) {
+    let site = Site::new(FORM).replies([act("type", "Name", "Acme").after(2000), click("Save")]);
+    let service = Service::start(&site, with_workers, &[]);
+    let ann = service.tenant("ann", &[]);
+    let settings = json!({"instruction": "Add {{name}}."});
+    let run =
+        json!({"goal": "task", "url": "$SITE/", "settings": settings, "parameters": {"name": "Acme"}, "recipe": "add"});
+    let id = ann.start(run);
+    until("the model is asked", || !site.requests().is_empty());
+    let theirs = std::fs::read_to_string(root().join("host/tests/fixtures/0.2/job/add.json")).unwrap();
+    ann.put("/v1/recipes/add", theirs.clone()).is(204);
+    assert_eq!(ann.ends(&id, "done")["unsaved"], json!(["recipe"]));
+    assert_eq!(ann.get("/v1/recipes/add").text(), theirs);
 }
 
 fn a_batch_learns_once_and_repeats(with_workers: bool) {
@@ -125,7 +145,7 @@ fn rows_that_a_quota_kept_from_beginning_are_left() {
 }
 
 #[test]
-fn a_run_whose_download_does_not_fit_is_not_done() {
+fn a_run_whose_download_does_not_fit_says_so_and_stays_done() {
     let site = Site::new("<a href='/file?name=big.txt'>Big</a>").page("/file", "x".repeat(600 << 10));
     let service = Service::start(&site, false, &[]);
     let run = |quota: &str| {
@@ -134,8 +154,12 @@ fn a_run_whose_download_does_not_fit_is_not_done() {
         eventually("it ends", || Some(tenant.run(&id)).filter(|run| run["code"].is_string()))
     };
     let (cramped, roomy) = (run("500KiB"), run("5MiB"));
-    assert_eq!(json!([cramped["code"], cramped["downloads"], roomy["code"]]), json!(["budget", [], "done"]));
-    assert_has!(cramped["message"], "the job was done, but the download big.txt is lost", "storage quota");
+    assert_eq!(json!([cramped["code"], cramped["downloads"], cramped["unsaved"]]), json!(["done", [], ["download"]]));
+    assert_eq!(
+        json!([roomy["code"], roomy["downloads"][0]["name"], roomy["unsaved"]]),
+        json!(["done", "big.txt", null])
+    );
+    assert_has!(cramped["message"], "the download big.txt is lost", "storage quota");
 }
 
 fn signing_in_by_login_code_and_challenge(with_workers: bool) {
