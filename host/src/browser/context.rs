@@ -21,6 +21,7 @@ use url::Url;
 
 const MAX_NOTE: usize = 1000;
 const MAX_FAILURE: usize = 2000;
+const MAX_ARRIVING_TOLD: usize = 10;
 
 pub struct Context {
     tabs: Arc<Tabs>,
@@ -147,7 +148,14 @@ impl Context {
                 "a file chooser opened and was closed again; to give it a file, use upload on the same element".into(),
             );
         }
-        notes.extend(self.put_away_downloads().await);
+        notes.extend(self.put_away_downloads().await.into_iter().map(|told| told.unwrap_or_else(|why| why)));
+        let arriving = self.tabs.state().downloads.in_progress();
+        notes.extend(
+            arriving
+                .iter()
+                .take(MAX_ARRIVING_TOLD)
+                .map(|name| format!("{name:?} is still downloading").into()),
+        );
         let tab_now = self.tabs.state().current;
         if tab_now != tab_before && !matches!(action.verb, Verb::SwitchTab { .. }) {
             notes.push(format!("tab {tab_now} is now the current one").into());
@@ -170,7 +178,17 @@ impl Context {
         self.actor.check_effect(&self.observer, action).await
     }
 
-    async fn put_away_downloads(&self) -> Vec<Message> {
+    /// Waits for what a run must not end without. Returns the effect to tell the driver, if some of that failed.
+    pub async fn finish_work(&self) -> Option<Effect> {
+        self.tabs.finish_downloads().await;
+        let (kept, mut failed): (Vec<_>, Vec<_>) = self.put_away_downloads().await.into_iter().partition(Result::is_ok);
+        let why = failed.pop()?.err()?.after("the job is not done: ");
+        let notes = kept.into_iter().chain(failed).map(|told| told.unwrap_or_else(|why| why)).collect();
+        Some(self.masked_and_cut(Effect { failure: Some(Failure::new(FailureCode::LoadFailed, why)), notes }))
+    }
+
+    /// Tells of each download that has ended, as an error if it was not kept.
+    async fn put_away_downloads(&self) -> Vec<Result<Message, Message>> {
         let ended = self.tabs.state().downloads.take_ended();
         if ended.is_empty() {
             return Vec::new();
@@ -180,10 +198,10 @@ impl Context {
             match put_away {
                 Ok(file) => {
                     let offer = if self.tabs.options.reuse_downloads { ", which can be uploaded" } else { "" };
-                    notes.push(format!("downloaded {:?} ({} bytes){offer}", file.name, file.bytes).into());
+                    notes.push(Ok(format!("downloaded {:?} ({} bytes){offer}", file.name, file.bytes).into()));
                     self.tabs.state().downloads.kept.push(file);
                 }
-                Err(why) => notes.push(why),
+                Err(why) => notes.push(Err(why)),
             }
         }
         notes

@@ -1,7 +1,7 @@
 //! The stage of a replay: it answers from the journal.
 
 use super::likeness::is_alike;
-use super::tape::Tape;
+use super::tape::{RAN_OUT, Tape};
 use crate::domain::{Action, Answer, Attempt, Code, Effect, Ending, Event, Failure, Question, Shot};
 use crate::session::{Closing, Stage};
 use crate::text::clip;
@@ -84,6 +84,13 @@ impl Stage for Recorded {
 
     async fn perform(&mut self, _: &Action) -> Result<Effect, Ending> {
         self.effect()
+    }
+
+    async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
+        match self.tape.find(effect_in) {
+            None if self.tape.was_cut_short() => Err(RAN_OUT.because("the trace ends here")),
+            effect => Ok(effect),
+        }
     }
 
     async fn close(&mut self, _: Code, _: Option<String>) -> Closing {

@@ -78,16 +78,18 @@ impl Tape {
 
     /// For something that the replay needs and the journal lacks: either the journal has ended, or the two differ.
     pub fn lacks(&self, difference: Ending) -> Ending {
+        if self.was_cut_short() { RAN_OUT.because("the trace ends here") } else { difference }
+    }
+
+    /// Whether the run was ended in this step, by something other than its plugins.
+    pub fn was_cut_short(&self) -> bool {
         const BY_PLUGINS: [Code; 6] =
             [Code::Done, Code::GaveUp, Code::MaxSteps, Code::Stuck, Code::Halted, Code::Plugin];
         // A replay has no secrets, so it cannot see a guess at one.
         let is_from_outside =
             |outcome: &Outcome| !BY_PLUGINS.contains(&outcome.code) || outcome.message.starts_with(GUESSED);
         let was_ended_from_outside = self.trace.outcome.as_ref().is_none_or(is_from_outside);
-        if self.step().number >= self.trace.last_step && was_ended_from_outside {
-            return RAN_OUT.because("the trace ends here");
-        }
-        difference
+        self.step().number >= self.trace.last_step && was_ended_from_outside
     }
 }
 

@@ -119,6 +119,10 @@ impl Stage for Live {
         self.context()?.perform(action).await
     }
 
+    async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
+        Ok(self.context()?.finish_work().await)
+    }
+
     async fn close_browser(&mut self, why: Parting) -> Result<(), Ending> {
         let Some(context) = self.context.take() else { return Ok(()) };
         let is_login_wanted = why == Parting::Idle || why == Parting::Asked && self.setup.login_shelf.is_some();

@@ -109,24 +109,34 @@ impl Session {
         let verdict = self.judge.judge_action(&action).await;
         self.judge_past_requests(false).await?;
         self.requests.check()?;
-        let effect = match (verdict?, &action.verb) {
-            (Err(refusal), _) => self.told_of_refusal(&action, refusal),
-            (Ok(()), Verb::Done { output, verified }) => {
-                self.count_if_remembered(&action);
-                return Err(Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") });
-            }
-            (Ok(()), Verb::GiveUp { why }) => return Err(Code::GaveUp.because(why.as_str())),
-            (Ok(()), Verb::Skip { why }) => Failure::new(FailureCode::NoAction, why.as_str()).into(),
-            (Ok(()), Verb::HandOver { why }) => match self.judge.hand_over(why).await? {
-                Ok(()) => seam.perform(&action).await?,
-                Err(refusal) => self.told_of_refusal(&action, refusal),
-            },
-            (Ok(()), _) => seam.perform(&action).await?,
+        let effect = match verdict {
+            Ok(Ok(())) => self.carry_out(&action).await?,
+            Ok(Err(refusal)) => self.told_of_refusal(&action, refusal),
+            Err(finished) if finished.code == Code::Done => seam.finish_work().await?.ok_or(finished)?,
+            Err(ending) => return Err(ending),
         };
         if effect.failure.is_none() {
             self.count_if_remembered(&action);
         }
         seam.conclude(&action, effect, started.elapsed()).await
+    }
+
+    /// For an action that the policies have allowed.
+    async fn carry_out(&self, action: &Action) -> Result<Effect, Ending> {
+        let seam = &self.parts.seam;
+        match &action.verb {
+            Verb::Done { output, verified } => seam.finish_work().await?.ok_or_else(|| {
+                self.count_if_remembered(action);
+                Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") }
+            }),
+            Verb::GiveUp { why } => Err(Code::GaveUp.because(why.as_str())),
+            Verb::Skip { why } => Ok(Failure::new(FailureCode::NoAction, why.as_str()).into()),
+            Verb::HandOver { why } => match self.judge.hand_over(why).await? {
+                Ok(()) => seam.perform(action).await,
+                Err(refusal) => Ok(self.told_of_refusal(action, refusal)),
+            },
+            _ => seam.perform(action).await,
+        }
     }
 
     /// A policy may quote the action. Masking the goal's own words would tell it that they are a secret.

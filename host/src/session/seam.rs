@@ -159,6 +159,10 @@ impl Seam {
         Ok(self.masked(state.stage.perform(action).await?))
     }
 
+    pub async fn finish_work(&self) -> Result<Option<Effect>, Ending> {
+        Ok(self.state.lock().await.stage.finish_work().await?.map(|effect| self.masked(effect)))
+    }
+
     pub fn masked(&self, mut effect: Effect) -> Effect {
         for message in effect.messages_mut() {
             message.word_fix(self.plan.wording);

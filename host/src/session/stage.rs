@@ -39,6 +39,8 @@ pub trait Stage: Send {
     /// The host's own guards.
     fn admit(&self, action: &Action) -> Result<(), Failure>;
     async fn perform(&mut self, action: &Action) -> Result<Effect, Ending>;
+    /// Waits for what the job has begun, such as downloads. Returns an effect if some of it failed.
+    async fn finish_work(&mut self) -> Result<Option<Effect>, Ending>;
     /// Lets go of everything, and saves the login and `recipe` if the run is done.
     async fn close(&mut self, code: Code, recipe: Option<String>) -> Closing;
 

@@ -8,6 +8,7 @@ use chromiumoxide::cdp::browser_protocol::browser::{
 };
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use tokio::time::Instant;
 
 const MAX_FILES: usize = 1000;
 
@@ -19,6 +20,8 @@ pub struct Transfer {
     state: DownloadProgressState,
     /// It may finish before the browser hears of that, so its file is removed only at its end.
     stopped_at: Option<Size>,
+    received_bytes: u64,
+    last_received: Instant,
 }
 
 pub struct Downloads {
@@ -60,7 +63,7 @@ fn keep(file: &Path, name: &str) -> std::io::Result<String> {
 impl Transfer {
     /// Gives the file its name, or removes it and says why. It waits for the disk.
     pub fn put_away(self) -> Result<Download, Message> {
-        let Self { file, name, bytes, state, stopped_at } = self;
+        let Self { file, name, bytes, state, stopped_at, .. } = self;
         if state == DownloadProgressState::Completed && stopped_at.is_none() {
             let name =
                 keep(&file, &name).map_err(|error| format!("the download of {name:?} could not be kept: {error}"))?;
@@ -109,6 +112,23 @@ impl Downloads {
         !self.active.is_empty()
     }
 
+    /// The names of those that are still arriving.
+    pub fn in_progress(&self) -> Vec<String> {
+        self.active.values().map(|transfer| transfer.name.clone()).collect()
+    }
+
+    /// When one of those last received a byte.
+    pub fn last_received(&self) -> Option<Instant> {
+        self.active.values().map(|transfer| transfer.last_received).max()
+    }
+
+    /// Counts all that are still arriving as failed, and returns their ids for cancelling them.
+    pub fn abandon(&mut self) -> Vec<String> {
+        let (ids, transfers): (_, Vec<_>) = self.active.drain().unzip();
+        self.ended.extend(transfers);
+        ids
+    }
+
     /// An error says why the download has to be cancelled.
     pub fn on_begin(&mut self, event: &EventDownloadWillBegin) -> Result<(), Message> {
         let name = safe_name(&self.masker.mask(&event.suggested_filename));
@@ -119,7 +139,15 @@ impl Downloads {
         self.origins
             .extend(url::Url::parse(&event.url).map(|url| url.origin().ascii_serialization()));
         let state = DownloadProgressState::InProgress;
-        let transfer = Transfer { file: folder.join(&event.guid), name, bytes: 0, state, stopped_at: None };
+        let transfer = Transfer {
+            file: folder.join(&event.guid),
+            name,
+            bytes: 0,
+            state,
+            stopped_at: None,
+            received_bytes: 0,
+            last_received: Instant::now(),
+        };
         self.active.insert(event.guid.clone(), transfer);
         Ok(())
     }
@@ -129,6 +157,10 @@ impl Downloads {
         let Some(mut transfer) = self.active.remove(&event.guid) else { return false };
         transfer.bytes = (event.received_bytes.max(event.total_bytes) as u64).min(self.most.0 + 1);
         transfer.state = event.state.clone();
+        if event.received_bytes as u64 > transfer.received_bytes {
+            transfer.received_bytes = event.received_bytes as u64;
+            transfer.last_received = Instant::now();
+        }
         let others = self.active.values().filter(|other| other.stopped_at.is_none());
         let total = self.kept_bytes + transfer.bytes + others.map(|other| other.bytes).sum::<u64>();
         let must_stop = total > self.most.0 && transfer.stopped_at.replace(self.most).is_none();
@@ -157,7 +189,7 @@ impl Downloads {
 
     /// At a run's end, so that no partial file is left behind.
     pub fn take_all(&mut self) -> Vec<Transfer> {
-        self.ended.extend(self.active.drain().map(|(_, transfer)| transfer));
+        self.abandon();
         self.take_ended()
     }
 }

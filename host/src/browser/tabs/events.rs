@@ -2,7 +2,7 @@
 
 use super::state::{FileChooser, Frame, State};
 use super::{BLANK, Tabs, WORLD};
-use crate::browser::connection::{BROWSER, Listener, RawEvent};
+use crate::browser::connection::{Listener, RawEvent};
 use crate::browser::network::{RequestEnded, ResponseReceived};
 use crate::domain::{Dialog, Message};
 use chromiumoxide::cdp::browser_protocol::{browser, fetch, input, inspector, network, page, target};
@@ -80,12 +80,7 @@ impl Tabs {
                 state.on_request_ended(session, event.parse()?);
             }
             browser::EventDownloadWillBegin::IDENTIFIER => self.on_download(state, event.parse()?),
-            browser::EventDownloadProgress::IDENTIFIER => {
-                let progress = event.parse()?;
-                if state.downloads.on_progress(&progress) {
-                    self.cancel_download(progress.guid);
-                }
-            }
+            browser::EventDownloadProgress::IDENTIFIER => self.on_download_progress(state, event.parse()?),
 
             page::EventWindowOpen::IDENTIFIER => state.expect_navigation(),
             page::EventFrameRequestedNavigation::IDENTIFIER if is_current => {
@@ -93,9 +88,15 @@ impl Tabs {
                     state.expect_navigation();
                 }
             }
-            page::EventFrameStartedLoading::IDENTIFIER if is_current => {
-                state.loading.insert(event.parse::<page::EventFrameStartedLoading>()?.frame_id.into());
-                state.expecting_until = None;
+            page::EventFrameStartedLoading::IDENTIFIER => {
+                let frame = String::from(event.parse::<page::EventFrameStartedLoading>()?.frame_id);
+                if let Some(tab) = state.tab_with_top_frame(&frame) {
+                    tab.is_loading = true;
+                }
+                if is_current {
+                    state.loading.insert(frame);
+                    state.expecting_until = None;
+                }
             }
             page::EventFrameNavigated::IDENTIFIER => state.on_navigated(event.parse::<FrameNavigated>()?.frame),
             page::EventNavigatedWithinDocument::IDENTIFIER => {
@@ -148,23 +149,6 @@ impl Tabs {
         // Neither of these leaves anything to decide.
         self.send_and_forget(session, page::HandleJavaScriptDialogParams::new(true));
     }
-
-    fn cancel_download(&self, guid: String) {
-        self.send_and_forget(BROWSER, browser::CancelDownloadParams { guid, browser_context_id: self.context_id() });
-    }
-
-    fn on_download(&self, state: &mut State, event: browser::EventDownloadWillBegin) {
-        let frame = event.frame_id.inner();
-        // Every context hears of every download.
-        if !state.frames.contains_key(frame) && state.tab_with_top_frame(frame).is_none() {
-            return;
-        }
-        if let Err(why) = state.downloads.on_begin(&event) {
-            self.cancel_download(event.guid.clone());
-            state.note(why);
-        }
-        self.close_if_blank(state, frame);
-    }
 }
 
 /// `Page.javascriptDialogOpening`, without the fields that the generated type requires and older browsers do not send.
@@ -204,13 +188,14 @@ impl State {
         }
     }
 
-    fn on_stopped_loading(&mut self, frame: &str) {
+    pub(super) fn on_stopped_loading(&mut self, frame: &str) {
         if let Some(tab) = self.tab_with_top_frame(frame) {
             // A navigation can end without a page, as on an empty answer or a download.
             if tab.is_navigating {
                 tab.is_dead_end = tab.url == BLANK && tab.load_error.is_some();
             }
             tab.is_navigating = false;
+            tab.is_loading = false;
             tab.is_parsing = false;
         }
         if self.loading.remove(frame) {

@@ -2,6 +2,7 @@
 
 mod creation;
 mod document;
+mod downloading;
 mod events;
 mod holding;
 mod holds;

@@ -27,6 +27,8 @@ pub struct Tab {
     pub is_guarded: bool,
     /// It has asked for a new document and not yet got it. The browser holds commands back meanwhile.
     pub is_navigating: bool,
+    /// The browser has said that its top frame loads, and will say when that stops.
+    pub(super) is_loading: bool,
     /// Its document has begun to arrive, and has not been read to its end.
     pub is_parsing: bool,
     /// Its first navigation brought no page. Such a tab is never drawn.

@@ -69,3 +69,59 @@ fn a_download_is_uploaded_only_with_leave() {
         assert_eq!(site.last_prompt().contains("--reuse-downloads would allow it"), hits.is_empty());
     }
 }
+
+/// A file of 2 kB a second. It stalls after `chunks` of them if `promised` is more.
+fn trickling(chunks: usize, promised: usize) -> Site {
+    use futures_util::{StreamExt, stream};
+    Site::new("<a href=/export>Export</a>").route("/export", move |_| {
+        let sent = stream::iter(0..chunks).then(|_| async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Ok::<_, std::io::Error>("x".repeat(2000))
+        });
+        let body = axum::body::Body::from_stream(sent.chain(stream::pending().take(promised - chunks)));
+        ([("content-disposition", "attachment; filename=a.csv"), ("content-type", "text/csv")], body)
+    })
+}
+
+#[test]
+fn done_waits_for_a_slow_download() {
+    let files = folder();
+    let site = trickling(10, 10).replies([click("Export")]);
+    let ran = site.task(&["--downloads", &path(&files, ""), "--load-timeout", "6s"]).done();
+    assert_has!(site.prompt(1), "\"a.csv\" is still downloading");
+    assert_eq!(ran.result["downloads"][0]["bytes"], 20_000);
+}
+
+#[test]
+fn done_is_sent_back_if_a_download_stalls() {
+    let files = folder();
+    let trace = path(&files, "trace");
+    let site = trickling(2, 3).replies([click("Export"), act("done", (), ()), act("give_up", (), "no file")]);
+    let ran = site.task(&["--trace", &trace, "--load-timeout", "6s"]).ended(1, "gave-up");
+    assert_has!(site.prompt(2), "FAILED", "the download of \"a.csv\" failed");
+    assert_eq!(ran.result["downloads"], json!([]));
+    assert_eq!(Ran::of(&mut bucle(&["replay", &trace, "--json"])).result["matches"], true);
+}
+
+#[test]
+fn a_download_is_no_failure_however_it_begins() {
+    let ways = [
+        "<a href=/bill download>Bill</a>",
+        "<a href=/bill download target=_blank>Bill</a>",
+        "<a href='/redirect?to=/bill' download>Bill</a>",
+        "<a href=/hop>Bill</a>",
+        "<a href=/hop target=_blank>Bill</a>",
+        "<a href=/refresh>Bill</a>",
+    ];
+    for way in ways {
+        let files = folder();
+        let site = Site::new(way)
+            .route("/bill", |_| ([("content-type", "text/csv")], "owed: 7"))
+            .page("/hop", "<script>location = '/bill'</script>")
+            .page("/refresh", "<meta http-equiv=refresh content='0;/bill'>")
+            .replies([click("Bill")]);
+        let ran = site.task(&["--downloads", &path(&files, "")]).done();
+        assert_eq!(ran.result["downloads"][0]["bytes"], 7, "{way}");
+        assert!(!site.prompt(1).contains("FAILED"), "{way}: {}", site.prompt(1));
+    }
+}
