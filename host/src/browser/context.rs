@@ -9,8 +9,8 @@ use super::observe::Observer;
 use super::options::ContextOptions;
 use super::tabs::Tabs;
 use crate::domain::{
-    Action, Answer, BLOCKED_BY_DIALOG, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Message, Question,
-    Shot, Verb,
+    Action, Answer, BLOCKED_BY_DIALOG, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Limits, Message,
+    Question, Shot, Verb,
 };
 use crate::files::blocking;
 use crate::guard::Proxy;
@@ -34,9 +34,19 @@ pub struct Context {
     browser: Arc<Browser>,
 }
 
+/// A frozen browser looks like a slow site or a spinning page, until it is asked itself.
+async fn blame(browser: &Browser, error: BrowserError, limits: &Limits) -> BrowserError {
+    if !error.is_timeout() {
+        return error;
+    }
+    browser.mark_suspect();
+    browser.check_responsive(limits).await.map_or_else(BrowserError::Lost, |()| error)
+}
+
 impl Context {
     pub async fn open(browser: Arc<Browser>, options: ContextOptions) -> Result<Self, Ending> {
         let limits = options.limits.clone();
+        let shared = browser.clone();
         let opening = async {
             let is_paused_as_a_whole = options.gate.is_some() && browser.is_local();
             let _pausing = if is_paused_as_a_whole { Some(Pausing::start(&browser.connection).await?) } else { None };
@@ -49,20 +59,22 @@ impl Context {
             Ok((context, unknown_zone))
         };
         let opened = timeout(limits.load_timeout.0, opening).await;
-        match opened.unwrap_or(Err(BrowserError::Unresponsive)).map_err(|error| error.ending(&limits))? {
-            (_, Some(zone)) => {
+        match opened.unwrap_or(Err(BrowserError::Unresponsive)) {
+            Err(error) => Err(blame(&shared, error, &limits).await.ending(&limits)),
+            Ok((_, Some(zone))) => {
                 Err(Code::Invalid.because(format!("there is no time zone {zone}; name one like Europe/Berlin")))
             }
-            (context, None) => Ok(context),
+            Ok((context, None)) => Ok(context),
         }
     }
 
-    fn or_end<T>(&self, result: Result<T>) -> Result<T, Ending> {
-        result.map_err(|error| {
-            let is_unanswered = matches!(error, BrowserError::Unresponsive);
-            let too_large = self.tabs.blame_size().filter(|_| is_unanswered);
-            too_large.map_or(error, BrowserError::Lost).ending(self.tabs.limits())
-        })
+    async fn or_end<T>(&self, result: Result<T>) -> Result<T, Ending> {
+        let error = match result {
+            Ok(value) => return Ok(value),
+            Err(error) => blame(&self.browser, error, self.tabs.limits()).await,
+        };
+        let too_large = self.tabs.blame_size().filter(|_| matches!(error, BrowserError::Unresponsive));
+        Err(too_large.map_or(error, BrowserError::Lost).ending(self.tabs.limits()))
     }
 
     pub fn network_guard(&self) -> &'static str {
@@ -74,12 +86,12 @@ impl Context {
     }
 
     pub async fn load_login(&self, login: &Login) -> Result<(), Ending> {
-        self.or_end(login::load(&self.tabs, login).await)
+        self.or_end(login::load(&self.tabs, login).await).await
     }
 
     /// Leaves the page: call it last.
     pub async fn save_login(&self) -> Result<Login, Ending> {
-        self.or_end(login::save(&self.tabs).await)
+        self.or_end(login::save(&self.tabs).await).await
     }
 
     pub async fn open_start_page(&mut self, url: &Url) -> Result<Effect, Ending> {
@@ -110,7 +122,7 @@ impl Context {
 
     pub async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
         let answer = self.observer.answer(question).await;
-        self.or_end(answer)
+        self.or_end(answer).await
     }
 
     /// A PNG in base64, as browsers send it and models take it. None while a dialog is open.
@@ -120,21 +132,25 @@ impl Context {
             Err(BrowserError::Refused(why)) => {
                 Err(Code::Browser.because(format!("no screenshot could be taken: {why}")))
             }
-            taken => self.or_end(taken).map(Some),
+            taken => self.or_end(taken).await.map(Some),
         }
     }
 
     /// Performs an action once, and waits for what it started.
     pub async fn perform(&mut self, action: &Action) -> Result<Effect, Ending> {
         let tab_before = self.tabs.state().current;
-        let failure = match self.act_and_settle(action).await {
+        let acted = match self.act_and_settle(action).await {
+            Err(error @ BrowserError::Failed(_)) => Err(blame(&self.browser, error, self.tabs.limits()).await),
+            other => other,
+        };
+        let failure = match acted {
             Ok(()) => None,
             Err(BrowserError::Failed(failure)) => Some(failure),
             Err(BrowserError::Dialog) => Some(Failure::new(FailureCode::DialogOpen, BLOCKED_BY_DIALOG)),
             Err(BrowserError::Refused(why)) => {
                 Some(Failure::new(FailureCode::PageChanged, format!("the page changed meanwhile ({why})")))
             }
-            Err(error) => return self.or_end(Err(error)),
+            Err(error) => return self.or_end(Err(error)).await,
         };
         let mut failure = self.tabs.take_load_failure().or(failure);
         if let Some(Failure { message, .. }) = &mut failure

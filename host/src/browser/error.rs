@@ -1,6 +1,6 @@
 //! Why something in the browser did not work out.
 
-use crate::domain::{Code, Ending, Failure, FailureCode, Limit, Limits, Message};
+use crate::domain::{Code, Ending, Failure, FailureCode, Fix, Limit, Limits, Message};
 
 #[derive(Debug, Clone)]
 pub enum BrowserError {
@@ -20,6 +20,13 @@ pub type Result<T, E = BrowserError> = std::result::Result<T, E>;
 impl BrowserError {
     pub fn failed(code: FailureCode, message: impl Into<Message>) -> Self {
         Self::Failed(Failure::new(code, message))
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        match self {
+            Self::Failed(failure) => failure.message.fix == Some(Fix::RaiseLimit(Limit::LoadTimeout)),
+            other => matches!(other, Self::Unresponsive),
+        }
     }
 
     pub fn ending(self, limits: &Limits) -> Ending {

@@ -63,6 +63,24 @@ fn a_spinning_page_ends_the_run() {
 }
 
 #[test]
+fn a_frozen_browser_gets_the_blame_and_is_replaced() {
+    let files = folder();
+    std::fs::write(path(&files, "rows.csv"), "n\n1\n2\n").unwrap();
+    let site = Site::new(button("Go", "go")).replies([click("Go").after(1500), click("Go")]);
+    let mut command = bucle(&["batch", "task", "--url", &site.origin, "--set", "instruction=Go to {{n}}."]);
+    command.args(["--rows", &path(&files, "rows.csv"), "--results", &path(&files, "results.jsonl")]);
+    let mut batch = Spawned::start(site.with_model(&mut command).args(["--browser-timeout", "5s"]));
+    until("the model is asked", || !site.requests().is_empty());
+    let frozen = descendants(batch.child.id());
+    frozen.iter().for_each(|id| signal_process(*id, libc::SIGSTOP));
+    batch.wait();
+    let rows = last_words(&path(&files, "results.jsonl"));
+    assert_has!(rows[0]["message"], "the browser itself is frozen");
+    assert_eq!((&rows[1]["status"], site.hits()), (&json!("done"), vec!["go".into()]));
+    until("the frozen browser is gone", || !frozen.iter().any(|id| is_running(*id)));
+}
+
+#[test]
 fn what_cannot_start_or_load_says_why() {
     let site = Site::new("");
     assert_has!(

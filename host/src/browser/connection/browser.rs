@@ -3,11 +3,13 @@
 use super::cdp::{BROWSER, Connection, auto_attach};
 use super::launch::{self, LaunchOptions};
 use super::remote::{self, Endpoint};
+use crate::browser::error::BrowserError;
 use crate::domain::{Code, Ending, Limit, Limits, Message};
 use crate::files::blocking;
 use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
 use serde::Deserialize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Older ones lack commands that the guards rely on.
 const OLDEST_VERSION: u32 = 120;
@@ -57,6 +59,8 @@ pub struct Browser {
     pub(in crate::browser) connection: Connection,
     pub make: Make,
     process: Option<launch::Process>,
+    /// A wait on it has timed out, which may be the doing of one of its processes. It gets no new runs.
+    is_suspect: AtomicBool,
 }
 
 impl Browser {
@@ -73,14 +77,15 @@ impl Browser {
             BrowserSource::Launch(options) => {
                 let options = options.clone();
                 let launched = blocking(move || launch::launch(&options)).await;
-                launched.map(|(connection, process)| Self { connection, make: Make::default(), process: Some(process) })
+                launched.map(|(connection, process)| (connection, Some(process)))
             }
             BrowserSource::Remote(endpoint) => {
                 let connected = remote::connect(endpoint, limits.browser_timeout.0).await;
-                connected.map(|connection| Self { connection, make: Make::default(), process: None })
+                connected.map(|connection| (connection, None))
             }
         };
-        let mut browser = reached.map_err(|error| Code::Browser.because(error))?;
+        let (connection, process) = reached.map_err(|error| Code::Browser.because(error))?;
+        let mut browser = Self { connection, make: Make::default(), process, is_suspect: AtomicBool::new(false) };
         tracing::debug!(launched = browser.is_local(), "connected to a browser");
         // New targets wait until their guards are in place.
         let make = browser.connection.send(BROWSER, GetVersionParams {}).read_as();
@@ -100,8 +105,25 @@ impl Browser {
         self.process.is_some()
     }
 
-    pub fn is_alive(&self) -> bool {
-        self.connection.is_open()
+    pub(super) fn takes_new_runs(&self) -> bool {
+        self.connection.is_open() && !self.is_suspect.load(Ordering::Relaxed)
+    }
+
+    pub(in crate::browser) fn mark_suspect(&self) {
+        self.is_suspect.store(true, Ordering::Relaxed);
+    }
+
+    /// Asks the browser itself, which no page can keep from answering. One that is frozen is closed, for all its runs.
+    pub(in crate::browser) async fn check_responsive(&self, limits: &Limits) -> Result<(), Message> {
+        let patience = limits.browser_timeout;
+        let asking = self.connection.send(BROWSER, GetVersionParams {}).into_receipt();
+        let why = match tokio::time::timeout(patience.0, asking).await {
+            Ok(Err(BrowserError::Lost(why))) => why,
+            Ok(_) => return Ok(()),
+            Err(_) => format!("the browser itself is frozen: it gave no answer within {patience}").into(),
+        };
+        self.connection.close(why.clone());
+        Err(why)
     }
 }
 
