@@ -9,6 +9,7 @@ mod mask;
 mod mask_events;
 mod one_time;
 mod origin;
+mod peer;
 mod proxy;
 mod secrets;
 mod upstream;

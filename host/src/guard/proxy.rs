@@ -3,6 +3,7 @@
 
 use super::Grants;
 use super::origin::is_localhost;
+use super::peer::ProcessTree;
 use super::upstream::{Passage, Upstream};
 use crate::domain::Message;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
@@ -30,6 +31,8 @@ const PRIVATE_ENDINGS: &[&str] = &[".internal", ".local", ".localdomain", ".lan"
 pub struct Route {
     pub grants: Arc<Grants>,
     pub upstream: Option<Upstream>,
+    /// The browser's process. Anyone else could otherwise use the run's grants, and the upstream proxy's login.
+    pub client: u32,
 }
 
 /// Hears of each connection that was not made. A refusal holds the grants' `Message`.
@@ -53,6 +56,7 @@ impl Proxy {
         let stopped = stopping.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
+            let browser = ProcessTree::of(route.client);
             loop {
                 let accepted = tokio::select! {
                     accepted = listener.accept() => accepted,
@@ -60,7 +64,9 @@ impl Proxy {
                 };
                 while connections.try_join_next().is_some() {}
                 match accepted {
-                    Ok((client, _)) if connections.len() < MAX_CONNECTIONS => {
+                    Ok((client, peer))
+                        if connections.len() < MAX_CONNECTIONS && browser.has_connected(peer, address) =>
+                    {
                         connections.spawn(serve(client, route.clone(), check.clone(), report.clone()));
                     }
                     Ok(_) => {}
@@ -160,7 +166,7 @@ async fn addresses_of(host: &Host, port: u16) -> Result<Vec<IpAddr>> {
     })
 }
 
-async fn open(Route { grants, upstream }: &Route, host: &Host, port: u16) -> Result<Passage> {
+async fn open(Route { grants, upstream, .. }: &Route, host: &Host, port: u16) -> Result<Passage> {
     grants.check_host(host, port).map_err(refused)?;
     let Some(upstream) = upstream else {
         let server = connect(grants, host, port).await?;
@@ -215,9 +221,13 @@ mod tests {
         let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut grants = Grants::default();
         configure(&mut grants);
-        let proxy = Proxy::start(Route { grants: Arc::new(grants), upstream: None }, None, Arc::new(|_, _| {}))
-            .await
-            .unwrap();
+        let proxy = Proxy::start(
+            Route { grants: Arc::new(grants), upstream: None, client: std::process::id() },
+            None,
+            Arc::new(|_, _| {}),
+        )
+        .await
+        .unwrap();
         let mut client = TcpStream::connect(proxy.address).await.unwrap();
         let port = server.local_addr().unwrap().port().to_be_bytes();
         client

@@ -41,6 +41,27 @@ fn the_browser_dies_with_a_killed_host_and_the_next_run_clears_up() {
 }
 
 #[test]
+fn the_guards_proxy_serves_no_other_process() {
+    use std::io::{Read, Write};
+    let temporary = folder();
+    let (mut run, _) = thinking(&temporary);
+    let files = std::fs::read_dir(format!("/proc/{}/fd", run.child.id())).unwrap();
+    let sockets: Vec<_> = files.flatten().filter_map(|file| file.path().read_link().ok()).collect();
+    let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+    let mut rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let listening = rows
+        .find(|row| row[3] == "0A" && sockets.contains(&format!("socket:[{}]", row[9]).into()))
+        .unwrap();
+    let port = u16::from_str_radix(listening[1].split_once(':').unwrap().1, 16).unwrap();
+
+    let mut stranger = std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let greeted = stranger.write_all(&[5, 1, 0]).and_then(|()| stranger.read_exact(&mut [0; 2]));
+    assert!(greeted.is_err());
+    // The browser's own click gets through it.
+    assert_eq!(run.wait().done().result["network_guard"], "proxy");
+}
+
+#[test]
 fn a_crashed_page_or_browser_ends_the_run() {
     for (victim, told) in
         [("--type=renderer", "the page crashed"), ("--remote-debugging-pipe", "the browser has exited")]

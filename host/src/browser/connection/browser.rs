@@ -105,6 +105,11 @@ impl Browser {
         self.process.is_some()
     }
 
+    /// None for a remote browser.
+    pub fn process_id(&self) -> Option<u32> {
+        self.process.as_ref().map(launch::Process::id)
+    }
+
     pub(super) fn takes_new_runs(&self) -> bool {
         self.connection.is_open() && !self.is_suspect.load(Ordering::Relaxed)
     }

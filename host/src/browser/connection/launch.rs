@@ -198,6 +198,10 @@ async fn keep_tail(mut stderr: pipe::Receiver, tail: Arc<Mutex<Vec<u8>>>) {
 }
 
 impl Process {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub async fn last_words(&self) -> String {
         tokio::time::sleep(Duration::from_millis(100)).await;
         let said = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();

@@ -26,7 +26,13 @@ impl Tabs {
         let state = Arc::new(Mutex::new(State::new(downloads)));
         let checkpoint = options.gate.clone().map(Checkpoint::new);
         let has_proxy = browser.is_local();
-        let proxies = if has_proxy { start_proxies(&options, checkpoint.as_ref(), &state).await? } else { Vec::new() };
+        let proxies = match browser.process_id() {
+            Some(client) => {
+                let route = Route { grants: options.grants.clone(), upstream: options.upstream.clone(), client };
+                start_proxies(route, checkpoint.as_ref(), &state).await?
+            }
+            None => Vec::new(),
+        };
         let connection = browser.connection.clone();
         let context_id = if options.use_default_context {
             default_context(&connection).await?
@@ -110,25 +116,17 @@ impl Tabs {
 }
 
 /// One for everything, or where policies judge requests, a second one for WebSockets.
-async fn start_proxies(
-    options: &ContextOptions,
-    checkpoint: Option<&Checkpoint>,
-    state: &Arc<Mutex<State>>,
-) -> Result<Vec<Proxy>> {
-    let mut proxies = vec![start_proxy(options, checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
+async fn start_proxies(route: Route, checkpoint: Option<&Checkpoint>, state: &Arc<Mutex<State>>) -> Result<Vec<Proxy>> {
+    let mut proxies = vec![start_proxy(route.clone(), checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
     if let Some(checkpoint) = checkpoint {
         let to_tell = state.clone();
         let check = checkpoint.for_web_sockets(move |refusal: Failure| lock(&to_tell).note(refusal.message));
-        proxies.push(start_proxy(options, Some(check), state.clone()).await?);
+        proxies.push(start_proxy(route, Some(check), state.clone()).await?);
     }
     Ok(proxies)
 }
 
-async fn start_proxy(
-    options: &ContextOptions,
-    check: Option<ConnectionCheck>,
-    state: Arc<Mutex<State>>,
-) -> Result<Proxy> {
+async fn start_proxy(route: Route, check: Option<ConnectionCheck>, state: Arc<Mutex<State>>) -> Result<Proxy> {
     let on_unreachable = move |host: &url::Host, error: std::io::Error| {
         let mut state = lock(&state);
         let refusal = error.get_ref().and_then(|cause| cause.downcast_ref::<Message>()).cloned();
@@ -137,7 +135,6 @@ async fn start_proxy(
         }
         state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
     };
-    let route = Route { grants: options.grants.clone(), upstream: options.upstream.clone() };
     let started = Proxy::start(route, check, Arc::new(on_unreachable)).await;
     started.map_err(|error| BrowserError::Lost(format!("the network guard did not start: {error}").into()))
 }
