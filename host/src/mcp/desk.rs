@@ -88,6 +88,7 @@ impl Desk {
     /// A conversation takes its calls one at a time. `preface` opens the answer.
     pub fn call_browser(&self, key: &str, name: String, tool: BrowserTool, preface: Option<String>) -> ToolCall {
         let seat = self.seat_for(key);
+        let closing = self.closing.clone();
         ToolCall::start(&self.tasks, self.closing.child_token(), |news, cancelled| async move {
             let Some(seat) = seat else {
                 return Told::error(format!("{MAX_CONVERSATIONS} browsers are open already; try again later"));
@@ -96,7 +97,9 @@ impl Desk {
                 return Told::error("the call was cancelled");
             };
             conversation.line.connect(Some(news));
-            let mut told = conversation.use_tool(&name, tool, &cancelled).await;
+            // With the client gone, the time that is left is needed for saving its login.
+            let used = closing.run_until_cancelled(conversation.use_tool(&name, tool, &cancelled)).await;
+            let mut told = used.unwrap_or_else(|| Told::error("the server is closing"));
             conversation.line.connect(None);
             *lock(&seat.last_call) = Instant::now();
             told.lines.splice(..0, preface);
@@ -165,6 +168,9 @@ impl Desk {
             self.end(seat);
         }
         self.tasks.close();
-        let _ = tokio::time::timeout(CLOSING_TIME, self.tasks.wait()).await;
+        let session = &self.offer.session;
+        let saving_time = session.files.save_login.as_ref().map(|_| session.limits(None).load_timeout.0);
+        let _ =
+            tokio::time::timeout(CLOSING_TIME.saturating_add(saving_time.unwrap_or_default()), self.tasks.wait()).await;
     }
 }

@@ -11,17 +11,19 @@ use super::tabs::Tabs;
 use crate::text::{clip, one_line};
 use chromiumoxide::cdp::browser_protocol::network::SetBypassServiceWorkerParams;
 use chromiumoxide::cdp::browser_protocol::page::{
-    HandleJavaScriptDialogParams, NavigateParams, ResetNavigationHistoryParams,
+    HandleJavaScriptDialogParams, NavigateParams, ResetNavigationHistoryParams, StopLoadingParams,
 };
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
-use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, TerminateExecutionParams};
 use cookies::Cookie;
 use file::Storage;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::collections::HashSet;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
+/// How long a script of the page may hold up the saving of a login.
+const SCRIPT_GRACE: Duration = Duration::from_secs(2);
 const SCRIPTS: [&str; 2] = [include_str!("../scripts/stored_values.js"), include_str!("../scripts/storage.js")];
 
 /// What does not load is told in a note, and spoils nothing else.
@@ -84,7 +86,13 @@ pub async fn save(tabs: &Tabs) -> Result<Login> {
         tabs.send_and_forget(&tabs.session()?, HandleJavaScriptDialogParams::new(false));
     }
     let mut login = Login { cookies: cookies_of(tabs).await?, ..Login::default() };
-    tabs.call(&tabs.session()?, SetBypassServiceWorkerParams::new(true)).await?;
+    // An action may have been cut off. A pending navigation or a spinning script would hold every command back.
+    let session = tabs.session()?;
+    tabs.send_and_forget(&session, StopLoadingParams {});
+    let bypass = tabs.send(&session, SetBypassServiceWorkerParams::new(true));
+    if matches!(tabs.reply_within(bypass, SCRIPT_GRACE).await, Err(BrowserError::Unresponsive)) {
+        tabs.send_and_forget(&session, TerminateExecutionParams {});
+    }
     let visited = tabs.state().visited_origins.clone();
     for origin in visited {
         match run_at::<(Storage, Vec<String>)>(tabs, "saveStorage", &Storage::empty_at(origin.clone())).await {

@@ -51,3 +51,26 @@ fn the_browser_dies_with_the_client_and_a_login_is_saved() {
     until("server and browser have ended", || !family.iter().any(|id| is_running(*id)));
     assert_has!(Client::new(&site, &["--login", &login]).opens(&site.origin), "known=1");
 }
+
+#[test]
+fn a_login_is_saved_if_the_client_dies_during_a_call() {
+    let busy = [
+        "<a href=/?delay=60000 onclick=hit(1)>Go</a>",
+        "<button onclick='hit(1); for (;;);'>Go</button>",
+        "<a href=/stream download onclick=hit(1)>Go</a>",
+    ];
+    for control in busy {
+        let site = Site::new(format!("{COUNTER}<script>localStorage.token = 'stored'</script>{control}"));
+        let files = folder();
+        let login = path(&files, "login.json");
+        let mut client = Client::new(&site, &["--save-login", &login, "--downloads", &path(&files, "")]);
+        client.opens(&site.origin);
+        let family = descendants(client.process.id());
+        let order = json!({"tool": "browser_click", "arguments": {"target": "Go"}, "patience": 120});
+        writeln!(client.process.stdin.as_mut().unwrap(), "{order}").unwrap();
+        until("the click is made", || !site.hits().is_empty());
+        client.process.kill().unwrap();
+        until("server and browser have ended", || !family.iter().any(|id| is_running(*id)));
+        assert_has!(std::fs::read_to_string(&login).expect(control), "known", "stored");
+    }
+}
