@@ -128,6 +128,9 @@ pub enum Event {
         topic: String,
         request: Arc<PageRequest>,
         origins_read: Vec<String>,
+        /// The policies saw values that are hidden here.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        is_redacted: bool,
     },
     Log {
         plugin: String,

@@ -72,7 +72,7 @@ impl Masker {
         self.mask_each(&mut header.provided.recipe);
     }
 
-    fn mask_prompt(&self, prompt: &mut Prompt) {
+    pub fn mask_prompt(&self, prompt: &mut Prompt) {
         self.mask_each([&mut prompt.instructions]);
         for part in &mut prompt.parts {
             match part {
@@ -94,7 +94,7 @@ impl Masker {
         }
     }
 
-    fn mask_verdict(&self, verdict: &mut Verdict) {
+    pub fn mask_verdict(&self, verdict: &mut Verdict) {
         match verdict {
             Verdict::Allow => {}
             Verdict::Finish { output } => self.mask_json(output),

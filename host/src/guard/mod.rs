@@ -11,6 +11,7 @@ mod one_time;
 mod origin;
 mod peer;
 mod proxy;
+mod redaction;
 mod secrets;
 mod upstream;
 
@@ -22,5 +23,6 @@ pub use mask::Masker;
 pub use one_time::CodeMaker;
 pub use origin::{OriginRule, parse_start_url, without_userinfo};
 pub use proxy::{ConnectionCheck, Proxy, Route};
+pub use redaction::{Audience, Redactor, credential_masker};
 pub use secrets::{Secret, SecretUse, Secrets, check_secret_name};
 pub use upstream::Upstream;

@@ -6,6 +6,7 @@ use crate::domain::{Caller, Ending, Escalation, Event, Prompt, Reply, Usage, Ver
 use crate::session::{Counsel, PastRequest};
 use serde_json::Value;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// How much of one step has been used.
@@ -19,6 +20,10 @@ struct Used {
 pub struct RecordedCounsel {
     tape: Arc<Tape>,
     used: Mutex<Used>,
+    /// The slots of the policies that the replay has replaced.
+    replaced: Vec<usize>,
+    /// From here on, a policy may remember something else than it did in the run.
+    has_met_redaction: Arc<AtomicBool>,
 }
 
 fn spelt_out(prompt: &Prompt) -> String {
@@ -27,8 +32,8 @@ fn spelt_out(prompt: &Prompt) -> String {
 }
 
 impl RecordedCounsel {
-    pub fn new(tape: Arc<Tape>) -> Self {
-        Self { tape, used: Mutex::default() }
+    pub fn new(tape: Arc<Tape>, replaced: Vec<usize>, has_met_redaction: Arc<AtomicBool>) -> Self {
+        Self { tape, used: Mutex::default(), replaced, has_met_redaction }
     }
 
     fn with_used<T>(&self, work: impl FnOnce(&mut Used) -> T) -> T {
@@ -90,6 +95,11 @@ impl Counsel for RecordedCounsel {
         self.tape.verdict(caller)
     }
 
+    fn unrepeatable_verdict(&self, caller: &Caller) -> Option<Verdict> {
+        let is_unrepeatable = self.has_met_redaction.load(Ordering::Relaxed) && !self.replaced.contains(&caller.slot);
+        is_unrepeatable.then(|| self.tape.verdict(caller))?
+    }
+
     fn take_past_requests(&self, until_proposal: bool) -> Vec<PastRequest> {
         let step = self.tape.step();
         let due = step
@@ -97,7 +107,8 @@ impl Counsel for RecordedCounsel {
             .iter()
             .take_while(|event| !until_proposal || !matches!(event, Event::Proposal { .. }));
         let requests = due.filter_map(|event| match event {
-            Event::Request { topic, request, origins_read } => {
+            Event::Request { topic, request, origins_read, is_redacted } => {
+                self.has_met_redaction.fetch_or(*is_redacted, Ordering::Relaxed);
                 Some(PastRequest { topic: topic.clone(), request: request.clone(), origins_read: origins_read.clone() })
             }
             _ => None,

@@ -19,6 +19,7 @@ use counsel::RecordedCounsel;
 use likeness::is_alike;
 use recorded::Recorded;
 use serde::Serialize;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{path::Path, sync::Arc};
 use tape::{RAN_OUT, Tape, differs};
 
@@ -61,10 +62,13 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     let mut hooks = Hooks::new(wording);
     hooks.recorders.push(Box::new(comparer));
     let header = &tape.trace.header;
+    let is_replaced = |used: &PluginUse| changes.policies.iter().any(|policy| policy.name() == used.name);
+    let replaced = (1..).zip(&header.policies).filter(|(_, used)| is_replaced(used)).map(|(slot, _)| slot);
+    let has_met_redaction = Arc::<AtomicBool>::default();
     hooks.recording = Some(Recording {
         surroundings: Surroundings {
             stage: Box::new(Recorded::new(tape.clone())),
-            counsel: Box::new(RecordedCounsel::new(tape.clone())),
+            counsel: Box::new(RecordedCounsel::new(tape.clone(), replaced.collect(), has_met_redaction.clone())),
             requests: None,
         },
         plugins: header.policies.iter().chain([&header.goal]).map(|used| used.digest.clone()).collect(),
@@ -75,7 +79,12 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     let replayed = runtime.pursue(spec, hooks, std::future::pending()).await;
     let verdicts = std::mem::take(&mut *lock(&opinions));
     let without_requests = policies_without_requests(&tape, changes);
-    let warnings = without_requests.iter().map(|policy| lack_of_requests(policy)).collect();
+    let mut warnings: Vec<_> = without_requests.iter().map(|policy| lack_of_requests(policy)).collect();
+    if has_met_redaction.load(Ordering::Relaxed) {
+        let partly_blind = changes.policies.iter().filter(|policy| judges_requests(policy));
+        let lack = "judged requests without the values that the page put in, which a trace does not keep";
+        warnings.extend(partly_blind.map(|policy| format!("{} {lack}", policy.name())));
+    }
     let compared = compare_endings(tape.trace.outcome.as_ref(), replayed).and_then(|outcome| {
         let Some(why) = unchecked(&verdicts, &without_requests) else { return Ok(outcome) };
         Err(Box::new(Outcome { steps: outcome.steps, ..Code::Diverged.because(why).into() }))
@@ -84,14 +93,13 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     Ok(Replayed { outcome: compared.unwrap_or_else(|mismatch| *mismatch), matches, verdicts, warnings })
 }
 
+fn judges_requests(policy: &PluginSetup) -> bool {
+    policy.plugin.manifest.outflows.contains(&OutflowKind::Request)
+}
+
 fn policies_without_requests<'a>(tape: &Tape, changes: &'a Changes) -> Vec<&'a PluginSetup> {
-    let wants_requests = |policy: &&PluginSetup| policy.plugin.manifest.outflows.contains(&OutflowKind::Request);
-    changes
-        .policies
-        .iter()
-        .filter(wants_requests)
-        .filter(|_| !tape.trace.header.has_requests)
-        .collect()
+    let lacks_them = |policy: &&PluginSetup| judges_requests(policy) && !tape.trace.header.has_requests;
+    changes.policies.iter().filter(lacks_them).collect()
 }
 
 fn lack_of_requests(policy: &PluginSetup) -> String {

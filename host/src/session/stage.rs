@@ -77,6 +77,11 @@ pub trait Counsel: Send + Sync {
         None
     }
 
+    /// In a replay, the same for a policy that is unchanged, once it has seen values that the trace hides.
+    fn unrepeatable_verdict(&self, _caller: &Caller) -> Option<Verdict> {
+        None
+    }
+
     /// In a replay, this step's requests that are yet to be judged again: those before its proposal, or all.
     fn take_past_requests(&self, _until_proposal: bool) -> Vec<PastRequest> {
         Vec::new()

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub const JOURNAL: &str = "journal.jsonl";
 const FORMAT: &str = "bucle-trace";
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 const MAX_LINE: u64 = 512 << 20;
 const SUM_OPENING: &str = r#"{"sum":""#;
 const SUM_LENGTH: usize = 16;

@@ -1,6 +1,8 @@
 //! One thing for the policies to judge.
 
-use crate::domain::{Action, Outflow, OutflowKind, Topic};
+use crate::domain::{Action, Outflow, OutflowKind, PageRequest, Topic};
+use crate::guard::{Masker, credential_masker};
+use std::sync::Arc;
 
 pub enum Matter<'a> {
     Action(&'a Action),
@@ -14,6 +16,25 @@ pub struct Hearing<'a> {
     pub origins_read: Vec<String>,
     /// The slot of a policy that is not asked, since the matter is its own.
     pub except: Option<usize>,
+    pub credentials: PageCredentials,
+}
+
+/// The tokens in a request that is being judged. A policy sees them, and could quote them to a log or a model.
+#[derive(Clone, Default)]
+pub struct PageCredentials(Option<(Arc<PageRequest>, Arc<Vec<String>>)>);
+
+impl PageCredentials {
+    pub fn of(request: Arc<PageRequest>, entered: Arc<Vec<String>>) -> Self {
+        Self(Some((request, entered)))
+    }
+
+    /// It takes long to make, and most requests are allowed without a word.
+    pub fn masker(&self) -> Masker {
+        self.0
+            .as_ref()
+            .map(|(request, entered)| credential_masker(request, entered))
+            .unwrap_or_default()
+    }
 }
 
 impl Hearing<'_> {

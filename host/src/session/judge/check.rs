@@ -1,6 +1,6 @@
 //! Asks one policy about one matter, in an instance of its own.
 
-use super::case::{Hearing, Matter};
+use super::case::{Hearing, Matter, PageCredentials};
 use crate::domain::{
     Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Shot,
     Verdict, lock,
@@ -37,7 +37,13 @@ impl SeatedPolicy {
     /// Gives the verdict, and records it.
     pub async fn judge(&self, parts: &Arc<SessionParts>, hearing: &Hearing<'_>) -> Result<Verdict, Ending> {
         let caller = Caller { slot: self.slot, topic: hearing.key() };
-        let verdict = self.check(parts, &caller, hearing).await?;
+        let mut verdict = match parts.counsel.unrepeatable_verdict(&caller) {
+            Some(recorded) => recorded,
+            None => self.check(parts, &caller, hearing).await?,
+        };
+        if verdict != Verdict::Allow {
+            hearing.credentials.masker().mask_verdict(&mut verdict);
+        }
         // New wording must not change what a replayed goal is told.
         let recorded = parts.counsel.recorded_verdict(&caller).filter(|recorded| recorded.is_like(&verdict));
         let verdict = recorded.unwrap_or(verdict);
@@ -85,6 +91,7 @@ impl SeatedPolicy {
             origins_read: hearing.origins_read.clone(),
             sees_page: matches!(hearing.matter, Matter::Action(_)),
             may_ask_model: policy.may_ask_model && !is_quiet,
+            credentials: hearing.credentials.clone(),
         });
         let checked = async {
             instance.configure(&policy.full_settings()).await?;
@@ -95,7 +102,11 @@ impl SeatedPolicy {
         };
         let checked = checked.await;
         if !is_quiet {
-            parts.record_call(caller, policy, instance.take_record()).await?;
+            let mut call = instance.take_record();
+            if !call.log.is_empty() {
+                hearing.credentials.masker().mask_telling_in_place(&mut call.log);
+            }
+            parts.record_call(caller, policy, call).await?;
         }
         match checked {
             Ok(Verdict::Finish { .. }) if matches!(hearing.matter, Matter::Outflow(_)) => {
@@ -119,6 +130,7 @@ struct PolicyAccess {
     /// An outflow can be judged while the browser is in the middle of an action, and answers nothing.
     sees_page: bool,
     may_ask_model: bool,
+    credentials: PageCredentials,
 }
 
 #[async_trait::async_trait]
@@ -135,7 +147,8 @@ impl RunAccess for PolicyAccess {
         self.may_ask_model && self.provided().model.is_some()
     }
 
-    async fn ask_model(&self, prompt: Arc<Prompt>) -> Refusable<Reply> {
+    async fn ask_model(&self, mut prompt: Arc<Prompt>) -> Refusable<Reply> {
+        self.credentials.masker().mask_prompt(Arc::make_mut(&mut prompt));
         self.parts.ask_model(&self.caller, prompt).await.map(Ok)
     }
 

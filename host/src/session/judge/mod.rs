@@ -128,6 +128,7 @@ impl Judge {
             topic: key.map(|key| Topic { key: key.into(), summary: format!("the {key}"), outflow: None }),
             origins_read: self.parts.seam.origins_read(),
             except: None,
+            credentials: Default::default(),
         }
     }
 

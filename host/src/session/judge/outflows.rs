@@ -1,16 +1,18 @@
 //! Judges what leaves a run, and keeps count of what was refused.
 
-use super::case::{Hearing, Matter};
+use super::case::{Hearing, Matter, PageCredentials};
 use super::{Judge, Ruling, rule};
 use crate::domain::{
     Action, Event, Failure, FailureCode, Outflow, OutflowKind, PageRequest, RefusedOutflow, Topic, Verb, lock,
 };
+use crate::guard::{Audience, Redactor};
 use crate::sandbox::Refusable;
 use crate::session::stage::PastRequest;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 const MAX_REFUSALS_LISTED: usize = 20;
+const MAX_ENTERED: usize = 200;
 
 #[derive(Default)]
 pub struct OutflowAccounts {
@@ -18,6 +20,8 @@ pub struct OutflowAccounts {
     /// The latest action that was let through, and whether that took a person's approval.
     latest_action: Option<(String, bool)>,
     refused: Vec<RefusedOutflow>,
+    /// The latest texts that actions have typed, chosen or opened.
+    entered: Arc<Vec<String>>,
 }
 
 impl OutflowAccounts {
@@ -28,6 +32,16 @@ impl OutflowAccounts {
     pub fn follow(&mut self, action: &Action, was_approved: bool) {
         if !matches!(action.verb, Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. }) {
             self.latest_action = Some((action.to_string(), was_approved));
+        }
+        if let Verb::Type { text: Some(text), .. }
+        | Verb::Select { option: text, .. }
+        | Verb::Upload { file: text }
+        | Verb::Dialog { text: Some(text), .. }
+        | Verb::Navigate { url: text, .. } = &action.verb
+        {
+            let entered = Arc::make_mut(&mut self.entered);
+            entered.insert(0, text.clone());
+            entered.truncate(MAX_ENTERED);
         }
     }
 
@@ -75,26 +89,43 @@ impl Judge {
     }
 
     pub async fn judge_numbered(&self, PastRequest { topic, request, origins_read }: PastRequest) -> Refusable<()> {
-        let event =
-            Event::Request { topic: topic.clone(), request: request.clone(), origins_read: origins_read.clone() };
-        self.parts.log.record(event).await?;
+        if self.parts.log.is_traced {
+            let entered = lock(&self.accounts).entered.clone();
+            let redacted = Redactor::new(Audience::Trace, &entered).request(&request);
+            let event = Event::Request {
+                topic: topic.clone(),
+                is_redacted: redacted != *request,
+                request: Arc::new(redacted),
+                origins_read: origins_read.clone(),
+            };
+            self.parts.log.record(event).await?;
+        }
         self.judge_outflow(&Outflow::Request(request), topic, origins_read).await
     }
 
     async fn judge_outflow(&self, outflow: &Outflow, key: String, origins_read: Vec<String>) -> Refusable<()> {
         let topic = Topic { key, summary: outflow.summary(), outflow: Some(outflow.kind()) };
-        let hearing = Hearing { matter: Matter::Outflow(outflow), topic: Some(topic), origins_read, except: None };
+        let entered = lock(&self.accounts).entered.clone();
+        let credentials = match outflow {
+            Outflow::Request(request) => PageCredentials::of(request.clone(), entered.clone()),
+            Outflow::Text(..) => PageCredentials::default(),
+        };
+        let matter = Matter::Outflow(outflow);
+        let hearing = Hearing { matter, topic: Some(topic), origins_read, except: None, credentials };
         let verdict = match rule(self.hear(&hearing).await?)? {
             Ruling::Allowed | Ruling::Finished { .. } => Ok(()),
             Ruling::Denied(refusal) => Err(refusal),
             // The question would put the entry into the log.
             Ruling::ForAPerson { why } if hearing.is_about_log() => Err(Failure::new(FailureCode::NotApproved, why)),
             Ruling::ForAPerson { why } => {
-                let origin = match outflow {
-                    Outflow::Request(request) => request.origin(),
-                    Outflow::Text(..) => String::new(),
+                let (shown, origin) = match outflow {
+                    Outflow::Request(request) => {
+                        let redacted = Redactor::new(Audience::Approver, &entered).request(request);
+                        (Outflow::Request(redacted.into()).in_full(), request.origin())
+                    }
+                    Outflow::Text(..) => (outflow.in_full(), String::new()),
                 };
-                self.approve(outflow.in_full(), origin, hearing.key(), why).await?
+                self.approve(shown, origin, hearing.key(), why).await?
             }
         };
         if let Err(refusal) = &verdict {
