@@ -34,6 +34,15 @@ pub struct Context {
     browser: Arc<Browser>,
 }
 
+fn can_open_link_in_new_tab(verb: &Verb) -> bool {
+    match verb {
+        Verb::Click { keys, middle, .. } => keys.is_some() || *middle,
+        Verb::DoubleClick { keys, .. } => keys.is_some(),
+        Verb::Press { key, .. } => key.contains('+'),
+        _ => false,
+    }
+}
+
 /// A frozen browser looks like a slow site or a spinning page, until it is asked itself.
 async fn blame(browser: &Browser, error: BrowserError, limits: &Limits) -> BrowserError {
     if !error.is_timeout() {
@@ -181,6 +190,7 @@ impl Context {
 
     async fn act_and_settle(&mut self, action: &Action) -> Result<()> {
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
+        self.tabs.state().ownership.may_open_tab = can_open_link_in_new_tab(&action.verb);
         let acted = self.actor.act(&self.observer, action).await;
         self.tabs.start_settling();
         if !matches!(action.verb, Verb::Scroll { .. } | Verb::Wait { .. }) {

@@ -172,6 +172,45 @@ fn each_run_has_its_own_context_unless_it_asks_for_the_default() {
 }
 
 #[test]
+fn a_run_in_the_default_context_keeps_to_its_own_tabs_and_sites() {
+    let chromium = Chromium::start();
+    let http = format!("http://{}", chromium.endpoint.split('/').nth(2).unwrap());
+    let ask = |method, path: &str| {
+        let _runtime = RUNTIME.enter();
+        let request = reqwest::Client::builder()
+            .no_proxy()
+            .build()
+            .unwrap()
+            .request(method, format!("{http}{path}"));
+        RUNTIME.block_on(async { request.send().await.unwrap().json::<Value>().await.unwrap() })
+    };
+    let tabs = move || {
+        let targets = ask(reqwest::Method::GET, "/json");
+        let pages = targets.as_array().unwrap().iter().filter(|target| target["type"] == "page");
+        pages.map(|page| page["id"].to_string()).collect::<std::collections::BTreeSet<_>>()
+    };
+    let site = Site::new("<a href=/popup target=_blank>Popup</a><script>document.cookie = 'of=run'</script>")
+        .page("/popup", "<a href=$FORBIDDEN/>Away</a>")
+        .page("/private", "My diary<script>document.cookie = 'of=person'; hit('open')</script>");
+    ask(reqwest::Method::PUT, &site.fill("/json/new?$OTHER/private"));
+    until("the person's tab is open", || !site.hits().is_empty());
+    let before = tabs();
+
+    // A link that is opened with a key held names no opener, and must be guarded all the same.
+    let held = json!({"action": "click", "target": "Away", "value": "Control"}).to_string();
+    let site = site.replies([click("Popup"), held.into()]);
+    let files = folder();
+    let login = path(&files, "login.json");
+    site.task(&["--browser", &http, "--default-context", "--save-login", &login]).done();
+    assert_has!(site.prompt(1), "Away");
+    assert_has!(site.prompt(2), "may not go");
+    assert!(!site.last_prompt().contains("/private") && site.trespasses().is_empty());
+    let saved = std::fs::read_to_string(login).unwrap();
+    assert!(saved.contains("\"run\"") && !saved.contains("person"), "{saved}");
+    until("only the person's tabs are left", || tabs() == before);
+}
+
+#[test]
 fn commands_do_not_grow_with_the_page() {
     let chromium = Chromium::start();
     let commands = |controls: usize| {

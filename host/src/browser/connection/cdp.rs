@@ -6,7 +6,7 @@ use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::fetch::EventRequestPaused;
 use chromiumoxide::cdp::browser_protocol::inspector::EventTargetCrashed;
 use chromiumoxide::cdp::browser_protocol::target::{
-    DetachFromTargetParams, EventAttachedToTarget, EventDetachedFromTarget, SetAutoAttachParams,
+    DetachFromTargetParams, EventAttachedToTarget, EventDetachedFromTarget, SetAutoAttachParams, TargetInfo,
 };
 use chromiumoxide::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -50,6 +50,8 @@ impl RawEvent<'_> {
 /// Hears a context's events. It is called on the reader's task, so it has seen every event that came before a reply.
 pub trait Listener: Send + Sync {
     fn on_event(self: Arc<Self>, event: &RawEvent);
+    /// Whether a new tab or worker of the context is the listener's own.
+    fn claims(&self, target: &TargetInfo) -> bool;
     /// Whether a frame or worker is, or was, one of the context's.
     fn has_frame(&self, frame: &str) -> bool;
     fn on_close(&self, why: &Message);
@@ -245,12 +247,13 @@ impl Connection {
     fn on_attached(&self, event: &RawEvent) {
         let Some(attached) = event.parse::<EventAttachedToTarget>() else { return };
         let child = attached.session_id.inner();
-        let mut routes = lock(&self.routes);
         let context = match event.session {
-            BROWSER => attached.target_info.browser_context_id.map(String::from),
-            parent => routes.sessions.get(parent).cloned(),
+            BROWSER => attached.target_info.browser_context_id.clone().map(String::from),
+            parent => lock(&self.routes).sessions.get(parent).cloned(),
         };
-        let listener = context.as_ref().and_then(|context| routes.contexts.get(context)).cloned();
+        let listener = context.as_ref().and_then(|context| lock(&self.routes).contexts.get(context).cloned());
+        let listener = listener.filter(|listener| event.session != BROWSER || listener.claims(&attached.target_info));
+        let mut routes = lock(&self.routes);
         let Some((context, listener)) = context.zip(listener) else {
             // Someone else's target: let it go, untouched.
             self.enqueue(&mut routes, child, RunIfWaitingForDebuggerParams {});
@@ -342,6 +345,10 @@ mod tests {
     impl Listener for Guids {
         fn on_event(self: Arc<Self>, event: &RawEvent) {
             lock(&self.0).extend(event.parse::<EventDownloadProgress>().map(|progress| progress.guid));
+        }
+
+        fn claims(&self, _: &TargetInfo) -> bool {
+            false
         }
 
         fn has_frame(&self, _: &str) -> bool {

@@ -50,6 +50,9 @@ pub async fn load(tabs: &Tabs, login: &Login) -> Result<()> {
 }
 
 async fn load_cookies(tabs: &Tabs, cookies: &[Cookie]) -> Result<Vec<String>> {
+    for cookie in cookies {
+        tabs.state().ownership.add_host(&cookie.domain);
+    }
     let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
     let (expired, live): (Vec<_>, Vec<_>) = cookies.iter().partition(|cookie| cookie.has_expired(now));
     // The browser refuses a whole list for one malformed cookie, and drops others without a word.
@@ -86,6 +89,9 @@ pub async fn save(tabs: &Tabs) -> Result<Login> {
         tabs.send_and_forget(&tabs.session()?, HandleJavaScriptDialogParams::new(false));
     }
     let mut login = Login { cookies: cookies_of(tabs).await?, ..Login::default() };
+    if tabs.options.use_default_context {
+        login.cookies.retain(|cookie| tabs.state().ownership.covers(&cookie.domain));
+    }
     // An action may have been cut off. A pending navigation or a spinning script would hold every command back.
     let session = tabs.session()?;
     tabs.send_and_forget(&session, StopLoadingParams {});

@@ -11,7 +11,8 @@ use crate::guard::{ConnectionCheck, Proxy, Route};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
 use chromiumoxide::cdp::browser_protocol::target::{
-    CloseTargetParams, CreateBrowserContextParams, CreateTargetParams, DisposeBrowserContextParams, GetTargetInfoParams,
+    AttachToTargetParams, CloseTargetParams, CreateBrowserContextParams, CreateTargetParams,
+    DisposeBrowserContextParams, GetTargetInfoParams,
 };
 use serde::de::IgnoredAny;
 use std::sync::{Arc, Mutex};
@@ -89,7 +90,15 @@ impl Tabs {
 
     async fn create_tab(&self) -> Result<String> {
         let tab = CreateTargetParams { browser_context_id: self.context_id(), ..CreateTargetParams::new(BLANK) };
-        Ok(self.send(BROWSER, tab).await?.target_id.into())
+        let target = String::from(self.send(BROWSER, tab).await?.target_id);
+        // The tab appeared before its id was known, and so was let go like any of the person's.
+        let is_unclaimed = self.options.use_default_context && !self.state().holds.has_sender(&target);
+        if is_unclaimed {
+            self.state().ownership.created.insert(target.clone());
+            let attach = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target.clone()) };
+            self.send(BROWSER, attach).await?;
+        }
+        Ok(target)
     }
 
     /// Until the tab is guarded and reports its events.

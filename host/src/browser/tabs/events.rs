@@ -44,6 +44,10 @@ impl Listener for Tabs {
         }
     }
 
+    fn claims(&self, target: &target::TargetInfo) -> bool {
+        self.owns(&mut self.state(), target)
+    }
+
     fn has_frame(&self, frame: &str) -> bool {
         self.state().holds.has_sender(frame)
     }

@@ -41,6 +41,9 @@ impl Tabs {
         };
         if is_navigation && checked.is_ok() {
             state.begin_navigation(&paused.frame_id);
+            if let Some(host) = Url::parse(&paused.request.url).ok().as_ref().and_then(Url::host_str) {
+                state.ownership.add_host(host);
+            }
         }
         match checked {
             Ok(()) if self.has_proxy => self.send_and_forget(session, ContinueRequestParams::new(paused.request_id)),

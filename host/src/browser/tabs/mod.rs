@@ -8,6 +8,7 @@ mod holding;
 mod holds;
 mod identity;
 mod interception;
+mod ownership;
 mod settle;
 mod size;
 mod state;

@@ -3,6 +3,7 @@
 use super::BLANK;
 use super::document::Deliveries;
 use super::holds::Holds;
+use super::ownership::Ownership;
 use crate::browser::network::{Downloads, Traffic};
 use crate::domain::{Dialog, Failure, Loading, Message};
 use chromiumoxide::cdp::browser_protocol::input::DragData;
@@ -106,6 +107,7 @@ pub struct State {
     /// The latest requests that were given HTTP credentials. A second challenge means that those are wrong.
     pub(super) challenged: std::collections::VecDeque<String>,
     pub(super) holds: Holds,
+    pub ownership: Ownership,
     pub lost: Option<Message>,
 }
 
@@ -135,6 +137,7 @@ impl State {
             is_stubbing: false,
             challenged: Default::default(),
             holds: Holds::default(),
+            ownership: Ownership::default(),
             lost: None,
         }
     }
@@ -267,6 +270,7 @@ impl State {
 
     pub fn end_action(&mut self) {
         self.traffic.end_action();
+        self.ownership.may_open_tab = false;
     }
 
     /// Until when something that the last action started is worth waiting for.
