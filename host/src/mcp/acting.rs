@@ -178,9 +178,9 @@ impl Acting<'_> {
         };
         let checked = value.to_lowercase().parse::<bool>().ok();
         let kind = match field.kind.as_deref() {
-            Some("checkbox" | "radio") => "click",
+            Some("checkbox" | "radio") => "check",
             Some("combobox") => "select",
-            None if checked.is_some() => "click",
+            None if checked.is_some() => "check",
             _ => "type",
         };
         let element = match self.find(&field.target, kind).await {

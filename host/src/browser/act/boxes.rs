@@ -4,17 +4,15 @@ use super::target::{Patience, Target};
 use crate::browser::error::{BrowserError, Result};
 use crate::domain::{Element, FailureCode};
 
-const ROLES: &[&str] = &["checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"];
-
 fn is_in_state(element: &Element, wanted: bool) -> bool {
     element.is("checked") == wanted && !element.is("mixed")
 }
 
 pub async fn needs_click(target: &Target<'_>, wanted: bool) -> Result<bool> {
     let view = target.reader.snapshot().await?;
-    let element = view.describe(view.receiver(target.confirm(&view)?));
-    let tells_state = ["aria-checked", "aria-pressed"].iter().any(|name| element.attributes.contains_key(*name));
-    if !ROLES.contains(&element.role.as_str()) && !tells_state {
+    let node = view.receiver(target.confirm(&view)?);
+    let element = view.describe(node);
+    if !view.is_checkable(node) {
         return Err(BrowserError::failed(
             FailureCode::WrongKind,
             format!("{element} is no box or switch; click it instead"),

@@ -45,6 +45,10 @@ impl Actor {
         let target = &Target::of(observer, action);
         let is_blocked = tabs.state().is_blocked();
         self.has_typed |= matches!(action.verb, Verb::Type { .. });
+        // A wait is for the answer to the action before it.
+        if !matches!(action.verb, Verb::Wait { .. }) {
+            observer.note_old_announcements();
+        }
         match &action.verb {
             Verb::Dialog { accept, text } => navigation::answer_dialog(tabs, &target.seen, *accept, text.clone()).await,
             Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,

@@ -49,8 +49,11 @@ impl<'a> Target<'a> {
         let mut now = view.describe(node);
         self.tabs.options.secrets.masker.mask_element(&mut now);
         // An element that has been hidden meanwhile is named from its markup, and fails for being hidden.
-        let is_renamed = now.name != seen.name && (seen.is("hidden") || !now.is("hidden"));
-        let does_the_same = now.role == seen.role
+        let is_hovered = || view.differs_only_by_hover(node, &self.seen, seen.id);
+        let is_renamed = now.name != seen.name && (seen.is("hidden") || !now.is("hidden")) && !is_hovered();
+        // A row that gains a button under the pointer counts as that button's wrapper, and listens as before.
+        let is_wrapper_now = || seen.role == "clickable" && now.role == "generic" && is_hovered();
+        let does_the_same = (now.role == seen.role || is_wrapper_now())
             && now.origin == seen.origin
             && now.link == seen.link
             && now.is("submits") == seen.is("submits")

@@ -6,7 +6,7 @@
 //! a stamp takes the place of the second snapshot.
 
 use super::page::{ProcessSnapshot, View};
-use super::picture::{Overlay, Picture};
+use super::picture::{Overlay, Picture, blank_picture};
 use super::reader::{Detail, Reader, order_snapshot};
 use super::stamp::Timing;
 use crate::browser::error::{BrowserError, Result};
@@ -235,6 +235,10 @@ impl Camera {
     /// A PNG in base64, with secrets blanked and marks drawn.
     pub async fn take(&mut self, reader: &Reader, view: &View, shot: Shot) -> Result<String> {
         let Shot { area, marks, .. } = shot;
+        // Chromium draws no frame of such a page, so a capture would never be answered.
+        if view.has_no_body() {
+            return blank_picture(shot);
+        }
         let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
         let before = if self.has_secrets() { Some(reader.snapshot().await?) } else { None };
         let picture = self.capture(shot, viewport).await?;

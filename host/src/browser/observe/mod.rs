@@ -15,12 +15,15 @@ pub use reader::Reader;
 
 use super::error::{BrowserError, Result};
 use super::tabs::Tabs;
-use crate::domain::{Answer, FailureCode, Limit, Loading, Message, Overview, Question, Shot, TabInfo};
+use crate::domain::{Answer, FailureCode, Limit, LoadState, Loading, Message, Overview, Question, Shot, TabInfo};
 use crate::text::clip;
 use camera::Camera;
 use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
 use page::{NodeId, View};
-use std::{sync::Arc, time::Duration};
+use remarks::Announcement;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 use tokio::time::Instant;
 
 pub struct Observer {
@@ -30,7 +33,11 @@ pub struct Observer {
     /// The page as this step saw it.
     view: Option<Arc<View>>,
     /// What the page announced before that reading.
-    announcements: Vec<String>,
+    announcements: Vec<Announcement>,
+    /// How many of the announcements since then came before the action.
+    old_announcements: AtomicUsize,
+    /// The document that the last reading found with nothing drawn. It is not waited for twice.
+    undrawn: Option<u32>,
     /// How the page stood just before it was read. What arrives later is not in the reading.
     loading: Loading,
     front_tab: u32,
@@ -44,6 +51,8 @@ impl Observer {
             tabs,
             view: None,
             announcements: Vec::new(),
+            old_announcements: AtomicUsize::new(0),
+            undrawn: None,
             loading: Loading::default(),
             front_tab: 1,
         }
@@ -53,6 +62,11 @@ impl Observer {
     pub fn begin_step(&mut self) {
         self.view = None;
         self.camera.begin_step();
+    }
+
+    /// What the page has announced up to now is not the doing of the action that follows.
+    pub fn note_old_announcements(&self) {
+        self.old_announcements.store(self.tabs.state().announcements.len(), Ordering::Relaxed);
     }
 
     /// The page that the goal and the policies saw. Before the first step, it is an empty one.
@@ -210,14 +224,57 @@ impl Observer {
         if let Some(view) = &self.view {
             return Ok(view.clone());
         }
-        let view = self.read_settled_page().await?;
+        let view = self.read_drawn_page().await?;
         self.tabs.state().end_action();
         let announcements = std::mem::take(&mut self.tabs.state().announcements);
-        self.announcements = announcements
-            .iter()
-            .map(|text| self.tabs.options.secrets.masker.mask(text).into())
-            .collect();
+        let old = std::mem::take(self.old_announcements.get_mut());
+        let masker = &self.tabs.options.secrets.masker;
+        let masked =
+            |(place, text): (usize, &String)| Announcement { text: masker.mask(text).into(), is_old: place < old };
+        self.announcements = announcements.iter().enumerate().map(masked).collect();
         Ok(self.view.insert(view).clone())
+    }
+
+    /// An application may load whole, and draw only some time after.
+    async fn read_drawn_page(&mut self) -> Result<Arc<View>> {
+        let undrawn =
+            |view: &View| view.root().filter(|_| view.is_yet_to_draw()).map(|top| view.document_of(top).serial);
+        let mut view = self.read_settled_page().await?;
+        if undrawn(&view).is_some_and(|document| self.undrawn != Some(document)) {
+            self.wait_for_drawing().await;
+            self.tabs.start_settling();
+            self.settle_or_go_on().await?;
+            view = self.read_settled_page().await?;
+        }
+        self.undrawn = undrawn(&view);
+        Ok(view)
+    }
+
+    /// Waits as long as settling may, and longer while data is on its way. A failure is met again by the next reading.
+    async fn wait_for_drawing(&self) {
+        const LOOK_EVERY: Duration = Duration::from_millis(100);
+        let limits = self.tabs.limits();
+        let began = Instant::now();
+        loop {
+            let is_fetching = self.tabs.state().loading().state == LoadState::Fetching;
+            if began.elapsed() >= if is_fetching { limits.load_timeout.0 } else { limits.settle_timeout.0 } {
+                return;
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+            if self.tabs.state().is_navigating()
+                || !self.reader.snapshot().await.is_ok_and(|view| view.is_yet_to_draw())
+            {
+                return;
+            }
+        }
+    }
+
+    /// A page that fails to load is read as it is.
+    async fn settle_or_go_on(&mut self) -> Result<()> {
+        match self.settle().await {
+            Err(BrowserError::Failed(_)) => Ok(()),
+            settled => settled,
+        }
     }
 
     async fn read_settled_page(&mut self) -> Result<Arc<View>> {
@@ -226,10 +283,7 @@ impl Observer {
         loop {
             attempt += 1;
             if self.tabs.is_unsettled() || attempt > 1 {
-                match self.settle().await {
-                    Ok(()) | Err(BrowserError::Failed(_)) => {}
-                    Err(error) => return Err(error),
-                }
+                self.settle_or_go_on().await?;
             }
             match self.read_page().await {
                 Ok(_) if self.tabs.is_unsettled() && attempt < ATTEMPTS => {}

@@ -3,7 +3,7 @@
 use super::paint::paint;
 use crate::browser::connection::Call;
 use crate::browser::error::{BrowserError, Result};
-use crate::domain::Rect;
+use crate::domain::{Rect, Shot};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use chromiumoxide::cdp::browser_protocol::page::CaptureScreenshotReturns;
 use futures_util::future::{BoxFuture, FutureExt, Shared};
@@ -75,4 +75,17 @@ impl Picture {
         }
         overlay.drawn_on(self.plain.await?).await
     }
+}
+
+/// A white PNG in base64, of the size that a capture would have.
+pub fn blank_picture(shot: Shot) -> Result<String> {
+    let pixels = |length: f64| (length * shot.zoom.unwrap_or(1.0)).round().max(1.0) as u32;
+    let (width, height) = (pixels(shot.area.width), pixels(shot.area.height));
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, width, height);
+    encoder.set_color(png::ColorType::Rgb);
+    let white = vec![u8::MAX; 3 * width as usize * height as usize];
+    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&white));
+    written.map_err(|error| BrowserError::Refused(error.to_string()))?;
+    Ok(STANDARD.encode(png))
 }

@@ -14,6 +14,7 @@ pub fn on_loading(loading: Loading, view: &View) -> String {
     }
     match loading.state {
         LoadState::Broken => text += "(the page did not arrive whole)\n",
+        LoadState::Complete if view.is_yet_to_draw() => text += "(the page shows nothing, and may still be loading)\n",
         LoadState::Complete if !view.is_busy() => {}
         _ => text += "(the page is still loading)\n",
     }
@@ -25,16 +26,24 @@ pub fn on_fading(view: &View, viewport: Rect) -> &'static str {
     if view.may_fade_in_below(viewport) { "(more text may fade in as the page is scrolled)\n" } else { "" }
 }
 
+/// A toast, or a change to a live region.
+pub struct Announcement {
+    pub text: String,
+    /// It came before the last action, and so is no answer to it.
+    pub is_old: bool,
+}
+
 /// The page's alerts, and those of its announcements that it no longer shows.
-pub fn alerts(view: &View, announcements: &[String]) -> Vec<String> {
+pub fn alerts(view: &View, announcements: &[Announcement]) -> Vec<String> {
     let mut alerts = view.alerts();
     if announcements.is_empty() {
         return alerts;
     }
     let shown = squeeze(&view.whole_outline());
-    for announced in announcements {
+    for Announcement { text: announced, is_old } in announcements {
         let text = clip(&squeeze(&without_invisible_letters(announced)), MAX_ANNOUNCEMENT);
-        let alert = format!("shown for a moment: {text}");
+        let when = if *is_old { "before the last action" } else { "for a moment" };
+        let alert = format!("shown {when}: {text}");
         let is_shown = announced.lines().all(|line| shown.contains(&squeeze(line)));
         if !is_shown && !alerts.contains(&alert) {
             alerts.push(alert);

@@ -38,7 +38,8 @@
   const LOOKS_MS = [0, 150, 500];
   const MAX_ANNOUNCEMENT = 2000;
   const MAX_RECORDS = 200;
-  /** @type {WeakMap<Element, string>} */
+  const MAX_PARTS = 50;
+  /** @type {WeakMap<Element, string[]>} */
   const announced = new WeakMap();
   /** @type {Set<HTMLElement>} */
   const watched = new Set();
@@ -52,16 +53,53 @@
   function isSeen(element) {
     const box = element.getBoundingClientRect();
     const isOnPage = box.right > 0 && box.bottom + scrollY > 0 && Math.min(box.width, box.height) > 4;
-    return isOnPage && element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    const isDrawn = isOnPage && element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+    return isDrawn && !isClippedAway(element, box);
+  }
+
+  /**
+   * A hit test knows every shape, but misses what takes no pointer, so it is asked only about what has a clip.
+   * @param {Element} element
+   * @param {DOMRect} box
+   */
+  function isClippedAway(element, box) {
+    for (let outer = /** @type {Element | null} */ (element); outer; outer = outer.parentElement) {
+      const { clip, clipPath } = getComputedStyle(outer);
+      if (clip === "auto" && clipPath === "none") continue;
+      const hits = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+      return !hits.some((hit) => element.contains(hit));
+    }
+    return false;
+  }
+
+  /** @param {HTMLElement} element */
+  function drawnText(element) {
+    // biome-ignore lint/performance/useDomNodeTextContent: hidden parts of a message are in its text content too
+    return element.innerText.trim();
+  }
+
+  /** @param {HTMLElement} region */
+  function seenLines(region) {
+    const isThere = (/** @type {Element} */ element) => isSeen(element) || [...element.children].some(isSeen);
+    let text = isThere(region) ? drawnText(region) : "";
+    if (text.length > MAX_ANNOUNCEMENT) return [];
+    for (const part of text ? [...region.querySelectorAll("*")].slice(0, MAX_PARTS) : []) {
+      const isUnseen = part instanceof HTMLElement && part.checkVisibility() && !isThere(part);
+      if (isUnseen) text = text.replace(drawnText(part), "");
+    }
+    return text.split("\n").filter((line) => line.trim());
   }
 
   /** @param {HTMLElement} region */
   function readRegion(region) {
-    // biome-ignore lint/performance/useDomNodeTextContent: hidden parts of a message are in its text content too
-    const text = isSeen(region) || [...region.children].some(isSeen) ? region.innerText.trim() : "";
-    const isNew = announced.get(region) !== text;
-    announced.set(region, text);
-    if (isNew && text && text.length <= MAX_ANNOUNCEMENT) report("announced", text);
+    const lines = seenLines(region);
+    const known = announced.get(region) ?? [];
+    announced.set(region, lines);
+    // When one of several toasts goes, those that stay are no news.
+    const isRest = lines.length < known.length && lines.every((line) => known.includes(line));
+    const isGrown = known.every((line) => lines.includes(line));
+    const news = isRest || isGrown ? lines.filter((line) => !known.includes(line)) : lines;
+    if (news.length > 0) report("announced", news.join("\n"));
   }
 
   /** @param {Element | null | undefined} region */

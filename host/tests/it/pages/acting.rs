@@ -262,3 +262,23 @@ fn a_button_in_another_sites_frame_with_no_doctype_is_pressed() {
     site.task(&["--allow", "$OTHER"]).done();
     assert_eq!(site.hits(), ["sent"]);
 }
+
+#[test]
+fn what_the_pointer_shows_or_hides_by_arriving_is_no_change() {
+    let page = "<style>div { width: 400px } .on, :hover > .off { display: none } :hover > .on { display: inline }</style>\
+        <div onclick=hit('style')>Ann <i class=off>Monday</i><i class=on>Open</i></div>\
+        <div onclick=hit('script') onmouseenter=\"lastChild.remove(); this.append(document.createElement('button')); lastElementChild.append('Bin')\"><b>Bo</b> <u>wrote</u> <i>Friday</i></div>\
+        <p><button onclick=hit('tip') onmouseenter=\"insertAdjacentHTML('beforeend', '<i style=position:absolute>Keeps a copy</i>')\">Save</button>\
+        <p><button onclick=hit('title') title=Print onmouseenter=\"title = ''\" style=height:20px></button>";
+    sees(Site::new(page), clicks(&["Ann", "Bo wrote Friday", "Save", "Print"]), &["style", "script", "tip", "title"]);
+}
+
+#[test]
+fn a_target_that_means_something_else_under_the_pointer_is_not_clicked() {
+    let page = "<style>.on, :hover > .off { display: none } :hover > .on { display: inline }</style>\
+        <p><button onclick=hit(1)><i class=off>Look</i><i class=on>Pay now</i></button>\
+        <p><button onclick=hit(2) onmouseenter=\"this.append(' all')\">Delete</button>\
+        <p onclick=hit(3) onmouseenter=\"firstChild.textContent = 'Bo'\"><b>Ann</b> wrote</p>";
+    let prompt = sees(Site::new(page), clicks(&["Look", "Delete", "Ann wrote"]), &[]).last_prompt();
+    assert_eq!(prompt.matches("FAILED (page-changed)").count(), 3, "{prompt}");
+}

@@ -1,6 +1,8 @@
 //! Real pages.
 
 mod acting;
+mod captions;
+mod clipping;
 mod downloads;
 mod finding;
 mod huge;

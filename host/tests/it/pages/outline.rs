@@ -5,7 +5,7 @@ use crate::support::*;
 
 const ICON: &str = "width=16 height=16 src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>'";
 
-fn outline(page: &str) -> String {
+pub fn outline(page: &str) -> String {
     let site = Site::new(page);
     site.task(&[]).done();
     site.outline(0)
@@ -13,7 +13,7 @@ fn outline(page: &str) -> String {
 
 /// Each case is a part of one page, so that they share a run.
 #[track_caller]
-fn reads(cases: &[(&str, &str, &str)]) {
+pub fn reads(cases: &[(&str, &str, &str)]) {
     let page: String = cases.iter().map(|(name, html, _)| format!("<h6>{name}</h6><div>{html}</div>")).collect();
     let outline = outline(&page);
     let parts: Vec<_> = outline.split("###### ").skip(1).collect();
@@ -131,8 +131,8 @@ fn what_nobody_could_see_is_left_out() {
         ("still a name", "<button><span style=opacity:0>Close</span></button>", "[] button \"Close\""),
         (
             "beyond a box that clips",
-            "<div style='overflow:hidden;white-space:nowrap'><span style=margin-left:1300px>seen</span></div>",
-            "seen",
+            "<div style='overflow:hidden;white-space:nowrap'>a <span style=margin-left:1300px>seen</span></div>",
+            "a seen",
         ),
     ]);
 }
@@ -250,4 +250,18 @@ fn a_page_full_of_links_and_lists_is_sparing_and_find_is_not() {
         "a:\n  b"
     );
     assert_has!(site.prompt(1), "\"Questions\" → /help/", "0af".repeat(13));
+}
+
+#[test]
+fn a_link_without_an_address_has_a_mark_under_a_pointer_cursor() {
+    reads(&[
+        (
+            "table",
+            "<table><tr style=cursor:pointer><td><a>N-7</a><td><span data-action=pay>Pay</span></table>",
+            "| [] row [] clickable \"N-7\" | [] clickable \"Pay\" |",
+        ),
+        ("card", "<div style=cursor:pointer>Ann <a>Edit</a></div>", "[] clickable: Ann [] clickable \"Edit\""),
+        ("tab", "<div role=tab style=cursor:pointer><a>Home</a></div>", "[] tab \"Home\""),
+        ("no pointer", "<a>Here</a>", "Here"),
+    ]);
 }

@@ -111,7 +111,7 @@ impl<'a> Assembler<'a> {
             .shifted(shift.0 + source.raw.scroll_offset_x, shift.1 + source.raw.scroll_offset_y);
         let content =
             Rect { x: shift.0, y: shift.1, width: source.raw.content_width, height: source.raw.content_height };
-        let outermost = Inherited::at_root(owner.map(|owner| &self.tree[owner]), content);
+        let outermost = Inherited::at_root(owner.map(|owner| &self.tree[owner]), content, screen);
         let when_fixed = outermost.confined_to(screen);
         let mut boxes: Vec<Vec<usize>> = vec![Vec::new(); columns.parent_index.len()];
         for (index, node) in layout.node_index.iter().enumerate() {

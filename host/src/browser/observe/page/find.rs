@@ -80,7 +80,7 @@ impl Wanted {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     is_visible: bool,
-    /// A field for typing, a list for selecting.
+    /// A field for typing, a list for selecting, a box for checking.
     takes_action: bool,
     tier: u8,
     is_plain_to_see: bool,
@@ -141,14 +141,15 @@ impl View {
             "select" => {
                 node.is("select") || semantics.role == "combobox" || node.attribute_is("aria-haspopup", "listbox")
             }
+            "check" => self.is_checkable(id),
             "upload" => is_file_field,
             "scroll" => node.scrolls,
             _ => false,
         };
         let is_caption =
             node.is_any(&["label", "legend", "caption"]) || matches!(semantics.role, "heading" | "columnheader");
-        let could_be_meant =
-            !matches!(kind, "click" | "press" | "type" | "select" | "upload") || semantics.may_react && !is_caption;
+        let could_be_meant = !matches!(kind, "click" | "check" | "press" | "type" | "select" | "upload")
+            || semantics.may_react && !is_caption;
         let tier = match (semantics.is_control, likeness > Likeness::Contained) {
             (true, true) => 4,
             // Prose can be a control in disguise, if something around it listens.

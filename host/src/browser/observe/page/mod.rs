@@ -3,11 +3,15 @@
 
 mod alerts;
 mod assemble;
+mod blank;
+mod captions;
+mod clipping;
 mod colours;
 mod css;
 mod describe;
 mod doubles;
 mod find;
+mod hovering;
 mod image_maps;
 mod labels;
 mod layers;
@@ -17,6 +21,7 @@ mod outline;
 mod panes;
 mod redact;
 mod roles;
+mod shapes;
 mod snapshot;
 mod stand_ins;
 mod styles;
@@ -82,6 +87,7 @@ impl View {
         marks: &mut Marks,
     ) -> Self {
         let mut tree = assemble::assemble(parts, frames);
+        clipping::mark_clipped(&mut tree);
         let images = image_maps::place_areas(&mut tree);
         let secret_areas = redact::redact(&mut tree, masker, tainted);
         let text = PageText::of(&tree);
@@ -140,10 +146,6 @@ impl View {
             .nodes
             .iter()
             .any(|node| node.is_visible() && node.attribute_is("aria-busy", "true"))
-    }
-
-    pub fn is_blank(&self) -> bool {
-        self.text().is_empty() && self.controls.is_empty()
     }
 
     /// Whether a snapshot of it costs more than finding out that none is needed.

@@ -4,11 +4,9 @@ use super::View;
 use super::roles::MAX_NAME;
 use super::tree::{Flow, NodeId, NodeKind};
 use crate::text::{clip, squeeze, without_invisible_letters};
-use std::ops::Range;
 
 /// No name is looked for further into an element than this many nodes.
 const REACH: usize = 300;
-const MAX_CAPTION: usize = 80;
 
 pub(super) fn tidy(text: &str) -> Option<String> {
     let kept = without_invisible_letters(&text[..text.floor_char_boundary(20 * MAX_NAME)]);
@@ -24,11 +22,11 @@ impl View {
             Some("submit") => attribute("value").or(Some("Submit".into())),
             Some("reset") => attribute("value").or(Some("Reset".into())),
             Some("button" | "image") => attribute("alt").or_else(|| attribute("value")),
-            _ if takes_input => self
-                .column_name(id)
-                .or_else(|| attribute("placeholder"))
-                .or_else(|| attribute("aria-placeholder"))
-                .or_else(|| attribute("data-placeholder")),
+            _ if takes_input => self.column_name(id).or_else(|| {
+                let example =
+                    ["placeholder", "aria-placeholder", "data-placeholder"].into_iter().find_map(attribute)?;
+                self.sure_caption(id).or(Some(example))
+            }),
             _ => attribute("alt").or_else(|| tidy(&self.content(id))),
         };
         // Scripts that draw their own tooltips keep the text in an attribute of their own.
@@ -43,14 +41,11 @@ impl View {
                 .find_map(|(_, text)| tidy(text))
         };
         let beside = || {
-            (takes_input || matches!(self.semantics[id].role, "checkbox" | "radio" | "switch" | "slider"))
+            (takes_input || self.is_box(id) || self.semantics[id].role == "slider")
                 .then(|| self.column_name(id).or_else(|| self.caption(id)))?
         };
-        let name = self
-            .referenced_name(id)
-            .or_else(|| attribute("aria-label"))
-            .or_else(|| self.label_text(id));
-        name.or_else(|| self.replaced_list(id).map(|list| self.name(list)).filter(|name| !name.is_empty()))
+        self.stated_name(id)
+            .or_else(|| self.replaced_list(id).map(|list| self.name(list)).filter(|name| !name.is_empty()))
             .or_else(own)
             .or_else(|| attribute("title"))
             .or_else(beside)
@@ -59,12 +54,17 @@ impl View {
             .unwrap_or_default()
     }
 
+    /// The name that ARIA or a label gives it.
+    pub(super) fn stated_name(&self, id: NodeId) -> Option<String> {
+        self.referenced_name(id)
+            .or_else(|| tidy(self.tree[id].attribute("aria-label")?))
+            .or_else(|| self.label_text(id))
+    }
+
     /// Other things that it could be called, beside its name.
     pub(super) fn aliases(&self, id: NodeId) -> Vec<String> {
         let node = &self.tree[id];
-        let stated = ["aria-label", "placeholder", "title", "alt"]
-            .into_iter()
-            .filter_map(|name| node.attribute(name));
+        let stated = ["aria-label", "title", "alt"].into_iter().filter_map(|name| node.attribute(name));
         let is_button = matches!(node.input_type(), Some("submit" | "button" | "reset"));
         let shown = if is_button {
             node.attribute("value")
@@ -74,16 +74,24 @@ impl View {
         stated.chain(shown).filter_map(tidy).chain(self.label_text(id)).collect()
     }
 
-    /// What a person falls back on for a field: the text beside it, or its name in the markup.
+    /// What a person falls back on for a field: the text beside it, its placeholder, or its name in the markup.
     pub(super) fn hints(&self, id: NodeId) -> Vec<String> {
         let node = &self.tree[id];
         let takes_input = node.is_field() || node.is_editor() || self.semantics[id].role == "combobox";
-        let caption = (takes_input && self.labels.of_field(id).is_empty()).then(|| self.caption(id)).flatten();
+        // The text beside a box that has a name of its own is as likely the next item's.
+        let is_named =
+            if self.is_box(id) { self.stated_name(id).is_some() } else { !self.labels.of_field(id).is_empty() };
+        let caption = (takes_input && !is_named).then(|| self.caption(id)).flatten();
         let is_nameless = takes_input || self.text.of_node(id).is_empty();
         let markup = ["name", "id"].into_iter().filter_map(|name| node.attribute(name).filter(|_| is_nameless));
 
         let icon = node.attribute("class").filter(|_| !takes_input && self.name(id).is_empty());
-        markup.chain(icon).filter_map(tidy).chain(caption).collect()
+        markup
+            .chain(icon)
+            .chain(node.attribute("placeholder"))
+            .filter_map(tidy)
+            .chain(caption)
+            .collect()
     }
 
     fn referenced_name(&self, id: NodeId) -> Option<String> {
@@ -161,69 +169,6 @@ impl View {
     fn column_name(&self, id: NodeId) -> Option<String> {
         let (_, row, column) = self.tables().place_of(&self.tree, id)?;
         tidy(&self.content(self.tables().heading(row, column)?))
-    }
-
-    /// The part of the page's text that may hold a field's caption. In a table of data, that is its own cell.
-    fn caption_range(&self, id: NodeId) -> Range<usize> {
-        let Some((cell, row, column)) = self.tables().place_of(&self.tree, id) else { return 0..usize::MAX };
-        let own = self.text.span(cell);
-        let neighbour = |column: usize| row.slots.get(column).copied().flatten().map(|slot| self.text.span(slot.cell));
-        let before = column.checked_sub(1).and_then(neighbour).unwrap_or(own.clone());
-        // A form that is laid out as a table has captions and fields by turns.
-        let is_form = column % 2 == 1 || self.text.between(before.start, before.end).ends_with(':');
-        match row.slots.len() {
-            _ if row.header.is_some() => own,
-            ..=2 => 0..usize::MAX,
-            _ if is_form => before.start..own.end,
-            _ if column == 0 => own.start..neighbour(1).map_or(own.end, |after| after.end),
-            _ => own,
-        }
-    }
-
-    /// The text beside an unlabelled field: after a checkbox, before anything else.
-    fn caption(&self, id: NodeId) -> Option<String> {
-        let place = self.controls.partition_point(|control| *control < id);
-        let span = self.text.span(id);
-        let divides = |control: &&NodeId| {
-            let is_nested = self.tree.contains(**control, id) || self.tree.contains(id, **control);
-            // A styled list follows the native one that it replaces, and shares its caption.
-            let is_replaced = self.tree[**control].is("select") && !self.tree[**control].is_plain_to_see();
-            !is_nested && !is_replaced
-        };
-        let previous = self.controls[..place].iter().rev().take(5).find(divides);
-        let next = self.controls[place..].iter().take(5).find(divides);
-        let from = previous
-            .map_or(0, |control| self.text.span(*control).end)
-            .max(span.start.saturating_sub(4 * MAX_CAPTION));
-        let to = next
-            .map_or(usize::MAX, |control| self.text.span(*control).start)
-            .min(span.end + 4 * MAX_CAPTION);
-        let range = self.caption_range(id);
-        let from = from.max(range.start);
-        let to = to.min(range.end);
-        let is_caption = |line: &&str| line.chars().any(char::is_alphanumeric);
-        let before = self.text.between(from, span.start).rsplit(['\n', '\t']).find(is_caption);
-        // A heading over a row of fields is the name of none of them.
-        let starts_row = next
-            .is_some_and(|next| self.tree[*next].is_field() && (self.bounds(*next).y - self.bounds(id).y).abs() < 8.0);
-        let before = before.filter(|_| !(starts_row && self.follows_heading(id)));
-        let after = self.text.between(span.end, to);
-        let after_on_line = after.split('\n').next().and_then(|line| line.split('\t').find(is_caption));
-        let caption = match self.semantics[id].role {
-            "checkbox" | "radio" | "switch" => after_on_line.or(before).or(after.lines().find(is_caption)),
-            _ => before.or(after_on_line),
-        };
-        tidy(caption.filter(|caption| caption.chars().count() <= MAX_CAPTION)?)
-    }
-
-    fn follows_heading(&self, id: NodeId) -> bool {
-        let has_words = |node: &NodeId| {
-            self.tree[*node].kind == NodeKind::Text && self.text.of_node(*node).contains(char::is_alphanumeric)
-        };
-        let last_words = (0..id).rev().take(REACH).find(has_words);
-        last_words.is_some_and(|words| {
-            self.tree.self_and_ancestors(words).any(|outer| self.semantics[outer].role == "heading")
-        })
     }
 
     /// The text around an element, from the smallest block that has more to say than it and a few buttons do.

@@ -1,7 +1,7 @@
 //! Parts of a page that scroll on their own.
 
 use super::View;
-use super::tree::NodeId;
+use super::tree::{Flow, NodeId};
 use crate::domain::Rect;
 
 /// Content that overflows by less than this is no reason to scroll.
@@ -56,7 +56,9 @@ impl View {
         let mut id = pane + 1;
         while id < self.tree[pane].end {
             let node = &self.tree[id];
-            if node.is_visible() && !node.is_fixed && !node.looks.is_unseen {
+            // An inline element is where its content is, which may be unseen.
+            let is_span = node.flow == Flow::Inline && node.end > id + 1;
+            if node.is_visible() && !node.is_fixed && !node.looks.is_unseen && !is_span {
                 area = area.around(&node.bounds);
             }
             let clips = node.end > id + 1 && self.tree[id + 1].window != node.window;

@@ -71,6 +71,8 @@ pub struct Semantics {
     in_widget: bool,
     in_editor: bool,
     in_drawn_list: bool,
+    /// The length of the text of the nearest control around it that has a role.
+    widget_text: Option<usize>,
 }
 
 fn role_of(node: &Node) -> &'static str {
@@ -101,6 +103,12 @@ fn role_of(node: &Node) -> &'static str {
     }
 }
 
+/// Whether its markup says that a script acts on it, though the listener is further out.
+fn is_scripted_link(node: &Node) -> bool {
+    let binds = |name: &str| name.ends_with("click") || matches!(name, "href" | "data-href" | "data-action");
+    node.is("a") && !node.has("name") || node.attributes.iter().any(|(name, _)| binds(name))
+}
+
 pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics> {
     let mut all: Vec<Semantics> = Vec::with_capacity(tree.len());
     for (id, node) in tree.nodes.iter().enumerate() {
@@ -119,10 +127,14 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
         let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms && !shows_choice;
         let is_label = labels.field_of(id).is_some();
         let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(|parent| tree[parent].has_pointer_cursor);
+        // In a row with a pointer cursor, the cursor does not set a link apart. A tab's or an option's link is that control.
+        let is_inner_link =
+            node.has_pointer_cursor && is_scripted_link(node) && around.widget_text != Some(text.of_node(id).len());
         let is_focusable = node.attribute("tabindex").is_some_and(|order| !order.starts_with('-'));
         // The browser counts every label as listening.
         let invites = node.listens && (!node.is("label") || node.has("onclick"))
             || starts_pointer
+            || is_inner_link
             || is_focusable
             || node.attribute_is("draggable", "true")
             || node.has("ondblclick");
@@ -145,6 +157,7 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
             in_widget: around.in_widget || is_label || matches!(role, "button" | "link"),
             in_editor: around.in_editor || node.is_editor(),
             in_drawn_list: around.in_drawn_list || role == "combobox",
+            widget_text: if is_widget { Some(text.of_node(id).len()) } else { around.widget_text },
         });
     }
     demote_wrappers(tree, text, &mut all);
@@ -189,6 +202,17 @@ fn demote_wrappers(tree: &Tree, text: &PageText, all: &mut [Semantics]) {
 impl View {
     pub fn is_disabled(&self, node: NodeId) -> bool {
         self.semantics[node].is_disabled
+    }
+
+    pub(super) fn is_box(&self, node: NodeId) -> bool {
+        matches!(self.semantics[node].role, "checkbox" | "radio" | "switch")
+    }
+
+    /// Whether it has a state that checking can set.
+    pub fn is_checkable(&self, node: NodeId) -> bool {
+        self.is_box(node)
+            || matches!(self.semantics[node].role, "menuitemcheckbox" | "menuitemradio")
+            || ["aria-checked", "aria-pressed"].iter().any(|state| self.tree[node].has(state))
     }
 
     /// Whether anything may be a control by its listener alone.

@@ -1,16 +1,19 @@
 //! What computed styles say about a node: whether it shows, and how it sits in the text.
 
-use super::tree::{Flow, Node, NodeId, NodeKind, Spacing};
+use super::tree::{Flow, Node, NodeId, NodeKind, Overflow, Spacing};
 use crate::domain::Rect;
 use std::sync::Arc;
 
-pub const STYLES: [&str; 10] = [
+pub const STYLES: [&str; 13] = [
     "display",
     "visibility",
     "opacity",
     "cursor",
-    "overflow-y",
+    "overflow",
     "position",
+    "clip",
+    "clip-path",
+    "contain",
     "white-space-collapse",
     "color",
     "background-color",
@@ -21,7 +24,7 @@ pub const POSITION: usize = 5;
 /// The first so many are enough to find an element again and to aim at it.
 pub const STYLES_FOR_ACTING: usize = 6;
 
-const EVERYWHERE: Rect = Rect { x: -1e9, y: -1e9, width: 2e9, height: 2e9 };
+pub const EVERYWHERE: Rect = Rect { x: -1e9, y: -1e9, width: 2e9, height: 2e9 };
 /// Text for screen readers is clipped to a box no wider or higher than this.
 const SPECK: f64 = 2.0;
 const WIDEST_PANE: f64 = 8000.0;
@@ -46,9 +49,9 @@ pub struct Inherited {
 
 impl Inherited {
     /// For a document with this extent, in this frame element.
-    pub fn at_root(frame: Option<&Node>, content: Rect) -> Self {
-        // A page that is written from right to left extends to the left of its origin.
-        let sight = Rect { x: content.x - content.width, y: content.y, ..EVERYWHERE };
+    pub fn at_root(frame: Option<&Node>, content: Rect, screen: Rect) -> Self {
+        // A page that is written from right to left extends to the left of its origin, by what the screen lacks.
+        let sight = Rect { x: content.x - (content.width - screen.width).max(0.0), y: content.y, ..EVERYWHERE };
         Self {
             is_collapsed: frame.is_some_and(|frame| !frame.is_visible()),
             is_faint: frame.is_some_and(|frame| frame.is_faint),
@@ -66,7 +69,7 @@ impl Inherited {
     }
 }
 
-fn is_speck(area: Rect) -> bool {
+pub fn is_speck(area: Rect) -> bool {
     area.width.min(area.height) <= SPECK
 }
 
@@ -79,7 +82,8 @@ pub fn apply_styles(
     when_fixed: Inherited,
 ) -> Inherited {
     let named = styles.unwrap_or_default().map(|style| style.map_or("", |style| &**style));
-    let [display, visibility, opacity, cursor, overflow, position, ..] = named;
+    let [display, visibility, opacity, cursor, overflows, position, _, _, contain, ..] = named;
+    let (across, overflow) = overflows.split_once(' ').unwrap_or((overflows, overflows));
     let is_element = node.kind == NodeKind::Element;
     let is_box = is_element || node.kind == NodeKind::Pseudo;
     node.is_fixed = is_element && position == "fixed";
@@ -104,6 +108,9 @@ pub fn apply_styles(
     node.looks.ground = inherited.ground;
     let Some(styles) = styles else { return inherited };
     apply_colours(node, styles, is_box);
+    if is_box {
+        apply_clips(node, styles, position);
+    }
     if !is_element {
         return inherited;
     }
@@ -119,7 +126,11 @@ pub fn apply_styles(
     };
     node.scrolls = matches!(overflow, "auto" | "scroll") && !node.is("html");
     // The overflow of these two belongs to the viewport.
-    let clips = overflow != "visible" && node.flow != Flow::Inline && !node.is_any(&["html", "body"]);
+    let has_edges = node.flow != Flow::Inline && !node.is_any(&["html", "body"]);
+    let clips = overflow != "visible" && has_edges;
+    if has_edges {
+        node.looks.overflow = (overflow_of(across, contain), overflow_of(overflow, contain));
+    }
     if clips || node.scrolls {
         // What has been scrolled past lies above the pane, and seldom far to its left.
         inherited.sight = Rect { x: node.bounds.x - WIDEST_PANE, ..EVERYWHERE };
@@ -131,6 +142,25 @@ pub fn apply_styles(
         inherited.window = inherited.window.and_then(|window| window.intersection(&node.bounds));
     }
     inherited
+}
+
+fn overflow_of(overflow: &str, contain: &str) -> Overflow {
+    match overflow {
+        "auto" | "scroll" => Overflow::Scrolls,
+        "hidden" => Overflow::Hidden,
+        "clip" => Overflow::Clipped,
+        _ if contain.contains("paint") || matches!(contain, "strict" | "content") => Overflow::Clipped,
+        _ => Overflow::Visible,
+    }
+}
+
+fn apply_clips(node: &mut Node, styles: Styles, position: &str) {
+    let [_, _, _, _, _, _, clip, clip_path, ..] = styles;
+    node.looks.is_positioned = position != "static";
+    node.looks.clip = clip
+        .filter(|clip| &***clip != "auto" && matches!(position, "absolute" | "fixed"))
+        .cloned();
+    node.looks.clip_path = clip_path.filter(|path| &***path != "none").cloned();
 }
 
 fn apply_colours(node: &mut Node, styles: Styles, is_box: bool) {

@@ -32,6 +32,18 @@ pub enum Spacing {
     Kept,
 }
 
+/// What a box does with content beyond its edges, along one axis.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Overflow {
+    #[default]
+    Visible,
+    /// Only a script can scroll to it.
+    Hidden,
+    /// Nothing can scroll to it.
+    Clipped,
+    Scrolls,
+}
+
 /// What only the outline needs to know of a node's styles.
 #[derive(Debug, Default)]
 pub struct Looks {
@@ -43,10 +55,17 @@ pub struct Looks {
     pub has_background_image: bool,
     /// The nearest element around it that has a background.
     pub ground: Option<NodeId>,
-    /// It is laid out where nobody can see it: transparent, clipped to a speck, or off the page.
+    /// It is laid out where nobody can see it: transparent, clipped away, or off the page.
     pub is_unseen: bool,
     pub is_transparent: bool,
     pub is_absolute: bool,
+    /// What is absolute inside it is placed by it.
+    pub is_positioned: bool,
+    /// Across and down.
+    pub overflow: (Overflow, Overflow),
+    /// As CSS computes them, where they apply.
+    pub clip: Option<Arc<str>>,
+    pub clip_path: Option<Arc<str>>,
     /// Within its document, what has a higher one is drawn on top.
     pub paint_order: u32,
 }

@@ -105,7 +105,8 @@ impl<'a> Describer<'a> {
         }
         if !has_content && !says(&name, shown) {
             let label = if view.is_drawn_list(id) { "value" } else { "text" };
-            text += &format!(" {label}={}", quoted(&squeeze(shown)));
+            let legible = if view.has_illegible_text(id) { view.legible_text(id) } else { squeeze(shown) };
+            text.extend((!says(&name, &legible)).then(|| format!(" {label}={}", quoted(&legible))));
         }
         if !has_content {
             text += &self.field_parts(id, &name);
