@@ -4,7 +4,7 @@ use super::fetches::Fetches;
 use super::wire::{RequestSent, ResponseReceived};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 const AWAITED_TYPES: &[&str] = &["XHR", "Fetch", "Script", "Stylesheet", "Image", "Font"];
@@ -40,15 +40,34 @@ pub struct Traffic {
     pub fetches: Fetches,
 }
 
+/// Whether a word is the present time or a random number. Any other long number says which record is meant.
+fn is_stamp(key: &str, word: &str) -> bool {
+    const CACHE_BUSTERS: &[&str] = &["_", "cb", "cachebuster", "nocache", "nonce", "rand", "random", "rnd"];
+    const DAY: f64 = 86_400.0;
+    if word.bytes().filter(u8::is_ascii_digit).count() < 9 {
+        return false;
+    }
+    let key = key.to_ascii_lowercase();
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+    let is_now = |number: f64| [1.0, 1e3, 1e6].iter().any(|per_second| (number / per_second - now).abs() < DAY);
+    let is_made_up = word.parse().is_ok_and(|number| word.starts_with("0.") || is_now(number));
+    CACHE_BUSTERS.contains(&key.as_str()) || is_made_up && !key.ends_with("id")
+}
+
 /// Equal for repeats of a request, whatever their cache-busting timestamps and random numbers.
 fn signature(event: &RequestSent) -> u64 {
     let request = &event.request;
     let mut hasher = DefaultHasher::new();
-    for part in [&request.method, &request.url, &request.post_data] {
-        let is_stamp = |word: &&str| word.len() >= 9 && word.bytes().filter(u8::is_ascii_digit).count() >= 9;
-        part.split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !is_stamp(word))
-            .for_each(|word| word.hash(&mut hasher));
+    let (path, query) = request.url.split_once('?').unwrap_or((&request.url, ""));
+    (&request.method, path).hash(&mut hasher);
+    for part in [query, &request.post_data] {
+        let mut key = "";
+        for word in part.split(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter)) {
+            if !is_stamp(key, word) {
+                word.hash(&mut hasher);
+            }
+            key = if word.is_empty() { key } else { word };
+        }
     }
     // A button may fetch the same URL as a timer does, but from other code.
     for site in event.initiator.stack.call_frames.iter().take(20) {

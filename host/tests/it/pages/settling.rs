@@ -58,3 +58,34 @@ fn the_picture_shows_what_the_text_says_after_a_change_that_nothing_reports() {
         assert!((told..=6).any(|turns| site.image(step).2.contains(&[0, turns * 10, 0])), "step {step}");
     }
 }
+
+#[test]
+fn requests_that_differ_in_a_long_id_are_each_waited_for() {
+    for address in ["'/x/' + id + '?delay=200'", "'/x?delay=200&order=' + id", "'/x?delay=200&id=' + Date.now()"] {
+        let page = format!(
+            "<button onclick=load()>Load</button><p id=out></p><script>async function load() {{\
+            for (const id of [4006381333931, 4006381333932, 4006381333933]) await (await fetch({address})).text();\
+            out.append('Arr' + 'ived') }}</script>"
+        );
+        let site = ["1", "2", "3"]
+            .iter()
+            .fold(Site::new(page), |site, end| site.page(&format!("/x/400638133393{end}"), ""));
+        assert_has!(sees(site, clicks(&["Load"]), &[]).outline(1), "Arrived");
+    }
+}
+
+#[test]
+fn an_application_that_has_drawn_nothing_yet_is_waited_for() {
+    let later = "setTimeout(() => document.body.innerHTML = '<button>New</button>', 900)";
+    let page = format!("<main></main><script>{later}</script>");
+    assert_has!(sees(Site::new(page), vec![], &[]).outline(0), "button \"New\"");
+    let page = format!("<button onclick=\"this.remove(); {later}\">Open</button><main></main>");
+    assert_has!(sees(Site::new(page), clicks(&["Open"]), &[]).outline(1), "button \"New\"");
+}
+
+#[test]
+fn an_application_that_stays_blank_is_not_shown_as_an_empty_page() {
+    let site = Site::new("<main></main>");
+    site.task(&["--settle-timeout", "300ms"]).done();
+    assert_has!(site.outline(0), "shows nothing, and may still be loading");
+}
