@@ -19,7 +19,12 @@ impl RegistryGuard {
             return Ok(Self(None));
         }
         Ok(Self(Some(
-            Proxy::start(Route { grants: Arc::new(grants), upstream: None, client: std::process::id() }, None, Arc::new(|_, _| {})).await?,
+            Proxy::start(
+                Route { grants: Arc::new(grants), upstream: None, client: std::process::id() },
+                None,
+                Arc::new(|_, _| {}),
+            )
+            .await?,
         )))
     }
 

@@ -27,6 +27,11 @@ struct KnownSecrets {
     finder: AhoCorasick,
 }
 
+/// Whether a page could hold this match without knowing the secret.
+pub fn may_be_chance(found: &str) -> bool {
+    found.len() < TELLING_LENGTH || !found.contains(char::is_alphabetic)
+}
+
 fn finder_of<'a>(secrets: impl Iterator<Item = &'a String>) -> AhoCorasick {
     let patterns: BTreeSet<_> = secrets.flat_map(|secret| spellings(secret)).collect();
     // The default is a table with hundreds of bytes for each byte of a pattern.

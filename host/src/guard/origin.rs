@@ -31,6 +31,15 @@ pub fn host_of(url: &Url) -> Option<Host> {
     Host::parse(url.host_str()?.trim_end_matches('.')).ok()
 }
 
+/// Whether two URLs have one registrable domain, by the Public Suffix List, or else one host.
+pub fn is_same_site(one: &Url, other: &Url) -> bool {
+    let site = |url: &Url| match host_of(url)? {
+        Host::Domain(name) => Some(Host::Domain(psl::domain_str(&name).unwrap_or(&name).to_owned())),
+        address => Some(address),
+    };
+    site(one).is_some_and(|own| site(other) == Some(own))
+}
+
 pub fn is_localhost(name: &str) -> bool {
     name == "localhost" || name.ends_with(".localhost")
 }
@@ -158,6 +167,20 @@ mod tests {
             allows("[::1]:*", "http://[::1]:9") && allows("127.0.0.1", "http://0x7f.1") && allows("*", "http://a.b:9")
         );
         assert!(allows("bücher.de", "https://xn--bcher-kva.de"));
+    }
+
+    #[test]
+    fn a_public_suffix_is_no_site() {
+        for (one, other, expected) in [
+            ("https://shop.example.co.uk", "http://api.example.co.uk.:81", true),
+            ("https://example.com", "https://a.b.example.com", true),
+            ("http://localhost:1", "http://localhost:2", true),
+            ("https://example.co.uk", "https://adverts.co.uk", false),
+            ("https://ann.github.io", "https://bo.github.io", false),
+            ("http://10.0.0.1", "http://127.0.0.1", false),
+        ] {
+            assert_eq!(is_same_site(&one.parse().unwrap(), &other.parse().unwrap()), expected, "{one} {other}");
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! that has ended from one whose rest is slow or was refused.
 
 use super::wire::{RequestEnded, RequestSent, ResponseReceived};
+use crate::guard::is_same_site;
 use std::collections::HashMap;
 use url::Url;
 
@@ -35,11 +36,6 @@ pub struct Fetches {
     pub failed: Option<FailedFetch>,
 }
 
-/// The last two labels of a host, which are near enough to a site for telling its own servers from advertisers'.
-fn site(url: &Url) -> Vec<&str> {
-    url.host_str().unwrap_or_default().rsplit('.').take(2).collect()
-}
-
 impl Fetches {
     pub fn begin_action(&mut self, is_wait: bool) {
         self.is_prompted = !is_wait;
@@ -64,7 +60,7 @@ impl Fetches {
             frame: event.frame_id.clone(),
             signature,
             label: format!("{} {}", event.request.method, url.path()),
-            is_own_site: Url::parse(&event.document_url).is_ok_and(|document| site(&document) == site(&url)),
+            is_own_site: Url::parse(&event.document_url).is_ok_and(|document| is_same_site(&document, &url)),
             is_asked_for: self.is_prompted,
         };
         self.pending.insert(event.request_id.clone(), fetch);

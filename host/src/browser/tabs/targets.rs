@@ -8,11 +8,13 @@ use chromiumoxide::cdp::browser_protocol::emulation::{SetDeviceMetricsOverridePa
 use chromiumoxide::cdp::browser_protocol::page::{
     AddScriptToEvaluateOnNewDocumentParams, SetInterceptFileChooserDialogParams, SetPrerenderingAllowedParams,
 };
-use chromiumoxide::cdp::browser_protocol::target::EventAttachedToTarget;
+use chromiumoxide::cdp::browser_protocol::target::{EventAttachedToTarget, TargetInfo};
 use chromiumoxide::cdp::browser_protocol::{fetch, network, page};
 use chromiumoxide::cdp::js_protocol::runtime::{self, AddBindingParams, RunIfWaitingForDebuggerParams};
 use serde::de::IgnoredAny;
 use std::{sync::Arc, time::Duration};
+use tokio::time::Instant;
+use url::Url;
 
 pub(super) const MAX_TABS: usize = 20;
 /// A target that is on its way out refuses commands a moment before it is reported as gone.
@@ -145,5 +147,25 @@ impl State {
         if let Some(tab) = self.tabs.iter().find(|tab| tab.session == session) {
             self.remove_tab(tab.id);
         }
+    }
+}
+
+impl Tabs {
+    /// For a target that has just appeared in the context.
+    pub(super) fn owns(&self, state: &mut State, target: &TargetInfo) -> bool {
+        if !self.options.use_default_context || state.ownership.created.remove(target.target_id.inner()) {
+            return true;
+        }
+        if target.r#type == "page" {
+            let is_announced = state.expecting_until.is_some_and(|until| until > Instant::now());
+            return match &target.opener_id {
+                Some(opener) => state.holds.has_sender(opener.inner()),
+                None => state.ownership.may_open_tab || is_announced,
+            };
+        }
+        let Ok(url) = Url::parse(&target.url) else { return false };
+        let origin = Some(url.origin().ascii_serialization());
+        let is_of_frame = state.frames.values().any(|frame| frame.origin == origin);
+        is_of_frame || url.host_str().is_some_and(|host| state.ownership.hosts.contains(host))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::tree::{NodeId, NodeKind, Tree};
 use crate::domain::{HIDDEN, Rect};
-use crate::guard::Masker;
+use crate::guard::{Masker, may_be_chance};
 use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
 /// Covers glyphs that overhang their box.
@@ -104,8 +104,9 @@ fn mask_text(tree: &mut Tree, masker: &Masker) -> Vec<NodeId> {
             let mut masked = String::new();
             let mut copied = start;
             while let Some(secret) = found.get(next).filter(|secret| secret.start < end) {
-                if secret.start >= start {
-                    masked.extend([&joined[copied.min(secret.start)..secret.start], HIDDEN]);
+                // Two cells can spell a PIN by chance, and the second must not pass for a shorter number.
+                if secret.start >= start || may_be_chance(&joined[secret.clone()]) {
+                    masked.extend([&joined[copied..secret.start.max(copied)], HIDDEN]);
                 }
                 copied = secret.end.min(end);
                 if secret.end > end {
