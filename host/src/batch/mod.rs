@@ -1,5 +1,7 @@
 //! Runs one goal for each row of a file: in one browser, with a context per row, and never twice by itself.
 
+mod job;
+mod lost_tail;
 mod results;
 mod rows;
 mod spending;
@@ -9,14 +11,13 @@ pub use rows::rows_in;
 pub use spending::BatchBudget;
 
 use crate::browser::{BrowserSource, Browsers};
-use crate::domain::{Code, Outcome, Span, Usage, Wording, lock, sha256};
+use crate::domain::{Code, Outcome, Span, Usage, Wording, lock};
 use crate::files::blocking;
-use crate::guard::without_userinfo;
-use crate::runtime::{Briefing, Hooks, PluginSource, RunSpec, Runtime, Setting};
+use crate::runtime::{Briefing, Hooks, RunSpec, Runtime};
 use crate::session::{Approver, HeldRecords};
 use anyhow::ensure;
+use job::JobIdentity;
 use rows::{Row, read_rows};
-use serde_json::{Value, json};
 use spending::SharedSpending;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -116,8 +117,8 @@ impl Batch {
     pub async fn open_results(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<(Results, Vec<usize>)> {
         let batch = self.clone();
         blocking(move || {
-            let results = Results::open(&path, job_digest(&batch.spec.run))?;
-            let due = results.rows_to_run(&batch.rows, batch.spec.retries)?;
+            let mut results = Results::open(&path, JobIdentity::of(&batch.spec.run))?;
+            let due = results.resume(&batch.rows, batch.spec.retries, batch.spec.jobs)?;
             Ok((results, due))
         })
         .await
@@ -238,24 +239,4 @@ fn unused(folder: &Path, name: &str) -> PathBuf {
         .chain(later)
         .find(|path| !path.exists())
         .unwrap_or_default()
-}
-
-/// Of what decides what a row does. Limits, policies and a newer plugin may differ when a batch goes on.
-fn job_digest(run: &RunSpec) -> String {
-    let goal = match &run.goal.source {
-        PluginSource::Pinned(_, plugin) | PluginSource::Loaded(plugin) => plugin.manifest.name.as_str(),
-        PluginSource::Reference(reference) => &reference.text,
-        PluginSource::Client => "",
-    };
-    let settings = run.goal.settings.iter().map(|(key, setting)| match setting {
-        Setting::Json(value) => (key, value.clone()),
-        Setting::Text(given) => (key, Value::from(given.text.as_str())),
-    });
-    let settings: std::collections::BTreeMap<_, _> = settings.collect();
-    sha256(
-        json!([goal, without_userinfo(&run.url.text), settings, run.parameters])
-            .to_string()
-            .as_bytes(),
-    )[..16]
-        .into()
 }

@@ -1,17 +1,22 @@
 //! The results file: a line before each row begins, and one when it has ended. The last line about a row counts, so a
 //! row that was cut off reads as interrupted without anyone having to say so.
 
+use super::job::JobIdentity;
+use super::lost_tail::LostTail;
 use super::rows::Row;
 use crate::domain::{Code, Outcome, Usage};
 use anyhow::{Context, bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 const FORMAT: u32 = 1;
+/// Results hold what pages said about people.
+const OWNER_ONLY: u32 = 0o600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,15 +45,20 @@ struct StoredLine {
     row: usize,
     status: RowStatus,
     format: u32,
-    job: String,
+    #[serde(flatten)]
+    job: JobIdentity,
     digest: String,
     #[serde(default)]
     usage: Usage,
+    /// Only the line of an ending has one.
+    code: Option<IgnoredAny>,
 }
 
 struct LastWord {
     status: RowStatus,
-    job: String,
+    job: JobIdentity,
+    /// Its run has begun, and no line tells of its end.
+    is_open: bool,
     digest: String,
     /// Where its line begins.
     offset: u64,
@@ -57,23 +67,30 @@ struct LastWord {
 pub struct Results {
     file: File,
     length: u64,
-    /// Tells this batch from another.
-    job: String,
+    job: JobIdentity,
+    lost: LostTail,
     last_words: BTreeMap<usize, LastWord>,
     pub usage: Usage,
 }
 
 impl Results {
     /// Holds the file until it is dropped, or the process ends in any way.
-    pub fn open(path: &Path, job: String) -> anyhow::Result<Self> {
+    pub fn open(path: &Path, job: JobIdentity) -> anyhow::Result<Self> {
         let opening = || {
-            let file = File::options().read(true).append(true).create(true).open(path)?;
+            let file = File::options().read(true).append(true).create(true).mode(OWNER_ONLY).open(path)?;
             ensure!(file.metadata()?.is_file(), "it has to be a plain file");
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => bail!("another batch is using it"),
                 locked => locked?,
             }
-            let mut results = Self { file, length: 0, job, last_words: BTreeMap::new(), usage: Usage::default() };
+            let mut results = Self {
+                file,
+                length: 0,
+                job,
+                lost: LostTail::default(),
+                last_words: BTreeMap::new(),
+                usage: Usage::default(),
+            };
             results.read_lines()?;
             Ok(results)
         };
@@ -91,13 +108,14 @@ impl Results {
             match serde_json::from_slice::<StoredLine>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
                 Ok(stored) => {
                     ensure!(stored.format <= FORMAT, "it was written by a newer Bucle");
+                    if stored.code.is_some() {
+                        self.lost.note_ending(line.len());
+                    }
                     self.take_in(stored);
                 }
                 Err(_) if line.trim_ascii().is_empty() => {}
                 // The machine stopped in the middle of this one.
-                Err(_) if !is_whole && br#"{"row":"#.iter().zip(&line).all(|(a, b)| a == b) => {
-                    return Ok(self.file.set_len(self.length)?);
-                }
+                Err(_) if reader.fill_buf()?.is_empty() && self.lost.take(&line, number == 1) => break,
                 Err(_) => bail!("its line {number} is no result of a batch; name another file"),
             }
             self.length += line.len() as u64;
@@ -110,19 +128,33 @@ impl Results {
         Ok(())
     }
 
-    fn take_in(&mut self, StoredLine { row, status, job, digest, usage, .. }: StoredLine) {
+    fn take_in(&mut self, StoredLine { row, status, job, digest, usage, code, .. }: StoredLine) {
         self.usage.add(&usage);
-        self.last_words.insert(row, LastWord { status, job, digest, offset: self.length });
+        self.last_words
+            .insert(row, LastWord { status, job, is_open: code.is_none(), digest, offset: self.length });
     }
 
-    /// The numbers of the rows to run. Only a row that is to be run again may have changed.
-    pub fn rows_to_run(&self, rows: &[Row], retries: bool) -> anyhow::Result<Vec<usize>> {
+    /// Makes the file ready to go on, and gives the numbers of the rows to run.
+    pub fn resume(&mut self, rows: &[Row], retries: bool, jobs: usize) -> anyhow::Result<Vec<usize>> {
         let is_again = |earlier: &LastWord| retries && earlier.status != RowStatus::Done;
+        self.check_kept(rows, is_again)?;
+        // An earlier release left it open to others. Some file systems have no modes.
+        let _ = self.file.set_permissions(Permissions::from_mode(OWNER_ONLY));
+        self.replace_lost_tail(rows, jobs)?;
+        Ok((1..=rows.len())
+            .filter(|number| self.last_words.get(number).is_none_or(is_again))
+            .collect())
+    }
+
+    /// Only a row that is to be run again may have changed, or have been run by another job.
+    fn check_kept(&self, rows: &[Row], is_again: impl Fn(&LastWord) -> bool) -> anyhow::Result<()> {
         for (number, earlier) in self.last_words.iter().filter(|(_, earlier)| !is_again(earlier)) {
-            ensure!(
-                retries || earlier.job == self.job,
-                "the results are those of a batch with another goal, URL or settings; name another file"
-            );
+            if let Some(difference) = earlier.job.difference_from(&self.job) {
+                bail!(
+                    "the results are those of a batch with {difference}, which ran row {number}. Go on with that \
+                     command, or name another file for the results, and leave out the rows that need no second run"
+                );
+            }
             let row = number.checked_sub(1).and_then(|index| rows.get(index));
             let place = row.map_or("is gone".into(), |row| format!("on line {} is another one", row.line));
             ensure!(
@@ -131,9 +163,20 @@ impl Results {
                  another file for the results to start over. Only a row that is retried may change"
             );
         }
-        Ok((1..=rows.len())
-            .filter(|number| self.last_words.get(number).is_none_or(is_again))
-            .collect())
+        Ok(())
+    }
+
+    /// Rows begin in order, so those whose lines may be lost are the first that have none.
+    fn replace_lost_tail(&mut self, rows: &[Row], jobs: usize) -> anyhow::Result<()> {
+        let open = self.last_words.values().filter(|last| last.is_open).count();
+        let unknown = (1..=rows.len()).filter(|number| !self.last_words.contains_key(number));
+        let doubtful: Vec<_> = unknown.take(self.lost.most_rows_begun(open, jobs)).collect();
+        self.file.set_len(self.length)?;
+        let message = "the end of the results was lost, and may have told of this row; it may or may not have run";
+        for number in doubtful {
+            self.append(number, &rows[number - 1], RowStatus::Interrupted, json!({"message": message}))?;
+        }
+        Ok(self.file.sync_data()?)
     }
 
     /// On disk before the row's first page opens.
@@ -153,8 +196,8 @@ impl Results {
 
     fn append(&mut self, number: usize, row: &Row, status: RowStatus, details: Value) -> anyhow::Result<()> {
         let mut line = json!({"row": number, "status": status, "line": row.line});
-        let own = json!({"status": status, "format": FORMAT, "job": self.job, "digest": row.digest()});
-        for (key, value) in [details, own].iter().filter_map(Value::as_object).flatten() {
+        let own = json!({"status": status, "format": FORMAT, "digest": row.digest()});
+        for (key, value) in [details, own, json!(self.job)].iter().filter_map(Value::as_object).flatten() {
             line[key] = value.clone();
         }
         let text = format!("{line}\n");

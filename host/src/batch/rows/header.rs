@@ -1,124 +1,125 @@
 //! Finds the header in a table, and takes the rows below it.
 
-use crate::domain::sha256;
+use super::lines::{CellBudget, FAULTY, SourceLine, cell_name};
+use super::non_data::{check_all_are_data, is_blank};
+use super::{Row, names::is_called};
 use crate::text::{clip, one_line};
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, bail, ensure};
+use std::collections::HashSet;
 use unicode_normalization::UnicodeNormalization;
 
-const DASHES: [char; 3] = ['-', '–', '—'];
-const SHEET_ERRORS: &[&str] = &["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
-const SUM_WORDS: &[&str] =
-    &["total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal"];
+const SHEET_ERRORS: &[&str] =
+    &["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"];
 
-#[derive(Debug, PartialEq)]
-pub struct Row {
-    /// Where a person finds it in the file.
-    pub line: usize,
-    /// In the order of the names that were asked for.
-    pub values: Vec<String>,
-}
-
-impl Row {
-    /// Tells whether a row has changed, without keeping what it holds.
-    pub fn digest(&self) -> String {
-        sha256(serde_json::json!(self.values).to_string().as_bytes())[..16].into()
-    }
-}
-
-/// A line of a file with all its cells.
-pub struct SourceLine {
-    pub number: usize,
-    pub cells: Vec<String>,
-}
-
-/// Letter case, spaces and what stands for them do not count.
-pub fn is_called(cell: &str, name: &str) -> bool {
-    let letters = |text: &str| {
-        text.chars()
-            .filter(|letter| letter.is_alphanumeric())
-            .flat_map(char::to_lowercase)
-            .collect::<String>()
-    };
-    cell.len() <= 4 * name.len() + 20 && letters(cell) == letters(name)
-}
-
-impl SourceLine {
-    fn lacks<'a>(&self, names: &'a [String]) -> Vec<&'a str> {
-        names
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !self.cells.iter().any(|cell| is_called(cell, name)))
-            .collect()
-    }
-
-    fn is_empty(&self) -> bool {
-        self.cells.iter().all(String::is_empty)
-    }
+fn lacking<'a>(line: &SourceLine, names: &'a [String]) -> impl Iterator<Item = &'a str> {
+    names
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !line.filled().any(|(_, cell)| is_called(cell, name)))
 }
 
 /// The place of the first line that has every name.
 pub fn find_header(lines: &[SourceLine], names: &[String]) -> Option<usize> {
-    lines.iter().position(|line| line.lacks(names).is_empty())
+    lines.iter().position(|line| lacking(line, names).next().is_none())
 }
 
 pub fn no_header<'a>(lines: impl Iterator<Item = &'a SourceLine>, names: &[String]) -> anyhow::Error {
-    let distance = |line: &&SourceLine| (line.lacks(names).len(), line.cells.len() < names.len().max(2), line.number);
-    let Some(nearest) = lines.filter(|line| !line.is_empty()).min_by_key(distance) else {
+    let distance =
+        |line: &&SourceLine| (lacking(line, names).count(), line.filled_count() < names.len().max(2), line.number);
+    let Some(nearest) = lines.filter(|line| line.filled_count() > 0).min_by_key(distance) else {
         return anyhow!("it is empty");
     };
-    let lacking = nearest.lacks(names).join(", ");
-    let columns = one_line(&nearest.cells.join(", "), 400);
+    let lacking = Vec::from_iter(lacking(nearest, names)).join(", ");
+    let columns = one_line(&Vec::from_iter(nearest.filled().map(|(_, cell)| cell)).join(", "), 400);
     anyhow!("it has no column {lacking}; the nearest is line {}, with {columns}", nearest.number)
 }
 
-/// `lines` begin with the header. With `is_ragged`, a line's length says something: it comes from separated text.
-pub fn rows_below(lines: &[SourceLine], names: &[String], is_ragged: bool) -> anyhow::Result<Vec<Row>> {
-    let header = &lines[0];
-    let mut columns = Vec::new();
-    for name in names {
-        let mut called = (0..header.cells.len()).filter(|index| is_called(&header.cells[*index], name));
-        columns.extend(called.next());
-        ensure!(called.next().is_none(), "two columns are called {name}; rename one");
-    }
-    let mut rows = Vec::new();
-    for SourceLine { number, cells } in lines[1..].iter().filter(|line| !line.is_empty() && line.cells != header.cells)
-    {
-        let is_too_long = cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty());
-        ensure!(
-            !is_ragged || !is_too_long,
-            "line {number} has more cells than the header; put a value that holds the separator in quotes"
-        );
-        let value = |(column, name): (&usize, &String)| {
-            let cell = cells.get(*column).cloned().or((!is_ragged).then(String::new));
-            let begins = || clip(&cells[0], 40);
-            cell.with_context(|| {
-                format!("line {number} ends before the column {name}; complete or remove it ({:?})", begins())
-            })
-        };
-        let values = columns.iter().zip(names).map(value).collect::<anyhow::Result<Vec<_>>>()?;
-        if values.iter().any(|value| !value.trim_matches(DASHES).is_empty()) {
-            check_is_data(*number, cells, &values, rows.is_empty())?;
-            // A Mac may write an accent apart from its letter, and a site would take that for another name.
-            rows.push(Row { line: *number, values: values.iter().map(|value| value.nfc().collect()).collect() });
-        }
-    }
-    Ok(rows)
+pub struct HeaderLine<'a> {
+    pub line: SourceLine,
+    names: &'a [String],
+    /// The column of each name.
+    pub columns: Vec<usize>,
 }
 
-/// A sheet has lines that would be entered like any other, and that nobody means to be.
-fn check_is_data(number: usize, cells: &[String], values: &[String], is_first: bool) -> anyhow::Result<()> {
-    if let Some(error) = values.iter().find(|value| SHEET_ERRORS.contains(&value.as_str())) {
-        bail!("line {number} holds the spreadsheet's error {error}; correct or remove it");
+impl<'a> HeaderLine<'a> {
+    /// Also returns the lines below it, without the header and title that an export repeats on each page.
+    pub fn split(
+        mut lines: Vec<SourceLine>,
+        at: usize,
+        names: &'a [String],
+    ) -> anyhow::Result<(Self, Vec<SourceLine>)> {
+        let mut below = lines.split_off(at + 1);
+        let line = lines.remove(at);
+        let mut columns = Vec::new();
+        for name in names {
+            let mut called = line.filled().filter(|(_, cell)| is_called(cell, name));
+            columns.extend(called.next().map(|(column, _)| column));
+            ensure!(called.next().is_none(), "two columns are called {name}; rename one");
+        }
+        let header = Self { line, names, columns };
+        let titles: HashSet<Vec<_>> = lines.iter().map(|title| title.filled().collect()).collect();
+        for at in 1..below.len() {
+            below[at].follows_header = header.is_repeated_by(&below[at - 1]);
+        }
+        let mut is_above_header = false;
+        below.reverse();
+        below.retain(|line| {
+            let is_title = || titles.contains(&Vec::from_iter(line.filled()));
+            is_above_header = header.is_repeated_by(line) || is_above_header && is_title();
+            !is_above_header
+        });
+        below.reverse();
+        Ok((header, below))
     }
-    let mut filled = cells.iter().filter(|cell| !cell.trim_matches(DASHES).is_empty());
-    let is_bracketed = |cell: &String| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
-    ensure!(!is_first || !filled.clone().all(is_bracketed), "line {number} looks like the columns' units; remove it");
-    let label = filled.next().filter(|label| SUM_WORDS.iter().any(|word| is_called(label, word)));
-    let is_sum =
-        label.is_some() && filled.all(|cell| cell.chars().filter(|letter| letter.is_alphabetic()).count() <= 3);
-    ensure!(
-        !is_sum || is_first,
-        "line {number} looks like a sum of the others; remove it, or give the rows as JSON Lines"
-    );
-    Ok(())
+
+    /// One value may happen to be its column's name, so a single name needs the other headings too.
+    fn is_repeated_by(&self, line: &SourceLine) -> bool {
+        let is_heading = |(column, cell)| is_called(cell, self.line.cell(column));
+        self.columns
+            .iter()
+            .zip(self.names)
+            .all(|(column, name)| is_called(line.cell(*column), name))
+            && (self.names.len() > 1 || line.filled().all(is_heading))
+    }
+
+    /// How many of the used columns a line fills.
+    pub fn values_in(&self, line: &SourceLine) -> usize {
+        self.columns.iter().filter(|column| !is_blank(line.cell(**column))).count()
+    }
+
+    pub fn rows(&self, mut lines: Vec<SourceLine>) -> anyhow::Result<Vec<Row>> {
+        lines.iter().try_for_each(|line| self.check_width(line))?;
+        lines.retain(|line| self.values_in(line) > 0);
+        let mut budget = CellBudget::default();
+        let rows = lines.iter().map(|line| self.row(line, &mut budget)).collect::<anyhow::Result<_>>()?;
+        check_all_are_data(&self.line, &lines)?;
+        Ok(rows)
+    }
+
+    fn check_width(&self, line: &SourceLine) -> anyhow::Result<()> {
+        let (Some(width), Some((last, _))) = (line.width, line.filled().next_back()) else { return Ok(()) };
+        let number = line.number;
+        ensure!(
+            self.line.width.is_none_or(|most| last < most),
+            "line {number} has more cells than the header; put a value that holds the separator in quotes"
+        );
+        if let Some((_, name)) = self.columns.iter().zip(self.names).find(|(column, _)| **column >= width) {
+            bail!("line {number} ends before the column {name}; complete or remove it ({:?})", clip(line.cell(0), 40));
+        }
+        Ok(())
+    }
+
+    fn row(&self, line: &SourceLine, budget: &mut CellBudget) -> anyhow::Result<Row> {
+        let value = |column: &usize| {
+            let text = line.cell(*column);
+            budget.take(text)?;
+            if let Some(error) = text.strip_prefix(FAULTY).or(SHEET_ERRORS.contains(&text).then_some(text)) {
+                let (number, cell) = (line.number, cell_name(*column, line.number));
+                bail!("line {number} holds the spreadsheet's error {} in {cell}; correct it", one_line(error, 200));
+            }
+            // A Mac may write an accent apart from its letter, and a site would take that for another name.
+            Ok(text.nfc().collect())
+        };
+        Ok(Row { line: line.number, values: self.columns.iter().map(value).collect::<anyhow::Result<_>>()? })
+    }
 }

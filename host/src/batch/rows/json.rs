@@ -1,6 +1,6 @@
 //! JSON Lines, or one JSON list, of objects.
 
-use super::header::{Row, is_called};
+use super::{Row, lines::CellBudget, names::is_called};
 use crate::text::one_line;
 use anyhow::{Context, bail};
 use serde_json::value::RawValue;
@@ -17,13 +17,15 @@ pub fn rows(text: &str, names: &[String]) -> anyhow::Result<Vec<Row>> {
     };
     let mut line = 1;
     let mut counted = 0;
+    let mut budget = CellBudget::default();
     let mut rows = Vec::new();
     for object in objects.context("it is not JSON Lines")? {
         let start = object.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[counted..start].matches('\n').count();
         counted = start;
         let fields = serde_json::from_str(object.get()).with_context(|| format!("line {line} is no JSON object"))?;
-        let values = names.iter().map(|name| value_of(&fields, name, line)).collect::<anyhow::Result<_>>()?;
+        let values: Vec<_> = names.iter().map(|name| value_of(&fields, name, line)).collect::<anyhow::Result<_>>()?;
+        values.iter().try_for_each(|value| budget.take(value))?;
         rows.push(Row { line, values });
     }
     Ok(rows)

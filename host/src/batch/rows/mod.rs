@@ -2,17 +2,35 @@
 
 mod header;
 mod json;
+mod lines;
+mod names;
+mod non_data;
+mod quotes;
 mod separated;
-mod sheets;
+mod workbook;
 
-pub use header::Row;
-
+use crate::domain::sha256;
 use crate::files::read_capped;
 use anyhow::{Context, bail, ensure};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use std::path::Path;
 
 const MAX_FILE: u64 = 256 << 20;
+
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    /// Where a person finds it in the file.
+    pub line: usize,
+    /// In the order of the names that were asked for.
+    pub values: Vec<String>,
+}
+
+impl Row {
+    /// Tells whether a row has changed, without keeping what it holds.
+    pub fn digest(&self) -> String {
+        sha256(serde_json::json!(self.values).to_string().as_bytes())[..16].into()
+    }
+}
 
 pub fn read_rows(path: &Path, names: &[String]) -> anyhow::Result<Vec<Row>> {
     let reading = || rows_in(&read_capped(path, MAX_FILE)?, names);
@@ -21,7 +39,7 @@ pub fn read_rows(path: &Path, names: &[String]) -> anyhow::Result<Vec<Row>> {
 
 pub fn rows_in(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
     let rows = match bytes {
-        [b'P', b'K', 3, 4, ..] => sheets::rows(bytes, names)?,
+        [b'P', b'K', 3, 4, ..] => workbook::rows(bytes, names)?,
         [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             bail!("it is an old or a protected workbook; save it as xlsx, with no password")
         }
@@ -115,5 +133,55 @@ mod tests {
             let refusal = read(content.as_bytes()).unwrap_err();
             assert!(refusal.contains(told), "{refusal}");
         }
+    }
+
+    #[test]
+    fn a_stray_quote_is_named() {
+        for (rows, told) in [
+            ("\"Ann,1\nBo,2\n\"Cy\",3\n", "line 2 opens a quote in A2 that is closed in the middle"),
+            ("\n\"Ann\" Lee,1\n", "line 3 opens a quote in A3"),
+            ("\"Ann,1\nBo,2\nCy\",3\n", "in A2 that takes in the rows below"),
+            ("Ann,1\nBo,\"\nCy,\"\n", "in B3 that takes in the rows below"),
+        ] {
+            let refusal = read(format!("first_name,zip\n{rows}").as_bytes()).unwrap_err();
+            assert!(refusal.contains(told), "{refusal}");
+        }
+        let proper =
+            "\"New\" people\nfirst_name,zip\n\"Ann \"\"A\"\"\nLee\" ,5\" disk\nBo,\"Main St 1\nOslo, Norway\"\n";
+        assert_eq!(read(proper.as_bytes()).unwrap(), ["Ann \"A\"\nLee/5\" disk", "Bo/Main St 1\nOslo, Norway"]);
+    }
+
+    #[test]
+    fn a_line_that_is_no_row_is_named() {
+        for (rows, told) in [
+            (",EUR\nAnn,1\n", "line 2 looks like the columns' units, with \"EUR\" in B2"),
+            ("-,digits only\nAnn,1\n", "line 2 looks like the columns' units"),
+            ("of the person,kg\nAnn,1\n", "line 2 looks like the columns' units"),
+            ("text,text\nAnn,N1\n", "line 2 looks like the columns' units"),
+            ("Ann,1\n* estimated,\n", "line 3 looks like a note, with \"* estimated\" in A3"),
+            ("Ann,1\nSource: CRM, March\n", "line 3 looks like a note"),
+            ("Ann,1\nExported on 3 May,\nBo,2\n", "line 3 looks like a note"),
+            ("Ann,1\n,\nConfidential,\n", "line 4 looks like a note"),
+            ("Ann,1\nzip,first name\n2,Bo\n", "line 3 looks like another header"),
+            ("Ann,1\nFirst name (cont.),Zip\nBo,2\n", "line 3 looks like another header"),
+            ("Ann,1\nBo,=B2\n", "B3 holds a formula without a value"),
+        ] {
+            let refusal = read(format!("first_name,zip\n{rows}").as_bytes()).unwrap_err();
+            assert!(refusal.contains(told), "{rows}: {refusal}");
+        }
+    }
+
+    #[test]
+    fn rows_that_only_resemble_such_lines_are_read() {
+        for rows in ["Ann,n/a\nBo,2", "Ann,EUR\nBo,USD", "*Star,1\nBo,2", "Ann,1\nSmith and Sons Ltd.,", "Ann,\nBo,"] {
+            let read = read(format!("first_name,zip\n{rows}").as_bytes());
+            assert_eq!(read.unwrap().join("\n"), rows.replace(',', "/"));
+        }
+    }
+
+    #[test]
+    fn a_header_and_title_that_each_page_repeats_are_left_out() {
+        let pages = "People\nfirst_name,zip,page 1\nAnn,1\n\nPeople\nFirst Name,ZIP,page 2\nBo,2\n";
+        assert_eq!(read(pages.as_bytes()).unwrap(), ["Ann/1", "Bo/2"]);
     }
 }

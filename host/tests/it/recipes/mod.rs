@@ -5,6 +5,7 @@ mod changes;
 mod extracting;
 mod learning;
 mod repeating;
+mod results;
 mod saving;
 
 use crate::support::*;

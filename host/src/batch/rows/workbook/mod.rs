@@ -1,74 +1,97 @@
 //! A workbook, with each cell as its sheet shows it.
 
-use super::header::{Row, SourceLine, find_header, no_header, rows_below};
+mod layout;
+mod package;
+#[cfg(test)]
+mod tests;
+
+use super::Row;
+use super::header::{HeaderLine, find_header, no_header};
+use super::lines::{CellBudget, FAULTY, SourceLine};
 use anyhow::{Context, bail, ensure};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
+use layout::SheetLayout;
+use package::{NO_WORKBOOK, PartLimits, WorkbookPackage};
 use ssfmt::{DateSystem, FormatOptions};
+use std::collections::BTreeMap;
 use std::io::Cursor;
 
-const MAX_CELLS: usize = 5_000_000;
 /// These two show a date as the reader's own computer writes it, which the file does not say.
 const LOCAL_DATE: u32 = 14;
 const LOCAL_DATE_AND_TIME: u32 = 22;
-/// Marks a cell that holds an error such as `#N/A`. It matters only in a column that is used.
-const FAULTY: char = '\0';
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
+struct ShownSheet {
+    name: String,
+    lines: Vec<SourceLine>,
+    layout: SheetLayout,
+}
+
 pub fn rows(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
-    let mut workbook =
-        Workbook::new(Cursor::new(bytes)).context("it is no xlsx workbook; save it as one, or as CSV")?;
+    let mut budget = CellBudget::default();
+    let mut sheets = shown_sheets(bytes, &mut budget)?;
+    let tables: Vec<_> = (0..sheets.len())
+        .filter_map(|index| Some((index, find_header(&sheets[index].lines, names)?)))
+        .collect();
+    match tables[..] {
+        [] => bail!(no_header(sheets.iter().flat_map(|sheet| &sheet.lines), names)),
+        [(index, at)] => {
+            let ShownSheet { name, lines, layout } = sheets.swap_remove(index);
+            let reading = || {
+                let (header, mut below) = HeaderLine::split(lines, at, names)?;
+                // The headings that people see would be the first row.
+                ensure!(
+                    !layout.is_hidden(&header.line),
+                    "the header in line {} is hidden; show it",
+                    header.line.number
+                );
+                layout.apply(&header, &mut below, &mut budget)?;
+                header.rows(below)
+            };
+            reading().with_context(|| format!("in the sheet {name:?}"))
+        }
+        [(first, _), (second, _), ..] => {
+            let (first, second) = (&sheets[first].name, &sheets[second].name);
+            bail!("the sheets {first:?} and {second:?} both have those columns; hide all but one")
+        }
+    }
+}
+
+fn shown_sheets(bytes: &[u8], budget: &mut CellBudget) -> anyhow::Result<Vec<ShownSheet>> {
+    let mut package = WorkbookPackage::open(bytes)?;
+    let mut workbook = Workbook::new(Cursor::new(bytes)).context(NO_WORKBOOK)?;
     let shown = workbook
         .sheets_metadata()
         .iter()
         .filter(|it| it.typ == SheetType::WorkSheet && it.visible == SheetVisible::Visible);
     let mut sheets = Vec::new();
     for name in shown.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
-        sheets.push((lines_of(&mut workbook, &name)?, name));
+        let mut layout = SheetLayout::new(package.is_uncalculated);
+        package.scan(&package.part_of(&name)?, PartLimits::SHEET, |event| layout.read(event, budget))?;
+        sheets.push(ShownSheet { lines: lines_of(&mut workbook, &name, budget)?, name, layout });
     }
-    let tables: Vec<_> = sheets
-        .iter()
-        .filter_map(|(lines, name)| Some((&lines[find_header(lines, names)?..], name)))
-        .collect();
-    let rows = match tables[..] {
-        [] => bail!(no_header(sheets.iter().flat_map(|(lines, _)| lines), names)),
-        [(lines, _)] => rows_below(lines, names, false)?,
-        [(_, first), (_, second), ..] => {
-            bail!("the sheets {first:?} and {second:?} both have those columns; hide all but one")
-        }
-    };
-    for row in &rows {
-        if let Some(error) = row.values.iter().find_map(|value| value.strip_prefix(FAULTY)) {
-            bail!("line {} holds the error {error}", row.line);
-        }
-    }
-    Ok(rows)
+    Ok(sheets)
 }
 
-fn lines_of(workbook: &mut Workbook, sheet: &str) -> anyhow::Result<Vec<SourceLine>> {
+fn lines_of(workbook: &mut Workbook, sheet: &str, budget: &mut CellBudget) -> anyhow::Result<Vec<SourceLine>> {
     let date_system = if workbook.has_1904_epoch() { DateSystem::Date1904 } else { DateSystem::Date1900 };
     let options = FormatOptions { date_system, ..FormatOptions::default() };
     let mut reader = workbook.worksheet_cells_reader(sheet)?;
-    let mut lines: Vec<SourceLine> = Vec::new();
-    let mut count = 0;
+    let mut lines = BTreeMap::new();
     while let Some((cell, style)) = reader.next_cell_with_style_id()? {
         let text = shown(cell.get_value(), reader.styles().get(style), &options)?;
         let (row, column) = cell.get_position();
         let number = row as usize + 1;
-        if text.is_empty() {
-            continue;
+        if !text.is_empty() {
+            budget.take(&text)?;
+            lines
+                .entry(number)
+                .or_insert_with(|| SourceLine::new(number, None))
+                .set(column as usize, &text);
         }
-        if lines.last().is_none_or(|line| line.number != number) {
-            lines.push(SourceLine { number, cells: Vec::new() });
-        }
-        let last = lines.len() - 1;
-        let cells = &mut lines[last].cells;
-        count += (column as usize + 1).saturating_sub(cells.len());
-        ensure!(count <= MAX_CELLS, "the sheet {sheet:?} has more than {MAX_CELLS} cells");
-        cells.resize(cells.len().max(column as usize + 1), String::new());
-        cells[column as usize] = text;
     }
-    Ok(lines)
+    Ok(lines.into_values().collect())
 }
 
 fn shown(value: &DataRef, style: Option<&Style>, options: &FormatOptions) -> anyhow::Result<String> {
