@@ -1,5 +1,6 @@
 //! Where plugins come from: the binary itself, a file, or a registry.
 
+mod client;
 mod guarding;
 mod keys;
 pub mod oci;

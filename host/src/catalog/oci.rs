@@ -1,7 +1,7 @@
 //! Plugins in OCI registries, in the standard Wasm layout: one `application/wasm` layer and a Wasm config.
 
 use super::keys::{SigningKey, TrustedKeys};
-use super::registry::{Registry, digest_of, exchanging};
+use super::registry::{MAX_MANIFEST, Registry, digest_of, exchanging};
 use super::signatures;
 use crate::domain::Size;
 use crate::files::{blocking, read_capped, write_new};
@@ -17,7 +17,6 @@ use std::time::SystemTime;
 pub const SCHEME: &str = "oci://";
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
-const MAX_MANIFEST: u64 = 4 << 20;
 
 pub struct Pulled {
     pub bytes: Vec<u8>,

@@ -1,24 +1,22 @@
-//! One repository of an OCI registry, with the credentials that `docker login` stored.
+//! The manifests and files in one repository of an OCI registry.
 
-use super::guarding::RegistryGuard;
-use super::tokens;
+use super::client::{RegistryClient, successful};
 use crate::domain::{Message, sha256};
-use crate::files::blocking;
 use crate::guard::Grants;
+use crate::net::read_body;
 use crate::text::{one_line, with_causes};
 use anyhow::{Context, ensure};
-use docker_credential::DockerCredential;
-use futures_util::TryStreamExt;
-use oci_client::client::{ClientConfig, ClientProtocol};
-use oci_client::errors::{OciDistributionError, OciErrorCode};
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor};
-use oci_client::{Client, Reference, RegistryOperation, secrets::RegistryAuth};
+use oci_client::manifest::{OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor};
+use oci_client::{Reference, RegistryOperation};
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use serde_json::{Value, json};
 use std::time::Duration;
 use url::Url;
 
-const PATIENCE: Duration = Duration::from_secs(30);
 const TOTAL_TIME: Duration = Duration::from_secs(600);
+/// What the distribution specification asks registries to take.
+pub const MAX_MANIFEST: u64 = 4 << 20;
 
 pub fn digest_of(bytes: &[u8]) -> String {
     format!("sha256:{}", sha256(bytes))
@@ -26,9 +24,7 @@ pub fn digest_of(bytes: &[u8]) -> String {
 
 pub struct Registry {
     pub reference: Reference,
-    client: Client,
-    auth: RegistryAuth,
-    _guard: Option<RegistryGuard>,
+    client: RegistryClient,
 }
 
 /// Gives a whole exchange with a registry its deadline, and its errors their advice.
@@ -48,108 +44,97 @@ pub async fn exchanging<T>(
     })
 }
 
-fn is_not_found(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RegistryError { envelope, .. } => {
-            let mut codes = envelope.errors.iter().map(|error| &error.code);
-            codes.any(|code| matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NotFound))
-        }
-        OciDistributionError::ServerError { code, .. } => *code == 404,
-        other => matches!(other, OciDistributionError::ImageManifestNotFoundError(_)),
-    }
+fn tag_or_digest(reference: &Reference) -> &str {
+    reference.digest().or(reference.tag()).unwrap_or("latest")
 }
 
 impl Registry {
-    /// With `grants`, private addresses are closed but for those that they open. Plain HTTP is for loopback only.
+    /// With `grants`, private addresses are closed but for those that they open.
     pub async fn open(
         reference: &Reference,
         operation: RegistryOperation,
         grants: Option<Grants>,
     ) -> anyhow::Result<Self> {
-        crate::net::install_tls();
-        let host = reference.resolve_registry();
-        let guard = match grants {
-            Some(grants) => Some(RegistryGuard::start(host, grants).await?),
-            None => None,
-        };
-        let proxy = guard.as_ref().and_then(RegistryGuard::proxy_url);
-        let plain = Url::parse(&format!("http://{host}"))?;
-        let is_local = crate::net::is_loopback(&plain);
-        let is_push = operation == RegistryOperation::Push;
-        let config = ClientConfig {
-            protocol: if is_local { ClientProtocol::HttpsExcept(vec![host.into()]) } else { ClientProtocol::Https },
-            connect_timeout: Some(PATIENCE),
-            // Nothing comes back while a large file goes up.
-            read_timeout: (!is_push).then_some(PATIENCE),
-            // Several large registries refuse or garble an upload in chunks.
-            use_monolithic_push: true,
-            http_proxy: proxy.clone(),
-            https_proxy: proxy.clone(),
-            ..ClientConfig::default()
-        };
-        let server = if host == "index.docker.io" { "https://index.docker.io/v1/" } else { host }.to_owned();
-        let auth = match blocking(move || docker_credential::get_credential(&server)).await {
-            Ok(DockerCredential::UsernamePassword(user, password)) => RegistryAuth::Basic(user, password),
-            Ok(DockerCredential::IdentityToken(token)) => {
-                let address = if is_local { plain } else { Url::parse(&format!("https://{host}"))? };
-                let scope =
-                    format!("repository:{}:{}", reference.repository(), if is_push { "pull,push" } else { "pull" });
-                let access = tokens::exchange(&address, proxy.as_deref(), &token, &scope).await?;
-                access.map_or(RegistryAuth::Basic("<token>".into(), token), RegistryAuth::Bearer)
-            }
-            Err(_) => RegistryAuth::Anonymous,
-        };
-        let client = Client::try_from(config)?;
-        client.auth(reference, &auth, operation).await?;
-        Ok(Self { reference: reference.clone(), client, auth, _guard: guard })
+        Ok(Self { reference: reference.clone(), client: RegistryClient::open(reference, operation, grants).await? })
     }
 
     pub fn tagged(&self, tag: String) -> Reference {
         Reference::with_tag(self.reference.registry().into(), self.reference.repository().into(), tag)
     }
 
+    /// A digest comes from the registry, and must not lead to another path.
+    fn url(&self, collection: &str, name: &str) -> anyhow::Result<Url> {
+        let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || ":._-".contains(letter));
+        ensure!(is_plain, "the registry names a digest that is none");
+        Ok(self.client.base.join(&format!("{collection}/{name}"))?)
+    }
+
+    /// A manifest or an index. None if the registry has no such thing.
+    async fn document(&self, url: Url, media_type: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        let answer = self.client.send(self.client.http.get(url).header(ACCEPT, media_type)).await?;
+        if answer.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let body = read_body(&mut successful(answer).await?, MAX_MANIFEST).await?;
+        body.with_context(|| format!("the registry's manifest is larger than {} MiB", MAX_MANIFEST >> 20))
+            .map(Some)
+    }
+
     /// None if the registry has no such manifest.
     pub async fn manifest(&self, wanted: &Reference) -> anyhow::Result<Option<Vec<u8>>> {
-        let manifest = match self.client.pull_manifest_raw(wanted, &self.auth, &[OCI_IMAGE_MEDIA_TYPE]).await {
-            Err(error) if is_not_found(&error) => return Ok(None),
-            pulled => pulled?.0,
-        };
-        let is_as_named = wanted.digest().is_none_or(|digest| digest == digest_of(&manifest));
+        let manifest = self.document(self.url("manifests", tag_or_digest(wanted))?, OCI_IMAGE_MEDIA_TYPE).await?;
+        let is_as_named = wanted
+            .digest()
+            .zip(manifest.as_ref())
+            .is_none_or(|(digest, bytes)| digest == digest_of(bytes));
         ensure!(is_as_named, "the registry's manifest does not have that digest");
-        Ok(Some(manifest.to_vec()))
+        Ok(manifest)
     }
 
-    /// The manifests that say they are about this one.
+    /// The manifests that say they are about this one. A registry without that API has their index under a tag.
     pub async fn referrers(&self, digest: &str) -> anyhow::Result<Vec<Reference>> {
-        let at = |digest: String| self.reference.clone_with_digest(digest);
-        let index = self.client.pull_referrers(&at(digest.into()), None).await?;
-        Ok(index.manifests.into_iter().map(|entry| at(entry.digest)).collect())
+        for url in [self.url("referrers", digest)?, self.url("manifests", &digest.replace(':', "-"))?] {
+            if let Some(index) = self.document(url, OCI_IMAGE_INDEX_MEDIA_TYPE).await? {
+                let index: Value = serde_json::from_slice(&index).context("the registry's index is not JSON")?;
+                let digests =
+                    index["manifests"].as_array().into_iter().flatten().filter_map(|it| it["digest"].as_str());
+                return Ok(digests.map(|digest| self.reference.clone_with_digest(digest.into())).collect());
+            }
+        }
+        Ok(Vec::new())
     }
 
-    /// Callers check the layer's size first.
+    /// Callers check the layer's size first. Other places that a layer lists are never asked.
     pub async fn blob(&self, layer: &OciDescriptor) -> anyhow::Result<Vec<u8>> {
-        // A layer may list other places to fetch it from, which a registry must not send us to.
-        let layer = OciDescriptor { urls: None, ..layer.clone() };
-        let mut bytes = Vec::new();
-        let mut chunks = self.client.pull_blob_stream(&self.reference, &layer).await?.stream;
-        while let Some(chunk) = chunks.try_next().await? {
-            bytes.extend_from_slice(&chunk);
-            ensure!(bytes.len() as u64 <= layer.size as u64, "the registry sends more than its manifest says");
-        }
+        let answer = self.client.send(self.client.http.get(self.url("blobs", &layer.digest)?)).await?;
+        let bytes = read_body(&mut successful(answer).await?, layer.size as u64).await?;
+        let bytes = bytes.context("the registry sends more than its manifest says")?;
         ensure!(digest_of(&bytes) == layer.digest, "the registry's file does not have the digest in its manifest");
         Ok(bytes)
     }
 
-    /// Returns what a manifest says of it.
+    /// Returns what a manifest says of it. It goes up whole, since several large registries refuse or garble chunks.
     pub async fn push_blob(&self, media_type: &str, bytes: Vec<u8>) -> anyhow::Result<Value> {
         let digest = digest_of(&bytes);
         let descriptor = json!({"mediaType": media_type, "digest": digest, "size": bytes.len()});
-        self.client.push_blob(&self.reference, bytes, &digest).await?;
+        let opening = self.client.http.post(self.url("blobs/uploads", "")?).header(CONTENT_LENGTH, 0);
+        let opened = successful(self.client.send(opening).await?).await?;
+        let location = opened
+            .headers()
+            .get(LOCATION)
+            .and_then(|place| opened.url().join(place.to_str().ok()?).ok());
+        let mut location = location.context("the registry names no place for the upload")?;
+        location.query_pairs_mut().append_pair("digest", &digest);
+        self.put(location, "application/octet-stream", bytes).await?;
         Ok(descriptor)
     }
 
     pub async fn push_manifest(&self, at: &Reference, manifest: Vec<u8>) -> anyhow::Result<()> {
-        self.client.push_manifest_raw(at, manifest, OCI_IMAGE_MEDIA_TYPE.parse()?).await?;
-        Ok(())
+        self.put(self.url("manifests", tag_or_digest(at))?, OCI_IMAGE_MEDIA_TYPE, manifest).await
+    }
+
+    async fn put(&self, url: Url, media_type: &str, bytes: Vec<u8>) -> anyhow::Result<()> {
+        let request = self.client.http.put(url).header(CONTENT_TYPE, media_type).body(bytes);
+        successful(self.client.send(request).await?).await.map(drop)
     }
 }

@@ -1,8 +1,12 @@
-//! A credential helper's identity token is an OAuth refresh token. The registry takes only what it is exchanged for.
+//! Answers a registry's challenge with the credentials that `docker login` stored, or with a token got for them.
 
+use crate::files::blocking;
 use crate::net;
 use anyhow::{Context, ensure};
-use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use docker_credential::DockerCredential;
+use reqwest::header::{CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use std::time::Duration;
 use url::{Url, form_urlencoded};
@@ -10,45 +14,81 @@ use url::{Url, form_urlencoded};
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_ANSWER: u64 = 1 << 20;
 
-fn client(proxy: Option<&str>, url: &Url) -> reqwest::Result<reqwest::Client> {
-    let Some(proxy) = proxy else { return net::http_client(url) };
-    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    builder.proxy(reqwest::Proxy::all(proxy)?).build()
+pub struct RegistryLogin(Option<DockerCredential>);
+
+impl RegistryLogin {
+    pub async fn stored_for(host: &str) -> Self {
+        let server = if host == "index.docker.io" { "https://index.docker.io/v1/" } else { host }.to_owned();
+        Self(blocking(move || docker_credential::get_credential(&server).ok()).await)
+    }
+
+    fn basic(&self) -> Option<String> {
+        let pair = match self.0.as_ref()? {
+            DockerCredential::UsernamePassword(user, password) => format!("{user}:{password}"),
+            DockerCredential::IdentityToken(token) => format!("<token>:{token}"),
+        };
+        Some(format!("Basic {}", STANDARD.encode(pair)))
+    }
+
+    fn token_request(&self, http: &Client, mut realm: Url, fields: &[(&str, &str)]) -> RequestBuilder {
+        // A credential helper's identity token is an OAuth refresh token.
+        if let Some(DockerCredential::IdentityToken(token)) = &self.0 {
+            let form = form_urlencoded::Serializer::new(String::new())
+                .append_pair("grant_type", "refresh_token")
+                .append_pair("refresh_token", token)
+                .extend_pairs(fields)
+                .append_pair("client_id", "bucle")
+                .finish();
+            return http.post(realm).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
+        }
+        realm.query_pairs_mut().extend_pairs(fields);
+        match &self.0 {
+            Some(DockerCredential::UsernamePassword(user, password)) => {
+                http.get(realm).basic_auth(user, Some(password))
+            }
+            _ => http.get(realm),
+        }
+    }
 }
 
-/// None if the registry asks for no bearer token.
-pub async fn exchange(
-    registry: &Url,
-    proxy: Option<&str>,
-    refresh_token: &str,
+fn header(value: &str) -> anyhow::Result<HeaderValue> {
+    let mut header = HeaderValue::from_str(value).context("the token is no plain text")?;
+    header.set_sensitive(true);
+    Ok(header)
+}
+
+/// The `Authorization` that the registry's `refusal` asks for. None if that is a password, and none is stored.
+pub async fn authorization(
+    http: &Client,
+    refusal: &Response,
+    login: &RegistryLogin,
     scope: &str,
-) -> anyhow::Result<Option<String>> {
-    let greeting = client(proxy, registry)?.get(registry.join("v2/")?).timeout(PATIENCE).send().await?;
-    let challenges = greeting.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok());
-    let challenges = http_auth::parse_challenges(challenges.unwrap_or_default()).unwrap_or_default();
+) -> anyhow::Result<Option<HeaderValue>> {
+    let headers = refusal
+        .headers()
+        .get_all(WWW_AUTHENTICATE)
+        .iter()
+        .filter_map(|header| header.to_str().ok());
+    let challenges: Vec<_> = headers
+        .flat_map(|header| http_auth::parse_challenges(header).unwrap_or_default())
+        .collect();
     let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
-        return Ok(None);
+        return login.basic().as_deref().map(header).transpose();
     };
     let parameter = |wanted: &str| {
         let found = bearer.params.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
         found.map(|(_, value)| value.to_unescaped()).unwrap_or_default()
     };
     let realm = Url::parse(&parameter("realm")).context("the registry names no token service")?;
-    let is_local = net::is_loopback(&realm) && net::is_loopback(registry);
+    let is_local = net::is_loopback(&realm) && net::is_loopback(refusal.url());
     ensure!(realm.scheme() == "https" || is_local, "the registry's token service does not use HTTPS");
-    let form = form_urlencoded::Serializer::new(String::new())
-        .append_pair("grant_type", "refresh_token")
-        .append_pair("refresh_token", refresh_token)
-        .append_pair("service", &parameter("service"))
-        .append_pair("scope", scope)
-        .append_pair("client_id", "bucle")
-        .finish();
-    let request = client(proxy, &realm)?
-        .post(realm)
-        .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-    let mut answer = request.body(form).timeout(PATIENCE).send().await?;
+    let request = login.token_request(http, realm, &[("service", &parameter("service")), ("scope", scope)]);
+    let mut answer = request.timeout(PATIENCE).send().await?;
     ensure!(answer.status().is_success(), "not authorised: the token service answers {}", answer.status());
-    let body: Value = serde_json::from_slice(&net::read_body(&mut answer, MAX_ANSWER).await?.unwrap_or_default())?;
-    let token = body["access_token"].as_str().or(body["token"].as_str());
-    Ok(Some(token.context("the token service gave no token")?.into()))
+    let body = net::read_body(&mut answer, MAX_ANSWER).await?;
+    let body = body.with_context(|| format!("the token service's answer is larger than {} MiB", MAX_ANSWER >> 20))?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let mut tokens = ["access_token", "token"].into_iter().filter_map(|key| body[key].as_str());
+    let token = tokens.find(|token| !token.is_empty()).context("the token service gave no token")?;
+    header(&format!("Bearer {token}")).map(Some)
 }

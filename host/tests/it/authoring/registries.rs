@@ -218,3 +218,40 @@ fn a_registry_may_want_an_identity_token_exchanged_and_refuse_chunks() {
     with_token("lasting", &["plugin", "push", &plugin("probe-goal"), &tag]).ok();
     with_token("lasting", &["plugin", "pull", &tag]).ok();
 }
+
+/// Its repositories are named after the answer that is too large. A token is to be had for `ann` alone.
+fn oversized_registry() -> String {
+    let address = format!("127.0.0.1:{}", free_port());
+    let challenge = format!(r#"Bearer realm="http://{address}/token",service="gate""#);
+    let answer = async move |uri: Uri, headers: HeaderMap| {
+        let given = headers.get("authorization").map_or("", |value| value.to_str().unwrap());
+        let padded = |json: &str| format!("{json}{}", " ".repeat(5 << 20));
+        match uri.path() {
+            "/token" if given != "Basic YW5uOnNlY3JldA==" => StatusCode::UNAUTHORIZED.into_response(),
+            "/token" if uri.query().unwrap().contains("token") => padded(r#"{"token": "brief"}"#).into_response(),
+            "/token" => r#"{"token": "brief"}"#.into_response(),
+            _ if given != "Bearer brief" => {
+                (StatusCode::UNAUTHORIZED, [("www-authenticate", challenge)]).into_response()
+            }
+            path if path.contains("error") => (StatusCode::BAD_GATEWAY, padded("ignored")).into_response(),
+            _ => padded("{}").into_response(),
+        }
+    };
+    let listener = RUNTIME.block_on(tokio::net::TcpListener::bind(&address)).unwrap();
+    RUNTIME.spawn(async { axum::serve(listener, axum::Router::new().fallback(answer)).await });
+    address
+}
+
+#[test]
+fn a_registrys_answers_have_a_cap() {
+    let (address, files) = (oversized_registry(), folder());
+    write(path(&files, "config.json"), &json!({"auths": {&address: {"auth": "YW5uOnNlY3JldA=="}}}).to_string());
+    for (name, told) in [
+        ("manifest", "manifest is larger than 4 MiB"),
+        ("token", "answer is larger than 1 MiB"),
+        ("error", "answers 502 Bad Gateway\n"),
+    ] {
+        let mut pulling = bucle(&["plugin", "inspect", &format!("oci://{address}/team/{name}:1")]);
+        assert_has!(Ran::of(pulling.env("DOCKER_CONFIG", files.path())).printed, told);
+    }
+}
