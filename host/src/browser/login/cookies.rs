@@ -65,16 +65,20 @@ impl Cookie {
         })
     }
 
-    /// From a line of `cookies.txt`. An editor may have turned its tabs into spaces, or cut an empty value.
+    /// From a line of `cookies.txt`. An editor may have turned its tabs into spaces, cut an empty value or added
+    /// white space, which no cookie's name or value begins or ends with.
     pub fn from_line(line: &str) -> Option<Self> {
         let unmarked = line.strip_prefix("#HttpOnly_");
-        let line = unmarked.unwrap_or(line);
-        let cells: Vec<_> =
-            if line.contains('\t') { line.split('\t').collect() } else { line.split_whitespace().collect() };
+        let line = unmarked.unwrap_or(line).trim_end();
+        let cells: Vec<_> = if line.contains('\t') {
+            line.split('\t').map(str::trim).collect()
+        } else {
+            line.split_whitespace().collect()
+        };
         let [domain, has_subdomains, path, secure, expires, name, value @ ..] = &cells[..] else { return None };
         let flag = |cell: &str| cell.to_lowercase().parse::<bool>().ok();
         Self::from_json(&json!({
-            "name": name, "value": value.join(" "), "domain": domain, "hostOnly": !flag(has_subdomains)?, "path": path,
+            "name": name, "value": value.join(" ").trim(), "domain": domain, "hostOnly": !flag(has_subdomains)?, "path": path,
             "secure": flag(secure)?, "httpOnly": unmarked.is_some(), "expires": expires.parse::<f64>().ok(),
         }))
     }

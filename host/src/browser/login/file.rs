@@ -117,6 +117,9 @@ mod tests {
             &saved.to_string(),
             &exported.to_string(),
             "# Netscape HTTP Cookie File\r\n\r\n#HttpOnly_.a.test\tTRUE\t/\tTRUE\t4000000000\tsid\ta b\r\n",
+            "#HttpOnly_.a.test\tTRUE\t/\tTRUE\t4000000000\tsid\ta b  \n \n",
+            "#HttpOnly_.a.test \tTRUE \t/ \tTRUE \t4000000000 \tsid \ta b\t\u{a0}\t\n",
+            "#HttpOnly_a.test  true  /  true  4000000000  sid  a b\t",
             "#HttpOnly_a.test  true  /  true  4000000000  sid  a b",
         ] {
             assert_eq!(json!(Login::parse(text).unwrap()), saved, "{text}");

@@ -72,7 +72,7 @@ fn a_bad_cookie_is_named_and_spoils_no_other() {
         cookie("good", json!({"hostOnly": true, "session": true})),
         cookie("bro;ken", json!({})),
     ]);
-    let lines = "127.0.0.1\tFALSE\t/\tFALSE\t1600000000\told\tc4nary\n127.0.0.1\tFALSE\t/\tFALSE\t0\tgood\tc4nary\n";
+    let lines = "127.0.0.1\tFALSE\t/\tFALSE\t1600000000\told\tc4nary\n127.0.0.1\tFALSE\t/\tFALSE\t0\tgood\tc4nary  \n";
     let files = folder();
     for (content, named) in [(exported.to_string(), "__Host-unsafe of 127.0.0.1, bro;ken"), (lines.into(), "")] {
         std::fs::write(path(&files, "cookies"), content).unwrap();
