@@ -1,7 +1,7 @@
 //! A file of records, as CSV or JSON Lines. It only ever holds whole records.
 
-use crate::files::check_creatable;
-use crate::files::csv_rows::{add_columns, csv_row, header_row, record_row};
+use crate::files::csv_rows::{BYTE_ORDER_MARK, add_columns, csv_row, header_row, needs_byte_order_mark, record_row};
+use crate::files::{check_creatable, private_file};
 use anyhow::Context;
 use serde_json::{Map, Value};
 use std::fs::File;
@@ -13,7 +13,17 @@ pub struct RecordFile {
     /// An earlier file is replaced only once there is something to put in its place.
     file: Option<File>,
     /// None for JSON Lines.
-    columns: Option<Vec<String>>,
+    header: Option<CsvHeader>,
+}
+
+#[derive(Default)]
+struct CsvHeader {
+    columns: Vec<String>,
+    has_byte_order_mark: bool,
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    private_file().create(true).truncate(true).open(path)
 }
 
 /// A full disk takes part of a line, which is taken back. A pipe or device cannot do that.
@@ -28,8 +38,9 @@ fn append_whole(file: &mut File, line: &[u8]) -> io::Result<()> {
 
 /// Writes a CSV file again under a longer header.
 fn widen(path: &Path, header: &[u8], columns: usize) -> anyhow::Result<File> {
-    let path = std::path::absolute(path)?;
+    let path = path.canonicalize()?;
     let mut wider = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+    wider.as_file().set_permissions(path.metadata()?.permissions())?;
     wider.write_all(header)?;
     for row in csv::Reader::from_path(&path)?.records() {
         let row = row?;
@@ -38,19 +49,19 @@ fn widen(path: &Path, header: &[u8], columns: usize) -> anyhow::Result<File> {
     Ok(wider.persist(path)?)
 }
 
-fn append_csv(
-    path: &Path,
-    file: &mut File,
-    columns: &mut Vec<String>,
-    record: &Map<String, Value>,
-) -> anyhow::Result<()> {
+fn append_csv(path: &Path, file: &mut File, header: &mut CsvHeader, record: &Map<String, Value>) -> anyhow::Result<()> {
+    let CsvHeader { columns, has_byte_order_mark } = header;
     let known = columns.len();
     add_columns(columns, record)?;
-    if columns.len() > known {
-        let header = header_row(columns)?;
+    // What has gone into a pipe cannot be written again.
+    let gains_mark = !*has_byte_order_mark && needs_byte_order_mark(record) && (known == 0 || path.is_file());
+    *has_byte_order_mark |= gains_mark;
+    if columns.len() > known || gains_mark {
+        let mark = if *has_byte_order_mark { BYTE_ORDER_MARK } else { &[] };
+        let line = [mark, &header_row(columns)?].concat();
         match known {
-            0 => append_whole(file, &header)?,
-            _ => *file = widen(path, &header, columns.len())?,
+            0 => append_whole(file, &line)?,
+            _ => *file = widen(path, &line, columns.len())?,
         }
     }
     if !record.is_empty() {
@@ -66,16 +77,16 @@ impl RecordFile {
             if path.exists() { File::options().append(true).open(&path).map(drop) } else { check_creatable(&path) };
         writable.with_context(|| format!("cannot write records to {}", path.display()))?;
         let is_csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-        Ok(Self { path, file: None, columns: is_csv.then(Vec::new) })
+        Ok(Self { path, file: None, header: is_csv.then(CsvHeader::default) })
     }
 
     pub fn add(&mut self, record: &Value) -> anyhow::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(File::create(&self.path)?),
+            None => self.file.insert(create(&self.path)?),
         };
-        match self.columns.as_mut().zip(record.as_object()) {
-            Some((columns, fields)) => append_csv(&self.path, file, columns, fields),
+        match self.header.as_mut().zip(record.as_object()) {
+            Some((header, fields)) => append_csv(&self.path, file, header, fields),
             None => Ok(append_whole(file, format!("{record}\n").as_bytes())?),
         }
     }
@@ -93,6 +104,18 @@ impl RecordFile {
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn csv_with_an_accent_in_any_row_begins_with_one_byte_order_mark() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out.csv");
+        let mut records = RecordFile::new(path.clone()).unwrap();
+        for record in [json!({"a": "-12.50"}), json!({"a": "Köln"}), json!({"b": "é"})] {
+            records.add(&record).unwrap();
+        }
+        let expected = "\u{feff}\"a\",\"b\"\n-12.50,\"\"\n\"Köln\",\"\"\n\"\",\"é\"\n";
+        assert_eq!(std::fs::read_to_string(path).unwrap(), expected);
+    }
 
     #[test]
     fn csv_has_no_formulas_and_loses_no_late_field() {

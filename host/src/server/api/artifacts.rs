@@ -4,7 +4,7 @@ use super::document::Binary;
 use super::extract::{Names, OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::Event;
-use crate::files::csv_rows::{add_columns, header_row, record_row};
+use crate::files::csv_rows::{BYTE_ORDER_MARK, add_columns, header_row, needs_byte_order_mark, record_row};
 use crate::server::Server;
 use crate::server::active::DOWNLOADS;
 use crate::server::store::RunRow;
@@ -71,12 +71,17 @@ fn write_json(folder: &Path, out: &mut dyn Write) -> anyhow::Result<()> {
 fn write_csv(folder: &Path, out: &mut dyn Write) -> anyhow::Result<()> {
     let mut columns = Vec::new();
     let mut count = 0;
+    let mut needs_mark = false;
     each_record(folder, |record| {
         count += 1;
+        needs_mark |= record.as_object().is_some_and(needs_byte_order_mark);
         record.as_object().map_or(Ok(()), |fields| add_columns(&mut columns, fields))
     })?;
     if columns.is_empty() {
         return Ok(());
+    }
+    if needs_mark {
+        out.write_all(BYTE_ORDER_MARK)?;
     }
     out.write_all(&header_row(&columns)?)?;
     // A run in progress may have more by now, with fields that the header lacks.
