@@ -1,9 +1,11 @@
 //! A run that has left the queue: its journal, and what the journal says of it so far.
 
 use super::job::TenantId;
+use super::store::PlaceInBatch;
 use crate::domain::{Answer, Code, Ending, Entry, Escalation, Event, Limits, Outcome, Usage, lock, sha256};
 use crate::files::{blocking, write_new};
 use crate::trace::{JOURNAL, JournalWriter};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, SystemTime};
@@ -28,6 +30,21 @@ pub struct OpenApproval {
     why: String,
     /// With no answer by then, it is denied.
     pub seconds_left: u64,
+    #[serde(skip)]
+    pub deadline: SystemTime,
+    /// Only in the list of approvals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<WaitingRun>,
+}
+
+/// What tells a run from others that wait for the same action. Long texts are cut.
+#[derive(serde::Serialize, utoipa::ToSchema)]
+pub struct WaitingRun {
+    pub goal: String,
+    pub url: String,
+    pub instruction: Option<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub batch: Option<PlaceInBatch>,
 }
 
 pub fn unrecordable(error: impl std::fmt::Display) -> Ending {
@@ -208,8 +225,9 @@ impl ActiveRun {
         let progress = self.progress();
         let open = progress.escalation.clone().filter(|_| progress.decision.is_none());
         let Escalation { step, number, action, origin, why } = open?;
-        let time_left = progress.approval_deadline?.duration_since(SystemTime::now()).unwrap_or_default();
-        Some(OpenApproval { id: self.id.clone(), step, number, action, origin, why, seconds_left: time_left.as_secs() })
+        let deadline = progress.approval_deadline?;
+        let seconds_left = deadline.duration_since(SystemTime::now()).unwrap_or_default().as_secs();
+        Some(OpenApproval { id: self.id.clone(), step, number, action, origin, why, seconds_left, deadline, run: None })
     }
 
     /// Waits for the tenant's answer to the open escalation.

@@ -41,6 +41,11 @@ impl Server {
 
     /// It ends as `invalid` where the job names something that the tenant does not have.
     pub(super) async fn assign(&self, tenant: TenantId, mut job: Job, limits: Limits) -> Result<Assignment, Ending> {
+        for (name, sealed) in std::mem::take(&mut job.sealed_parameters) {
+            let sealed = hex::decode(sealed).unwrap_or_default();
+            let value = self.unseal(&sealed, &binding_for(tenant, "parameter", &job.url), "the URL's password")?;
+            job.parameters.insert(name, value);
+        }
         if let Some(sealed) = job.sealed_url.take() {
             let sealed = hex::decode(sealed).unwrap_or_default();
             job.url = self.unseal(&sealed, &binding_for(tenant, "url", &job.url), "the URL's password")?;

@@ -41,6 +41,10 @@ pub struct Job {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(ignore)]
     pub sealed_url: Option<String>,
+    /// The parameters that bring a password into the URL, likewise.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(ignore)]
+    pub sealed_parameters: BTreeMap<String, String>,
     pub policies: Vec<Choice>,
     pub allow: Vec<String>,
     pub strict_network: bool,

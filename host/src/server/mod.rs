@@ -17,6 +17,7 @@ mod runner;
 mod scheduler;
 pub mod store;
 mod telemetry;
+mod url_login;
 mod vault;
 mod webhooks;
 mod wording;

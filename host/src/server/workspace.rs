@@ -3,28 +3,48 @@
 use super::active::unrecordable;
 use super::link::Link;
 use crate::domain::{Ending, Outcome};
+use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// It is removed when it is dropped.
-pub struct Workspace(tempfile::TempDir);
+pub struct Workspace {
+    folder: tempfile::TempDir,
+    /// Held while the run lasts, and let go when its process ends in any way.
+    _lock: File,
+}
+
+/// Removes tenants' files that a killed process has left. An empty folder may be new, and not locked yet.
+fn remove_abandoned(parent: &Path) {
+    for path in parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let has_files = path.read_dir().is_ok_and(|mut files| files.next().is_some());
+        if has_files && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            let _ = std::fs::remove_dir_all(path);
+        }
+    }
+}
 
 impl Workspace {
     pub fn new(parent: &Path) -> Result<Self, Ending> {
         std::fs::create_dir_all(parent).map_err(unrecordable)?;
+        remove_abandoned(parent);
         let folder = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent);
-        folder.map(Self).map_err(unrecordable)
+        let folder = folder.map_err(unrecordable)?;
+        let lock = File::open(folder.path()).map_err(unrecordable)?;
+        // Where a file system has no locks, none can be taken to remove the folder either.
+        let _ = lock.try_lock();
+        Ok(Self { folder, _lock: lock })
     }
 
     /// No upload can have this name.
     pub fn downloads(&self) -> PathBuf {
-        self.0.path().join(".downloads")
+        self.folder.path().join(".downloads")
     }
 
     pub async fn fetch_uploads(&self, names: &[String], link: &dyn Link) -> Result<Vec<PathBuf>, Ending> {
         let mut paths = Vec::new();
         for name in names {
-            let path = self.0.path().join(name);
+            let path = self.folder.path().join(name);
             tokio::fs::write(&path, link.upload(name).await?).await.map_err(unrecordable)?;
             paths.push(path);
         }
@@ -44,5 +64,22 @@ impl Workspace {
             }
         }
         outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_run_removes_what_a_killed_process_left_and_nothing_else() {
+        let parent = tempfile::tempdir().unwrap();
+        let running = Workspace::new(parent.path()).unwrap();
+        let left = parent.path().join("killed/.downloads");
+        for folder in [&left, &running.downloads()] {
+            std::fs::create_dir_all(folder).unwrap();
+        }
+        Workspace::new(parent.path()).unwrap();
+        assert!(running.downloads().exists() && !left.exists());
     }
 }

@@ -128,8 +128,9 @@ impl Server {
         let job_of = |row: SheetRow| {
             let mut job = job.clone();
             job.parameters.extend(columns.iter().cloned().zip(row.values));
-            (row.line, job)
+            self.seal_url_login(tenant, &mut job, &spec.url.text)?;
+            Ok((row.line, job))
         };
-        Ok(NewBatch { rows: sheet.into_iter().map(job_of).collect(), file, jobs, max_failures })
+        Ok(NewBatch { rows: sheet.into_iter().map(job_of).collect::<ApiResult<_>>()?, file, jobs, max_failures })
     }
 }

@@ -2,12 +2,11 @@
 
 use super::{ApiResult, problem::Problem};
 use crate::domain::{Code, LimitOverrides};
-use crate::guard::without_userinfo;
 use crate::runtime::RunSpec;
 use crate::server::Server;
 use crate::server::job::{Choice, Job, check_item_name, limits_schema};
 use crate::server::store::{ItemKind, Tenant};
-use crate::server::vault::binding_for;
+use crate::server::url_login::UrlLogin;
 use crate::server::wording::for_tenants;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -129,13 +128,13 @@ impl Server {
             self.vault()?;
         }
         self.check_uploads(tenant, &request.uploads).await?;
-        let (url, sealed_url) = self.seal_url(tenant, request.url)?;
-        let RunRequest { allow, strict_network, secrets, screenshots, parameters, .. } = request;
+        let RunRequest { url, allow, strict_network, secrets, screenshots, parameters, .. } = request;
         let RunRequest { recipe, login, save_login, uploads, reuse_downloads, .. } = request;
-        Ok(Job {
+        let mut job = Job {
             goal,
-            url,
-            sealed_url,
+            url: url.clone(),
+            sealed_url: None,
+            sealed_parameters: BTreeMap::new(),
             policies,
             allow,
             strict_network,
@@ -148,15 +147,18 @@ impl Server {
             save_login,
             uploads,
             reuse_downloads,
-        })
+        };
+        self.seal_url_login(tenant, &mut job, &url)?;
+        Ok(job)
     }
 
-    /// Without a key, a password in the URL is stored as it is.
-    fn seal_url(&self, tenant: &Tenant, url: String) -> ApiResult<(String, Option<String>)> {
-        let plain = without_userinfo(&url);
-        let Some(vault) = self.vault.as_ref().filter(|_| plain != url) else { return Ok((url, None)) };
-        let sealed = vault.seal(&url, &binding_for(tenant.id, "url", &plain))?;
-        Ok((plain, Some(hex::encode(sealed))))
+    /// `given_url` is as the tenant wrote it.
+    pub(super) fn seal_url_login(&self, tenant: &Tenant, job: &mut Job, given_url: &str) -> ApiResult<()> {
+        let Some(login) = UrlLogin::take_from(job, given_url) else { return Ok(()) };
+        let why = "a user or password in the URL cannot be stored safely; remove it, or ask the operator to set \
+                   BUCLE_SECRETS_KEY";
+        let vault = self.vault.as_ref().ok_or_else(|| Problem::conflict(why))?;
+        Ok(login.seal_into(job, vault, tenant.id)?)
     }
 
     pub(super) async fn spec_for(&self, tenant: &Tenant, job: &Job) -> ApiResult<RunSpec> {

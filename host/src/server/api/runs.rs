@@ -5,9 +5,10 @@ use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::{Escalation, Outcome, Usage};
 use crate::guard::without_userinfo;
 use crate::server::Server;
-use crate::server::active::OpenApproval;
+use crate::server::active::{OpenApproval, WaitingRun};
 use crate::server::job::Job;
 use crate::server::store::{PlaceInBatch, RunRow, Tenant};
+use crate::text::clip;
 use axum::extract::State;
 use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
@@ -136,7 +137,7 @@ pub async fn get_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Json<RunV
 /// Gives what a run was asked to do. The operator's policies are not part of it.
 #[utoipa::path(get, path = "/v1/runs/{id}/job", params(("id" = String, Path)), responses((status = 200, description = "The job", body = Job)))]
 pub async fn get_job(OwnRun(_, RunRow { job, .. }): OwnRun) -> Json<Job> {
-    Json(Job { url: without_userinfo(&job.url), sealed_url: None, ..job })
+    Json(Job { url: without_userinfo(&job.url), sealed_url: None, sealed_parameters: BTreeMap::new(), ..job })
 }
 
 /// Deletes a run that has ended, with its trace.
@@ -176,10 +177,29 @@ pub struct Approvals {
 
 /// Lists what your runs wait for you to approve, the most urgent first.
 #[utoipa::path(get, path = "/v1/approvals", responses((status = 200, description = "The open approvals", body = Approvals)))]
-pub async fn list_approvals(State(server): Shared, tenant: Tenant) -> Json<Approvals> {
-    let mut approvals: Vec<_> = server.active_of(tenant.id).iter().filter_map(|run| run.open_approval()).collect();
-    approvals.sort_by(|one, other| (one.seconds_left, &one.id).cmp(&(other.seconds_left, &other.id)));
-    Json(Approvals { approvals })
+pub async fn list_approvals(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Approvals>> {
+    let mut open: Vec<_> = server.active_of(tenant.id).iter().filter_map(|run| run.open_approval()).collect();
+    open.sort_by(|one, other| (one.deadline, &one.id).cmp(&(other.deadline, &other.id)));
+    let mut approvals = Vec::new();
+    for mut approval in open {
+        let id = approval.id.clone();
+        if let Some(run) = server.store.call(move |db| db.run(tenant.id, &id)).await? {
+            approval.run = Some(described(run));
+            approvals.push(approval);
+        }
+    }
+    Ok(Json(Approvals { approvals }))
+}
+
+fn described(RunRow { job, batch, .. }: RunRow) -> WaitingRun {
+    let instruction = job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
+    WaitingRun {
+        instruction: instruction.map(|text| clip(text, 500)),
+        goal: job.goal.name,
+        url: clip(&without_userinfo(&job.url), 200),
+        parameters: job.parameters.into_iter().map(|(name, value)| (name, clip(&value, 100))).collect(),
+        batch,
+    }
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]

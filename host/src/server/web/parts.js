@@ -61,8 +61,11 @@ export function Failures() {
   );
 }
 
-/** @param {{label: string, of?: string, ask?: string, style?: string, act: () => Promise<unknown>}} props */
-export function Button({ label, of, ask, style, act }) {
+/**
+ * The second click of a double click does nothing, since another button may have come under the pointer.
+ * @param {{label: string, of?: string, ask?: string, style?: string, isHeld?: boolean, act: () => Promise<unknown>}} props
+ */
+export function Button({ label, of, ask, style, isHeld = false, act }) {
   const [isBusy, take] = useTurn();
   const task = of ? `${label} ${of}` : label;
   const work = async () => {
@@ -72,8 +75,9 @@ export function Button({ label, of, ask, style, act }) {
       (error) => report(task, error),
     );
   };
-  return html`<button type="button" class=${style} aria-label=${of && task} aria-disabled=${isBusy}
-    onClick=${() => take(work)}>${label}</button>`;
+  const onClick = (/** @type {MouseEvent} */ event) => !isHeld && event.detail < 2 && take(work);
+  return html`<button type="button" class=${style} aria-label=${of && task} aria-disabled=${isBusy || isHeld}
+    onClick=${onClick}>${label}</button>`;
 }
 
 /**

@@ -29,9 +29,10 @@ async function go(name) {
   await page.getByRole("heading", { level: 1, name, exact: true }).waitFor();
 }
 
-async function api(path, body) {
-  const options = { method: body ? "POST" : "GET", body: JSON.stringify(body) };
-  return (await fetch(`${server}/v1/${path}`, { ...options, headers: { authorization: `Bearer ${token}` } })).json();
+async function api(path, body, method = body ? "POST" : "GET") {
+  const options = { method, body: JSON.stringify(body), headers: { authorization: `Bearer ${token}` } };
+  const answer = await fetch(`${server}/v1/${path}`, options);
+  return answer.status === 204 ? undefined : answer.json();
 }
 
 async function signIn(tab, hash = "") {
@@ -301,8 +302,78 @@ async function faults() {
   await theLastViewChosenStays();
 }
 
+const cards = () => page.locator(".asking");
+
+async function twoApprovalsStayApart() {
+  const { digest } = (await api("plugins")).plugins.find((plugin) => plugin.manifest.name === "probe-goal");
+  const request = { goal: digest, url: `${site}/?{{tea}}`, settings: { script: [["click", "button"]] } };
+  const buy = async (tea, approval_timeout) => {
+    await api("runs", { ...request, policies: ["no-payments"], parameters: { tea }, limits: { approval_timeout } });
+    await cards()
+      .filter({ hasText: `tea: ${tea}` })
+      .waitFor();
+  };
+  await buy("Assam", "120s");
+  // It is the more urgent, and still comes second.
+  await buy("Ceylon", "100s");
+  assert.match(await cards().first().innerText(), /Assam/);
+  await inspect("two-approvals");
+
+  const { x, y } = await button("Approve").first().boundingBox();
+  await page.mouse.click(x + 10, y + 10);
+  await page.waitForFunction(() => document.querySelectorAll(".asking").length === 1, null, { polling: "raf" });
+  // Neither a hasty second click counts, nor the end of a slow double click.
+  await page.mouse.click(x + 10, y + 10);
+  await page.locator(".asking .main[aria-disabled=false]").waitFor();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await button("Deny").click();
+  await gone("A run wants");
+}
+
+async function start() {
+  await button("Start").click();
+  await ends("done");
+  const job = await api(`runs/${page.url().split("/").pop()}/job`);
+  await go("New run");
+  return job;
+}
+
+async function aStoredSecretIsNotAskedFor() {
+  await api("secrets/PIN", { value: "c4nary-value", origin: site }, "PUT");
+  await go("New run");
+  await field("Start URL").fill(site);
+  await field("instruction").fill("Sign in as {{user}} with {{PIN}}.");
+  await field("user").fill("ann");
+  assert.equal(await page.getByRole("textbox", { name: "PIN" }).count(), 0);
+  const { secrets, parameters } = await start();
+  assert.deepEqual([secrets, parameters], [["PIN"], { user: "ann" }]);
+}
+
+async function anotherJobOverwritesNothing() {
+  const written = ({ recipe, save_login }) => [recipe, save_login];
+  for (const title of ["Signing in", "Recipe and files"]) await page.locator("summary", { hasText: title }).click();
+  await field("Recipe").fill("sign-in");
+  await field("Save the login as").fill("ann");
+  assert.deepEqual(written(await start()), ["sign-in", "ann"]);
+  await field("user").fill("bob");
+  assert.deepEqual(written(await start()), ["sign-in", null]);
+  await field("instruction").fill("Look around.");
+  assert.deepEqual(written(await start()), [null, null]);
+}
+
+async function mistakes() {
+  await signIn(page, "#plugins");
+  await field("Plugin file").setInputFiles(goal);
+  await button("Upload").click();
+  await see("Uploaded the goal probe-goal.");
+  await twoApprovalsStayApart();
+  await aStoredSecretIsNotAskedFor();
+  await anotherJobOverwritesNothing();
+}
+
 try {
-  await { screens, faults }[process.argv[2]]();
+  await { screens, faults, mistakes }[process.argv[2]]();
   assert.deepEqual(scriptErrors, []);
 } catch (error) {
   console.error(scriptErrors, await page.locator("body").innerText());

@@ -41,3 +41,10 @@ fn every_screen_works_at_two_widths_and_passes_axe() {
 fn it_keeps_its_state_and_tells_of_faults() {
     play("faults", &shop("Pay &lt;i>now"));
 }
+
+#[test]
+fn it_approves_one_run_of_two_and_guards_what_is_stored() {
+    let site = Site::new("<button onclick=hit(location.search)>Pay now</button>");
+    play("mistakes", &site);
+    assert_eq!(site.hits(), ["?Assam"]);
+}

@@ -36,9 +36,10 @@ fn a_recipe_that_changed_during_the_run_is_kept(with_workers: bool) {
         json!({"goal": "task", "url": "$SITE/", "settings": settings, "parameters": {"name": "Acme"}, "recipe": "add"});
     let id = ann.start(run);
     until("the model is asked", || !site.requests().is_empty());
-    let theirs = std::fs::read_to_string(root().join("host/tests/fixtures/0.2/job/add.json")).unwrap();
+    let theirs = json!({"format": 1, "instruction": "Remove {{name}}.", "steps": []}).to_string();
     ann.put("/v1/recipes/add", theirs.clone()).is(204);
-    assert_eq!(ann.ends(&id, "done")["unsaved"], json!(["recipe"]));
+    let ended = ann.ends(&id, "done");
+    assert_eq!(ended["unsaved"], json!(["recipe"]), "{ended}");
     assert_eq!(ann.get("/v1/recipes/add").text(), theirs);
 }
 

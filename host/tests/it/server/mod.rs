@@ -18,6 +18,7 @@ mod hooks;
 mod jobs;
 mod operating;
 mod tenancy;
+mod url_logins;
 
 use crate::support::*;
 

@@ -30,6 +30,11 @@ const EMPTY = {
   recipe: "",
   login: "",
   save_login: "",
+  /**
+   * Those of the two names above that were given for an earlier run, and not for this one.
+   * @type {string[]}
+   */
+  inherited: [],
   /** With a file of rows, it is a batch. */
   rows: "",
   jobs: "",
@@ -40,6 +45,30 @@ const EMPTY = {
 
 /** @typedef {typeof EMPTY} Draft */
 /** @typedef {{draft: Draft, change: (changes: Partial<Draft>) => void}} Editing */
+
+/** A run writes under these names, and each was chosen for the parts of the form that are listed with it. */
+const CHOSEN_FOR = {
+  recipe: ["url", "goal", "settings"],
+  save_login: ["url", "goal", "settings", "parameters", "rows", "secrets", "login"],
+};
+export const WRITTEN_NAMES = Object.keys(CHOSEN_FOR);
+
+/**
+ * Drops an inherited name once the job is another, whose run would overwrite what is stored under that name.
+ * @param {Draft} draft
+ * @param {Partial<Draft>} changes
+ * @returns {Draft}
+ */
+function changed(draft, changes) {
+  const inherited = draft.inherited.filter((name) => !(name in changes));
+  const next = { ...draft, inherited, ...changes };
+  const partOf = (/** @type {any} */ from, /** @type {string} */ part) =>
+    JSON.stringify(part === "settings" ? from.settings[from.goal] : from[part]);
+  const outdated = Object.entries(CHOSEN_FOR).filter(
+    ([name, parts]) => inherited.includes(name) && parts.some((part) => partOf(draft, part) !== partOf(next, part)),
+  );
+  return { ...next, ...Object.fromEntries(outdated.map(([name]) => [name, ""])) };
+}
 
 /** @param {Draft} draft */
 function store(draft) {
@@ -52,7 +81,7 @@ function store(draft) {
 export function useDraft() {
   const stored = () => /** @type {Draft} */ ({ ...EMPTY, ...JSON.parse(sessionStorage.getItem(STORED) ?? "{}") });
   const [draft, setDraft] = useState(stored);
-  return { draft, change: (changes) => setDraft(store({ ...stored(), ...changes })) };
+  return { draft, change: (changes) => setDraft(store(changed(stored(), changes))) };
 }
 
 /**
@@ -84,7 +113,25 @@ export function draftFromJob(job, plugins) {
   draft.limits = Object.fromEntries(Object.entries(job.limits).map(([name, value]) => [name, String(value)]));
   const { url, parameters, secrets, uploads, strict_network, reuse_downloads, screenshots } = job;
   const names = { recipe: job.recipe ?? "", login: job.login ?? "", save_login: job.save_login ?? "" };
+  draft.inherited = WRITTEN_NAMES;
   store({ ...draft, ...names, url, parameters, secrets, uploads, strict_network, reuse_downloads, screenshots });
+}
+
+/** @param {Draft} draft */
+function namesInBraces(draft) {
+  const settings = [draft.goal, ...draft.policies].flatMap((digest) => Object.values(draft.settings[digest] ?? {}));
+  const names = [draft.url, ...settings].flatMap((text) => [...text.matchAll(PLACEHOLDER)].map((found) => found[1]));
+  return [...new Set(names)];
+}
+
+/**
+ * Those that were ticked, and the stored ones that are named in braces.
+ * @param {Draft} draft
+ * @param {{name: string}[]} stored
+ */
+export function secretNames(draft, stored) {
+  const named = namesInBraces(draft).filter((name) => stored.some((secret) => secret.name === name));
+  return [...new Set([...draft.secrets, ...named])];
 }
 
 /**
@@ -92,9 +139,7 @@ export function draftFromJob(job, plugins) {
  * @param {Draft} draft
  */
 export function parameterNames(draft) {
-  const settings = [draft.goal, ...draft.policies].flatMap((digest) => Object.values(draft.settings[digest] ?? {}));
-  const names = [draft.url, ...settings].flatMap((text) => [...text.matchAll(PLACEHOLDER)].map((found) => found[1]));
-  return [...new Set(names)].filter((name) => !draft.secrets.includes(name));
+  return namesInBraces(draft).filter((name) => !draft.secrets.includes(name));
 }
 
 /**

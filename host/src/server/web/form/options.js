@@ -127,7 +127,7 @@ export function Access({ editing, secrets, logins, files, recipes }) {
     <//>
     <${Folded} title="Recipe and files" values=${[draft.recipe, draft.uploads, draft.reuse_downloads]}>
       <${Field} label="Recipe" list="recipes" ...${bound(editing, "recipe")}
-        help="The first run learns the job under this name, and later ones repeat it without the model." />
+        help="The first run learns the job under this name, and later ones repeat it without the model. Name it again for a changed job." />
       <datalist id="recipes">${recipes.map(({ name }) => html`<option value=${name} />`)}</datalist>
       <${Picks} editing=${editing} part="uploads" title="Files that it may upload" things=${files} view="files" />
       <${Check} label="Let it upload what it downloads" ...${bound(editing, "reuse_downloads")} />

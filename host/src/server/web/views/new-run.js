@@ -1,5 +1,5 @@
 import { request } from "../api.js";
-import { requestOf, useDraft } from "../form/draft.js";
+import { requestOf, secretNames, useDraft, WRITTEN_NAMES } from "../form/draft.js";
 import { Access, bound, Limits, Parameters, PluginSettings, Policies, withDeleted } from "../form/options.js";
 import { useResource } from "../hooks.js";
 import { Card, Check, Field, Form, Heading, Loaded } from "../parts.js";
@@ -13,7 +13,8 @@ function RunForm({ account, plugins, ...stored }) {
   const { draft: typed, change } = useDraft();
   const goals = plugins.filter((plugin) => plugin.kind === "goal");
   const usual = goals.find((plugin) => plugin.bundled && plugin.manifest.name === DEFAULT_GOAL);
-  const draft = { ...typed, goal: typed.goal || usual.digest };
+  const chosen = { ...typed, goal: typed.goal || usual.digest };
+  const draft = { ...chosen, secrets: secretNames(chosen, stored.secrets) };
   const editing = { draft, change };
   const goal = goals.find((plugin) => plugin.digest === draft.goal);
   const choices = goals.map((plugin) => [plugin.digest, titleOf(plugin)]);
@@ -23,14 +24,14 @@ function RunForm({ account, plugins, ...stored }) {
     const accepted = await request(path, { method: "POST", body, headers: { "idempotency-key": draft.key } });
     const { id } = await accepted.json();
     // The next press of Start is another run.
-    change({});
+    change({ goal: draft.goal, inherited: WRITTEN_NAMES });
     if (location.hash === from) location.assign(`#${view}/${id}`);
     // The second click of a double click must find this still busy.
     await new Promise((resolve) => setTimeout(resolve, 500));
   };
   return html`<${Form} label="Start" act=${start}>
     <${Field} label="Start URL" required inputmode="url" placeholder="https://" ...${bound(editing, "url")}
-      help="Here and in settings, {{name}} stands for a parameter, or for a column of a sheet." />
+      help="Here and in settings, {{name}} stands for a parameter, a column of a sheet, or a stored secret." />
     <${Field} label="Goal" choices=${withDeleted(choices, [draft.goal])} help=${goal?.manifest.description}
       ...${bound(editing, "goal")} />
     ${goal && html`<${PluginSettings} editing=${editing} plugin=${goal} />`}
