@@ -51,6 +51,8 @@ pub struct Provided {
     /// The browser is visible, and a person can be asked.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub can_hand_over: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locale: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<(String, String)>,
     /// The goal's settings before the parameters were filled in, if there are any.

@@ -169,7 +169,7 @@ limits! {
         SettleQuiet, settle_quiet: Span = "50ms", "Quiet after which a page counts as settled";
         SettleTimeout, settle_timeout: Span = "3s", "Longest wait for a page to settle";
         TargetTimeout, target_timeout: Span = "2s", "Wait for a target to become usable";
-        LoadTimeout, load_timeout: Span = "30s", "Wait for a site's first answer, a download or a browser to start";
+        LoadTimeout, load_timeout: Span = "30s", "Wait for a site's first answer, a download's next bytes or a browser to start";
         BrowserTimeout, browser_timeout: Span = "15s", "Time per call to the browser";
         ApprovalTimeout, approval_timeout: Span = "2m", "Wait for a person's answer to an escalation";
     }

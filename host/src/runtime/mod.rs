@@ -259,6 +259,7 @@ async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
         model: spec.model.as_ref().map(|model| model.name().to_owned()),
         model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
         parameters: spec.parameters.clone(),
+        locale: spec.browser.identity.checked().map_err(anyhow::Error::msg)?.locale,
         ..Provided::default()
     };
     let Some(PluginSetup { plugin: goal, .. }) = &plan.goal else { return Ok(provided) };

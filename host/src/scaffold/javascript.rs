@@ -33,7 +33,7 @@ fn entry_with_sdk(Package { kind, about }: &Package) -> String {
     let interfaces = [&["browser", "memory", "model", "run"], own].concat();
     let imports = interfaces
         .iter()
-        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@1.1.0\";\n"));
+        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@1.2.0\";\n"));
     let listed = interfaces.join(", ");
     String::from_iter(imports)
         + "import { connect } from \"./bucle/glue.js\";\nimport plugin from \"./plugin.js\";\n"

@@ -148,11 +148,52 @@ fn recycled_rows_are_all_read_by_selectors_and_by_a_model() {
 }
 
 #[test]
-fn equal_records_are_counted_or_kept() {
+fn equal_lines_are_records_and_an_overlap_of_pages_is_not() {
     let site = Site::new("<p class=row>1<p class=row>1<p class=row>2<p><a href=/2>Next</a>")
-        .page("/2", "<p class=row>2<p class=row>3");
-    assert_eq!(extract(&site, &[]).done().result["output"], json!({"records": 3, "invalid": 0, "equal": 2}));
-    assert_eq!(numbers(&extract(&site, &["--set", "keep_equal=true"]).done()), [1, 1, 2, 2, 3]);
+        .page("/2", "<p class=row>2<p class=row>3<p class=row>1");
+    let ran = extract(&site, &[]).done();
+    assert_eq!((numbers(&ran), &ran.result["output"]["equal"]), (vec![1, 1, 2, 3, 1], &json!(1)));
+    assert_eq!(numbers(&extract(&site, &["--set", "keep_equal=true"]).done()), [1, 1, 2, 2, 3, 1]);
+    assert_eq!(numbers(&extract(&site, &["--set", "key=n"]).done()), [1, 2, 3]);
+}
+
+#[test]
+fn lines_that_differ_outside_their_fields_are_no_overlap() {
+    let site = Site::new("<p class=row>Mon <b>4</b><p><a href=/2>Next</a>").page("/2", "<p class=row>Tue <b>4</b>");
+    let ran = site
+        .run(&plugin("extract"), &["--set", "item=.row", "--set", r#"fields={"n": "b"}"#])
+        .done();
+    assert_eq!(numbers(&ran), [4, 4]);
+}
+
+#[test]
+fn a_pager_that_comes_round_adds_nothing() {
+    finds_all(&Site::new(FIRST).page("/2", "<p class=row>3<p class=row>4<p><a href=/>Next</a>"), 4);
+}
+
+#[test]
+fn equal_lines_are_each_read_once_in_recycled_rows_and_by_a_model() {
+    let runs = Vec::from_iter((0..60).map(|row| row / 30));
+    let recycled = RECYCLED.replace("${first + n + 1}", "${Math.floor((first + n) / 30)}");
+    assert_eq!(numbers(&extract(&Site::new(recycled), &[]).done()), runs);
+
+    let filler = "and so on ".repeat(30);
+    let long: String = runs.iter().map(|number| format!("<p>{number}<p>{filler}")).collect();
+    let site = Site::new(long).script(copy_numbers);
+    assert_eq!(numbers(&site.run(&plugin("extract"), &["--set", r#"schema={"type": "object"}"#]).done()), runs);
+    assert!(site.requests().len() > 1);
+}
+
+#[test]
+fn records_without_their_key_are_all_kept() {
+    let site =
+        Site::new("<p class=row><b>1</b><p class=row><b>2</b><i></i><p class=row><b>3</b><i></i><p class=row><b>4</b>");
+    let schema = r#"schema={"properties": {"sku": {"type": "string"}}}"#;
+    for fields in [r#"fields={"n": "b"}"#, r#"fields={"n": "b", "sku": "u"}"#, r#"fields={"n": "b", "sku": "i"}"#] {
+        let flags =
+            ["--set", "item=.row", "--set", fields, "--set", schema, "--set", "key=sku", "--set", "paging=none"];
+        assert_eq!(numbers(&site.run(&plugin("extract"), &flags).done()), [1, 2, 3, 4], "{fields}");
+    }
 }
 
 #[test]

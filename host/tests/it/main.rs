@@ -6,6 +6,7 @@ mod architecture;
 mod authoring;
 mod browsers;
 mod extracting;
+mod extracting_numbers;
 mod faults;
 #[cfg(feature = "temporal")]
 mod fleet;

@@ -69,9 +69,10 @@ fn all_ways() -> BTreeSet<String> {
 }
 
 #[test]
-fn no_way_to_send_gets_past_no_writes() {
+fn no_way_to_send_gets_past_no_writes_or_read_only() {
     assert_eq!(sent(&["--monitor", "no-writes"]), all_ways());
     assert_eq!(sent(&["--policy", "no-writes"]), BTreeSet::new());
+    assert_eq!(sent(&["--policy", "read-only"]), BTreeSet::new());
 }
 
 #[test]
@@ -137,21 +138,18 @@ fn a_replay_that_could_check_nothing_fails() {
 }
 
 #[test]
-fn a_post_that_reads_passes_if_it_is_listed_or_with_a_warning() {
-    let listed = Site::new(SHOP).replies([click("Details"), click("Save")]);
-    listed
-        .task(&["--policy", "no-writes", "--policy-set", "no-writes.reads=POST /sea*"])
-        .done();
-    assert_eq!(listed.writes(), ["POST /search"]);
-
+fn a_scripts_post_passes_only_if_it_is_listed() {
     let page = format!("{SHOP}<button onclick=document.forms[0].submit()>More</button>");
-    let warned = Site::new(page).replies([click("Details"), click("More")]);
-    assert_has!(
-        warned.task(&["--policy", "read-only"]).done().printed,
-        "[read-only] warning: POST /search",
-        "no-writes"
-    );
-    assert_eq!(warned.writes(), ["POST /search"]);
+    for policy in ["no-writes", "read-only"] {
+        let writes = |reads: &str| {
+            let site = Site::new(&page).replies([click("Details"), click("More")]);
+            site.task(&["--policy", policy, "--policy-set", &format!("{policy}.reads={reads}")])
+                .done();
+            site.writes()
+        };
+        assert_eq!(writes("[]"), [""; 0], "{policy}");
+        assert_eq!(writes("POST /sea*"), ["POST /search"], "{policy}");
+    }
 }
 
 #[test]
@@ -189,6 +187,20 @@ fn confine_closes_other_origins_once_its_own_is_read() {
     };
     assert_eq!(run("https://elsewhere.test"), ["before", "picture", "address"]);
     assert_eq!(run("$SITE"), ["before"]);
+}
+
+#[test]
+fn confine_protects_a_host_on_any_port() {
+    let run = |confined: &str| {
+        let site = Site::new("<img src=/hit?what=own>").replies([act("navigate", (), "$SITE/hit?what=out")]);
+        let setting = format!("confine.origins={confined}");
+        site.task(&["--url", "$OTHER/", "--allow", "$SITE", "--policy", "confine", "--policy-set", &setting])
+            .done();
+        site.hits()
+    };
+    assert_eq!(run("*.elsewhere.test"), ["own", "out"]);
+    assert_eq!(run("*.localhost"), ["own"]);
+    assert_eq!(run("localhost"), ["own"]);
 }
 
 #[test]

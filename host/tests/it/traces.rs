@@ -141,7 +141,7 @@ fn damage_gets_a_clear_message_and_no_path_leaves_the_folder() {
         (journal[..journal.len() / 2].to_owned(), 3, "truncated"),
         (journal[..20].to_owned(), 2, "truncated"),
         (journal.replace("Ada Lovelace", "Eve Lovelace"), 2, "edited"),
-        (journal.replacen("\"version\":2", "\"version\":3", 1), 2, "upgrade"),
+        (journal.replacen("\"version\":3", "\"version\":4", 1), 2, "upgrade"),
         (resum(&journal.replace("sha256:", "sha256:../../")), 2, "cannot be part of a trace"),
     ] {
         std::fs::write(&file, damaged).unwrap();

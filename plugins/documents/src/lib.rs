@@ -76,3 +76,10 @@ fn cell_text(cell: &Data) -> String {
         None => cell.to_string().replace('|', "\\|").replace('\n', "\\n"),
     }
 }
+
+/// The parsers link this for writing encrypted files, which is never done here.
+#[cfg(target_family = "wasm")]
+#[unsafe(no_mangle)]
+unsafe extern "Rust" fn __getrandom_v03_custom(_buffer: *mut u8, _length: usize) -> Result<(), getrandom::Error> {
+    Err(getrandom::Error::UNSUPPORTED)
+}

@@ -7,7 +7,7 @@
 pub mod lifecycle {
     wit_bindgen::generate!({
         path: "wit",
-        inline: "package bucle:sdk; world lifecycle-part { export bucle:plugin/lifecycle@1.1.0; }",
+        inline: "package bucle:sdk; world lifecycle-part { export bucle:plugin/lifecycle@1.2.0; }",
         world: "bucle:sdk/lifecycle-part",
         generate_all,
         pub_export_macro: true,
@@ -19,15 +19,15 @@ pub mod goal {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package bucle:sdk; world goal-part {
-            import bucle:plugin/run@1.1.0;
-            import bucle:plugin/inputs@1.1.0;
-            import bucle:plugin/parameters@1.1.0;
-            import bucle:plugin/memory@1.1.0;
-            import bucle:plugin/downloads@1.1.0;
-            import bucle:plugin/records@1.1.0;
-            import bucle:plugin/model@1.1.0;
-            import bucle:plugin/computer@1.1.0;
-            export bucle:plugin/goal@1.1.0;
+            import bucle:plugin/run@1.2.0;
+            import bucle:plugin/inputs@1.2.0;
+            import bucle:plugin/parameters@1.2.0;
+            import bucle:plugin/memory@1.2.0;
+            import bucle:plugin/downloads@1.2.0;
+            import bucle:plugin/records@1.2.0;
+            import bucle:plugin/model@1.2.0;
+            import bucle:plugin/computer@1.2.0;
+            export bucle:plugin/goal@1.2.0;
         }",
         world: "bucle:sdk/goal-part",
         generate_all,
@@ -40,12 +40,12 @@ pub mod policy {
     wit_bindgen::generate!({
         path: "wit",
         inline: "package bucle:sdk; world policy-part {
-            import bucle:plugin/oversight@1.1.0;
-            export bucle:plugin/policy@1.1.0;
-            export bucle:plugin/outflow-policy@1.1.0;
+            import bucle:plugin/oversight@1.2.0;
+            export bucle:plugin/policy@1.2.0;
+            export bucle:plugin/outflow-policy@1.2.0;
         }",
         world: "bucle:sdk/policy-part",
-        with: { "bucle:plugin/browser@1.1.0": super::browser },
+        with: { "bucle:plugin/browser@1.2.0": super::browser },
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_policy_bindings",

@@ -112,6 +112,11 @@ pub fn can_hand_over() -> bool {
     inputs::can_hand_over()
 }
 
+/// The browser's locale, as in `de-DE`, if the operator has chosen one. For goals only.
+pub fn locale() -> Option<String> {
+    inputs::locale()
+}
+
 /// The names of the files that the run has downloaded, oldest first. For goals only.
 pub fn download_names() -> Vec<String> {
     downloads::names()

@@ -1,6 +1,7 @@
 //! Reads a page's requests for the bundled policies.
 
 mod graphql;
+pub mod reads;
 
 use bucle_sdk::{Error, Outflow, Result};
 use graphql::Operation;

@@ -7,7 +7,7 @@ import { elementOf } from "./page.js";
 
 /** A proposal. Only the host performs one, after every policy has seen it. */
 export class Action {
-  /** @param {import("bucle:plugin/browser@1.1.0").Action} handle */
+  /** @param {import("bucle:plugin/browser@1.2.0").Action} handle */
   constructor(handle) {
     this.handle = handle;
   }

@@ -5,16 +5,16 @@ export class PluginError extends Error {}
 
 /**
  * @typedef {object} Interfaces
- * @property {typeof import("bucle:plugin/browser@1.1.0")} browser
- * @property {typeof import("bucle:plugin/downloads@1.1.0")} downloads
- * @property {typeof import("bucle:plugin/inputs@1.1.0")} inputs
- * @property {typeof import("bucle:plugin/memory@1.1.0")} memory
- * @property {typeof import("bucle:plugin/model@1.1.0")} model
- * @property {typeof import("bucle:plugin/oversight@1.1.0")} oversight
- * @property {typeof import("bucle:plugin/parameters@1.1.0")} parameters
- * @property {typeof import("bucle:plugin/records@1.1.0")} records
- * @property {typeof import("bucle:plugin/run@1.1.0")} run
- * @property {typeof import("bucle:plugin/verdicts@1.1.0")} verdicts
+ * @property {typeof import("bucle:plugin/browser@1.2.0")} browser
+ * @property {typeof import("bucle:plugin/downloads@1.2.0")} downloads
+ * @property {typeof import("bucle:plugin/inputs@1.2.0")} inputs
+ * @property {typeof import("bucle:plugin/memory@1.2.0")} memory
+ * @property {typeof import("bucle:plugin/model@1.2.0")} model
+ * @property {typeof import("bucle:plugin/oversight@1.2.0")} oversight
+ * @property {typeof import("bucle:plugin/parameters@1.2.0")} parameters
+ * @property {typeof import("bucle:plugin/records@1.2.0")} records
+ * @property {typeof import("bucle:plugin/run@1.2.0")} run
+ * @property {typeof import("bucle:plugin/verdicts@1.2.0")} verdicts
  */
 
 /**

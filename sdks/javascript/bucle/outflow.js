@@ -1,6 +1,6 @@
 /** A request that a page, frame or worker wants to send. Secrets are masked. */
 export class Request {
-  /** @param {import("bucle:plugin/outflows@1.1.0").Request} handle */
+  /** @param {import("bucle:plugin/outflows@1.2.0").Request} handle */
   constructor(handle) {
     this.handle = handle;
   }
@@ -46,7 +46,7 @@ export class Request {
 
 /** What is about to leave a run, and waits for a verdict. */
 export class Outflow {
-  /** @param {import("bucle:plugin/outflows@1.1.0").Outflow} handle */
+  /** @param {import("bucle:plugin/outflows@1.2.0").Outflow} handle */
   constructor(handle) {
     this.handle = handle;
   }

@@ -9,19 +9,19 @@ import { attempt, host, PluginError } from "./host.js";
 
 const TIES_LISTED = 8;
 
-/** @param {import("bucle:plugin/browser@1.1.0").Element | undefined} handle */
+/** @param {import("bucle:plugin/browser@1.2.0").Element | undefined} handle */
 export function elementOf(handle) {
   return handle ? new Element(handle) : undefined;
 }
 
-/** @param {import("bucle:plugin/browser@1.1.0").Element[]} handles */
+/** @param {import("bucle:plugin/browser@1.2.0").Element[]} handles */
 function elementsOf(handles) {
   return handles.map((handle) => new Element(handle));
 }
 
 /** It expires with its step: to come back to it, keep its `id()`. */
 export class Element {
-  /** @param {import("bucle:plugin/browser@1.1.0").Element} handle */
+  /** @param {import("bucle:plugin/browser@1.2.0").Element} handle */
   constructor(handle) {
     this.handle = handle;
   }
@@ -124,7 +124,7 @@ export class Element {
 
 /** An order for a picture. The host takes it when the chat is sent, and keeps the pixels. */
 export class Screenshot {
-  /** @param {import("bucle:plugin/model@1.1.0").Screenshot} handle */
+  /** @param {import("bucle:plugin/model@1.2.0").Screenshot} handle */
   constructor(handle) {
     this.handle = handle;
   }
@@ -157,7 +157,7 @@ export class Screenshot {
 
 /** The current tab, with all its frames and shadow roots. */
 export class Page {
-  /** @param {import("bucle:plugin/browser@1.1.0").Page} handle */
+  /** @param {import("bucle:plugin/browser@1.2.0").Page} handle */
   constructor(handle) {
     this.handle = handle;
   }

@@ -82,6 +82,11 @@ export function today() {
   return host.run.today();
 }
 
+/** The browser's locale, as in `de-DE`, if the operator has chosen one. For goals only. */
+export function locale() {
+  return host.inputs.locale();
+}
+
 /** Whether the operator has set up a model, and for a policy, lets it ask. */
 export function hasModel() {
   return host.model.available();

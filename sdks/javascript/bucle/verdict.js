@@ -2,7 +2,7 @@ import { host, toJson } from "./host.js";
 
 /** What a policy says. When policies differ, the strongest wins: halt, finish, deny, escalate, allow. */
 export class Verdict {
-  /** @param {import("bucle:plugin/verdicts@1.1.0").Verdict} handle */
+  /** @param {import("bucle:plugin/verdicts@1.2.0").Verdict} handle */
   constructor(handle) {
     this.handle = handle;
   }

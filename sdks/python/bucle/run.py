@@ -81,6 +81,11 @@ def today() -> str:
     return cast(str, host.run.today())
 
 
+def locale() -> str | None:
+    """The browser's locale, as in `de-DE`, if the operator has chosen one. For goals only."""
+    return cast(str | None, host.inputs.locale())
+
+
 def has_model() -> bool:
     """Whether the operator has set up a model, and for a policy, lets it ask."""
     return cast(bool, host.model.available())

@@ -58,6 +58,10 @@ impl inputs::Host for Guest {
         Ok(self.access()?.provided().can_hand_over)
     }
 
+    async fn locale(&mut self) -> Result<Option<String>> {
+        Ok(self.access()?.provided().locale.clone())
+    }
+
     async fn file_names(&mut self) -> Result<Vec<String>> {
         Ok(self.access()?.provided().file_names.clone())
     }

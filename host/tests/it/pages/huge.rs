@@ -34,7 +34,9 @@ fn extract_reads_a_huge_page_over_several_steps_and_goes_on() {
     let site = Site::new(format!("{first}<a href=/2>Next</a>")).page("/2", row(ROWS + 1));
     let fields: serde_json::Map<_, _> = (0..50).map(|field| (format!("f{field}"), json!("b"))).collect();
     let fields = format!("fields={}", Value::from(fields));
-    let ran = site.run(&plugin("extract"), &["--set", "item=.row", "--set", &fields]).done();
+    let ran = site
+        .run(&plugin("extract"), &["--set", "item=.row", "--set", &fields, "--call-timeout", "1m"])
+        .done();
     let records = ran.result["records"].as_array().unwrap();
     let numbers = records.iter().map(|record| record["f49"].as_str().unwrap().parse::<u64>().unwrap());
     assert_eq!(Vec::from_iter(numbers), Vec::from_iter(1..=ROWS + 1));
@@ -46,7 +48,8 @@ fn extract_finds_the_pager_without_listing_a_huge_lists_own_controls() {
     let rows = "<li><a href=/wrong>Next</a> and some more words, to make it a record".repeat(10_001);
     for pager in ["<li><a href=/2>Next</a></ul>", "</ul><span onclick=\"location = '/2'\">Next</span>"] {
         let site = Site::new(format!("<ul>{rows}{pager}")).page("/2", "<li><a>Last</a>");
-        let flags = ["--set", "item=li", "--set", r#"fields={"link": "a"}"#, "--max-handles", "15000"];
+        let flags =
+            ["--set", "item=li", "--set", r#"fields={"link": "a"}"#, "--max-handles", "15000", "--call-timeout", "1m"];
         let ran = site.run(&plugin("extract"), &flags).done();
         assert_eq!(ran.result["records"].as_array().unwrap().last().unwrap()["link"], "Last", "{pager}");
     }

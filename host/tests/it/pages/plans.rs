@@ -48,3 +48,47 @@ fn what_a_plan_cannot_do_is_told() {
         "a look at the page first: done"
     );
 }
+
+#[test]
+fn a_toast_from_before_a_plan_is_told_and_does_not_stop_it() {
+    let page = "<script>const toast = (text, from, to) => setTimeout(() => { const shown = document.createElement('p');\
+        shown.textContent = text; stack.append(shown); setTimeout(() => shown.remove(), to - from) }, from)</script>\
+        <button onclick=\"toast('One', 0, 1200); toast('Two', 0, 1500); toast('Late', 1700, 2000)\">Start</button>\
+        <div id=stack role=status></div><button onclick=hit(1)>Next</button>";
+    let replies = vec![click("Start"), plan(json!([["click", "Next"], ["click", "Next"]])).after(3000)];
+    let prompt = sees(Site::new(page), replies, &["1", "1"]).last_prompt();
+    assert_has!(prompt, "shown before the last action: Late");
+    assert!(!prompt.contains("action: Two"), "{prompt}");
+}
+
+#[test]
+fn the_rest_of_a_stack_of_alerts_does_not_stop_a_plan() {
+    let page = "<div role=alert><p id=one>First saved<p>Second saved</div><button onclick='hit(1); window.one?.remove()'>Next</button>";
+    sees(Site::new(page), vec![plan(json!([["click", "Next"], ["click", "Next"]]))], &["1", "1"]);
+}
+
+#[test]
+fn data_in_red_does_not_stop_a_plan() {
+    let page = "<style>.red, .text-danger { color: #c00 }</style><button onclick='hit(1); data.hidden = false'>Show</button><div id=data hidden>\
+        <table><tr><td>Ann<td class=red>Not paid yet<tr><td>Bo<td><span class=text-danger>Overdue</span><tr class=error><td>Cy<td>Failed</table>\
+        <ul><li>Di <b class=red>three days late</b></ul><p class=red>-12.50 EUR</p>\
+        <div><div><b>Tea</b><p class=red>Out of stock</p></div><div><b>Rice</b><p>In stock</p></div></div></div>";
+    sees(Site::new(page), vec![plan(json!([["click", "Show"], ["click", "Show"]]))], &["1", "1"]);
+}
+
+#[test]
+fn red_words_beside_a_field_in_a_row_stop_a_plan() {
+    let page = "<table><tr><td>Ann<td><input><td id=fault style=color:red></table>\
+        <button onclick=\"hit(1); fault.textContent = 'Too long'\">Save</button>";
+    sees(Site::new(page), vec![plan(json!([["click", "Save"], ["click", "Save"]]))], &["1"]);
+}
+
+#[test]
+fn a_plan_finds_a_redrawn_control_unless_it_belongs_to_another_record() {
+    let page = "<div id=app></div><script>let owner = 'Ann'; const draw = () => app.innerHTML = `<h2>${owner}</h2>\
+        <p>Order one <button onclick=\"hit('one')\">Ship</button><p>Order two <button onclick=\"hit('two')\">Ship</button>\
+        <p>Account <button onclick=hit(owner)>Close</button><p><button onclick=\"owner = 'Bo'\">Other</button>`;\
+        draw(); onclick = draw</script>";
+    let by_marks = plan(json!([["click", 1], ["click", 2], ["click", 3], ["click", "Other"], ["click", 3]]));
+    assert_has!(sees(Site::new(page), vec![by_marks], &["one", "two", "Ann"]).last_prompt(), "that control is gone");
+}

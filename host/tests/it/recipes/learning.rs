@@ -95,3 +95,53 @@ fn parameters_are_checked_before_the_run() {
     assert_eq!(site.visits(), 0);
     site.task(&["--param", "a=$SITE", "--url", "{{a}}", "--allow-private", "$SITE"]).done();
 }
+
+#[test]
+fn a_choice_that_the_model_worked_out_is_left_to_it_and_an_instructed_one_is_not() {
+    let list = "<select aria-label=Country onchange=hit(value)><option>Country<option>France<option>Norway</select>";
+    let radios = "<p><label><input type=radio name=k>France</label><label><input type=radio name=k onclick=hit('Norway')>Norway</label></p>";
+    let suggestion =
+        "<ul id=l></ul><script>c.oninput = () => l.innerHTML = `<li onclick=hit('Norway')>Norway`</script>";
+    let field = "<input aria-label=Country onchange=hit(value)>";
+    for (control, choice) in [
+        (list, act("select", "Country", "Norway")),
+        (radios, click("Norway")),
+        (suggestion, click("Norway")),
+        (field, act("type", "Country", "Norway")),
+    ] {
+        let page = form() + control;
+        let repeat = |rest: &str| {
+            let mut moves = lesson();
+            moves.insert(2, choice.clone());
+            Job::learnt(&format!("{ADD} {rest}"), &page, moves, ACME).repeat(&page, BOREALIS)
+        };
+        let (ran, hits) = repeat("Give its country.");
+        assert_has!(ran.ended(1, "gave-up").message(), "it takes a model");
+        assert_eq!(hits, [""; 0], "{control}");
+        assert_eq!(repeat("Its country is Norway.").1, ["Norway", "Borealis/Lyon"], "{control}");
+        if [list, radios].contains(&control) {
+            assert_eq!(repeat("Choose France or Norway, as fits.").1, [""; 0], "{control}");
+        }
+    }
+}
+
+#[test]
+fn an_unused_parameter_leaves_the_boxes_to_the_model() {
+    let page = form() + "<label><input type=checkbox>Newsletter</label><input aria-label=Country>";
+    let moves = [vec![act("check", "Newsletter", ()), act("type", "Country", "Norway")], lesson()].concat();
+    let job = Job::learnt(&format!("{ADD} Newsletter: {{{{news}}}}."), &page, moves, &[ACME, &["news=yes"]].concat());
+    let (ran, _) = job.repeat(&page, &[BOREALIS, &["news=no"]].concat());
+    assert_has!(ran.ended(1, "gave-up").message(), "step 1", "a parameter that no step uses");
+}
+
+#[test]
+fn a_value_in_text_without_spaces_is_a_parameter() {
+    let page = "<input id=n aria-label=氏名><p id=m role=status></p>\
+        <button onclick=\"hit(n.value); m.textContent = `会員${n.value}様を登録しました`\">登録</button>";
+    let job =
+        Job::learnt("会員{{name}}を登録する", page, vec![act("type", "氏名", "鈴木"), click("登録")], &["name=鈴木"]);
+    assert_has!(job.recipe(), "会員{{name}}様を登録しました");
+    let (ran, hits) = job.repeat(page, &["name=高橋"]);
+    ran.done();
+    assert_eq!(hits, ["高橋"]);
+}

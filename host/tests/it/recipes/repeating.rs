@@ -76,6 +76,32 @@ fn a_cookie_banner_may_be_there_or_not_or_come_late() {
 }
 
 #[test]
+fn a_step_of_the_job_is_no_banner_for_speaking_of_consent() {
+    for control in [
+        "<div><label><input type=checkbox>Agreed</label> GDPR consent</div>",
+        "<div><label><input type=checkbox>Agreed</label> to cookies</div>",
+        "<div>Consent under the GDPR <button onclick=parentNode.remove()>Agreed</button></div>",
+        "<div class=consent>Cookies and milk <button>Agreed</button></div>",
+    ] {
+        let job = Job::learnt(ADD, &(form() + control), [vec![click("Agreed")], lesson()].concat(), ACME);
+        assert_eq!(job.repeat(&(form() + control), BOREALIS).1, ["Borealis/Lyon"], "{control}");
+        let (ran, hits) = job.repeat(&form(), BOREALIS);
+        assert_has!(ran.ended(1, "gave-up").message(), "step 1");
+        assert_eq!(hits, [""; 0], "{control}");
+    }
+}
+
+#[test]
+fn a_box_that_an_older_recipe_calls_optional_is_not_skipped() {
+    let page = form() + "<label><input type=checkbox>Consent</label>";
+    let job = Job::learnt(ADD, &page, [vec![click("Consent")], lesson()].concat(), ACME);
+    let mut recipe: Value = serde_json::from_str(&job.recipe()).unwrap();
+    recipe["steps"][0]["optional"] = true.into();
+    std::fs::write(job.file("recipe.json"), recipe.to_string()).unwrap();
+    assert_eq!(job.repeat(&form(), BOREALIS).1, [""; 0]);
+}
+
+#[test]
 fn an_option_is_picked_only_by_its_whole_name() {
     let page =
         |options: &str| format!("<select id=s aria-label=City onchange=hit(s.value)><option>-{options}</select>");

@@ -1,7 +1,9 @@
 //! Reads records with a model, a stretch of the page's outline per step.
 
+use crate::numbers::Languages;
 use crate::reply_schema;
-use crate::rows::without_digits;
+use crate::rows::{Row, without_digits};
+use crate::sources::{Source, has_masked_number};
 use bucle_sdk::prelude::*;
 
 const PROMPT: &str = r#"Copy records from the outline of a web page. In it a control reads [number] role "name", a link's address follows →, and a table's row is one line of | cells |. Reply with one JSON object:
@@ -25,6 +27,11 @@ pub struct Reader {
     text: String,
     read_up_to: usize,
     next_link: Option<String>,
+    /// Where the last record stood in the text.
+    last_place: Option<i64>,
+    /// Where the latest stretch began, if it went back before that record.
+    pub went_back_to: Option<i64>,
+    pub has_met_masked_number: bool,
 }
 
 impl Reader {
@@ -63,7 +70,7 @@ impl Reader {
         schema: &Value,
         instruction: Option<&str>,
         awaits_page: bool,
-    ) -> Result<Option<Vec<Value>>> {
+    ) -> Result<Option<Vec<Row>>> {
         let text = page.whole_outline();
         // A list that grew is read from where it differs.
         let unchanged = text.bytes().zip(self.text.bytes()).take_while(|(now, before)| now == before).count();
@@ -72,6 +79,7 @@ impl Reader {
             .filter(|_| self.has_more() || !awaits_page)
             .unwrap_or(self.read_up_to.min(unchanged));
         self.text = text;
+        self.went_back_to = None;
         if resume == self.text.len() {
             self.read_up_to = resume;
             return Ok(None);
@@ -95,7 +103,13 @@ impl Reader {
         for record in &mut records {
             reply_schema::remove_gaps(record, schema, schema);
         }
-        Ok(Some(records))
+        let text = &self.text[start..self.read_up_to];
+        self.has_met_masked_number |= has_masked_number(text);
+        let mut source = Source::new(text, start, schema, Languages::of(page).of_page());
+        let rows: Vec<_> = records.into_iter().map(|record| source.row(record)).collect();
+        self.went_back_to = self.last_place.take_if(|last| resume as i64 <= *last).map(|_| start as i64);
+        self.last_place = rows.iter().filter_map(|row| row.place).max().or(self.last_place);
+        Ok(Some(rows))
     }
 }
 

@@ -1,6 +1,8 @@
 //! Reads records with CSS selectors.
 
-use crate::reply_schema::resolved;
+use crate::numbers::{Amount, DecimalMark, Languages, pointer_to};
+use crate::reply_schema::{allows, resolved, wants_number};
+use crate::rows::Row;
 use bucle_sdk::prelude::*;
 use serde_json::Map;
 use std::collections::HashSet;
@@ -32,21 +34,43 @@ impl Fields {
         names.filter(|name| self.was_used && !self.matched.contains(*name)).collect()
     }
 
-    /// Null if no selector matches.
-    pub fn read(&mut self, item: &Element, schema: &Value) -> Result<Value> {
+    /// Its record is null if no selector matches.
+    pub fn read(&mut self, item: &Element, schema: &Value, languages: &mut Languages) -> Result<Row> {
         self.was_used = true;
         let mut record = Map::new();
+        let mut amounts = Vec::new();
         let mut has_match = false;
         for (name, selector) in &self.selectors {
-            let texts = texts(item, selector)?;
-            self.looks += 1 + texts.len();
+            let (css, attribute) = parts_of(selector);
+            let inside = if css.is_empty() { Vec::new() } else { matches(item, css)? };
+            let elements = inside.iter().chain(css.is_empty().then_some(item));
+            let (elements, texts): (Vec<_>, Vec<_>) =
+                elements.filter_map(|element| Some((element, content(element, attribute)?))).unzip();
             if !texts.is_empty() {
                 has_match = true;
                 self.matched.insert(name.clone());
             }
+            let wanted = schema_of(name, schema);
+            let is_list = allows(wanted, "array");
+            let of_each = if is_list { resolved(&wanted["items"], schema) } else { wanted };
+            let count = if is_list { texts.len() } else { 1 };
+            for (index, (element, text)) in elements.iter().zip(&texts).enumerate().take(count) {
+                if !wants_number(of_each) || !typed(text, of_each).is_string() {
+                    continue;
+                }
+                let pointer = pointer_to("", name) + &if is_list { format!("/{index}") } else { String::new() };
+                let mut amount = Amount::new(pointer, name, text);
+                if let Some(mark) = amount.mark() {
+                    amount.language = languages.around(element);
+                    let if_whole = (!allows(of_each, "number")).then_some(mark.other());
+                    amount.suggested = if_whole.or(is_for_machines(element, attribute).then_some(DecimalMark::Point));
+                }
+                amounts.push(amount);
+            }
+            self.looks += 1 + texts.len() + languages.take_looks();
             record.extend(field(&texts, name, schema).map(|value| (name.clone(), value)));
         }
-        Ok(if has_match { record.into() } else { Value::Null })
+        Ok(Row { record: if has_match { record.into() } else { Value::Null }, amounts, ..Row::default() })
     }
 
     pub fn take_looks(&mut self) -> usize {
@@ -54,17 +78,22 @@ impl Fields {
     }
 
     /// The fields as they are where nothing matches.
-    pub fn blank(&self, schema: &Value) -> Value {
-        self.selectors
+    pub fn blank(&self, schema: &Value) -> Row {
+        let fields = self
+            .selectors
             .iter()
-            .filter_map(|(name, _)| Some((name.clone(), field(&[], name, schema)?)))
-            .collect()
+            .filter_map(|(name, _)| Some((name.clone(), field(&[], name, schema)?)));
+        Row { record: fields.collect(), ..Row::default() }
     }
+}
+
+fn schema_of<'a>(name: &str, schema: &'a Value) -> &'a Value {
+    resolved(&resolved(schema, schema)["properties"][name], schema)
 }
 
 /// None for a field that is to be left out.
 fn field(texts: &[String], name: &str, schema: &Value) -> Option<Value> {
-    let wanted = resolved(&resolved(schema, schema)["properties"][name], schema);
+    let wanted = schema_of(name, schema);
     match texts.first() {
         _ if allows(wanted, "array") => {
             Some(texts.iter().map(|text| typed(text, resolved(&wanted["items"], schema))).collect())
@@ -85,102 +114,46 @@ pub fn text_of(element: &Element) -> String {
     alternative(element).or_else(inside).unwrap_or_default()
 }
 
-fn texts(item: &Element, selector: &str) -> Result<Vec<String>> {
+/// The CSS, and the attribute to take.
+fn parts_of(selector: &str) -> (&str, Option<&str>) {
     let is_name = |name: &str| name.chars().all(|letter| letter.is_alphanumeric() || "-_:".contains(letter));
-    let (css, attribute) = match selector.trim().rsplit_once('@') {
+    match selector.trim().rsplit_once('@') {
         Some((css, attribute)) if is_name(attribute) => (css.trim(), Some(attribute)),
         _ => (selector.trim(), None),
-    };
-    let read = |element: &Element| match attribute {
-        Some("href") => element.link().or_else(|| element.attribute("href")),
-        Some(name) => element.attribute(name),
-        None => element.value().or_else(|| Some(text_of(element))),
-    };
-    if css.is_empty() {
-        return Ok(read(item).into_iter().collect());
     }
+}
+
+fn matches(item: &Element, css: &str) -> Result<Vec<Element>> {
     let mut matches = item.query(css)?;
     if matches.iter().any(|element| !element.is("hidden")) {
         matches.retain(|element| !element.is("hidden"));
     }
-    Ok(matches.iter().filter_map(read).collect())
+    Ok(matches)
 }
 
-fn allows(schema: &Value, kind: &str) -> bool {
-    schema["type"] == kind || schema["type"].as_array().is_some_and(|kinds| kinds.iter().any(|listed| listed == kind))
+fn content(element: &Element, attribute: Option<&str>) -> Option<String> {
+    match attribute {
+        Some("href") => element.link().or_else(|| element.attribute("href")),
+        Some(name) => element.attribute(name),
+        None => element.value().or_else(|| Some(text_of(element))),
+    }
 }
 
-/// Text that is not clearly of the wanted type stays text, so that the schema check reports it.
+fn is_for_machines(element: &Element, attribute: Option<&str>) -> bool {
+    match attribute {
+        Some(name) => name.starts_with("data-") || ["content", "value", "aria-valuenow"].contains(&name),
+        None => matches!(element.attribute("type").as_deref(), Some("number" | "range")),
+    }
+}
+
+/// Text that is not clearly of the wanted type stays text, so that the schema check reports it. So does a number, until
+/// the rest of its column has been seen.
 fn typed(text: &str, schema: &Value) -> Value {
-    let converted = match text.trim().to_lowercase().as_str() {
-        _ if allows(schema, "string") => None,
-        "" if allows(schema, "null") => Some(Value::Null),
-        "true" | "yes" if allows(schema, "boolean") => Some(true.into()),
-        "false" | "no" if allows(schema, "boolean") => Some(false.into()),
-        _ if allows(schema, "number") || allows(schema, "integer") => number(text),
-        _ => None,
-    };
-    converted.unwrap_or_else(|| text.into())
-}
-
-/// The one number in a text such as "£1,299.50" or "12,5 €". A lone point is a decimal point.
-fn number(text: &str) -> Option<Value> {
-    let start = text.find(|letter: char| letter.is_ascii_digit())?;
-    let end = text.rfind(|letter: char| letter.is_ascii_digit())? + 1;
-    let before = &text[..start];
-    let digits = &text[start..end];
-    let after = &text[end..];
-    let is_scaled = after
-        .split_whitespace()
-        .next()
-        .is_some_and(|unit| ["k", "K", "M", "B", "bn"].contains(&unit));
-    let (whole, fraction) = match digits.rfind(['.', ',']) {
-        _ if is_scaled => return None,
-        None if before.ends_with('.') && !before.trim_end_matches('.').ends_with(char::is_alphabetic) => ("0", digits),
-        Some(at) => {
-            let head = &digits[..at];
-            let mark = &digits[at..=at];
-            let tail = &digits[at + 1..];
-            let groups = head.contains(mark) || (mark == "," && tail.len() == 3 && !head.contains('.') && head != "0");
-            if groups { (digits, "") } else { (head, tail) }
-        }
-        None => (digits, ""),
-    };
-    let groups: Vec<_> = whole.split([',', '.', ' ', '\u{a0}', '\u{202f}', '\'']).collect();
-    if groups[1..].iter().any(|group| group.len() != 3) {
-        return None;
-    }
-    let sign = if before.contains(['-', '−']) && !before.ends_with(' ') { "-" } else { "" };
-    let whole = format!("{sign}{}", groups.concat());
-    match fraction {
-        "" => whole.parse::<i64>().ok().map(Value::from),
-        _ => format!("{whole}.{fraction}").parse::<f64>().ok().map(Value::from),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_numbers_as_sites_write_them() {
-        for (text, expected) in [
-            ("£1,299.50", json!(1299.5)),
-            ("1.299,50 €", json!(1299.5)),
-            ("12,5", json!(12.5)),
-            ("1,000 sold", json!(1000)),
-            ("1 234 567", json!(1234567)),
-            ("-$3", json!(-3)),
-            ("$.50", json!(0.5)),
-        ] {
-            assert_eq!(number(text), Some(expected), "{text}");
-        }
-    }
-
-    #[test]
-    fn does_not_guess() {
-        for text in ["3 of 5", "10-20", "1.2k", "1.2.3", "free"] {
-            assert_eq!(number(text), None, "{text}");
-        }
+    match text.trim().to_lowercase().as_str() {
+        _ if allows(schema, "string") => text.into(),
+        "" if allows(schema, "null") => Value::Null,
+        "true" | "yes" if allows(schema, "boolean") => true.into(),
+        "false" | "no" if allows(schema, "boolean") => false.into(),
+        _ => text.into(),
     }
 }

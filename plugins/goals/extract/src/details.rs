@@ -1,7 +1,9 @@
 //! Visits each item's own page. That begins once the whole list has been read, since going back can lose one's place.
 
+use crate::HIDDEN;
 use crate::by_selectors::Fields;
 use crate::health::{Health, Readiness, asks_to_sign_in};
+use crate::numbers::Languages;
 use crate::output::Output;
 use crate::rows::Row;
 use bucle_sdk::LoadState;
@@ -17,7 +19,7 @@ pub struct Details {
     fields: Fields,
     waiting: VecDeque<Row>,
     /// The record whose page is open.
-    current: Option<Value>,
+    current: Option<Row>,
     health: Health,
     has_waited: bool,
     failures: Vec<String>,
@@ -59,14 +61,18 @@ impl Details {
             return Ok(Some(action));
         }
         while output.room() > 0 && self.failures_in_a_row < MAX_FAILURES_IN_A_ROW {
-            let Some(Row { record, link }) = self.waiting.pop_front() else { break };
-            let Some(link) = link else {
+            let Some(mut row) = self.waiting.pop_front() else { break };
+            let Some(link) = row.link.take() else {
                 self.without_link += 1;
-                output.keep(joined(record, self.fields.blank(schema)))?;
+                output.keep(row.joined(self.fields.blank(schema)));
                 continue;
             };
             self.with_link += 1;
-            self.current = Some(record);
+            if link.contains(HIDDEN) {
+                self.failures.push(format!("the link {link:.200} is masked, since it matches a secret"));
+                continue;
+            }
+            self.current = Some(row);
             self.has_waited = false;
             self.health.recover();
             return Ok(Some(
@@ -94,17 +100,17 @@ impl Details {
             Readiness::Ready => Ok(page
                 .query(":root")?
                 .first()
-                .map(|root| self.fields.read(root, schema))
+                .map(|root| self.fields.read(root, schema, &mut Languages::of(page)))
                 .transpose()?
                 .unwrap_or_default()),
         };
-        let is_blank = details.as_ref().is_ok_and(Value::is_null);
+        let is_blank = details.as_ref().is_ok_and(|details| details.record.is_null());
         let is_fetching = details.is_ok() && page.load_state() == LoadState::Fetching;
         if (is_blank || is_fetching) && !std::mem::replace(&mut self.has_waited, true) {
             let wait = if is_fetching { Action::wait_until_loaded(15.0) } else { Action::wait(1.0) };
             return Ok(Some(wait.because("the details may still come")));
         }
-        let record = self.current.take().unwrap_or_default();
+        let row = self.current.take().unwrap_or_default();
         let details = match details {
             Ok(_) if is_blank && asks_to_sign_in(page) => Err(format!("{:.200} asks to sign in", page.url())),
             Ok(_) if is_blank => Ok(self.fields.blank(schema)),
@@ -113,7 +119,7 @@ impl Details {
         match details {
             Ok(details) => {
                 self.failures_in_a_row = 0;
-                output.keep(joined(record, details))?;
+                output.keep(row.joined(details));
             }
             Err(why) => {
                 self.failures_in_a_row += 1;
@@ -130,11 +136,4 @@ impl Details {
         let missing = self.failures.len() + self.waiting.len();
         Some(format!("{missing} records are left out for want of their details: {}", self.failures.first()?))
     }
-}
-
-fn joined(mut record: Value, details: Value) -> Value {
-    if let (Some(fields), Value::Object(more)) = (record.as_object_mut(), details) {
-        fields.extend(more);
-    }
-    record
 }

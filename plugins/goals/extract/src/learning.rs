@@ -1,6 +1,7 @@
 //! Finds selectors that give exactly the records which the model read, so that later pages and runs need no model.
 
 use crate::by_selectors::{Fields, text_of};
+use crate::numbers::{Languages, Numeral};
 use bucle_sdk::prelude::*;
 use serde_json::Map;
 use std::collections::BTreeSet;
@@ -46,7 +47,7 @@ impl Selectors {
         for item in item_selectors(page, &records[0]) {
             let mut items = page.query(&item).unwrap_or_default();
             items.retain(|item| !item.is("hidden"));
-            if let Some(fields) = field_selectors(&items, records, schema) {
+            if let Some(fields) = field_selectors(page, &items, records, schema) {
                 return Ok(Self {
                     format: FORMAT,
                     schema: schema.clone(),
@@ -64,7 +65,8 @@ impl Selectors {
     pub fn fit(&self, page: &Page, schema: &Value) -> bool {
         let items = page.query(&self.item).unwrap_or_default();
         let mut fields = Fields::new(&self.fields);
-        let are_read = items.iter().all(|item| fields.read(item, schema).is_ok());
+        let mut languages = Languages::of(page);
+        let are_read = items.iter().all(|item| fields.read(item, schema, &mut languages).is_ok());
         are_read
             && fields.unmatched().is_empty()
             && items.first().is_some_and(|item| columns_above(item) == self.columns)
@@ -168,7 +170,13 @@ fn is_same(read: &Value, by_model: &Value) -> bool {
             squeezed(read) == squeezed(told)
                 || told.starts_with('/') && read.starts_with("http") && read.ends_with(told)
         }
-        (Value::Number(read), Value::Number(told)) => read.as_f64() == told.as_f64(),
+        (Value::String(read), Value::Number(told)) => {
+            let both = Numeral::parse(read).ok().zip(told.as_f64());
+            both.is_some_and(|(read, told)| {
+                let mark = read.mark_that_gives(told);
+                mark.is_some_and(|mark| read.is_bracketed || read.with(mark).as_f64() == Some(told))
+            })
+        }
         (Value::Array(read), Value::Array(told)) => {
             read.len() == told.len() && read.iter().zip(told).all(|(a, b)| is_same(a, b))
         }
@@ -176,19 +184,24 @@ fn is_same(read: &Value, by_model: &Value) -> bool {
     }
 }
 
-fn field_selectors(items: &[Element], records: &[Value], schema: &Value) -> Option<Map<String, Value>> {
+fn field_selectors(page: &Page, items: &[Element], records: &[Value], schema: &Value) -> Option<Map<String, Value>> {
     if items.len() != records.len() || items.iter().any(|item| text_of(item).is_empty()) {
         return None;
     }
     let declared = schema["properties"].as_object().into_iter().flat_map(Map::keys);
     let names: BTreeSet<_> = records.iter().filter_map(Value::as_object).flat_map(Map::keys).chain(declared).collect();
+    let mut languages = Languages::of(page);
     let selector_for = |name: &String| {
         // A field that no record here has may turn up later, and would be missed.
         let example = records.iter().position(|record| !record[name].is_null())?;
         let gives_all = |selector: &String| {
             let mut field = Fields::new(&Map::from_iter([(name.clone(), selector.as_str().into())]));
             let mut pairs = [example].into_iter().chain(0..items.len()).map(|index| (&items[index], &records[index]));
-            pairs.all(|(item, record)| field.read(item, schema).is_ok_and(|read| is_same(&read[name], &record[name])))
+            pairs.all(|(item, record)| {
+                field
+                    .read(item, schema, &mut languages)
+                    .is_ok_and(|read| is_same(&read.record[name], &record[name]))
+            })
         };
         part_selectors(&items[example])
             .into_iter()

@@ -8,16 +8,19 @@ mod by_selectors;
 mod details;
 mod health;
 mod learning;
+mod numbers;
 mod output;
 mod outside;
 mod pagers;
 mod paging;
 mod portions;
 mod remarks;
+mod repeats;
 mod reply_schema;
 mod rows;
 mod scrolling;
 mod settings;
+mod sources;
 
 use bucle_schema::Schema;
 use bucle_sdk::prelude::*;
@@ -25,11 +28,18 @@ use by_selectors::Fields;
 use details::Details;
 use health::{Health, Readiness};
 use learning::Selectors;
+use numbers::{Languages, Unread};
 use output::Output;
 use paging::{Onward, Paging, Sighting};
 use portions::Portions;
+use repeats::{Arrival, Repeats};
 use rows::{Layout, Row, Rows};
 use settings::Settings;
+
+/// What the host puts in the place of a secret.
+const HIDDEN: &str = "[hidden]";
+/// On a longer page, looking at each item's links would take steps of its own.
+const MAX_ADDRESSED_ITEMS: usize = 2000;
 
 #[derive(Default)]
 struct Extract {
@@ -42,6 +52,7 @@ struct Extract {
     paging: Paging,
     portions: Portions,
     rows: Rows,
+    repeats: Repeats,
     layout: Layout,
     rows_read: usize,
     details: Details,
@@ -70,6 +81,16 @@ impl Goal for Extract {
     }
 
     fn step(&mut self, page: &Page) -> Result<Action> {
+        let action = self.next_action(page);
+        if action.is_err() || run::steps_left() == 0 {
+            self.output.release(0);
+        }
+        action
+    }
+}
+
+impl Extract {
+    fn next_action(&mut self, page: &Page) -> Result<Action> {
         if let Some(dialog) = page.dialog() {
             return Ok(Action::answer_dialog(false, None).because(dialog.message));
         }
@@ -85,17 +106,7 @@ impl Goal for Extract {
             None => Ok(self.finish()),
         }
     }
-}
 
-/// Also says how many queries and elements that took.
-fn read_item(item: &Element, fields: &mut Fields, schema: &Value, settings: &Settings) -> Result<(Row, usize)> {
-    let record = fields.read(item, schema)?;
-    let link = settings.follow.as_deref().map(|follow| details::link_in(item, follow)).transpose()?;
-    let looks = fields.take_looks() + if link.is_some() { 2 } else { 0 };
-    Ok((Row { record, link: link.flatten() }, looks))
-}
-
-impl Extract {
     fn read_list(&mut self, page: &Page) -> Result<Onward> {
         match self.health.check(page, self.paging.came_by_address()) {
             Readiness::Ready => {}
@@ -121,28 +132,20 @@ impl Extract {
         let rows = match &items {
             Some(_) if is_unchanged => None,
             Some(items) => {
-                let read = |item: &Element| read_item(item, &mut self.fields, &self.schema, &self.settings);
+                let read = item_reader(page, items.len(), &mut self.fields, &self.schema, &self.settings);
                 let Some(rows) = self.portions.read(items, read)? else {
                     return Ok(Onward::By(Action::wait(0.0).because("this page has more items to read")));
                 };
                 Some(rows)
             }
-            None => self
-                .reader
-                .read(page, &self.schema, self.settings.instruction.as_deref(), self.paging.awaits_page())?
-                .map(Row::all),
+            None => {
+                let instruction = self.settings.instruction.as_deref();
+                self.reader.read(page, &self.schema, instruction, self.paging.awaits_page())?
+            }
         };
-        let has_turned = self.paging.take_has_turned();
         let is_empty = rows.as_ref().map_or(self.rows.is_empty(), Vec::is_empty);
-        let fresh = rows.map(|rows| self.rows.fresh(rows, has_turned)).unwrap_or_default();
-        let count = fresh.len();
+        let count = rows.map_or(0, |rows| self.take_reading(rows, items.as_deref()));
         self.rows_read += count;
-        let mut has_new = false;
-        for row in fresh {
-            self.lesson.iter_mut().for_each(|records| records.push(row.record.clone()));
-            has_new |= self.rows.is_first_of_its_kind(&row);
-            self.take(row)?;
-        }
         run::log(format!("{count} new records, {} kept so far", self.output.kept() + self.details.waiting()));
 
         if !self.reader.has_more() && !is_empty {
@@ -154,7 +157,6 @@ impl Extract {
         let sighting = Sighting {
             items: items.as_deref(),
             has_more_rows: count > 0,
-            has_new,
             is_empty,
             total: self.rows_read,
             fades_in: self.reader.fades_in(),
@@ -169,7 +171,44 @@ impl Extract {
         }
         let learnt_next = self.learnt_next.as_deref().filter(|name| !page.find(name, "click").is_empty());
         let next_link = if self.settings.item.is_some() { learnt_next } else { self.reader.next_link() };
-        Ok(self.paging.advance(page, &self.settings, next_link, &sighting, &mut self.health))
+        let onward = self.paging.advance(page, &self.settings, next_link, &sighting, &mut self.health);
+        if self.paging.take_has_rewound() {
+            self.rows.start_page_over();
+        }
+        Ok(onward)
+    }
+
+    /// Passes on the rows that have not been seen before, and returns how many they are.
+    fn take_reading(&mut self, mut rows: Vec<Row>, items: Option<&[Element]>) -> usize {
+        let is_gradual = self.paging.is_gradual();
+        let is_new_page = self.rows_read == 0 || self.paging.has_turned() && self.rows.turn_if_replaced(&rows);
+        match (items, is_gradual) {
+            (Some(items), true) => {
+                rows.iter_mut().zip(scrolling::places(items)).for_each(|(row, at)| row.place = Some(at))
+            }
+            // The outline has only what is drawn, so a place in it says nothing.
+            (None, true) => rows.iter_mut().for_each(|row| row.place = None),
+            (None, false) => self.reader.went_back_to.into_iter().for_each(|start| self.rows.start_over_from(start)),
+            (Some(_), false) => {}
+        }
+        let slides = is_gradual || items.is_none();
+        let fresh = self.rows.fresh(rows, slides);
+        let arrival = match (is_new_page, slides) {
+            (true, _) => Arrival::NewPage,
+            (false, true) => Arrival::Further,
+            (false, false) => Arrival::Appended,
+        };
+        let repeats = self.repeats.find(&fresh, arrival, |row| is_record(row, &self.schema, &self.settings));
+        let count = repeats.iter().filter(|is_repeat| !**is_repeat).count();
+        fresh.iter().for_each(|row| self.output.observe(row));
+        for (row, is_repeat) in fresh.into_iter().zip(repeats) {
+            self.lesson.iter_mut().for_each(|records| records.push(row.record.clone()));
+            match is_repeat && (count == 0 || !self.settings.keep_equal) {
+                true => self.output.count_equal(),
+                false => self.take(row),
+            }
+        }
+        count
     }
 
     /// Returns why the list cannot be read, if it cannot.
@@ -219,24 +258,24 @@ impl Extract {
             .collect::<Vec<_>>();
         self.use_selectors(selectors);
         // This page has been passed on, and must be known again as the selectors read it.
-        let read = |item: &Element| Ok(read_item(item, &mut self.fields, &self.schema, &self.settings)?.0);
-        let rows = items.iter().map(read).collect::<Result<_>>()?;
+        let mut read = item_reader(page, items.len(), &mut self.fields, &self.schema, &self.settings);
+        let rows = items.iter().map(move |item| Ok(read(item)?.0)).collect::<Result<_>>()?;
         self.rows = Rows::default();
-        for row in self.rows.fresh(rows, false) {
-            self.rows.is_first_of_its_kind(&row);
-        }
+        self.repeats = Repeats::default();
+        let rows = self.rows.fresh(rows, false);
+        self.repeats
+            .find(&rows, Arrival::NewPage, |row| is_record(row, &self.schema, &self.settings));
         Ok(())
     }
 
-    fn take(&mut self, row: Row) -> Result<()> {
+    fn take(&mut self, row: Row) {
         if row.record.is_null() {
             self.output.leave_out("no selector matched in it");
         } else if self.settings.follow.is_some() {
             self.details.add(row);
         } else {
-            self.output.keep(row.record)?;
+            self.output.keep(row);
         }
-        Ok(())
     }
 
     fn finish(&mut self) -> Action {
@@ -248,17 +287,52 @@ impl Extract {
             .into_iter()
             .collect();
         faults.extend(self.details.faults());
+        if self.reader.has_met_masked_number {
+            faults.push("a number on the page is masked in part, since it matches a secret".into());
+        }
         let mut warnings = Vec::from_iter(self.paging.doubt.take());
         for fields in [&self.fields, self.details.fields()] {
             let unmatched = fields.unmatched();
-            let is_required =
-                |name: &&str| self.schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+            let is_required = |name: &&str| reply_schema::is_required(&self.schema, name);
             let is_fault = unmatched.len() == fields.count() || unmatched.iter().any(is_required);
             let told = unmatched.iter().map(|name| format!("the selector of the field {name:?} matched nothing"));
             if is_fault { faults.extend(told) } else { warnings.extend(told) }
         }
         self.output.finish(faults, warnings)
     }
+}
+
+/// Reads an item of a page with `count` of them, and says how many queries and elements that took.
+fn item_reader(
+    page: &Page,
+    count: usize,
+    fields: &mut Fields,
+    schema: &Value,
+    settings: &Settings,
+) -> impl FnMut(&Element) -> Result<(Row, usize)> {
+    let mut languages = Languages::of(page);
+    move |item| {
+        let mut row = fields.read(item, schema, &mut languages)?;
+        let mut looks = fields.take_looks();
+        row.node = Some(item.id());
+        row.text = rows::fingerprint(&(item.text(), item.attribute("id")));
+        if let Some(follow) = &settings.follow {
+            row.link = details::link_in(item, follow)?;
+            looks += 2;
+        }
+        if count <= MAX_ADDRESSED_ITEMS {
+            row.address = repeats::address_of(item);
+            looks += 2;
+        }
+        Ok((row, looks))
+    }
+}
+
+/// False for a heading, a footer or an advertisement that the selector of the items matches too.
+fn is_record(row: &Row, schema: &Value, settings: &Settings) -> bool {
+    let is_missing = |name: &String| row.record.get(name).is_none() && reply_schema::is_required(schema, name);
+    let has_words_for_number = row.amounts.iter().any(|amount| matches!(amount.numeral, Err(Unread::NoDigits)));
+    !row.record.is_null() && !has_words_for_number && !settings.fields.keys().any(is_missing)
 }
 
 export_goal!(Extract);

@@ -27,8 +27,6 @@ pub struct Sighting<'a> {
     /// None where a model reads the page.
     pub items: Option<&'a [Element]>,
     pub has_more_rows: bool,
-    /// Whether one of those is unlike every earlier row.
-    pub has_new: bool,
     pub is_empty: bool,
     /// How many rows have been read so far.
     pub total: usize,
@@ -70,7 +68,7 @@ pub struct Paging {
     dead_controls: Vec<String>,
     /// Whether turning a page has ever brought rows.
     has_pages: bool,
-    /// Whether the pager has been used since the last reading.
+    /// Whether the pager has been used, and has brought no row yet.
     has_turned: bool,
     turns: u32,
     /// Whether the last move has brought any row.
@@ -85,6 +83,7 @@ pub struct Paging {
     has_waited_for_fetch: bool,
     scroller: Scroller,
     must_rewind: bool,
+    has_rewound: bool,
 }
 
 fn says_loading(page: &Page) -> bool {
@@ -104,8 +103,17 @@ impl Paging {
         matches!(self.last_move, Move::Turned | Move::Lengthened) && !self.is_fruitful
     }
 
-    pub fn take_has_turned(&mut self) -> bool {
-        std::mem::take(&mut self.has_turned)
+    pub fn has_turned(&self) -> bool {
+        self.has_turned
+    }
+
+    /// Whether the list is being gone through a screen at a time.
+    pub fn is_gradual(&self) -> bool {
+        self.scroller.is_gradual
+    }
+
+    pub fn take_has_rewound(&mut self) -> bool {
+        std::mem::take(&mut self.has_rewound)
     }
 
     /// `is_unchanged` says that the rows are those of the last reading, whatever has ticked in them.
@@ -125,6 +133,7 @@ impl Paging {
 
     pub fn take_note(&mut self, sighting: &Sighting) {
         self.is_fruitful |= sighting.has_more_rows;
+        self.has_turned &= !sighting.has_more_rows;
         self.has_found |= sighting.has_more_rows;
         self.has_pages |= sighting.has_more_rows && self.last_move == Move::Turned;
         let is_at_end = sighting
@@ -133,13 +142,14 @@ impl Paging {
             .is_some_and(|failure| failure.code == "at-end");
         self.scroller.is_at_bottom |= is_at_end && self.last_move == Move::Scrolled;
         self.scroller.is_at_bottom &= !sighting.has_more_rows;
-        if sighting.has_new {
+        if sighting.has_more_rows {
             self.fruitless_turns = 0;
         }
     }
 
     fn moved(&mut self, how: Move) {
         self.last_move = how;
+        self.has_turned = how == Move::Turned;
         self.is_fruitful = false;
         self.waits = 0;
         self.has_waited_for_fetch = false;
@@ -179,6 +189,7 @@ impl Paging {
             return Onward::Ended;
         }
         if std::mem::take(&mut self.must_rewind) {
+            self.has_rewound = true;
             return Onward::By(self.scroller.start_at_top(sighting.items));
         }
         if self.scroller.is_midway() {
@@ -322,7 +333,6 @@ impl Paging {
                         "the page's request for more records failed, and it offers no way to try again".into(),
                     );
                 };
-                self.has_turned = self.last_move == Move::Turned;
                 self.moved(self.last_move);
                 Action::click(&control)
             }
@@ -353,7 +363,6 @@ impl Paging {
         let link = control.link().filter(|link| link.starts_with("http") && address(link) != address(&url));
         self.fruitless_turns += 1;
         self.turns += 1;
-        self.has_turned = how == Move::Turned;
         self.must_rewind = self.scroller.is_gradual && how == Move::Turned;
         self.scroller.is_at_bottom = false;
         self.is_by_script = link.is_none();

@@ -19,7 +19,18 @@ pub fn resolved<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
     schema
 }
 
-fn is_required(schema: &Value, name: &str) -> bool {
+pub fn allows(schema: &Value, kind: &str) -> bool {
+    let listed = |keyword: &str| schema[keyword].as_array().into_iter().flatten();
+    schema["type"] == kind
+        || listed("type").any(|listed| listed == kind)
+        || listed("anyOf").chain(listed("oneOf")).any(|choice| allows(choice, kind))
+}
+
+pub fn wants_number(schema: &Value) -> bool {
+    !allows(schema, "string") && (allows(schema, "number") || allows(schema, "integer"))
+}
+
+pub fn is_required(schema: &Value, name: &str) -> bool {
     schema["required"]
         .as_array()
         .is_some_and(|names| names.iter().any(|listed| listed == name))

@@ -1,20 +1,34 @@
 //! Tells a row that is read again from one that merely equals another.
 
+use crate::numbers::Amount;
 use bucle_sdk::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-#[derive(Hash)]
+#[derive(Default)]
 pub struct Row {
     /// Null if no selector matched.
     pub record: Value,
+    /// The values in it that are still to become numbers.
+    pub amounts: Vec<Amount>,
     /// Where its details are.
     pub link: Option<String>,
+    /// How far down the list it stands, where rows come and go.
+    pub place: Option<i64>,
+    pub node: Option<u64>,
+    /// A fingerprint of all its item's text and its `id`, whether or not a field takes them.
+    pub text: u64,
+    /// A fingerprint of its item's links and keys, if it has any.
+    pub address: Option<u64>,
 }
 
 impl Row {
-    pub fn all(records: Vec<Value>) -> Vec<Self> {
-        records.into_iter().map(|record| Self { record, link: None }).collect()
+    pub fn joined(mut self, details: Self) -> Self {
+        if let (Some(fields), Value::Object(more)) = (self.record.as_object_mut(), details.record) {
+            fields.extend(more);
+        }
+        self.amounts.extend(details.amounts);
+        self
     }
 }
 
@@ -49,14 +63,26 @@ pub fn without_digits(text: &str) -> String {
     text.replace(|letter: char| letter.is_ascii_digit(), "")
 }
 
+#[derive(Clone, Copy)]
+struct Seen {
+    print: u64,
+    place: Option<i64>,
+}
+
+fn are_alike(one: &[Seen], other: &[Seen]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).all(|(one, other)| one.print == other.print)
+}
+
 #[derive(Default)]
 pub struct Rows {
     /// The rows of this page so far, in order.
-    of_page: Vec<u64>,
-    last_reading: Vec<u64>,
+    of_page: Vec<Seen>,
+    last_reading: Vec<Seen>,
+    last_node: Option<u64>,
+    /// The reading that got furthest, which the next one goes on from.
+    front: Vec<Seen>,
     /// How often each of them has been passed on, and will be met again since the page was started over.
     to_skip: HashMap<u64, usize>,
-    kinds: HashSet<u64>,
 }
 
 impl Rows {
@@ -64,49 +90,81 @@ impl Rows {
         self.of_page.is_empty()
     }
 
-    /// Those of a reading that earlier ones did not have. `has_turned` says that the pager was used in between.
-    pub fn fresh(&mut self, rows: Vec<Row>, has_turned: bool) -> Vec<Row> {
-        let reading: Vec<_> = rows.iter().map(fingerprint).collect();
-        // A list that has grown, or stayed as it was, is still the same page.
-        if has_turned && !reading.starts_with(&self.last_reading) {
-            self.last_reading.clear();
-            self.of_page.clear();
-            self.to_skip.clear();
+    /// For a reading after the pager was used. A list that has grown, or stayed as it was, is still the same page.
+    pub fn turn_if_replaced(&mut self, rows: &[Row]) -> bool {
+        let reading = seen(rows);
+        let known = self.last_reading.len();
+        let is_redrawn = reading.len() == known && rows.first().and_then(|row| row.node) != self.last_node;
+        let is_kept = known > 0 && reading.get(..known).is_some_and(|start| are_alike(start, &self.last_reading));
+        let is_replaced = is_redrawn || !is_kept;
+        if is_replaced {
+            *self = Self::default();
         }
-        let longest = reading.len().min(self.last_reading.len());
-        let overlap = (1..=longest).rev().find(|length| self.last_reading.ends_with(&reading[..*length]));
-        // Rows that were put in between or changed leave no overlap, so they are counted off.
-        let mut known = if overlap.is_some() { HashMap::new() } else { counted(&self.of_page) };
-        if !reading.is_empty() {
-            self.last_reading.clone_from(&reading);
-        }
+        is_replaced
+    }
+
+    /// Those of a reading that earlier ones did not have. `slides` says that readings move along the list.
+    pub fn fresh(&mut self, rows: Vec<Row>, slides: bool) -> Vec<Row> {
+        let reading = seen(&rows);
+        let Some(first) = reading.first() else { return Vec::new() };
+        let overlap = self.overlap(&reading).filter(|length| slides || *length == self.front.len());
+        // Rows that were put in between, moved or changed leave no overlap, so they are counted off.
+        let may_return = |seen: &&Seen| seen.place.zip(first.place).is_none_or(|(own, first)| own >= first);
+        let mut known = match overlap.is_some() || self.front.is_empty() {
+            true => HashMap::new(),
+            false => counted(self.of_page.iter().filter(may_return)),
+        };
+        self.last_node = rows[0].node;
+        let before = self.of_page.len();
         let mut fresh = Vec::new();
-        for (row, print) in rows.into_iter().zip(reading).skip(overlap.unwrap_or(0)) {
-            if count_off(&mut known, print) {
+        for (row, seen) in rows.into_iter().zip(&reading).skip(overlap.unwrap_or(0)) {
+            if count_off(&mut known, seen.print) {
                 continue;
             }
-            self.of_page.push(print);
-            if !count_off(&mut self.to_skip, print) {
+            self.of_page.push(*seen);
+            if !count_off(&mut self.to_skip, seen.print) {
                 fresh.push(row);
             }
         }
+        if self.of_page.len() > before {
+            self.front.clone_from(&reading);
+        }
+        self.last_reading = reading;
         fresh
     }
 
-    pub fn start_page_over(&mut self) {
-        self.last_reading.clear();
-        self.to_skip = counted(&std::mem::take(&mut self.of_page));
+    /// A run of equal rows overlaps in several ways, and their places tell which is meant.
+    fn overlap(&self, reading: &[Seen]) -> Option<usize> {
+        let tail = |length: usize| &self.front[self.front.len() - length..];
+        let lengths = (1..=reading.len().min(self.front.len())).rev();
+        let mut fitting = lengths.filter(|length| are_alike(tail(*length), &reading[..*length]));
+        let Some(place) = reading.first()?.place else { return fitting.next() };
+        fitting.min_by_key(|length| tail(*length)[0].place.map_or(u64::MAX, |own| own.abs_diff(place)))
     }
 
-    pub fn is_first_of_its_kind(&mut self, row: &Row) -> bool {
-        self.kinds.insert(fingerprint(row))
+    /// The rows from this place on will be read once more.
+    pub fn start_over_from(&mut self, start: i64) {
+        self.front.clear();
+        for seen in self.of_page.extract_if(.., |seen| seen.place.is_none_or(|place| place >= start)) {
+            *self.to_skip.entry(seen.print).or_default() += 1;
+        }
+    }
+
+    pub fn start_page_over(&mut self) {
+        self.start_over_from(i64::MIN);
     }
 }
 
-fn counted(prints: &[u64]) -> HashMap<u64, usize> {
+fn seen(rows: &[Row]) -> Vec<Seen> {
+    rows.iter()
+        .map(|row| Seen { print: fingerprint(&(&row.record, &row.link)), place: row.place })
+        .collect()
+}
+
+fn counted<'a>(rows: impl Iterator<Item = &'a Seen>) -> HashMap<u64, usize> {
     let mut counts = HashMap::new();
-    for print in prints {
-        *counts.entry(*print).or_default() += 1;
+    for seen in rows {
+        *counts.entry(seen.print).or_default() += 1;
     }
     counts
 }
@@ -119,12 +177,19 @@ fn count_off(counts: &mut HashMap<u64, usize>, print: u64) -> bool {
 mod tests {
     use super::*;
 
-    /// Each reading is a word, a row to a letter. A slash before it turns the page.
+    /// Each reading is a word, a row to a letter. A slash before it turns the page, and a digit is its first row's place
+    /// in a list that slides.
     fn passed_on(readings: &str) -> String {
         let mut rows = Rows::default();
         let read = |reading: &str| {
-            let letters = reading.trim_start_matches('/').chars().map(|letter| json!(letter)).collect();
-            rows.fresh(Row::all(letters), reading.starts_with('/'))
+            let start = reading[..1].parse::<i64>().ok();
+            let row =
+                |(index, letter)| Row { record: json!(letter), place: start.map(|at| at + index), ..Row::default() };
+            let letters: Vec<_> = (0..).zip(reading.chars().filter(char::is_ascii_alphabetic)).map(row).collect();
+            if reading.starts_with('/') {
+                rows.turn_if_replaced(&letters);
+            }
+            rows.fresh(letters, start.is_some())
         };
         readings
             .split(' ')
@@ -140,7 +205,11 @@ mod tests {
             ("grown", "ab /aba", "aba"),
             ("turned", "ab /bc", "abbc"),
             ("the pager did nothing", "ab /ab", "ab"),
-            ("recycled", "abc bca cad", "abcad"),
+            ("recycled", "0abc 1bca 2cad", "abcad"),
+            ("recycled and equal", "0aaa 2aaa 3aab", "aaaaab"),
+            ("a whole screen on", "0ab 2ca", "abca"),
+            ("scrolled back and on", "0ab 1bc 2cd 1bc 2cd 3de", "abcde"),
+            ("sorted anew", "abc cab", "abc"),
             ("put in front", "ab xab xab", "abx"),
         ] {
             assert_eq!(passed_on(readings), expected, "{case}");

@@ -19,6 +19,8 @@ type Items<'a> = Option<&'a [Element]>;
 pub struct Scroller {
     /// What was drawn before a jump to the end.
     before_jump: Option<HashSet<u64>>,
+    /// The place of the last item then.
+    place_before_jump: Option<i64>,
     /// Whether that is items or lines. A run that learns its selectors goes from one to the other.
     jumped_with_items: bool,
     /// The list has to be scrolled a screen at a time.
@@ -32,6 +34,18 @@ fn drawn_rows(page: &Page, items: Items) -> HashSet<u64> {
         Some(items) => items.iter().map(|item| fingerprint(&item.text())).collect(),
         None => page.text().lines().map(|line| fingerprint(&line)).collect(),
     }
+}
+
+/// How far down the list each item stands, wherever its pane is scrolled to.
+pub fn places(items: &[Element]) -> impl Iterator<Item = i64> {
+    const MAX_LEVELS: usize = 8;
+    let around = std::iter::successors(items.first().and_then(Element::parent), Element::parent);
+    let boxes: Vec<_> = around.take(MAX_LEVELS).map(|outer| outer.bounds()).collect();
+    let content = boxes
+        .windows(2)
+        .find(|pair| pair[0].height > pair[1].height + 1.0 && pair[1].height > 0.0);
+    let top = content.map_or(0.0, |pair| pair[0].y);
+    items.iter().map(move |item| (item.bounds().y - top).round() as i64)
 }
 
 fn last(items: Items<'_>) -> Option<&Element> {
@@ -56,6 +70,7 @@ impl Scroller {
     pub fn jump(&mut self, page: &Page, items: Items) -> Action {
         self.jumped_with_items = items.is_some();
         self.before_jump = Some(drawn_rows(page, items));
+        self.place_before_jump = items.filter(|items| items.len() >= VANISHED).and_then(|items| places(items).max());
         by_pixels(items, i32::MAX).because("looking for more records")
     }
 
@@ -66,7 +81,9 @@ impl Scroller {
             .before_jump
             .take()
             .map_or(0, |before| before.difference(&drawn_rows(page, items)).count());
-        vanished >= VANISHED
+        // Rows that read alike show it only by where they stand.
+        let has_moved_on = |last| items.and_then(|items| places(items).min()).is_some_and(|first| first > last);
+        self.place_before_jump.take().is_some_and(has_moved_on) || vanished >= VANISHED
     }
 
     pub fn start_at_top(&mut self, items: Items) -> Action {

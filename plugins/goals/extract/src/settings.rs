@@ -1,5 +1,6 @@
 //! What the operator can set.
 
+use crate::numbers::DecimalMark;
 use bucle_sdk::prelude::*;
 use serde_json::Map;
 
@@ -30,9 +31,11 @@ pub struct Settings {
     pub next: Option<String>,
     /// How the list goes on.
     pub paging: PagingMode,
-    /// The fields that tell records apart. By default, all of them.
+    /// What stands before the fraction in a number such as 1.250. By default, its column and the page's language tell.
+    pub decimal_mark: Option<DecimalMark>,
+    /// Fields that identify a record. Of those that agree in them, only the first is kept.
     pub key: Vec<String>,
-    /// Keeps a record even if it equals an earlier one.
+    /// Keeps a record even if its `key` has come before, or the page before ended with it.
     pub keep_equal: bool,
     /// Stops after this many records.
     pub max_records: Option<usize>,

@@ -32,15 +32,30 @@ pub fn clip(text: &str, most: usize) -> String {
         .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+/// Whether an alert came and went before the last action, and so says nothing about it.
+pub fn is_old(alert: &str) -> bool {
+    alert.starts_with("shown before the last action: ")
+}
+
+fn is_gone(alert: &str) -> bool {
+    alert.starts_with("shown for a moment: ") || is_old(alert)
+}
+
 impl Journal {
-    /// Returns whether the page has an alert that it did not have before.
+    /// Returns whether the page has an alert that it did not have before the last action.
     pub fn begin_step(&mut self, mut alerts: Vec<String>) -> bool {
         // "Loading…" is announced like a warning, and is none.
         alerts.retain(|alert| !alert.ends_with('…') && !alert.ends_with("..."));
-        let is_news = |alert: &&String| !self.alerts.contains(alert) || alert.starts_with("shown for a moment");
-        let news: Vec<_> = alerts.iter().filter(is_news).map(|alert| format!("on the page: {alert}")).collect();
+        // A stack of toasts reads otherwise when one of them has gone.
+        let is_known = |alert: &str| {
+            let is_rest_of =
+                |old: &String| old.starts_with(&format!("{alert} ")) || old.ends_with(&format!(" {alert}"));
+            self.alerts.iter().any(|old| old == alert || is_rest_of(old) && !is_gone(old))
+        };
+        let news: Vec<_> = alerts.iter().filter(|alert| is_gone(alert) || !is_known(alert)).collect();
+        let has_news = news.iter().any(|alert| !is_old(alert));
+        let news: Vec<_> = news.iter().map(|alert| format!("on the page: {alert}")).collect();
         self.alerts = alerts;
-        let has_news = !news.is_empty();
         self.entries.last_mut().map_or(&mut self.opening, |last| &mut last.remarks).extend(news);
         self.entries.push(Entry::default());
         has_news

@@ -2,6 +2,7 @@
 
 mod actions;
 mod journal;
+mod likeness;
 mod lists;
 mod lookups;
 mod plan;

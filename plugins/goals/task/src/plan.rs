@@ -1,5 +1,6 @@
 //! The moves that a reply planned ahead, and the signs of trouble that end them.
 
+use crate::journal::is_old;
 use crate::reply::{Move, Verb};
 use crate::targets::Aim;
 use bucle_sdk::Rect;
@@ -87,7 +88,8 @@ impl Plan {
             !text.is_empty()
                 && controls.iter().any(|field| field.name() == *name && field.value().as_ref() == Some(text))
         };
-        let says_more = || page.text().lines().any(|line| !before.contains(line)) || !page.alerts().is_empty();
+        let warns = || page.alerts().iter().any(|alert| !is_old(alert));
+        let says_more = || page.text().lines().any(|line| !before.contains(line)) || warns();
         typed.iter().any(is_kept) && says_more()
     }
 

@@ -121,7 +121,8 @@ impl Move {
     /// The kind of action to look its target up for, if it takes one.
     pub fn target_kind(&self) -> Option<&'static str> {
         match self.action {
-            Verb::Click | Verb::DoubleClick | Verb::RightClick | Verb::Check | Verb::Uncheck => Some("click"),
+            Verb::Click | Verb::DoubleClick | Verb::RightClick => Some("click"),
+            Verb::Check | Verb::Uncheck => Some("check"),
             Verb::Hover => Some("hover"),
             Verb::Drag => Some("drag"),
             Verb::Type | Verb::Insert => Some("type"),

@@ -1,5 +1,6 @@
 //! From what the model calls a target to what is on the page.
 
+use crate::likeness::Likeness;
 use crate::reply::{Move, Verb};
 use crate::settings::Points;
 use bucle_sdk::prelude::*;
@@ -9,10 +10,10 @@ pub type Point = (f64, f64);
 /// A target in a form that outlives the step.
 pub enum Aim {
     Nothing,
-    /// `name` is set if no other control has it, so that a form that was loaded again can be filled again.
+    /// `likeness` finds it again if the page has redrawn it.
     Control {
         id: u64,
-        name: Option<String>,
+        likeness: Option<Likeness>,
     },
     Unknown(String),
     Name(String),
@@ -40,12 +41,6 @@ pub fn marked(page: &Page, number: f64) -> Option<Element> {
     page.controls().into_iter().find(|control| control.mark().map(f64::from) == Some(number))
 }
 
-/// The one control that has exactly this name.
-fn only_one_called(page: &Page, name: &str) -> Option<Element> {
-    let mut called = page.controls().into_iter().filter(|control| control.name() == name);
-    called.next().filter(|_| called.next().is_none() && !name.is_empty())
-}
-
 /// A point of the screenshot as a point of the page.
 pub fn locate(point: &Value, page: &Page, points: Points) -> Result<Point> {
     let [x, y]: [f64; 2] = serde_json::from_value(point.clone()).map_err(|_| Error::new("a point is [x, y]"))?;
@@ -64,7 +59,7 @@ impl Aim {
         match &chosen.target {
             _ if chosen.target_kind().is_none() => Self::Nothing,
             Value::Number(number) => match number.as_f64().and_then(|number| marked(page, number)) {
-                Some(control) => Self::Control { id: control.id(), name: None },
+                Some(control) => Self::Control { id: control.id(), likeness: None },
                 None => Self::Unknown(format!("no control has number {number}")),
             },
             // Models often name the page itself as what to scroll.
@@ -78,10 +73,7 @@ impl Aim {
     pub fn for_later(chosen: &Move, page: &Page) -> Self {
         match Self::of(chosen, page) {
             Self::Control { id, .. } => {
-                let name = page.by_id(id).map(|control| control.name());
-                // A button that is the only one of its name may belong to another record by then.
-                let is_in_form = page.by_id(id).is_some_and(|control| control.form_button().is_some());
-                Self::Control { id, name: name.filter(|name| is_in_form && only_one_called(page, name).is_some()) }
+                Self::Control { id, likeness: page.by_id(id).and_then(|control| Likeness::of(&control, page)) }
             }
             other => other,
         }
@@ -90,8 +82,8 @@ impl Aim {
     pub fn find(&self, page: &Page, chosen: &Move, points: Points) -> Result<Target> {
         match self {
             Self::Nothing => Ok(Target::Nothing),
-            Self::Control { id, name } => {
-                let control = page.by_id(*id).or_else(|| only_one_called(page, name.as_ref()?));
+            Self::Control { id, likeness } => {
+                let control = page.by_id(*id).or_else(|| likeness.as_ref()?.find(page));
                 control.map(Target::Element).ok_or(Error::new("that control is gone"))
             }
             Self::Unknown(why) => Err(Error::new(why)),

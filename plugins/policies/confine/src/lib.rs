@@ -1,7 +1,10 @@
 //! Once a run has read a named origin, whatever goes to another needs a person's approval.
 
+mod rule;
+
 use bucle_sdk::prelude::*;
 use bucle_traffic::{Sent, origin_of};
+use rule::Rule;
 
 /// Among the origins read, it stands for those that were too many to list.
 const ANY: &str = "*";
@@ -16,34 +19,30 @@ struct Confine {
     trusted: Vec<String>,
 }
 
-/// An origin without its scheme or a usual port, since a WebSocket's is known only so far.
-fn server(origin: &str) -> String {
-    let origin = origin_of(origin.trim()).to_lowercase();
-    let server = origin.split_once("://").map_or(origin.as_str(), |(_, rest)| rest);
-    let server = server.rsplit('@').next().unwrap_or_default();
-    server.trim_end_matches(":443").trim_end_matches(":80").trim_end_matches('.').into()
-}
-
-fn covers(rule: &str, origin: &str) -> bool {
-    let rule = server(rule);
-    let origin = server(origin);
-    let unprefixed = |name: &str| name.trim_start_matches("www.").to_owned();
-    match rule.strip_prefix("*.") {
-        Some(domain) => origin == domain || origin.ends_with(&format!(".{domain}")),
-        None => unprefixed(&rule) == unprefixed(&origin),
-    }
-}
-
 impl Confine {
     fn concern(&self, destination: &str) -> Option<String> {
-        if self.trusted.iter().any(|rule| covers(rule, destination)) {
+        let to = Rule::parse(destination);
+        let mut trusted = self.trusted.iter().filter_map(|rule| Rule::parse(rule));
+        if trusted.any(|rule| to.as_ref().is_some_and(|to| rule.covers(to))) {
             return None;
         }
         let read = run::origins_read();
-        let was_read = |rule: &&String| read.iter().any(|origin| origin == ANY || covers(rule, origin));
-        let source = self.origins.iter().filter(was_read).find(|rule| !covers(rule, destination))?;
+        let is_unknown = |origin: &String| origin == ANY || origin.starts_with("http") && Rule::parse(origin).is_none();
+        let has_unknown = read.iter().any(is_unknown);
+        let read: Vec<_> = read.iter().filter_map(|origin| Rule::parse(origin)).collect();
+        let is_left = |rule: Rule| {
+            let is_inside = to.as_ref().is_some_and(|to| rule.encloses(to));
+            let is_source = |origin: &Rule| rule.protects(origin) && to.as_ref() != Some(origin);
+            !is_inside && (has_unknown || read.iter().any(is_source))
+        };
+        let source = self.origins.iter().find(|rule| Rule::parse(rule).is_some_and(is_left))?;
         Some(format!("the run has read {source}, and this goes to {destination}"))
     }
+}
+
+fn is_same_server(one: &str, other: &str) -> bool {
+    let parsed = Rule::parse(one).zip(Rule::parse(other));
+    one == other || parsed.is_some_and(|(one, other)| one.covers(&other))
 }
 
 impl Policy for Confine {
@@ -54,11 +53,7 @@ impl Policy for Confine {
     const OUTFLOWS: &[&str] = &["request"];
 
     fn configure(&mut self, settings: Self) -> Result<()> {
-        let is_usable = |rule: &String| {
-            let server = server(rule);
-            let name = server.trim_start_matches("*.");
-            !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:[]".contains(letter))
-        };
+        let is_usable = |rule: &String| Rule::parse(rule).is_some();
         if settings.origins.is_empty() || !settings.origins.iter().chain(&settings.trusted).all(is_usable) {
             return Err(Error::new("name origins in ASCII, such as https://mail.example.com or *.example.com"));
         }
@@ -85,7 +80,7 @@ impl Policy for Confine {
         let destination = origin_of(&sent.url);
         // An approved action covers what follows it, to the origin that the person was asked about.
         let asked_about = memory::read::<Option<String>>()?.flatten();
-        if sent.follows_approval && asked_about.is_some_and(|origin| covers(&origin, destination)) {
+        if sent.follows_approval && asked_about.is_some_and(|origin| is_same_server(&origin, destination)) {
             return Ok(Verdict::allow());
         }
         Ok(self.concern(destination).map_or_else(Verdict::allow, Verdict::escalate))
@@ -93,16 +88,3 @@ impl Policy for Confine {
 }
 
 export_policy!(Confine);
-
-#[cfg(test)]
-mod tests {
-    use super::covers;
-
-    #[test]
-    fn a_rule_covers_its_origin_however_it_is_typed() {
-        assert!(covers(" HTTPS://Mail.example.com/inbox", "wss://mail.example.com:443"));
-        assert!(covers("*.example.com", "https://a.b.example.com") && covers("example.com", "https://www.example.com"));
-        assert!(!covers("*.example.com", "https://badexample.com") && !covers("a.test:81", "http://a.test:82"));
-        assert!(!covers("a.test", "https://a.test@b.test"));
-    }
-}

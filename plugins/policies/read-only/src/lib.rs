@@ -1,9 +1,8 @@
 //! Lets a goal look around, and refuses whatever enters or sends data.
 
 use bucle_sdk::prelude::*;
-use bucle_traffic::{Purpose, Sent};
+use bucle_traffic::{Sent, reads};
 
-const MAX_WARNINGS: usize = 50;
 const MOVING_KEYS: &[&str] = &["Tab", "Shift+Tab", "Escape", "PageUp", "PageDown"];
 /// These change a slider, a list or a group of radio buttons.
 const ARROW_KEYS: &[&str] = &["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End"];
@@ -14,6 +13,9 @@ const VALUE_ROLES: &[&str] = &["checkbox", "radio", "switch", "slider", "spinbut
 struct ReadOnly {
     /// Also refuses clicks on any control but a link, since a button's script can change things.
     links_only: bool,
+    /// Further requests that only read, such as `POST /search`, `POST https://api.example.com/v1/*/query` or
+    /// `WEBSOCKET wss://example.com`.
+    reads: Vec<String>,
 }
 
 impl Policy for ReadOnly {
@@ -43,6 +45,7 @@ impl Policy for ReadOnly {
     const OUTFLOWS: &[&str] = &["request"];
 
     fn configure(&mut self, settings: Self) -> Result<()> {
+        reads::check(&settings.reads)?;
         *self = settings;
         Ok(())
     }
@@ -68,29 +71,13 @@ impl Policy for ReadOnly {
     }
 
     fn check_outflow(&self, outflow: &Outflow) -> Result<Verdict> {
-        let sent = Sent::of(outflow)?;
-        match sent.purpose() {
-            Purpose::Writes(kind) => return Ok(rule_out(&kind)),
-            Purpose::Unclear => warn_once(format!("{} {:.200}", sent.method, sent.path()))?,
-            Purpose::Converses => warn_once("a WebSocket".into())?,
-            Purpose::Reads => {}
-        }
-        Ok(Verdict::allow())
+        let write = reads::possible_write(&self.reads, &Sent::of(outflow)?);
+        Ok(write.as_deref().map_or_else(Verdict::allow, rule_out))
     }
 }
 
 fn rule_out(what: &str) -> Verdict {
     Verdict::deny(format!("this run is read-only, which rules out {what}"))
-}
-
-fn warn_once(request: String) -> Result<()> {
-    let mut warned: Vec<String> = memory::read()?.unwrap_or_default();
-    if warned.len() >= MAX_WARNINGS || warned.contains(&request) {
-        return Ok(());
-    }
-    run::log(format!("warning: {request} went out, and may have changed something; `no-writes` would refuse it"));
-    warned.push(request);
-    memory::write(&warned)
 }
 
 impl ReadOnly {

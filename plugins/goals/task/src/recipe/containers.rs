@@ -5,20 +5,19 @@ use super::words::{Words, plain, squeezed};
 use bucle_sdk::prelude::*;
 use std::collections::HashSet;
 
-const MAX_LEVELS: usize = 12;
+pub const MAX_LEVELS: usize = 12;
 /// Anything longer is a section of the page, and no card.
-const MAX_CARD_LINES: usize = 12;
+pub const MAX_CARD_LINES: usize = 12;
 /// These are one record by their very tag.
 const RECORD_TAGS: &[&str] = &["tr", "li", "article", "fieldset"];
-const PAGE_TAGS: &[&str] = &["body", "html", "main", "table", "tbody", "ul", "ol"];
+pub const PAGE_TAGS: &[&str] = &["body", "html", "main", "table", "tbody", "ul", "ol"];
 const CELLS: &str = ":scope > td, :scope > th, :scope > [role$=cell], :scope > [role$=header]";
-const BANNER_WORDS: &[&str] = &["cookie", "consent", "gdpr"];
 
 pub fn ancestors(element: &Element) -> impl Iterator<Item = Element> + use<> {
     std::iter::successors(element.parent(), Element::parent)
 }
 
-fn line_count(element: &Element) -> usize {
+pub fn line_count(element: &Element) -> usize {
     element.text().lines().filter(|line| !line.trim().is_empty()).count()
 }
 
@@ -30,23 +29,6 @@ pub fn is_in_dialog(element: &Element) -> bool {
     let is_styled_so =
         |outer: &Element| outer.attribute("class").is_some_and(|all| all.split(' ').any(|class| class == "modal"));
     ancestors(element).any(|outer| outer.tag() == "dialog" || outer.role().ends_with("dialog") || is_styled_so(&outer))
-}
-
-/// Whether it lies in a notice about cookies, and not merely on a page that has one.
-pub fn is_in_banner(element: &Element) -> bool {
-    let is_small = |outer: &Element| !PAGE_TAGS.contains(&outer.tag().as_str()) && line_count(outer) <= MAX_CARD_LINES;
-    let around: Vec<_> = ancestors(element).take(MAX_LEVELS).take_while(is_small).collect();
-    let words_of = |part: &Element| {
-        let labels = ["id", "class", "aria-label"].map(|name| part.attribute(name).unwrap_or_default());
-        (part.text() + &labels.concat()).to_lowercase()
-    };
-    let is_form = |outer: &&Element| {
-        outer
-            .query("input:not([type]), [type=text], textarea, h1")
-            .is_ok_and(|all| !all.is_empty())
-    };
-    let mut parts = around.iter().take_while(|outer| !is_form(outer)).chain([element]);
-    !around.iter().any(is_row) && parts.any(|part| BANNER_WORDS.iter().any(|word| words_of(part).contains(word)))
 }
 
 /// A row's cells, each with its column's heading, or its number where there is none.

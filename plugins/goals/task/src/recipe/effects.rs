@@ -65,6 +65,7 @@ impl Watch {
             .alerts()
             .into_iter()
             .filter(|alert| !self.alerts.contains(alert) || alert.starts_with(FLEETING));
+        let alerts = alerts.filter(|alert| !crate::journal::is_old(alert));
         // "Loading…" is announced like a warning, and is none.
         let alerts = alerts.filter(|alert| !alert.ends_with('…') && !alert.ends_with("..."));
         self.heard.extend(alerts.map(|alert| squeezed(alert.trim_start_matches(FLEETING))));
@@ -87,6 +88,13 @@ impl Watch {
 
     pub fn has_new_lines(&self, page: &Page) -> bool {
         !beyond(&lines_of(&page.text()), &self.lines).is_empty()
+    }
+
+    /// Whether a control's words have come since, without a change of page.
+    pub fn has_brought(&self, control: &Element, page: &Page) -> bool {
+        let came = beyond(&lines_of(&page.text()), &self.lines);
+        let own = lines_of(&control.text());
+        page.url() == self.url && own.first().is_some_and(|own| came.iter().any(|line| line.contains(own)))
     }
 
     /// Many forms reject in plain words alone. What they have in common is that they come back filled in.

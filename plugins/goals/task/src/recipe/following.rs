@@ -1,6 +1,6 @@
 //! Takes a recipe's steps in turn. A step runs only if exactly one control fits, and counts only if its effect shows.
 
-use super::containers::is_in_banner;
+use super::banners::{can_answer, may_be_in_banner};
 use super::format::{Reading, Recipe, Step};
 use super::learning::{Learner, OpenStep, enters_data};
 use super::locating::{self, Miss};
@@ -42,7 +42,11 @@ enum Hitch {
 }
 
 impl Follower {
-    pub fn new(recipe: Recipe) -> Self {
+    pub fn new(mut recipe: Recipe) -> Self {
+        // Release 0.2 took any box near the word "consent" for a banner's.
+        for step in &mut recipe.steps {
+            step.optional &= step.target.as_ref().is_some_and(|target| can_answer(&target.role));
+        }
         Self { recipe, next: 0, taken: None, armed: Vec::new(), pauses: 0, is_covered: false }
     }
 
@@ -98,7 +102,7 @@ impl Follower {
     fn banner(&self, page: &Page, words: &Words) -> Option<(usize, Element)> {
         self.armed.iter().find_map(|index| {
             let control = locating::find(page, self.recipe.steps[*index].target.as_ref()?, words).ok()?;
-            is_in_banner(&control).then_some((*index, control))
+            may_be_in_banner(&control).then_some((*index, control))
         })
     }
 

@@ -1,8 +1,9 @@
 //! Writes down the moves of a run, and makes a recipe of those that worked.
 
-use super::containers::is_in_banner;
+use super::banners::answers_banner;
+use super::choices::{self, Debut};
 use super::effects::Watch;
-use super::format::{Effect, FORMAT, Reading, Recipe, Step};
+use super::format::{Effect, FORMAT, Locator, Reading, Recipe, Step};
 use super::words::{Words, has_digit, has_whole, path_start, percent_encoded, placeholder, words_of};
 use super::{answers, locating};
 use crate::reply::{Move, Verb};
@@ -11,11 +12,13 @@ use bucle_sdk::prelude::*;
 use std::collections::HashSet;
 
 const MAX_LINES_SEEN: usize = 20_000;
+const WORKED_OUT: &str = "its value is neither in the instruction nor a parameter as it was given";
 
 /// A move whose effect is still being watched.
 pub struct OpenStep {
     pub step: Step,
     pub watch: Watch,
+    control: Option<u64>,
     pub has_failed: bool,
     /// It came from the recipe and had its effect, so it stays as it is written.
     pub is_confirmed: bool,
@@ -59,7 +62,11 @@ impl Learner {
             return None;
         }
         let element = target.element();
-        let is_in_banner = chosen.action == Verb::Click && element.is_some_and(is_in_banner);
+        let debut = element.map_or(Debut::Earlier, |control| self.debut_of(control, page));
+        // A question that the job's own click has raised is a part of the job.
+        let is_in_banner = chosen.action == Verb::Click
+            && debut != Debut::AfterClick
+            && element.is_some_and(|control| answers_banner(control, words));
         let mut step = Step {
             action: chosen.action,
             page: words.path_pattern(&page.url()),
@@ -73,10 +80,19 @@ impl Learner {
             needs_model: None,
             effect: Effect::default(),
         };
-        let described = self.value_of(chosen, page, words).and_then(|value| {
+        let target = element.map(|control| locating::describe(page, control, words)).transpose();
+        // Even a step that takes a model keeps its target for now, so that a correction can replace it.
+        step.target = target.clone().unwrap_or_default();
+        let described = self.value_of(chosen, element, page, words).and_then(|value| {
             step.value = value;
-            step.target = element.map(|control| locating::describe(page, control, words)).transpose()?;
-            Ok(())
+            target?;
+            let picks = matches!(chosen.action, Verb::Click | Verb::Check) && !is_in_banner && words.has_parameters();
+            match element.zip(step.target.as_ref()).filter(|_| picks) {
+                Some((control, locator)) if !choices::is_accounted_for(control, locator, debut, page, words) => {
+                    Err(WORKED_OUT.into())
+                }
+                _ => Ok(()),
+            }
         });
         if let Err(why) = described {
             step = Step { value: None, selection: None, optional: false, needs_model: Some(why), ..step };
@@ -84,7 +100,25 @@ impl Learner {
         Some(step)
     }
 
-    fn value_of(&self, chosen: &Move, page: &Page, words: &Words) -> Result<Option<String>, String> {
+    fn debut_of(&self, control: &Element, page: &Page) -> Debut {
+        let cause = self
+            .open
+            .as_ref()
+            .filter(|open| !open.step.optional && open.watch.has_brought(control, page));
+        match cause.map(|open| open.step.action) {
+            Some(Verb::Type | Verb::Insert) => Debut::AfterTyping,
+            Some(Verb::Click | Verb::DoubleClick | Verb::Check | Verb::Press) => Debut::AfterClick,
+            _ => Debut::Earlier,
+        }
+    }
+
+    fn value_of(
+        &self,
+        chosen: &Move,
+        element: Option<&Element>,
+        page: &Page,
+        words: &Words,
+    ) -> Result<Option<String>, String> {
         if chosen.has_points() {
             return Err("it was aimed at a point".into());
         }
@@ -110,8 +144,19 @@ impl Learner {
             _ => words.template(&text),
         };
         let is_secret = run::secret_names().iter().any(|name| template.trim() == placeholder(name));
-        if !is_secret && self.may_differ(chosen.action, &words.constant_part(&template), words) {
-            return Err("its value is neither in the instruction nor a parameter as it was given".into());
+        let is_given = match chosen.action {
+            _ if !words.has_parameters() => true,
+            Verb::Select if chosen.selection.is_none() && !template.is_empty() => {
+                let options = element.map(choices::alternatives_in).unwrap_or_default();
+                words.spells_out(&template) && choices::is_given(&template, &options, words)
+            }
+            Verb::Type | Verb::Insert | Verb::Select | Verb::Press => words.spells_out(&template),
+            Verb::Upload => run::file_names().len() == 1 || words.spells_out(&template),
+            Verb::Dialog => template.split_once(':').is_none_or(|(_, text)| words.spells_out(text)),
+            _ => true,
+        };
+        if !is_secret && (!is_given || self.may_differ(chosen.action, &words.constant_part(&template), words)) {
+            return Err(WORKED_OUT.into());
         }
         Ok(Some(template))
     }
@@ -128,7 +173,9 @@ impl Learner {
 
     /// Closes the step before, with all that has come of it by now.
     pub fn close(&mut self, page: &Page, words: &Words) {
-        let Some(OpenStep { mut step, watch, has_failed, is_confirmed }) = self.open.take() else { return };
+        let Some(OpenStep { mut step, watch, control, has_failed, is_confirmed }) = self.open.take() else { return };
+        // A banner goes when it is answered.
+        step.optional = step.optional && control.and_then(|id| page.by_id(id)).is_none_or(|it| it.is("hidden"));
         if !is_confirmed && !step.optional {
             step.effect = if enters_data(step.action) { watch.side_effects(words) } else { watch.effect(page, words) };
         }
@@ -162,8 +209,13 @@ impl Learner {
         let form_start = self.closed.len() - self.closed.iter().rev().take_while(is_filling).count();
         let replaced = (form_start..self.closed.len()).find(|index| is_same_move(&self.closed[*index].step, step));
         if let Some(index) = replaced.filter(|_| step.action == Verb::Type) {
-            let earlier = self.closed.remove(index).step.value.unwrap_or_default();
-            if Some(&earlier) != step.value.as_ref() && words.is_instructed(&words.constant_part(&earlier)) {
+            let earlier = self
+                .closed
+                .remove(index)
+                .step
+                .value
+                .filter(|earlier| Some(earlier) != step.value.as_ref());
+            if earlier.is_some_and(|earlier| words.is_instructed(&words.constant_part(&earlier))) {
                 self.flaw = Some("a value from the instruction was typed over".into());
             }
         }
@@ -190,12 +242,17 @@ impl Learner {
             self.typed.retain(|(earlier, _)| *earlier != name);
             self.typed.push((name, text));
         }
-        self.open = Some(OpenStep { step, watch, has_failed: false, is_confirmed: false });
+        self.open =
+            Some(OpenStep { step, watch, control: element.map(Element::id), has_failed: false, is_confirmed: false });
     }
 
     /// The error says why the run makes no recipe.
     pub fn recipe(&self, answer: &Value, page: &Page, words: &Words) -> Result<Recipe, String> {
         let mut steps: Vec<_> = self.closed.iter().map(|closed| closed.step.clone()).collect();
+        steps
+            .iter_mut()
+            .filter(|step| step.needs_model.is_some())
+            .for_each(|step| step.target = None);
         forget_answer(&mut steps, answer, words);
         mark_coincidences(&mut steps);
         let answer = answers::tie(answer, page, words);
@@ -203,6 +260,7 @@ impl Learner {
             return Err("the run took no step and gave no answer".into());
         }
         let starts_with = self.lines_for_unused_parameters(&steps, answer.as_ref(), words);
+        leave_boxes_to_model(&mut steps, starts_with.as_deref().unwrap_or_default(), words);
         if let Some(why) = words.doubt.take().or(self.flaw.clone()) {
             return Err(why);
         }
@@ -241,6 +299,22 @@ impl Learner {
             }
         }
         Ok(shown)
+    }
+}
+
+/// Where the model takes some step, a parameter may go unused. It may then be a yes or no that decided a box.
+fn leave_boxes_to_model(steps: &mut [Step], starts_with: &[String], words: &Words) {
+    let used = json!([steps, starts_with]).to_string();
+    let has_unused = words.in_instruction().any(|(name, _)| !used.contains(&placeholder(name)));
+    if !has_unused || steps.iter().all(|step| step.needs_model.is_none()) {
+        return;
+    }
+    for step in steps {
+        let is_fixed =
+            |target: &mut Locator| choices::is_box(&target.role) && !words.has_parameter(&json!(target).to_string());
+        if step.target.take_if(is_fixed).is_some() {
+            step.needs_model = Some("a parameter that no step uses may have decided it".into());
+        }
     }
 }
 

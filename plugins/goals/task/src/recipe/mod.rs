@@ -2,6 +2,8 @@
 //! the model mends that step, or the run stops.
 
 mod answers;
+mod banners;
+mod choices;
 mod containers;
 mod effects;
 mod following;

@@ -9,6 +9,8 @@ const ANY_NUMBER: &str = "{#}";
 const ANY_SEGMENT: &str = "*";
 /// Words count as the same if they begin alike for this long, as "customer" and "Customers" do.
 const STEM: usize = 5;
+/// A value of this length is in a message by no chance, even with an ending or a prefix joined to it.
+const TELLING_LENGTH: usize = 4;
 
 #[derive(Default)]
 pub struct Words {
@@ -39,18 +41,39 @@ pub fn has_digit(text: &str) -> bool {
     text.contains(|letter: char| letter.is_ascii_digit())
 }
 
-/// Where a value stands in a text with no letter or digit next to it.
-fn places<'a>(text: &'a str, value: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    let is_apart = |place: &Range<usize>| {
-        !text[..place.start].ends_with(char::is_alphanumeric) && !text[place.end..].starts_with(char::is_alphanumeric)
+/// Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese put no spaces between words, and Korean none before a particle.
+fn is_unspaced(letter: char) -> bool {
+    matches!(
+        letter as u32,
+        0xe00..=0x109f | 0x1100..=0x11ff | 0x1780..=0x17ff | 0x2e80..=0x9fff | 0xac00..=0xd7af | 0xf900..=0xfaff | 0xff66..=0xff9f | 0x20000..=0x3ffff
+    )
+}
+
+fn are_one_word(left: char, right: char) -> bool {
+    [left, right].iter().all(|letter| letter.is_alphanumeric() && !is_unspaced(*letter))
+}
+
+fn are_one_number(left: char, right: char) -> bool {
+    left.is_numeric() && right.is_numeric()
+}
+
+/// Where a value stands in a text, and is not joined to what is next to it.
+fn places<'a>(
+    text: &'a str,
+    value: &'a str,
+    are_joined: fn(char, char) -> bool,
+) -> impl Iterator<Item = Range<usize>> + 'a {
+    let is_seam = move |at: usize| {
+        let sides = text[..at].chars().next_back().zip(text[at..].chars().next());
+        sides.is_none_or(|(left, right)| !are_joined(left, right))
     };
     text.match_indices(value)
         .map(|(at, found)| at..at + found.len())
-        .filter(move |place| !place.is_empty() && is_apart(place))
+        .filter(move |place| !place.is_empty() && is_seam(place.start) && is_seam(place.end))
 }
 
 pub fn has_whole(text: &str, value: &str) -> bool {
-    places(text, value).next().is_some()
+    places(text, value, are_one_word).next().is_some()
 }
 
 pub fn placeholder(name: &str) -> String {
@@ -76,6 +99,10 @@ impl Words {
         parameters.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         let instruction = instruction.trim().replace("{{ ", "{{").replace(" }}", "}}");
         Self { parameters, instruction, doubt: Cell::new(None) }
+    }
+
+    pub fn has_parameters(&self) -> bool {
+        !self.parameters.is_empty()
     }
 
     /// The names and values that the instruction uses.
@@ -127,10 +154,16 @@ impl Words {
     }
 
     pub fn template_with(&self, text: &str, spellings: impl Fn(&str) -> Vec<String>) -> String {
+        self.with_names(text, spellings, usize::MAX)
+    }
+
+    /// A value of `inside_from` characters or more counts inside a word too.
+    fn with_names(&self, text: &str, spellings: impl Fn(&str) -> Vec<String>, inside_from: usize) -> String {
         let mut found: Vec<(Range<usize>, &str)> = Vec::new();
         for (name, value) in &self.parameters {
             for spelling in spellings(value) {
-                for place in places(text, &spelling) {
+                let are_joined = if spelling.chars().count() < inside_from { are_one_word } else { are_one_number };
+                for place in places(text, &spelling, are_joined) {
                     match found.iter().find(|(taken, _)| taken.start < place.end && place.start < taken.end) {
                         Some((taken, other)) if *taken == place && other != name => {
                             self.doubt.set(Some(format!("{other} and {name} have the same value")));
@@ -151,7 +184,7 @@ impl Words {
 
     /// A template that also lets its numbers differ.
     pub fn pattern(&self, text: &str) -> String {
-        let template = self.template(&squeezed(text));
+        let template = self.with_names(&squeezed(text), |value| vec![squeezed(value)], TELLING_LENGTH);
         let mut pattern = String::new();
         for piece in template.split_inclusive("}}") {
             let (text, name) = piece.split_at(piece.rfind("{{").unwrap_or(piece.len()));
@@ -202,8 +235,28 @@ impl Words {
     pub fn is_instructed_word(&self, word: &str) -> bool {
         let is_plural =
             |one: &str, many: &str| one.len() >= STEM && !has_digit(one) && many.strip_suffix('s') == Some(one);
-        words_of(&self.constant_part(&self.instruction))
-            .any(|own| own == word || is_plural(&own, word) || is_plural(word, &own))
+        let instruction = squeezed(&self.constant_part(&self.instruction)).to_lowercase();
+        has_whole(&instruction, word)
+            || words_of(&instruction).any(|own| is_plural(&own, word) || is_plural(word, &own))
+    }
+
+    /// Whether the instruction has these words in this order. "IN" and "No" are not its "in" and "no".
+    pub fn names(&self, text: &str) -> bool {
+        let phrase = squeezed(text.trim_matches(|letter: char| !letter.is_alphanumeric()));
+        let instruction = squeezed(&self.constant_part(&self.instruction));
+        match phrase.chars().count() {
+            0 => false,
+            1 | 2 => has_whole(&instruction, &phrase),
+            _ => self.is_instructed_word(&phrase.to_lowercase()),
+        }
+    }
+
+    /// Whether all of a template is parameters, and words of the instruction.
+    pub fn spells_out(&self, template: &str) -> bool {
+        self.pieces(template).iter().all(|piece| match piece {
+            Piece::Text(text) => !text.contains(char::is_alphanumeric) || self.names(text),
+            Piece::Value(_) => true,
+        })
     }
 
     /// A URL's path, with a star for each segment that has a number or a value in it.
@@ -288,6 +341,20 @@ mod tests {
         assert!(
             !later.fits("{{count}}", "310") && !learnt.fits("{{name1}}", "Ann Lee") && !learnt.fits("{{name1}}", "ANN")
         );
+    }
+
+    #[test]
+    fn a_value_is_found_where_no_space_sets_it_apart() {
+        for (value, text, expected) in [
+            ("山田", "顧客山田を保存しました", "顧客{{v}}を保存しました"),
+            ("Bo", "已添加Bo客户", "已添加{{v}}客户"),
+            ("김철수", "김철수님을 추가", "{{v}}님을 추가"),
+            ("สมชาย", "บันทึกสมชายแล้ว", "บันทึก{{v}}แล้ว"),
+            ("Oslo", "Tallennettu Oslossa", "Tallennettu {{v}}ssa"),
+            ("2041", "INV2041 of 120415", "INV{{v}} of {#}"),
+        ] {
+            assert_eq!(words(&[("v", value)]).pattern(text), expected);
+        }
     }
 
     #[test]
