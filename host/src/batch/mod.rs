@@ -221,7 +221,7 @@ impl Batch {
             self.cancelling.cancelled().await;
             Code::Cancelled.because("the batch was told to stop")
         };
-        let outcome = self.runtime.pursue(run, hooks, interruption).await;
+        let outcome = self.runtime.run_goal(run, hooks, interruption).await;
         blocking(move || {
             let row = &self.rows[number - 1];
             lock(&results).end(number, row, &outcome, records.take())?;

@@ -54,7 +54,7 @@ struct StoredLine {
     code: Option<IgnoredAny>,
 }
 
-struct LastWord {
+struct LatestLine {
     status: RowStatus,
     job: JobIdentity,
     /// Its run has begun, and no line tells of its end.
@@ -69,7 +69,7 @@ pub struct Results {
     length: u64,
     job: JobIdentity,
     lost: LostTail,
-    last_words: BTreeMap<usize, LastWord>,
+    latest_lines: BTreeMap<usize, LatestLine>,
     pub usage: Usage,
 }
 
@@ -88,7 +88,7 @@ impl Results {
                 length: 0,
                 job,
                 lost: LostTail::default(),
-                last_words: BTreeMap::new(),
+                latest_lines: BTreeMap::new(),
                 usage: Usage::default(),
             };
             results.read_lines()?;
@@ -130,25 +130,25 @@ impl Results {
 
     fn take_in(&mut self, StoredLine { row, status, job, digest, usage, code, .. }: StoredLine) {
         self.usage.add(&usage);
-        self.last_words
-            .insert(row, LastWord { status, job, is_open: code.is_none(), digest, offset: self.length });
+        self.latest_lines
+            .insert(row, LatestLine { status, job, is_open: code.is_none(), digest, offset: self.length });
     }
 
     /// Makes the file ready to go on, and gives the numbers of the rows to run.
     pub fn resume(&mut self, rows: &[Row], retries: bool, jobs: usize) -> anyhow::Result<Vec<usize>> {
-        let is_again = |earlier: &LastWord| retries && earlier.status != RowStatus::Done;
+        let is_again = |earlier: &LatestLine| retries && earlier.status != RowStatus::Done;
         self.check_kept(rows, is_again)?;
         // An earlier release left it open to others. Some file systems have no modes.
         let _ = self.file.set_permissions(Permissions::from_mode(OWNER_ONLY));
         self.replace_lost_tail(rows, jobs)?;
         Ok((1..=rows.len())
-            .filter(|number| self.last_words.get(number).is_none_or(is_again))
+            .filter(|number| self.latest_lines.get(number).is_none_or(is_again))
             .collect())
     }
 
     /// Only a row that is to be run again may have changed, or have been run by another job.
-    fn check_kept(&self, rows: &[Row], is_again: impl Fn(&LastWord) -> bool) -> anyhow::Result<()> {
-        for (number, earlier) in self.last_words.iter().filter(|(_, earlier)| !is_again(earlier)) {
+    fn check_kept(&self, rows: &[Row], is_again: impl Fn(&LatestLine) -> bool) -> anyhow::Result<()> {
+        for (number, earlier) in self.latest_lines.iter().filter(|(_, earlier)| !is_again(earlier)) {
             if let Some(difference) = earlier.job.difference_from(&self.job) {
                 bail!(
                     "the results are those of a batch with {difference}, which ran row {number}. Go on with that \
@@ -168,8 +168,8 @@ impl Results {
 
     /// Rows begin in order, so those whose lines may be lost are the first that have none.
     fn replace_lost_tail(&mut self, rows: &[Row], jobs: usize) -> anyhow::Result<()> {
-        let open = self.last_words.values().filter(|last| last.is_open).count();
-        let unknown = (1..=rows.len()).filter(|number| !self.last_words.contains_key(number));
+        let open = self.latest_lines.values().filter(|last| last.is_open).count();
+        let unknown = (1..=rows.len()).filter(|number| !self.latest_lines.contains_key(number));
         let doubtful: Vec<_> = unknown.take(self.lost.most_rows_begun(open, jobs)).collect();
         self.file.set_len(self.length)?;
         let message = "the end of the results was lost, and may have told of this row; it may or may not have run";
@@ -212,13 +212,13 @@ impl Results {
     }
 
     pub fn statuses(&self) -> impl Iterator<Item = (usize, RowStatus)> {
-        self.last_words.iter().map(|(number, last)| (*number, last.status))
+        self.latest_lines.iter().map(|(number, last)| (*number, last.status))
     }
 
     /// The records of each row's last run, in the order of the rows, each with its row's number.
     pub fn for_each_record(&self, mut take: impl FnMut(&Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
         let mut reader = BufReader::new(&self.file);
-        for (number, last) in &self.last_words {
+        for (number, last) in &self.latest_lines {
             let mut line = String::new();
             reader.seek(SeekFrom::Start(last.offset))?;
             reader.read_line(&mut line)?;

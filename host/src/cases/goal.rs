@@ -1,8 +1,8 @@
-//! Runs a goal, and holds its ending against the case.
+//! Runs a goal, and compares its outcome with the case's.
 
 use super::difference;
 use super::file::CaseFile;
-use super::witness::Witness;
+use super::recorder::CaseRecorder;
 use crate::runtime::{Hooks, RunSpec, Runtime};
 use anyhow::{Context, ensure};
 use serde_json::json;
@@ -12,11 +12,11 @@ pub async fn differences(
     spec: RunSpec,
     hooks: Hooks,
     case: &CaseFile,
-    witness: &Witness,
+    recorder: &CaseRecorder,
 ) -> anyhow::Result<Vec<String>> {
     ensure!(case.checks.is_empty() && case.instruction.is_none(), "`checks` and `instruction` are for a policy");
     let expected = case.expect.as_ref().context("a goal's case says under [expect] how the run ends")?;
-    let outcome = runtime.pursue(spec, hooks, std::future::pending()).await;
+    let outcome = runtime.run_goal(spec, hooks, std::future::pending()).await;
     let code = expected.code.as_deref().unwrap_or("done");
     if outcome.code.to_string() != code {
         return Ok(vec![format!("expected to end as {code}, and ended as {}: {}", outcome.code, outcome.message)]);
@@ -25,7 +25,7 @@ pub async fn differences(
     if let Some(words) = expected.message.as_ref().filter(|words| !outcome.message.contains(*words)) {
         differences.push(format!("expected {words:?} in the message, which is {:?}", outcome.message));
     }
-    let seen = witness.seen();
+    let seen = recorder.seen();
     for (what, expected, got) in [
         ("output", &expected.output, outcome.output),
         ("records", &expected.records, json!(seen.records)),

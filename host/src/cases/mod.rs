@@ -4,8 +4,8 @@ mod difference;
 mod file;
 mod goal;
 mod policy;
+mod recorder;
 mod servers;
-mod witness;
 
 use crate::domain::{Fix, LimitOverrides};
 use crate::files::blocking;
@@ -15,10 +15,10 @@ use crate::runtime::{Author, Hooks, PluginSource, PluginSpec, RunSpec, Runtime, 
 use crate::sandbox::{Plugin, PluginKind};
 use anyhow::{Context, ensure};
 use file::{CASE_FILE, CaseFile};
+use recorder::CaseRecorder;
 use servers::{Pages, ScriptedModel};
 use std::path::{Path, PathBuf};
 use std::{fmt, sync::Arc};
-use witness::Witness;
 
 pub struct CaseResult {
     /// Empty if the case has passed.
@@ -78,18 +78,18 @@ pub async fn run(runtime: &Runtime, plugin: &Arc<Plugin>, folder: &Path) -> anyh
     if case.replies.is_some() {
         spec.model = Some(Model::new(&model.url, "scripted")?.api(case.model_api).prices(0.0, 0.0));
     }
-    let witness = Witness::default();
+    let recorder = CaseRecorder::default();
     let mut hooks = Hooks::new(in_case_file);
-    hooks.recorders.push(Box::new(witness.clone()));
+    hooks.recorders.push(Box::new(recorder.clone()));
     let mut differences = match plugin.kind() {
-        PluginKind::Goal => goal::differences(runtime, spec, hooks, &case, &witness).await?,
-        PluginKind::Policy => policy::differences(runtime, spec, hooks, &case, &witness).await?,
+        PluginKind::Goal => goal::differences(runtime, spec, hooks, &case, &recorder).await?,
+        PluginKind::Policy => policy::differences(runtime, spec, hooks, &case, &recorder).await?,
     };
     if differences.is_empty() && model.replies_left() > 0 {
         differences.push(format!("{} of the model's replies were not asked for", model.replies_left()));
     }
     let with_placeholders = |lines: Vec<String>| lines.iter().map(|line| pages.origins.hide_in(line)).collect();
-    Ok(CaseResult { differences: with_placeholders(differences), story: with_placeholders(witness.story()) })
+    Ok(CaseResult { differences: with_placeholders(differences), story: with_placeholders(recorder.story()) })
 }
 
 fn spec_of(case: &CaseFile, plugin: &Arc<Plugin>, pages: &Pages) -> anyhow::Result<RunSpec> {

@@ -1,7 +1,7 @@
 //! Puts a case's actions and outflows before a policy, in turn. An action that it allows is performed.
 
 use super::file::{CaseFile, PolicyCheck, as_text};
-use super::witness::Witness;
+use super::recorder::CaseRecorder;
 use crate::domain::{
     Action, Code, Element, Ending, LONGEST_WAIT, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict,
 };
@@ -20,16 +20,16 @@ pub async fn differences(
     spec: RunSpec,
     hooks: Hooks,
     case: &CaseFile,
-    witness: &Witness,
+    recorder: &CaseRecorder,
 ) -> anyhow::Result<Vec<String>> {
     ensure!(case.expect.is_none() && !case.checks.is_empty(), "a policy's case lists [[checks]], and has no [expect]");
     let session = runtime.open(spec, hooks).await?;
     let checking = async {
-        session.plan().check_policies().await?;
+        session.config().check_policies().await?;
         session.start().await?;
         let mut differences = Vec::new();
         for (number, check) in (1..).zip(&case.checks) {
-            let difference = difference(&session, check, witness)
+            let difference = difference(&session, check, recorder)
                 .await
                 .unwrap_or_else(|error| Some(format!("{error:#}")));
             differences.extend(difference.map(|difference| format!("check {number}: {difference}")));
@@ -41,11 +41,11 @@ pub async fn differences(
     Ok(checked.map_err(|ending| ending.message)?)
 }
 
-async fn difference(session: &Session, check: &PolicyCheck, witness: &Witness) -> anyhow::Result<Option<String>> {
+async fn difference(session: &Session, check: &PolicyCheck, recorder: &CaseRecorder) -> anyhow::Result<Option<String>> {
     session.begin_step().await?;
     let outflow = outflow_of(session, check).await?;
-    witness.seen().verdicts.clear();
-    let (matter, ended) = match (&check.action, &outflow) {
+    recorder.seen().verdicts.clear();
+    let (subject, ended) = match (&check.action, &outflow) {
         (Some(kind), None) => {
             let action = action_of(session, kind, check).await?;
             (action.to_string(), session.propose(action).await.err())
@@ -58,7 +58,7 @@ async fn difference(session: &Session, check: &PolicyCheck, witness: &Witness) -
         return Err(ending.into());
     }
     let wanted_topic = outflow.as_ref().map(Outflow::summary);
-    let mut verdicts = std::mem::take(&mut witness.seen().verdicts).into_iter();
+    let mut verdicts = std::mem::take(&mut recorder.seen().verdicts).into_iter();
     let said = verdicts.find(|(topic, _)| topic.as_ref().map(|topic| &topic.summary) == wanted_topic.as_ref());
     // A policy lets pass what it is not asked about.
     let verdict = said.map_or(Verdict::Allow, |(_, verdict)| verdict);
@@ -76,7 +76,7 @@ async fn difference(session: &Session, check: &PolicyCheck, witness: &Witness) -
         return Ok(None);
     }
     let reason = check.reason.as_ref().map(|words| format!(" with {words:?}")).unwrap_or_default();
-    Ok(Some(format!("{matter}: expected {}{reason}, and got {verdict}", as_text(&expected))))
+    Ok(Some(format!("{subject}: expected {}{reason}, and got {verdict}", as_text(&expected))))
 }
 
 async fn outflow_of(session: &Session, check: &PolicyCheck) -> anyhow::Result<Option<Outflow>> {

@@ -50,7 +50,7 @@ pub async fn run(Args { url, save_login, login, allow_private, browser, limits }
     spec.browser.is_for_person = true;
     spec.files.downloads = None;
     let session = Runtime::new()?.open(spec, Hooks::new(as_flag)).await?;
-    let timeout = session.plan().limits.timeout;
+    let timeout = session.config().limits.timeout;
     let ending = tokio::select! {
         Err(ending) = let_person_sign_in(&session) => ending,
         () = stopped => Code::Cancelled.because("nothing was saved"),
@@ -76,7 +76,7 @@ async fn let_person_sign_in(session: &Session) -> Result<Infallible, Ending> {
     session.start_blank().await?;
     session.begin_step().await?;
     let effect = session
-        .propose(Verb::Navigate { url: session.plan().url.clone(), in_new_tab: false }.into())
+        .propose(Verb::Navigate { url: session.config().url.clone(), in_new_tab: false }.into())
         .await?;
     // The person sees the same, and may know what to do about it.
     for told in effect.failure.iter().map(|failure| &failure.message).chain(&effect.notes) {

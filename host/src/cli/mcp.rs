@@ -5,7 +5,7 @@ use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
 use super::{Exit, run};
 use crate::domain::{Span, random_hex};
-use crate::mcp::{self, McpSpec, Offer};
+use crate::mcp::{self, McpSpec, ServerConfig};
 use crate::runtime::{PluginSource, RunSpec, Runtime};
 use anyhow::{Context, ensure};
 use std::net::SocketAddr;
@@ -64,13 +64,13 @@ pub async fn run(args: Args) -> Exit {
         !args.browser.default_context || listen.is_none() && args.tools.is_empty(),
         "runs cannot share the default context; leave --listen and --tool out"
     );
-    let offer = Offer::prepare(Runtime::new()?, spec_of(args).await?).await?;
-    briefing::announce(&offer.briefing);
-    if offer.briefing.allow.is_empty() && offer.briefing.url.is_empty() {
+    let config = ServerConfig::prepare(Runtime::new()?, spec_of(args).await?).await?;
+    briefing::announce(&config.briefing);
+    if config.briefing.allow.is_empty() && config.briefing.url.is_empty() {
         note("warning: with a login, secret, upload or private address at stake no origin is open; --allow names some");
     }
     let Some(address) = listen else {
-        mcp::serve_stdio(offer, stopped).await?;
+        mcp::serve_stdio(config, stopped).await?;
         return Ok(0);
     };
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
@@ -80,7 +80,7 @@ pub async fn run(args: Args) -> Exit {
         token
     });
     note(format!("listening on http://{}{}", listener.local_addr()?, mcp::HTTP_PATH));
-    mcp::serve_http(offer, listener, &token, stopped).await?;
+    mcp::serve_http(config, listener, &token, stopped).await?;
     Ok(0)
 }
 

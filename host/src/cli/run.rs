@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> Exit {
                 stopped.await;
                 Code::Cancelled.because("the run was told to stop")
             };
-            Runtime::new()?.pursue(spec, hooks, interruption).await
+            Runtime::new()?.run_goal(spec, hooks, interruption).await
         }
         Err(error) => Code::Invalid.because(error).worded(as_flag).into(),
     };

@@ -9,7 +9,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::{borrow::Cow, ops::Range};
 
 /// A match shorter than this is likely chance. It is left alone where masking would break structure.
-const TELLING_LENGTH: usize = 6;
+const DISTINCTIVE_LENGTH: usize = 6;
 /// A secret of one letter would otherwise make a long page many times its size.
 const MAX_MATCHES: usize = 20_000;
 const MAX_TABLED_BYTES: usize = 1000;
@@ -29,7 +29,7 @@ struct KnownSecrets {
 
 /// Whether a page could hold this match without knowing the secret.
 pub fn may_be_chance(found: &str) -> bool {
-    found.len() < TELLING_LENGTH || !found.contains(char::is_alphabetic)
+    found.len() < DISTINCTIVE_LENGTH || !found.contains(char::is_alphabetic)
 }
 
 fn finder_of<'a>(secrets: impl Iterator<Item = &'a String>) -> AhoCorasick {
@@ -60,7 +60,7 @@ fn spellings(secret: &str) -> Vec<String> {
         let shifted = STANDARD_NO_PAD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
         encoded.extend(shifted.get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6).map(str::to_owned));
     }
-    for text in encoded.into_iter().filter(|text| text.len() >= TELLING_LENGTH) {
+    for text in encoded.into_iter().filter(|text| text.len() >= DISTINCTIVE_LENGTH) {
         all.extend([text.replace('+', "-").replace('/', "_"), text]);
     }
     all.retain(|spelling| !spelling.is_empty());
@@ -175,8 +175,8 @@ impl Masker {
     }
 
     /// For text whose structure matters more than a chance match of a few characters: origins, model replies.
-    pub fn mask_telling<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask_from_length(text, TELLING_LENGTH)
+    pub fn mask_distinctive<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask_from_length(text, DISTINCTIVE_LENGTH)
     }
 
     fn mask_from_length<'a>(&self, text: &'a str, shortest: usize) -> Cow<'a, str> {
@@ -194,7 +194,7 @@ impl Masker {
         // A secret can hold the slash at which the URL is split.
         let spans_split = self.find(url).iter().any(|found| found.start < path && path < found.end);
         let (origin, rest) = url.split_at(if spans_split || url[..path].contains('@') { 0 } else { path });
-        format!("{}{}", self.mask_telling(origin), self.mask(rest))
+        format!("{}{}", self.mask_distinctive(origin), self.mask(rest))
     }
 
     pub fn mask_in_place(&self, text: &mut String) {
@@ -203,8 +203,8 @@ impl Masker {
         }
     }
 
-    pub fn mask_telling_in_place(&self, text: &mut String) {
-        if let Cow::Owned(masked) = self.mask_telling(text) {
+    pub fn mask_distinctive_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.mask_distinctive(text) {
             *text = masked;
         }
     }
@@ -212,7 +212,7 @@ impl Masker {
     /// Masks the strings in a value, and leaves its keys and numbers as they are.
     pub fn mask_json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => self.mask_telling_in_place(text),
+            Value::String(text) => self.mask_distinctive_in_place(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
             _ => {}
@@ -232,7 +232,7 @@ impl Masker {
                 let overview = Arc::make_mut(overview);
                 let urls = overview.tabs.iter_mut().map(|tab| &mut tab.url).chain([&mut overview.url]);
                 urls.for_each(|url| *url = self.mask_url(url));
-                overview.origins.iter_mut().for_each(|origin| self.mask_telling_in_place(origin));
+                overview.origins.iter_mut().for_each(|origin| self.mask_distinctive_in_place(origin));
                 let message = overview.dialog.iter_mut().map(|dialog| &mut dialog.message);
                 message.chain([&mut overview.title]).for_each(|text| self.mask_in_place(text));
             }
@@ -252,7 +252,7 @@ impl Masker {
         let listed = options.iter_mut().chain(attributes.values_mut()).chain(value).chain(form_button);
         listed.chain([name, text, context]).for_each(|text| self.mask_in_place(text));
         link.iter_mut().for_each(|link| *link = self.mask_url(link));
-        *origin = self.mask_telling(origin).into_owned();
+        *origin = self.mask_distinctive(origin).into_owned();
     }
 }
 
@@ -273,7 +273,7 @@ mod tests {
     fn a_short_secret_leaves_structure_alone() {
         let masker = Masker::new(["80", "den"]);
         assert_eq!(masker.mask_url("http://a.test:8080/?pin=80"), "http://a.test:8080/?pin=[hidden]");
-        assert_eq!(masker.mask_telling(r#"{"target": 80}"#), r#"{"target": 80}"#);
+        assert_eq!(masker.mask_distinctive(r#"{"target": 80}"#), r#"{"target": 80}"#);
         assert_eq!(masker.mask(&masker.mask("PIN 80")), "PIN [hidden]");
     }
 

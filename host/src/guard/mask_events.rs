@@ -57,7 +57,7 @@ impl Masker {
 
     fn mask_each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {
         for text in texts {
-            self.mask_telling_in_place(text);
+            self.mask_distinctive_in_place(text);
         }
     }
 

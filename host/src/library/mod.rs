@@ -27,7 +27,7 @@ impl Runtime {
         let mut hooks = Hooks::new(as_method);
         hooks.recorders = vec![Box::new(OnRecord(on_record)), Box::new(callbacks.clone())];
         hooks.approver = Some(Box::new(callbacks.clone()));
-        self.pursue(spec, hooks, callbacks.cancelled()).await
+        self.run_goal(spec, hooks, callbacks.cancelled()).await
     }
 }
 

@@ -38,11 +38,11 @@ mod tests {
     #[test]
     fn a_small_change_is_told_alone_and_a_new_order_is_a_change() {
         let rest = "a line that stays\n".repeat(10);
-        let told = |before: &str, after: &str| between(&(before.to_owned() + &rest), &(after.to_owned() + &rest));
-        assert_eq!(told("a\nb\n", "a\nb\n").unwrap(), "");
-        assert_eq!(told("a\nb\n", "a\nc\n").unwrap(), "- b\n+ c\n");
-        assert_eq!(told("a\n", "a\nb\n").unwrap(), "  a\n+ b\n");
-        assert_ne!(told("a\nb\n", "b\na\n").unwrap(), "");
+        let output = |before: &str, after: &str| between(&(before.to_owned() + &rest), &(after.to_owned() + &rest));
+        assert_eq!(output("a\nb\n", "a\nb\n").unwrap(), "");
+        assert_eq!(output("a\nb\n", "a\nc\n").unwrap(), "- b\n+ c\n");
+        assert_eq!(output("a\n", "a\nb\n").unwrap(), "  a\n+ b\n");
+        assert_ne!(output("a\nb\n", "b\na\n").unwrap(), "");
         assert_eq!(between(&rest, "another page\n"), None);
     }
 }

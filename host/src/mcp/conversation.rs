@@ -1,25 +1,25 @@
 //! One client's session. It outlives its browsers, so that closing one makes no policy forget anything.
 
-use super::acting::Acting;
-use super::calls::ClientLine;
-use super::looking::{Looking, Shown};
-use super::offer::Offer;
-use super::told::{Told, ToolFault, ToolResult};
+use super::action_tools::ActionTools;
+use super::calls::ClientChannel;
+use super::config::ServerConfig;
+use super::output::{ToolFault, ToolOutput, ToolResult};
+use super::read_tools::{ReadTools, Shown};
 use super::tools::{BrowserTool, MouseButton, TabAction};
 use super::traces::claim_trace_folder;
 use crate::domain::{Code, Ending, Message, Verb};
 use crate::files::blocking;
 use crate::guard::without_userinfo;
 use crate::runtime::Hooks;
-use crate::session::{Parting, Session};
+use crate::session::{CloseReason, Session};
 use std::{sync::Arc, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Conversation {
-    offer: Arc<Offer>,
-    pub line: ClientLine,
+    config: Arc<ServerConfig>,
+    pub line: ClientChannel,
     phase: SessionPhase,
     /// Why no page is open, if none is.
     lack_of_page: Option<String>,
@@ -39,49 +39,56 @@ fn seconds(time: f64) -> ToolResult<Duration> {
 }
 
 impl Conversation {
-    pub fn new(offer: Arc<Offer>) -> Self {
+    pub fn new(config: Arc<ServerConfig>) -> Self {
         let lack_of_page = Some("no page is open".into());
         let phase = SessionPhase::Unbegun;
-        Self { offer, line: ClientLine::default(), phase, lack_of_page, shown: Shown::default(), last_clicked: None }
+        Self {
+            config,
+            line: ClientChannel::default(),
+            phase,
+            lack_of_page,
+            shown: Shown::default(),
+            last_clicked: None,
+        }
     }
 
     pub fn has_page(&self) -> bool {
         self.lack_of_page.is_none()
     }
 
-    pub async fn use_tool(&mut self, name: &str, tool: BrowserTool, cancelled: &CancellationToken) -> Told {
+    pub async fn use_tool(&mut self, name: &str, tool: BrowserTool, cancelled: &CancellationToken) -> ToolOutput {
         let session = match self.session().await {
             Ok(session) => session,
-            Err(why) => return Told::error(why),
+            Err(why) => return ToolOutput::error(why),
         };
-        let mut told = Told::default();
-        let ending = match self.work(&session, name, tool, &mut told, cancelled).await {
+        let mut output = ToolOutput::default();
+        let ending = match self.work(&session, name, tool, &mut output, cancelled).await {
             Ok(()) => None,
             Err(ToolFault::Failed(why)) => {
-                told.fail(why);
+                output.fail(why);
                 None
             }
             Err(ToolFault::Ended(ending)) => Some(ending),
         };
-        let ending = match session.judge_telling(&told.texts().join("\n")).await {
+        let ending = match session.judge_tool_output(&output.texts().join("\n")).await {
             Ok(Ok(())) => ending,
             Ok(Err(refusal)) => {
                 self.shown = Shown::default();
                 let fate =
-                    if told.is_error { "the tool failed, or did only part of its work" } else { "the tool has run" };
-                told = Told::error(format!("{fate}, and its answer is withheld: {}", refusal.message));
+                    if output.is_error { "the tool failed, or did only part of its work" } else { "the tool has run" };
+                output = ToolOutput::error(format!("{fate}, and its answer is withheld: {}", refusal.message));
                 ending
             }
             Err(halt) => {
-                told = Told::default();
+                output = ToolOutput::default();
                 Some(halt)
             }
         };
         drop(session);
         if let Some(ending) = ending {
-            told.fail(self.suffer(ending).await);
+            output.fail(self.handle_ending(ending).await);
         }
-        told
+        output
     }
 
     async fn session(&mut self) -> Result<Arc<Session>, String> {
@@ -90,12 +97,12 @@ impl Conversation {
             SessionPhase::Over(why) => return Err(why.clone()),
             SessionPhase::Unbegun => {}
         }
-        let wording = self.offer.wording;
-        let mut spec = self.offer.session.clone();
+        let wording = self.config.wording;
+        let mut spec = self.config.session.clone();
         let opening = async {
             let spec = blocking(move || claim_trace_folder(&mut spec, "conversation").map(|()| spec)).await?;
             let hooks = Hooks { approver: Some(Box::new(self.line.clone())), ..Hooks::new(wording) };
-            self.offer.runtime.open(spec, hooks).await
+            self.config.runtime.open(spec, hooks).await
         };
         let session = Arc::new(opening.await.map_err(|error| Message::from(error).worded(wording))?);
         session.start_blank().await.map_err(|ending| ending.message.worded(wording))?;
@@ -108,13 +115,13 @@ impl Conversation {
         session: &Session,
         name: &str,
         tool: BrowserTool,
-        told: &mut Told,
+        output: &mut ToolOutput,
         cancelled: &CancellationToken,
     ) -> ToolResult {
         let tool = match (tool, &self.lack_of_page) {
             (BrowserTool::Close {}, _) => {
-                self.close_browser(session, Parting::Asked, "the browser was closed".into()).await?;
-                told.say("The browser is closed.");
+                self.close_browser(session, CloseReason::Asked, "the browser was closed".into()).await?;
+                output.say("The browser is closed.");
                 return Ok(());
             }
             (BrowserTool::Tabs { action: TabAction::New, url: Some(url), .. }, Some(_)) => {
@@ -131,47 +138,48 @@ impl Conversation {
         self.lack_of_page = None;
         session.begin_step().await?;
         session.note(name.into()).await?;
-        let mut looking = Looking { session, told, budget: self.offer.page_budget };
+        let mut read_tools = ReadTools { session, output, budget: self.config.page_budget };
         let outcome = match tool {
-            BrowserTool::Snapshot {} => return looking.show_page(&mut self.shown, true).await,
-            BrowserTool::Find { text } => return looking.find(text).await,
-            BrowserTool::Tabs { action: TabAction::List, .. } => return looking.list_tabs().await,
+            BrowserTool::Snapshot {} => return read_tools.show_page(&mut self.shown, true).await,
+            BrowserTool::Find { text } => return read_tools.find(text).await,
+            BrowserTool::Tabs { action: TabAction::List, .. } => return read_tools.list_tabs().await,
             BrowserTool::ReadDownload { name, offset } => {
-                looking.catch_up().await?;
-                return looking.read_download(name, offset.unwrap_or(0)).await;
+                read_tools.catch_up().await?;
+                return read_tools.read_download(name, offset.unwrap_or(0)).await;
             }
             BrowserTool::TakeScreenshot { target, full_page } => {
-                return looking.take_screenshot(target, full_page == Some(true)).await;
+                return read_tools.take_screenshot(target, full_page == Some(true)).await;
             }
             BrowserTool::WaitFor { time, text, text_gone } if text.is_some() || text_gone.is_some() => {
                 let longest = time.map_or(Ok(LONGEST_WAIT), seconds)?;
                 let waiting = async {
                     for (text, is_to_go) in [(text_gone, true), (text, false)] {
                         let Some(text) = text else { continue };
-                        looking.wait_for_text(&text, is_to_go, longest, cancelled).await?;
+                        read_tools.wait_for_text(&text, is_to_go, longest, cancelled).await?;
                     }
-                    looking.catch_up().await
+                    read_tools.catch_up().await
                 };
                 waiting.await
             }
             tool => {
                 let last_clicked = &mut self.last_clicked;
-                let mut acting = Acting { session, told: looking.told, cancelled, last_clicked, has_acted: false };
-                let acted = act(&mut acting, tool).await;
-                if acting.has_acted && !matches!(acted, Err(ToolFault::Ended(_))) {
+                let mut action_tools =
+                    ActionTools { session, output: read_tools.output, cancelled, last_clicked, has_acted: false };
+                let acted = act(&mut action_tools, tool).await;
+                if action_tools.has_acted && !matches!(acted, Err(ToolFault::Ended(_))) {
                     session.look_again().await?;
                 }
                 acted
             }
         };
         match outcome {
-            Err(ToolFault::Failed(why)) => looking.told.fail(why),
+            Err(ToolFault::Failed(why)) => read_tools.output.fail(why),
             other => other?,
         }
-        looking.show_page(&mut self.shown, false).await
+        read_tools.show_page(&mut self.shown, false).await
     }
 
-    async fn close_browser(&mut self, session: &Session, why: Parting, lack_of_page: String) -> Result<(), Ending> {
+    async fn close_browser(&mut self, session: &Session, why: CloseReason, lack_of_page: String) -> Result<(), Ending> {
         self.lack_of_page = Some(lack_of_page);
         self.shown = Shown::default();
         self.last_clicked = None;
@@ -182,24 +190,24 @@ impl Conversation {
         let SessionPhase::Open(session) = &self.phase else { return };
         let session = session.clone();
         let lack =
-            format!("the browser was closed at {} after {} without a call", self.shown.url, self.offer.idle_timeout);
-        if let Err(fault) = self.close_browser(&session, Parting::Idle, lack.clone()).await {
+            format!("the browser was closed at {} after {} without a call", self.shown.url, self.config.idle_timeout);
+        if let Err(fault) = self.close_browser(&session, CloseReason::Idle, lack.clone()).await {
             self.lack_of_page = Some(format!("{lack}, and its logins were lost ({})", fault.message));
         }
     }
 
     /// A browser can be replaced. Any other ending is the conversation's. Returns what to tell the client.
-    async fn suffer(&mut self, ending: Ending) -> String {
+    async fn handle_ending(&mut self, ending: Ending) -> String {
         let SessionPhase::Open(session) = &self.phase else { return String::new() };
         let session = session.clone();
         let why = session
-            .plan()
+            .config()
             .masker
-            .mask_telling(&ending.message.clone().worded(self.offer.wording))
+            .mask_distinctive(&ending.message.clone().worded(self.config.wording))
             .into_owned();
         if ending.code == Code::Browser {
             let lack = format!("the browser failed ({why})");
-            let _ = self.close_browser(&session, Parting::Broken, lack.clone()).await;
+            let _ = self.close_browser(&session, CloseReason::Broken, lack.clone()).await;
             return format!(
                 "{lack}. An action that was under way may or may not have happened; browser_navigate starts anew"
             );
@@ -229,42 +237,44 @@ impl Conversation {
     }
 }
 
-async fn act(acting: &mut Acting<'_>, tool: BrowserTool) -> ToolResult {
+async fn act(action_tools: &mut ActionTools<'_>, tool: BrowserTool) -> ToolResult {
     match tool {
-        BrowserTool::Navigate { url } => acting.perform(Verb::Navigate { url, in_new_tab: false }).await,
-        BrowserTool::NavigateBack {} => acting.perform(Verb::Back { forward: false }).await,
+        BrowserTool::Navigate { url } => action_tools.perform(Verb::Navigate { url, in_new_tab: false }).await,
+        BrowserTool::NavigateBack {} => action_tools.perform(Verb::Back { forward: false }).await,
         BrowserTool::Click { target, double_click, button, modifiers } => {
             let button = button.unwrap_or(MouseButton::Left);
-            acting
+            action_tools
                 .click(&target, double_click == Some(true), button, &modifiers.unwrap_or_default())
                 .await
         }
-        BrowserTool::Type { target, text, submit } => acting.type_text(&target, &text, submit == Some(true)).await,
-        BrowserTool::FillForm { fields } => acting.fill_form(&fields).await,
-        BrowserTool::SelectOption { target, values } => acting.select(&target, values).await,
-        BrowserTool::PressKey { key, target } => acting.press(key, target.as_deref()).await,
-        BrowserTool::Hover { target } => acting.hover(&target).await,
-        BrowserTool::Drag { start_target, end_target } => acting.drag(&start_target, &end_target).await,
-        BrowserTool::Scroll { direction, target } => acting.scroll(direction, target.as_deref()).await,
-        BrowserTool::FileUpload { paths, target } => acting.upload(&paths, target.as_deref()).await,
+        BrowserTool::Type { target, text, submit } => {
+            action_tools.type_text(&target, &text, submit == Some(true)).await
+        }
+        BrowserTool::FillForm { fields } => action_tools.fill_form(&fields).await,
+        BrowserTool::SelectOption { target, values } => action_tools.select(&target, values).await,
+        BrowserTool::PressKey { key, target } => action_tools.press(key, target.as_deref()).await,
+        BrowserTool::Hover { target } => action_tools.hover(&target).await,
+        BrowserTool::Drag { start_target, end_target } => action_tools.drag(&start_target, &end_target).await,
+        BrowserTool::Scroll { direction, target } => action_tools.scroll(direction, target.as_deref()).await,
+        BrowserTool::FileUpload { paths, target } => action_tools.upload(&paths, target.as_deref()).await,
         BrowserTool::HandleDialog { accept, prompt_text } => {
-            acting.perform(Verb::Dialog { accept, text: prompt_text }).await
+            action_tools.perform(Verb::Dialog { accept, text: prompt_text }).await
         }
         BrowserTool::Tabs { action: TabAction::New, url, .. } => {
-            acting
+            action_tools
                 .perform(Verb::Navigate { url: url.ok_or("a new tab needs a `url`")?, in_new_tab: true })
                 .await
         }
         BrowserTool::Tabs { action: TabAction::Close, index, .. } => {
-            let tab = acting.tab_at(index).await?;
-            acting.perform(Verb::CloseTab { tab }).await
+            let tab = action_tools.tab_at(index).await?;
+            action_tools.perform(Verb::CloseTab { tab }).await
         }
         BrowserTool::Tabs { index, .. } => {
-            let tab = acting.tab_at(Some(index.ok_or("give the tab's `index`")?)).await?;
-            acting.perform(Verb::SwitchTab { tab }).await
+            let tab = action_tools.tab_at(Some(index.ok_or("give the tab's `index`")?)).await?;
+            action_tools.perform(Verb::SwitchTab { tab }).await
         }
         BrowserTool::WaitFor { time: Some(time), .. } => {
-            acting
+            action_tools
                 .perform(Verb::Wait { seconds: seconds(time)?.as_secs_f64(), until_loaded: false })
                 .await
         }

@@ -1,7 +1,7 @@
 //! Goals and run files as tools. Each call is a run of its own, with its own browser and limits.
 
-use super::calls::ClientLine;
-use super::told::Told;
+use super::calls::ClientChannel;
+use super::output::ToolOutput;
 use super::traces::claim_trace_folder;
 use crate::domain::{Code, Ending, Entry, Event, Message, Wording};
 use crate::files::blocking;
@@ -92,17 +92,17 @@ impl GoalTool {
         runtime: &Runtime,
         wording: Wording,
         arguments: Map<String, Value>,
-        line: ClientLine,
+        line: ClientChannel,
         cancelled: CancellationToken,
-    ) -> Told {
+    ) -> ToolOutput {
         let mut run = match self.run_for(arguments) {
             Ok(run) => run,
-            Err(why) => return Told::error(why),
+            Err(why) => return ToolOutput::error(why),
         };
         let name = self.name.clone();
         let run = match blocking(move || claim_trace_folder(&mut run, &name).map(|()| run)).await {
             Ok(run) => run,
-            Err(error) => return Told::error(Message::from(error).worded(wording)),
+            Err(error) => return ToolOutput::error(Message::from(error).worded(wording)),
         };
         let records = HeldRecords::default();
         let mut hooks = Hooks::new(wording);
@@ -112,13 +112,13 @@ impl GoalTool {
             cancelled.cancelled().await;
             Code::Cancelled.because("the client cancelled the call")
         };
-        let outcome = runtime.pursue(run, hooks, interruption).await;
+        let outcome = runtime.run_goal(run, hooks, interruption).await;
         let mut result = json!(outcome);
         let records = records.take();
         if !records.is_empty() {
             result["records"] = records.into();
         }
-        Told { content: result.to_string(), is_error: outcome.code != Code::Done, ..Told::default() }
+        ToolOutput { content: result.to_string(), is_error: outcome.code != Code::Done, ..ToolOutput::default() }
     }
 }
 
@@ -140,7 +140,7 @@ fn settings_schema(settings: &Value, url_key: Option<&str>) -> Value {
     schema
 }
 
-struct ProgressReports(ClientLine);
+struct ProgressReports(ClientChannel);
 
 #[async_trait::async_trait]
 impl Recorder for ProgressReports {

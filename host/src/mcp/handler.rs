@@ -1,8 +1,8 @@
 //! Answers one client's requests, in the protocol's revisions with a handshake and in those without.
 
-use super::calls::{CallNews, ToolCall};
-use super::desk::{Desk, ParkedCall};
-use super::told::Told;
+use super::calls::{CallUpdate, ToolCall};
+use super::dispatcher::{Dispatcher, ParkedCall};
+use super::output::ToolOutput;
 use super::tools::{self, BrowserTool};
 use crate::domain::{Escalation, random_hex};
 use crate::text::{one_line, printable};
@@ -25,7 +25,7 @@ const APPROVE: &str = "approve";
 type Context = RequestContext<RoleServer>;
 
 pub struct ClientHandler {
-    desk: Arc<Desk>,
+    dispatcher: Arc<Dispatcher>,
     is_over_http: bool,
     /// Names its conversation.
     key: String,
@@ -33,7 +33,7 @@ pub struct ClientHandler {
 
 impl Drop for ClientHandler {
     fn drop(&mut self) {
-        self.desk.release(&self.key);
+        self.dispatcher.release(&self.key);
     }
 }
 
@@ -41,8 +41,8 @@ fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }
 
-fn complete(told: &Told) -> Result<CallToolResponse, ErrorData> {
-    typed(told.to_result()).map(CallToolResponse::Complete)
+fn complete(output: &ToolOutput) -> Result<CallToolResponse, ErrorData> {
+    typed(output.to_result()).map(CallToolResponse::Complete)
 }
 
 fn texts_in(value: &Value) -> Vec<String> {
@@ -88,8 +88,8 @@ async fn ask_person(escalation: &Escalation, context: &Context) -> bool {
 }
 
 impl ClientHandler {
-    pub fn new(desk: Arc<Desk>, is_over_http: bool) -> Self {
-        Self { desk, is_over_http, key: random_hex::<16>() }
+    pub fn new(dispatcher: Arc<Dispatcher>, is_over_http: bool) -> Self {
+        Self { dispatcher, is_over_http, key: random_hex::<16>() }
     }
 
     fn needs_session_argument(&self, context: &Context) -> bool {
@@ -98,11 +98,11 @@ impl ClientHandler {
 
     /// Masking would tell a client which of the texts that it sent is a secret.
     fn is_guessing(&self, arguments: &Map<String, Value>) -> bool {
-        let offer = &self.desk.offer;
+        let config = &self.dispatcher.config;
         let given = arguments.iter().filter(|(name, _)| *name != SESSION);
         let texts: Vec<_> = given.flat_map(|(_, value)| texts_in(value)).collect();
-        let is_guess = offer.guesses.guessed_in(&Vec::from_iter(texts.iter().map(String::as_str))).is_some();
-        offer.is_guessed_at.fetch_or(is_guess, Ordering::Relaxed) || is_guess
+        let is_guess = config.guesses.guessed_in(&Vec::from_iter(texts.iter().map(String::as_str))).is_some();
+        config.is_guessed_at.fetch_or(is_guess, Ordering::Relaxed) || is_guess
     }
 
     /// The outer error is for a tool that does not exist.
@@ -115,11 +115,11 @@ impl ClientHandler {
         if self.is_guessing(&arguments) {
             return Ok(Err("a client has spelt out a secret, so this server takes no more calls".into()));
         }
-        if self.desk.is_overloaded() {
+        if self.dispatcher.is_overloaded() {
             return Ok(Err("too many calls are under way; try again later".into()));
         }
-        if let Some(index) = self.desk.offer.goals.iter().position(|goal| goal.name == name) {
-            return Ok(Ok(self.desk.call_goal(index, arguments)));
+        if let Some(index) = self.dispatcher.config.goals.iter().position(|goal| goal.name == name) {
+            return Ok(Ok(self.dispatcher.call_goal(index, arguments)));
         }
         if tools::LIST.iter().all(|tool| tool["name"] != name) {
             return Err(ErrorData::invalid_params(format!("there is no tool {:?}", one_line(name, 100)), None));
@@ -136,7 +136,7 @@ impl ClientHandler {
         let tool = BrowserTool::read(name, arguments)?;
         let (key, preface) = match arguments.get(SESSION).and_then(Value::as_str) {
             _ if !self.needs_session_argument(context) => (self.key.clone(), None),
-            Some(key) if self.desk.knows(key) => (key.into(), None),
+            Some(key) if self.dispatcher.knows(key) => (key.into(), None),
             None if matches!(tool, BrowserTool::Navigate { .. }) => {
                 let key = random_hex::<12>();
                 let preface = format!("Give `{SESSION}` in every later call: {key}");
@@ -144,11 +144,11 @@ impl ClientHandler {
             }
             _ => return Err(format!("give the `{SESSION}` that browser_navigate told; without one, it starts anew")),
         };
-        Ok(self.desk.call_browser(&key, name.into(), tool, preface))
+        Ok(self.dispatcher.call_browser(&key, name.into(), tool, preface))
     }
 
     fn resume_call(&self, handle: &str, request: &Value, replies: &Value) -> Result<ToolCall, String> {
-        let parked = self.desk.take_parked(handle).filter(|parked| parked.request == *request);
+        let parked = self.dispatcher.take_parked(handle).filter(|parked| parked.request == *request);
         let ParkedCall { call, answer, .. } = parked.ok_or("that question is not open, or belongs to another call")?;
         let _ = answer.send(is_approval(&replies[APPROVAL]));
         Ok(call)
@@ -162,23 +162,23 @@ impl ClientHandler {
     ) -> Result<CallToolResponse, ErrorData> {
         loop {
             match call.next().await {
-                CallNews::Finished(told) => return complete(&told),
-                CallNews::Progress(text) => {
+                CallUpdate::Finished(output) => return complete(&output),
+                CallUpdate::Progress(text) => {
                     call.reports += 1;
                     let Some(token) = context.meta.get_progress_token() else { continue };
                     let report = ProgressNotificationParam::new(token, call.reports.into()).with_message(text);
                     let _ = context.peer.notify_progress(report).await;
                 }
-                CallNews::Question(..) if !can_ask_person(context) => {}
-                CallNews::Question(escalation, mut answer) if has_handshake(context) => {
+                CallUpdate::Question(..) if !can_ask_person(context) => {}
+                CallUpdate::Question(escalation, mut answer) if has_handshake(context) => {
                     let is_approved = tokio::select! {
                         is_approved = ask_person(&escalation, context) => is_approved,
                         () = answer.closed() => false,
                     };
                     let _ = answer.send(is_approved);
                 }
-                CallNews::Question(escalation, answer) => {
-                    let handle = self.desk.park(ParkedCall { call, answer, request });
+                CallUpdate::Question(escalation, answer) => {
+                    let handle = self.dispatcher.park(ParkedCall { call, answer, request });
                     let questions = json!({APPROVAL: elicitation(&escalation)});
                     let result =
                         json!({"resultType": "input_required", "inputRequests": questions, "requestState": handle});
@@ -191,7 +191,7 @@ impl ClientHandler {
 
 impl ServerHandler for ClientHandler {
     fn get_info(&self) -> ServerConfig {
-        let spec = &self.desk.offer.session;
+        let spec = &self.dispatcher.config.session;
         let secrets = spec
             .secrets
             .iter()
@@ -215,7 +215,7 @@ impl ServerHandler for ClientHandler {
         for tool in listed.iter_mut().filter(|_| self.needs_session_argument(&context)) {
             tool["inputSchema"]["properties"][SESSION] = json!({"type": "string"});
         }
-        listed.extend(self.desk.offer.goals.iter().map(|goal| goal.listing.clone()));
+        listed.extend(self.dispatcher.config.goals.iter().map(|goal| goal.listing.clone()));
         typed(listed.into()).map(ListToolsResult::with_all_items)
     }
 
@@ -228,9 +228,9 @@ impl ServerHandler for ClientHandler {
         };
         let call = match call {
             Ok(call) => call,
-            Err(why) => return complete(&Told::error(why)),
+            Err(why) => return complete(&ToolOutput::error(why)),
         };
         let followed = context.ct.run_until_cancelled(self.follow(call, request, &context)).await;
-        followed.unwrap_or_else(|| complete(&Told::error("the call was cancelled")))
+        followed.unwrap_or_else(|| complete(&ToolOutput::error("the call was cancelled")))
     }
 }

@@ -1,22 +1,22 @@
 //! Lets an MCP client drive a session, and call goals as tools.
 //!
-//! `transport` and `handler` speak the protocol, and `calls` runs each call apart from its request. `desk` holds each
-//! client's `conversation`, which does the work in `acting` and `looking`.
+//! `transport` and `handler` speak the protocol, and `calls` runs each call apart from its request. `dispatcher` holds each
+//! client's `conversation`, which does the work in `action_tools` and `read_tools`.
 
-mod acting;
+mod action_tools;
 mod calls;
 mod changes;
+mod config;
 mod conversation;
-mod desk;
+mod dispatcher;
 mod goals;
 mod handler;
-mod looking;
-mod offer;
+mod output;
+mod read_tools;
 mod targets;
-mod told;
 mod tools;
 mod traces;
 mod transport;
 
-pub use offer::{McpSpec, Offer};
+pub use config::{McpSpec, ServerConfig};
 pub use transport::{HTTP_PATH, serve_http, serve_stdio};

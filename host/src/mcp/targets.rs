@@ -1,6 +1,6 @@
 //! From what a client calls a target to what is on the page.
 
-use super::told::ToolResult;
+use super::output::ToolResult;
 use crate::domain::{BLOCKED_BY_DIALOG, Element, Question, References};
 use crate::session::Session;
 use crate::text::clip;

@@ -1,8 +1,8 @@
 //! Serves the protocol over standard input and output, or over streamable HTTP.
 
-use super::desk::Desk;
+use super::config::ServerConfig;
+use super::dispatcher::Dispatcher;
 use super::handler::ClientHandler;
-use super::offer::Offer;
 use crate::domain::sha256;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
@@ -19,10 +19,10 @@ pub const HTTP_PATH: &str = "/mcp";
 const SILENCE_BEFORE_GOODBYE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Until the client closes its end.
-pub async fn serve_stdio(offer: Offer, stopped: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let desk = Desk::open(offer);
+pub async fn serve_stdio(config: ServerConfig, stopped: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let dispatcher = Dispatcher::open(config);
     let serving = async {
-        match ClientHandler::new(desk.clone(), false).serve(rmcp::transport::stdio()).await {
+        match ClientHandler::new(dispatcher.clone(), false).serve(rmcp::transport::stdio()).await {
             Ok(service) => Ok(service.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(anyhow::anyhow!("the client did not begin as MCP asks: {error}")),
@@ -32,17 +32,17 @@ pub async fn serve_stdio(offer: Offer, stopped: impl Future<Output = ()>) -> any
         served = serving => served,
         () = stopped => Ok(()),
     };
-    desk.close().await;
+    dispatcher.close().await;
     served
 }
 
 pub async fn serve_http(
-    offer: Offer,
+    config: ServerConfig,
     listener: TcpListener,
     token: &str,
     stopped: impl Future<Output = ()>,
 ) -> anyhow::Result<()> {
-    let desk = Desk::open(offer);
+    let dispatcher = Dispatcher::open(config);
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SILENCE_BEFORE_GOODBYE);
     let hosts = ["localhost".into(), listener.local_addr()?.ip().to_string()];
@@ -50,7 +50,7 @@ pub async fn serve_http(
     let config = StreamableHttpServerConfig::default()
         .with_allowed_hosts(hosts)
         .enforce_origin_validation();
-    let for_clients = desk.clone();
+    let for_clients = dispatcher.clone();
     let new_handler = move || Ok(ClientHandler::new(for_clients.clone(), true));
     let service = StreamableHttpService::new(new_handler, Arc::new(sessions), config);
     // Comparing digests takes the same time however much of a guess is right.
@@ -74,6 +74,6 @@ pub async fn serve_http(
         served = axum::serve(listener, router).into_future() => served,
         () = stopped => Ok(()),
     };
-    desk.close().await;
+    dispatcher.close().await;
     Ok(served?)
 }

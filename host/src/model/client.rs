@@ -7,7 +7,7 @@ use super::dialogue::Dialogue;
 use super::error::EndpointError;
 use super::http::exchange;
 use super::message::{Png, contents};
-use super::wire::{self, Completion, Inquiry, Wire};
+use super::wire::{self, Completion, RequestOptions, Wire};
 use crate::domain::{Code, Ending, Limits, Message, PictureLimits, Prompt, Reply, Usage, lock};
 use crate::files::blocking;
 use crate::text::one_line;
@@ -168,7 +168,7 @@ impl Client {
         dialect: Dialect,
     ) -> Result<Completion, EndpointError> {
         let limits = PictureLimits::of(self.model.api, &self.model.name);
-        let inquiry = Inquiry {
+        let inquiry = RequestOptions {
             model: &self.model,
             instructions: Some(said.instructions.as_str()).filter(|text| !text.is_empty()),
             cap: self

@@ -11,7 +11,7 @@ const PICTURES_KEPT: usize = 3;
 const MAX_PICTURE_BYTES: usize = 20 << 20;
 
 #[derive(Clone)]
-enum Said {
+enum DialogueMessage {
     /// With the calls that it answers, as they came.
     User { contents: Vec<MessagePart>, calls: Vec<Value> },
     /// As it came, with its reasoning.
@@ -21,7 +21,7 @@ enum Said {
 #[derive(Clone, Default)]
 pub struct Dialogue {
     pub instructions: String,
-    said: Vec<Said>,
+    said: Vec<DialogueMessage>,
     open_calls: Vec<Value>,
     /// Whether an earlier message is no longer as it was first sent.
     pub is_pruned: bool,
@@ -40,7 +40,7 @@ impl Dialogue {
                 MessagePart::Reply(text) if text.trim().is_empty() || turn.is_empty() => {}
                 MessagePart::Reply(text) => {
                     self.add_user_turn(std::mem::take(&mut turn));
-                    self.said.push(Said::Model(vec![wire.model_message(&text)]));
+                    self.said.push(DialogueMessage::Model(vec![wire.model_message(&text)]));
                 }
                 content => turn.push(content),
             }
@@ -54,18 +54,19 @@ impl Dialogue {
     }
 
     fn add_user_turn(&mut self, contents: Vec<MessagePart>) {
-        self.said.push(Said::User { contents, calls: std::mem::take(&mut self.open_calls) });
+        self.said
+            .push(DialogueMessage::User { contents, calls: std::mem::take(&mut self.open_calls) });
     }
 
     pub fn add_model_turn(&mut self, echo: Vec<Value>, calls: Vec<Value>) {
-        self.said.push(Said::Model(echo));
+        self.said.push(DialogueMessage::Model(echo));
         self.open_calls = calls;
     }
 
     fn contents(&self) -> impl Iterator<Item = &MessagePart> {
         self.said.iter().flat_map(|said| match said {
-            Said::User { contents, .. } => &contents[..],
-            Said::Model(_) => &[],
+            DialogueMessage::User { contents, .. } => &contents[..],
+            DialogueMessage::Model(_) => &[],
         })
     }
 
@@ -82,7 +83,7 @@ impl Dialogue {
         }
         let mut kept = 0;
         for said in self.said.iter_mut().rev() {
-            let Said::User { contents, .. } = said else { continue };
+            let DialogueMessage::User { contents, .. } = said else { continue };
             if kept < PICTURES_KEPT {
                 kept += contents.iter().filter_map(MessagePart::picture).count();
                 continue;
@@ -99,8 +100,8 @@ impl Dialogue {
 
     pub fn messages(&self, wire: &dyn Wire) -> Vec<Value> {
         let spelt_out = self.said.iter().flat_map(|said| match said {
-            Said::User { contents, calls } => wire.user_messages(contents, calls),
-            Said::Model(echo) => echo.clone(),
+            DialogueMessage::User { contents, calls } => wire.user_messages(contents, calls),
+            DialogueMessage::Model(echo) => echo.clone(),
         });
         spelt_out.collect()
     }

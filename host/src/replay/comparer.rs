@@ -1,7 +1,7 @@
-//! Holds what the plugins do against what they did.
+//! Compares the replayed plugins' events with the recorded ones.
 
+use super::cursor::TraceCursor;
 use super::likeness::is_alike;
-use super::tape::Tape;
 use crate::domain::{Action, Caller, Ending, Entry, Event, OutflowKind, Topic, Verdict, lock};
 use crate::session::Recorder;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 /// What a policy that was not in the run would have said.
 #[derive(Clone, Serialize)]
-pub struct Opinion {
+pub struct ShadowVerdict {
     pub step: u32,
     pub policy: String,
     /// The step's action, or what the verdict is about instead.
@@ -20,8 +20,8 @@ pub struct Opinion {
 }
 
 pub struct Comparer {
-    tape: Arc<Tape>,
-    pub opinions: Arc<Mutex<Vec<Opinion>>>,
+    cursor: Arc<TraceCursor>,
+    pub opinions: Arc<Mutex<Vec<ShadowVerdict>>>,
     /// Emitted in this step.
     records: Vec<Value>,
 }
@@ -33,39 +33,39 @@ fn in_detail(action: &Action) -> String {
 }
 
 impl Comparer {
-    pub fn new(tape: Arc<Tape>) -> Self {
-        Self { tape, opinions: Arc::default(), records: Vec::new() }
+    pub fn new(cursor: Arc<TraceCursor>) -> Self {
+        Self { cursor, opinions: Arc::default(), records: Vec::new() }
     }
 
     fn is_added(&self, slot: usize) -> bool {
-        slot > self.tape.trace.header.policies.len()
+        slot > self.cursor.trace.header.policies.len()
     }
 
     fn compare_action(&self, action: &Action) -> Result<(), Ending> {
-        let recorded = self.tape.find(|event| match event {
+        let recorded = self.cursor.find(|event| match event {
             Event::Proposal { action, .. } => Some(action.clone()),
             _ => None,
         });
-        let difference = || self.tape.differs("the action", &self.tape.recorded_action(), &action.to_string());
+        let difference = || self.cursor.differs("the action", &self.cursor.recorded_action(), &action.to_string());
         match recorded {
-            None => Err(self.tape.lacks(difference())),
+            None => Err(self.cursor.lacks(difference())),
             Some(recorded) if recorded.aims_like(action) && is_alike(&recorded.verb, &action.verb) => Ok(()),
             Some(recorded) if recorded.to_string() == action.to_string() => {
-                Err(self.tape.differs("the action", &in_detail(&recorded), &in_detail(action)))
+                Err(self.cursor.differs("the action", &in_detail(&recorded), &in_detail(action)))
             }
             Some(_) => Err(difference()),
         }
     }
 
     fn compare_records(&mut self) -> Result<(), Ending> {
-        let step = self.tape.step();
+        let step = self.cursor.step();
         let recorded = Value::from_iter(step.events.iter().filter_map(|event| match event {
             Event::Record { record } => Some(record.clone()),
             _ => None,
         }));
         let replayed = Value::from(std::mem::take(&mut self.records));
         if !is_alike(&recorded, &replayed) {
-            return Err(self.tape.differs("the records", &recorded.to_string(), &replayed.to_string()));
+            return Err(self.cursor.differs("the records", &recorded.to_string(), &replayed.to_string()));
         }
         Ok(())
     }
@@ -79,18 +79,18 @@ impl Comparer {
     ) -> Result<(), Ending> {
         let about = topic.map(|topic| format!(" on {}", topic.summary)).unwrap_or_default();
         let difference = |recorded: &str| {
-            self.tape
+            self.cursor
                 .differs(&format!("the verdict of {policy}{about}"), recorded, &verdict.to_string())
         };
         let outflow = topic.and_then(|topic| topic.outflow);
-        match self.tape.verdict(&Caller { slot, topic: topic.map(|topic| topic.key.clone()) }) {
+        match self.cursor.verdict(&Caller { slot, topic: topic.map(|topic| topic.key.clone()) }) {
             // Logs are not compared, so neither are the verdicts on them.
             _ if outflow == Some(OutflowKind::Log) => Ok(()),
             Some(recorded) if recorded.is_like(verdict) || is_alike(&recorded, verdict) => Ok(()),
             Some(recorded) => Err(difference(&recorded.to_string())),
             // A newer version of a policy may judge more than the recorded one did.
             None if outflow.is_some() && *verdict == Verdict::Allow => Ok(()),
-            None => Err(self.tape.lacks(difference("none"))),
+            None => Err(self.cursor.lacks(difference("none"))),
         }
     }
 }
@@ -106,10 +106,12 @@ impl Recorder for Comparer {
             }
             Event::Verdict { slot, verdict: Verdict::Allow, topic: Some(_), .. } if self.is_added(*slot) => {}
             Event::Verdict { policy, slot, verdict, topic, .. } if self.is_added(*slot) => {
-                lock(&self.opinions).push(Opinion {
+                lock(&self.opinions).push(ShadowVerdict {
                     step: entry.step,
                     policy: policy.clone(),
-                    action: topic.as_ref().map_or_else(|| self.tape.recorded_action(), |topic| topic.summary.clone()),
+                    action: topic
+                        .as_ref()
+                        .map_or_else(|| self.cursor.recorded_action(), |topic| topic.summary.clone()),
                     verdict: verdict.clone(),
                 });
             }

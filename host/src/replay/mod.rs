@@ -1,27 +1,27 @@
 //! Runs the real plugins against a journal, and names the first place where they depart from it.
 
 mod comparer;
-mod counsel;
+mod cursor;
+mod decisions;
 mod likeness;
 mod recorded;
-mod tape;
 
 use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, OutflowKind, PluginUse, Verdict, Wording, lock};
 use crate::files::blocking;
 use crate::runtime::{Author, Hooks, PluginSpec, Recording, RunSpec, Runtime, Setting};
 use crate::sandbox::Plugin;
-use crate::session::{PluginSetup, Rules, Surroundings};
+use crate::session::{Backends, PluginSetup, Rules};
 use crate::text::clip;
 use crate::trace::plugin_file;
 use anyhow::{Context, ensure};
-use comparer::{Comparer, Opinion};
-use counsel::RecordedCounsel;
+use comparer::{Comparer, ShadowVerdict};
+use cursor::{RAN_OUT, TraceCursor, differs};
+use decisions::RecordedDecisions;
 use likeness::is_alike;
-use recorded::Recorded;
+use recorded::RecordedBrowser;
 use serde::Serialize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{path::Path, sync::Arc};
-use tape::{RAN_OUT, Tape, differs};
 
 /// What to do differently from the recorded run.
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub struct Replayed {
     /// Whether the plugins did what the trace records.
     pub matches: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub verdicts: Vec<Opinion>,
+    pub verdicts: Vec<ShadowVerdict>,
     /// What the trace did not let a policy judge.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -55,37 +55,37 @@ pub async fn replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
 }
 
 async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording: Wording) -> anyhow::Result<Replayed> {
-    let tape = Tape::open(folder.into()).await?;
-    let spec = spec_of(runtime, &tape, changes).await?;
-    let comparer = Comparer::new(tape.clone());
+    let cursor = TraceCursor::open(folder.into()).await?;
+    let spec = spec_of(runtime, &cursor, changes).await?;
+    let comparer = Comparer::new(cursor.clone());
     let opinions = comparer.opinions.clone();
     let mut hooks = Hooks::new(wording);
     hooks.recorders.push(Box::new(comparer));
-    let header = &tape.trace.header;
+    let header = &cursor.trace.header;
     let is_replaced = |used: &PluginUse| changes.policies.iter().any(|policy| policy.name() == used.name);
     let replaced = (1..).zip(&header.policies).filter(|(_, used)| is_replaced(used)).map(|(slot, _)| slot);
     let has_met_redaction = Arc::<AtomicBool>::default();
     hooks.recording = Some(Recording {
-        surroundings: Surroundings {
-            stage: Box::new(Recorded::new(tape.clone())),
-            counsel: Box::new(RecordedCounsel::new(tape.clone(), replaced.collect(), has_met_redaction.clone())),
+        backends: Backends {
+            backend: Box::new(RecordedBrowser::new(cursor.clone())),
+            decisions: Box::new(RecordedDecisions::new(cursor.clone(), replaced.collect(), has_met_redaction.clone())),
             requests: None,
         },
         plugins: header.policies.iter().chain([&header.goal]).map(|used| used.digest.clone()).collect(),
         provided: header.provided.clone(),
         seed: header.seed.clone(),
-        rules: if tape.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
+        rules: if cursor.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
     });
-    let replayed = runtime.pursue(spec, hooks, std::future::pending()).await;
+    let replayed = runtime.run_goal(spec, hooks, std::future::pending()).await;
     let verdicts = std::mem::take(&mut *lock(&opinions));
-    let without_requests = policies_without_requests(&tape, changes);
+    let without_requests = policies_without_requests(&cursor, changes);
     let mut warnings: Vec<_> = without_requests.iter().map(|policy| lack_of_requests(policy)).collect();
     if has_met_redaction.load(Ordering::Relaxed) {
         let partly_blind = changes.policies.iter().filter(|policy| judges_requests(policy));
         let lack = "judged requests without the values that the page put in, which a trace does not keep";
         warnings.extend(partly_blind.map(|policy| format!("{} {lack}", policy.name())));
     }
-    let compared = compare_endings(tape.trace.outcome.as_ref(), replayed).and_then(|outcome| {
+    let compared = compare_endings(cursor.trace.outcome.as_ref(), replayed).and_then(|outcome| {
         let Some(why) = unchecked(&verdicts, &without_requests) else { return Ok(outcome) };
         Err(Box::new(Outcome { steps: outcome.steps, ..Code::Diverged.because(why).into() }))
     });
@@ -97,8 +97,8 @@ fn judges_requests(policy: &PluginSetup) -> bool {
     policy.plugin.manifest.outflows.contains(&OutflowKind::Request)
 }
 
-fn policies_without_requests<'a>(tape: &Tape, changes: &'a Changes) -> Vec<&'a PluginSetup> {
-    let lacks_them = |policy: &&PluginSetup| judges_requests(policy) && !tape.trace.header.has_requests;
+fn policies_without_requests<'a>(cursor: &TraceCursor, changes: &'a Changes) -> Vec<&'a PluginSetup> {
+    let lacks_them = |policy: &&PluginSetup| judges_requests(policy) && !cursor.trace.header.has_requests;
     changes.policies.iter().filter(lacks_them).collect()
 }
 
@@ -107,7 +107,7 @@ fn lack_of_requests(policy: &PluginSetup) -> String {
 }
 
 /// Why a replay that matches has still not checked what it was asked to.
-fn unchecked(opinions: &[Opinion], without_requests: &[&PluginSetup]) -> Option<String> {
+fn unchecked(opinions: &[ShadowVerdict], without_requests: &[&PluginSetup]) -> Option<String> {
     let unanswered = opinions.iter().find_map(|opinion| match &opinion.verdict {
         Verdict::Unanswerable { why } => Some(format!("{} could not judge from this trace: {why}", opinion.policy)),
         _ => None,
@@ -138,12 +138,12 @@ fn compare_endings(recorded: Option<&Outcome>, replayed: Outcome) -> Result<Outc
     Err(mismatch(differs(steps, "the ending", &spelt_out(recorded), &spelt_out(&replayed))))
 }
 
-async fn spec_of(runtime: &Runtime, tape: &Arc<Tape>, changes: &Changes) -> anyhow::Result<RunSpec> {
-    let header = &tape.trace.header;
+async fn spec_of(runtime: &Runtime, cursor: &Arc<TraceCursor>, changes: &Changes) -> anyhow::Result<RunSpec> {
+    let header = &cursor.trace.header;
     ensure!(!header.goal.is_client(), "an MCP client drove this run, so it has no goal to replay; it can be reported");
     let goal = match &changes.goal {
         Some(goal) => goal.clone(),
-        None => recorded_plugin(runtime, tape, &header.goal).await?,
+        None => recorded_plugin(runtime, cursor, &header.goal).await?,
     };
     let mut settings = header.goal.settings.clone();
     // Another goal altogether has no use for these settings.
@@ -160,7 +160,7 @@ async fn spec_of(runtime: &Runtime, tape: &Arc<Tape>, changes: &Changes) -> anyh
                 settings.extend(successor.settings.clone());
                 successor.plugin.clone()
             }
-            None => recorded_plugin(runtime, tape, used).await?,
+            None => recorded_plugin(runtime, cursor, used).await?,
         };
         spec.policies.list.push(PluginSpec::loaded(plugin, settings, used.monitor));
     }
@@ -179,12 +179,16 @@ async fn spec_of(runtime: &Runtime, tape: &Arc<Tape>, changes: &Changes) -> anyh
     Ok(spec)
 }
 
-async fn recorded_plugin(runtime: &Runtime, tape: &Arc<Tape>, used: &PluginUse) -> anyhow::Result<Arc<Plugin>> {
+async fn recorded_plugin(
+    runtime: &Runtime,
+    cursor: &Arc<TraceCursor>,
+    used: &PluginUse,
+) -> anyhow::Result<Arc<Plugin>> {
     let file = plugin_file(&used.digest);
-    let holder = tape.clone();
+    let holder = cursor.clone();
     let loading = async {
         let bytes = blocking(move || holder.trace.file(&file)).await?;
-        runtime.sandbox.load(bytes.into(), &tape.trace.header.limits).await
+        runtime.sandbox.load(bytes.into(), &cursor.trace.header.limits).await
     };
     loading
         .await

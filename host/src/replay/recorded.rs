@@ -1,15 +1,15 @@
-//! The stage of a replay: it answers from the journal.
+//! The browser backend of a replay: it answers from the journal.
 
+use super::cursor::{RAN_OUT, TraceCursor};
 use super::likeness::is_alike;
-use super::tape::{RAN_OUT, Tape};
 use crate::domain::{Action, Answer, Attempt, Code, Effect, Ending, Event, Failure, Question, Shot};
-use crate::session::{Closing, Stage};
+use crate::session::{BrowserBackend, CloseReport};
 use crate::text::clip;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub struct Recorded {
-    tape: Arc<Tape>,
+pub struct RecordedBrowser {
+    cursor: Arc<TraceCursor>,
     answers: HashMap<String, Answer>,
 }
 
@@ -20,13 +20,13 @@ fn effect_in(event: &Event) -> Option<Effect> {
     }
 }
 
-impl Recorded {
-    pub fn new(tape: Arc<Tape>) -> Self {
-        Self { tape, answers: HashMap::new() }
+impl RecordedBrowser {
+    pub fn new(cursor: Arc<TraceCursor>) -> Self {
+        Self { cursor, answers: HashMap::new() }
     }
 
     fn effect(&self) -> Result<Effect, Ending> {
-        self.tape.find(effect_in).ok_or_else(|| self.tape.missing("the action is performed"))
+        self.cursor.find(effect_in).ok_or_else(|| self.cursor.missing("the action is performed"))
     }
 
     /// A changed goal may aim at another element. What matters then is the comparison that follows.
@@ -38,14 +38,14 @@ impl Recorded {
 }
 
 #[async_trait::async_trait]
-impl Stage for Recorded {
+impl BrowserBackend for RecordedBrowser {
     async fn open_start_page(&mut self) -> Result<Effect, Ending> {
         self.effect()
     }
 
     async fn begin_step(&mut self, number: u32) -> Result<(), Ending> {
-        self.tape.wind_to(number).await?;
-        let step = self.tape.step();
+        self.cursor.wind_to(number).await?;
+        let step = self.cursor.step();
         self.answers.clear();
         for event in &step.events {
             if let Event::Answer { question, answer, .. } = event {
@@ -53,7 +53,7 @@ impl Stage for Recorded {
             }
         }
         if step.events.is_empty() {
-            return Err(self.tape.missing("another step begins"));
+            return Err(self.cursor.missing("another step begins"));
         }
         Ok(())
     }
@@ -62,13 +62,13 @@ impl Stage for Recorded {
         let key = question.key();
         let known = self.answers.get(&key).cloned().or_else(|| self.derived_answer(question));
         let known = known.or_else(|| {
-            self.tape.find(|event| match event {
+            self.cursor.find(|event| match event {
                 Event::Answer { question: asked, answer, .. } if is_alike(asked, question) => Some(answer.clone()),
                 _ => None,
             })
         });
         known.ok_or_else(|| {
-            self.tape
+            self.cursor
                 .missing(&format!("a question that the trace cannot answer: {}", clip(&key, 300)))
         })
     }
@@ -87,19 +87,19 @@ impl Stage for Recorded {
     }
 
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
-        match self.tape.find(effect_in) {
-            None if self.tape.was_cut_short() => Err(RAN_OUT.because("the trace ends here")),
+        match self.cursor.find(effect_in) {
+            None if self.cursor.was_cut_short() => Err(RAN_OUT.because("the trace ends here")),
             effect => Ok(effect),
         }
     }
 
-    async fn close(&mut self, _: Code, _: Option<String>) -> Closing {
-        Closing::default()
+    async fn close(&mut self, _: Code, _: Option<String>) -> CloseReport {
+        CloseReport::default()
     }
 
     fn restore_wording(&self, attempt: &mut Attempt) {
-        attempt.summary = self.tape.recorded_action();
-        let recorded = self.tape.find(effect_in).and_then(|effect| effect.failure);
+        attempt.summary = self.cursor.recorded_action();
+        let recorded = self.cursor.find(effect_in).and_then(|effect| effect.failure);
         if let (Some(failure), Some(recorded)) = (&mut attempt.effect.failure, recorded)
             && failure.code == recorded.code
         {

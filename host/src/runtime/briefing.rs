@@ -2,7 +2,7 @@
 
 use super::spec::RunSpec;
 use crate::domain::{Limit, OutflowKind};
-use crate::session::{Plan, PluginSetup};
+use crate::session::{PluginSetup, SessionConfig};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -39,10 +39,10 @@ pub struct Briefing {
 }
 
 impl Briefing {
-    pub(super) fn of(spec: &RunSpec, plan: &Plan) -> Self {
+    pub(super) fn of(spec: &RunSpec, config: &SessionConfig) -> Self {
         let describe = |role, setup: &PluginSetup| {
             let mut settings = setup.settings.clone().into();
-            plan.masker.mask_json(&mut settings);
+            config.masker.mask_json(&mut settings);
             BriefedPlugin {
                 role,
                 name: setup.name().into(),
@@ -53,17 +53,20 @@ impl Briefing {
                 settings,
             }
         };
-        let policies = plan.policies.iter().map(|it| describe(if it.monitor { "monitor" } else { "policy" }, it));
+        let policies = config
+            .policies
+            .iter()
+            .map(|it| describe(if it.monitor { "monitor" } else { "policy" }, it));
         let files = &spec.files;
         let uploads = files.uploads.iter().map(|path| ("upload", path));
         let uploads = uploads.chain(spec.browser.trusted.iter().map(|path| ("trust", path)));
         let others = [("login", &files.login), ("recipe", &files.recipe)];
         let others = others.into_iter().filter_map(|(purpose, path)| Some((purpose, path.as_ref()?)));
         let by_name = |limits: Vec<(Limit, String)>| limits.into_iter().map(|(limit, value)| (limit.name(), value));
-        let withheld = plan.steps_withheld().filter(|_| spec.limits.max_steps.is_none());
+        let withheld = config.steps_withheld().filter(|_| spec.limits.max_steps.is_none());
         Self {
-            plugins: plan.goal.iter().map(|goal| describe("goal", goal)).chain(policies).collect(),
-            url: plan.masker.mask_url(&plan.url),
+            plugins: config.goal.iter().map(|goal| describe("goal", goal)).chain(policies).collect(),
+            url: config.masker.mask_url(&config.url),
             allow: spec.allow.iter().map(|origin| origin.text.clone()).collect(),
             allow_private: spec.allow_private.clone(),
             strict_network: spec.strict_network,
@@ -73,9 +76,9 @@ impl Briefing {
                 .chain(others)
                 .map(|(purpose, path)| (purpose, path.display().to_string()))
                 .collect(),
-            raised_limits: by_name(plan.limits.raised()).collect(),
-            budgets: by_name(plan.limits.budgets()).collect(),
-            steps_withheld: withheld.map(|asked| (asked, plan.limits.max_steps.0)),
+            raised_limits: by_name(config.limits.raised()).collect(),
+            budgets: by_name(config.limits.budgets()).collect(),
+            steps_withheld: withheld.map(|asked| (asked, config.limits.max_steps.0)),
         }
     }
 }

@@ -23,8 +23,8 @@ use crate::guard::GuessGuard;
 use crate::model::Model;
 use crate::sandbox::{Sandbox, default_cache_folder};
 use crate::session::{
-    Approver, Live, LiveCounsel, LiveSetup, LoginFile, Plan, PluginSetup, RecipeFile, Recorder, Rules, Session, Shelf,
-    Surroundings, TraceRecorder, drive_goal, recipe_digest,
+    Approver, Backends, DocumentStore, LiveBrowser, LiveDecisions, LiveSetup, LoginFile, PluginSetup, RecipeFile,
+    Recorder, Rules, Session, SessionConfig, TraceRecorder, drive_goal, recipe_digest,
 };
 use anyhow::ensure;
 use parameters::Parameters;
@@ -45,8 +45,8 @@ pub struct Hooks {
     pub browser: Option<BrowserSupply>,
     pub recording: Option<Recording>,
     /// In place of the files in the spec.
-    pub recipe_shelf: Option<Box<dyn Shelf>>,
-    pub login_shelf: Option<Box<dyn Shelf>>,
+    pub recipe_store: Option<Box<dyn DocumentStore>>,
+    pub login_store: Option<Box<dyn DocumentStore>>,
     /// Is told what will run, once that is known and before any of it does.
     pub on_briefing: Option<fn(&Briefing)>,
 }
@@ -59,8 +59,8 @@ impl Hooks {
             approver: None,
             browser: None,
             recording: None,
-            recipe_shelf: None,
-            login_shelf: None,
+            recipe_store: None,
+            login_store: None,
             on_briefing: None,
         }
     }
@@ -68,7 +68,7 @@ impl Hooks {
 
 /// Takes the place of browser and model, in a replay.
 pub struct Recording {
-    pub surroundings: Surroundings,
+    pub backends: Backends,
     pub provided: Provided,
     pub seed: String,
     pub rules: Rules,
@@ -89,7 +89,7 @@ impl Runtime {
     }
 
     /// Opens a run, and lets its goal drive it. `interruption` ends it early, with whatever it resolves to.
-    pub(crate) async fn pursue(
+    pub(crate) async fn run_goal(
         &self,
         spec: RunSpec,
         hooks: Hooks,
@@ -116,38 +116,38 @@ impl Runtime {
     pub(crate) async fn open(&self, spec: RunSpec, mut hooks: Hooks) -> anyhow::Result<Session> {
         let mut recorders = std::mem::take(&mut hooks.recorders);
         let on_briefing = hooks.on_briefing;
-        let (plan, surroundings) = match hooks.recording.take() {
-            Some(Recording { surroundings, provided, seed, rules, plugins }) => {
-                let mut plan = self.plan(&spec, hooks.wording).await?;
-                for setup in plan.goal.iter_mut().chain(&mut plan.policies) {
+        let (config, backends) = match hooks.recording.take() {
+            Some(Recording { backends, provided, seed, rules, plugins }) => {
+                let mut config = self.plan(&spec, hooks.wording).await?;
+                for setup in config.goal.iter_mut().chain(&mut config.policies) {
                     setup.gets_defaults = rules == Rules::Current || !plugins.contains(&setup.plugin.digest);
                 }
-                (Plan { provided, seed, rules, ..plan }, surroundings)
+                (SessionConfig { provided, seed, rules, ..config }, backends)
             }
             None => self.plan_live(&spec, hooks).await?,
         };
         if let Some(brief) = on_briefing {
-            let briefing = Briefing::of(&spec, &plan);
+            let briefing = Briefing::of(&spec, &config);
             blocking(move || brief(&briefing)).await;
         }
         if let Some(folder) = spec.files.trace {
-            recorders.insert(0, Box::new(TraceRecorder::new(folder, &plan).await?));
+            recorders.insert(0, Box::new(TraceRecorder::new(folder, &config).await?));
         }
-        Ok(Session::new(plan, surroundings, recorders))
+        Ok(Session::new(config, backends, recorders))
     }
 
     /// Finds what would keep a run from starting, for one that starts later, perhaps with another machine's model.
     pub(crate) async fn check(&self, spec: &RunSpec, has_model: bool, wording: Wording) -> Result<Briefing, Message> {
-        let (mut plan, _) = self.plan_live(spec, Hooks::new(wording)).await?;
-        plan.provided.model = has_model.then(String::new);
+        let (mut config, _) = self.plan_live(spec, Hooks::new(wording)).await?;
+        config.provided.model = has_model.then(String::new);
         if spec.model.is_none() {
             // Only that machine knows its model's API, so any vendor's will do here.
-            plan.provided.model_api = ModelApi::OpenAi;
+            config.provided.model_api = ModelApi::OpenAi;
         }
         let checked =
-            if spec.has_goal() { plan.start_plugins(None).await.map(drop) } else { plan.check_policies().await };
+            if spec.has_goal() { config.start_plugins(None).await.map(drop) } else { config.check_policies().await };
         checked.map_err(|ending| ending.message)?;
-        Ok(Briefing::of(spec, &plan))
+        Ok(Briefing::of(spec, &config))
     }
 
     /// For text that a client gives a run, which is not the operator's own.
@@ -176,12 +176,12 @@ impl Runtime {
         loader.load_policies(specs, limits).await
     }
 
-    async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<Plan> {
+    async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<SessionConfig> {
         let mut loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
         loader.parameters = Parameters::of(spec)?;
         let goal = if spec.has_goal() { Some(loader.load(&spec.goal, &spec.limits(None)).await?) } else { None };
         let limits = spec.limits(goal.as_ref().and_then(|goal| goal.plugin.manifest.max_steps));
-        Ok(Plan {
+        Ok(SessionConfig {
             url: spec.url.text.clone(),
             policies: loader.load_policies(&spec.policies, &limits).await?,
             goal,
@@ -197,7 +197,7 @@ impl Runtime {
         })
     }
 
-    async fn plan_live(&self, spec: &RunSpec, hooks: Hooks) -> anyhow::Result<(Plan, Surroundings)> {
+    async fn plan_live(&self, spec: &RunSpec, hooks: Hooks) -> anyhow::Result<(SessionConfig, Backends)> {
         let (mut url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
         let secrets = access::secrets(spec, url.as_mut())?;
         let uploads = access::uploads(&spec.files.uploads).await?;
@@ -206,27 +206,27 @@ impl Runtime {
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
         let login = inputs::login(spec).await?;
 
-        let mut plan = self.plan(spec, hooks.wording).await?;
-        plan.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
-        plan.masker = secrets.masker.clone();
-        plan.provided = Provided {
+        let mut config = self.plan(spec, hooks.wording).await?;
+        config.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
+        config.masker = secrets.masker.clone();
+        config.provided = Provided {
             secret_names: secrets.names(),
             can_hand_over: spec.browser.is_headed && hooks.approver.is_some(),
             file_names: uploads.keys().cloned().collect(),
-            ..provided(spec, &plan).await?
+            ..provided(spec, &config).await?
         };
-        let given = serde_json::json!([plan.url, plan.goal_settings(), spec.parameters]);
-        plan.guesses = GuessGuard::new(&secrets, &given.to_string());
-        let (gate, requests) = plan.judges(OutflowKind::Request).then(Gate::new).unzip();
+        let given = serde_json::json!([config.url, config.goal_settings(), spec.parameters]);
+        config.guesses = GuessGuard::new(&secrets, &given.to_string());
+        let (gate, requests) = config.judges(OutflowKind::Request).then(Gate::new).unzip();
         let options = ContextOptions {
-            limits: plan.limits.clone(),
+            limits: config.limits.clone(),
             grants: Arc::new(grants),
             upstream: spec.browser.upstream()?,
             secrets,
             identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
             is_for_person: spec.browser.is_for_person,
             gate,
-            references: plan.goal.is_none().then(References::default),
+            references: config.goal.is_none().then(References::default),
             viewport,
             use_default_context: spec.browser.use_default_context,
             downloads: spec.files.downloads.clone(),
@@ -241,20 +241,20 @@ impl Runtime {
             sandbox: self.sandbox.clone(),
             wording: hooks.wording,
             login,
-            recipe_digest: plan.provided.recipe.as_deref().map(recipe_digest),
-            login_shelf: hooks
-                .login_shelf
+            recipe_digest: config.provided.recipe.as_deref().map(recipe_digest),
+            login_store: hooks
+                .login_store
                 .or(spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _)),
-            recipe_shelf: hooks
-                .recipe_shelf
+            recipe_store: hooks
+                .recipe_store
                 .or(spec.files.recipe.clone().map(|path| Box::new(RecipeFile(path)) as _)),
         };
-        let counsel = Box::new(LiveCounsel::new(spec.model.clone(), &plan.limits, hooks.approver));
-        Ok((plan, Surroundings { stage: Box::new(Live::new(setup)), counsel, requests }))
+        let decisions = Box::new(LiveDecisions::new(spec.model.clone(), &config.limits, hooks.approver));
+        Ok((config, Backends { backend: Box::new(LiveBrowser::new(setup)), decisions, requests }))
     }
 }
 
-async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
+async fn provided(spec: &RunSpec, config: &SessionConfig) -> anyhow::Result<Provided> {
     let mut provided = Provided {
         model: spec.model.as_ref().map(|model| model.name().to_owned()),
         model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
@@ -262,7 +262,7 @@ async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
         locale: spec.browser.identity.checked().map_err(anyhow::Error::msg)?.locale,
         ..Provided::default()
     };
-    let Some(PluginSetup { plugin: goal, .. }) = &plan.goal else { return Ok(provided) };
+    let Some(PluginSetup { plugin: goal, .. }) = &config.goal else { return Ok(provided) };
     if !spec.parameters.is_empty() {
         let unfilled = plugins::settings(&goal.manifest, &spec.goal, &Parameters::default()).await?;
         provided.unfilled_settings = Some(unfilled);
@@ -270,7 +270,7 @@ async fn provided(spec: &RunSpec, plan: &Plan) -> anyhow::Result<Provided> {
     if spec.files.recipe.is_some() || spec.stored.recipe.is_some() {
         let has_memory = goal.abilities.iter().any(|ability| ability.starts_with("memory."));
         ensure!(has_memory, "{} keeps no recipe; `task` and `extract` do", goal.manifest.name);
-        provided.recipe = Some(inputs::recipe(spec, &plan.limits).await?);
+        provided.recipe = Some(inputs::recipe(spec, &config.limits).await?);
     }
     Ok(provided)
 }

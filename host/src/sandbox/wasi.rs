@@ -123,15 +123,15 @@ impl Clock {
     }
 
     fn read(&self) -> u64 {
-        let tape = &mut *lock(&self.0);
-        let reading = match &mut tape.recorded {
-            _ if tape.read.len() >= REAL_READINGS => None,
+        let cursor = &mut *lock(&self.0);
+        let reading = match &mut cursor.recorded {
+            _ if cursor.read.len() >= REAL_READINGS => None,
             Some(recorded) => recorded.pop_front(),
-            None => Some(tape.latest.max(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64)),
+            None => Some(cursor.latest.max(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64)),
         };
-        tape.read.extend(reading);
-        tape.latest = reading.unwrap_or(tape.latest.saturating_add(FIXED_ADVANCE_NS));
-        tape.latest
+        cursor.read.extend(reading);
+        cursor.latest = reading.unwrap_or(cursor.latest.saturating_add(FIXED_ADVANCE_NS));
+        cursor.latest
     }
 }
 

@@ -1,4 +1,4 @@
-//! A run as it is stored, and as it is handed to whoever performs it.
+//! A run as it is stored, and as it is handed to a runner.
 
 use crate::domain::{Limit, LimitOverrides, Limits};
 use crate::guard::SecretUse;

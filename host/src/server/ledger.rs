@@ -1,4 +1,4 @@
-//! Takes in what a run reports, whoever performs it, and holds that against the tenant's quotas.
+//! Records a run's events and spending, wherever it runs, and enforces the tenant's quotas.
 
 use super::Server;
 use super::active::{ActiveRun, RunProgress, unrecordable};

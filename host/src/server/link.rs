@@ -1,4 +1,4 @@
-//! A run's way to the server that keeps it, be that this process or another.
+//! The interface from a run to its server, in this process or over HTTP.
 
 use super::Server;
 use super::active::{ActiveRun, unrecordable};
@@ -7,7 +7,7 @@ use super::store::{ItemKind, Store};
 use super::wording::for_tenants;
 use crate::domain::{Code, Ending, Entry, Escalation, Event};
 use crate::runtime::Hooks;
-use crate::session::{Approver, Recorder, Shelf};
+use crate::session::{Approver, DocumentStore, Recorder};
 use std::sync::Arc;
 
 /// Where the files of a job's plugins are.
@@ -26,17 +26,17 @@ pub trait Link: PluginFiles {
     /// One of the tenant's files.
     async fn upload(&self, name: &str) -> Result<Vec<u8>, Ending>;
     async fn keep_download(&self, name: &str, content: Vec<u8>) -> Result<(), Ending>;
-    /// Saves the run's recipe or login, as [`Shelf::put`] does.
+    /// Saves the run's recipe or login, as [`DocumentStore::put`] does.
     async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending>;
 }
 
 pub fn hooks_for(link: &Arc<dyn Link>, job: &Job) -> Hooks {
-    let shelf = |kind| Box::new(LinkedShelf(link.clone(), kind)) as Box<dyn Shelf>;
+    let store_for = |kind| Box::new(LinkedStore(link.clone(), kind)) as Box<dyn DocumentStore>;
     let mut hooks = Hooks::new(for_tenants);
     hooks.recorders.push(Box::new(LinkedRun(link.clone())));
     hooks.approver = Some(Box::new(LinkedRun(link.clone())));
-    hooks.recipe_shelf = job.recipe.is_some().then(|| shelf(ItemKind::Recipe));
-    hooks.login_shelf = job.save_login.is_some().then(|| shelf(ItemKind::Login));
+    hooks.recipe_store = job.recipe.is_some().then(|| store_for(ItemKind::Recipe));
+    hooks.login_store = job.save_login.is_some().then(|| store_for(ItemKind::Login));
     hooks
 }
 
@@ -65,10 +65,10 @@ impl Approver for LinkedRun {
     }
 }
 
-struct LinkedShelf(Arc<dyn Link>, ItemKind);
+struct LinkedStore(Arc<dyn Link>, ItemKind);
 
 #[async_trait::async_trait]
-impl Shelf for LinkedShelf {
+impl DocumentStore for LinkedStore {
     async fn put(&self, content: String, replaces: Option<&str>) -> Result<(), Ending> {
         self.0.keep(self.1, content, replaces).await
     }

@@ -2,18 +2,18 @@
 
 mod active;
 mod api;
-mod assigning;
+mod assignment;
 mod connections;
 #[cfg(feature = "temporal")]
 pub mod fleet;
 mod job;
-mod keeping;
 mod ledger;
 mod link;
 #[cfg(feature = "temporal")]
 mod protocol;
 mod revocation;
 mod runner;
+mod saving;
 mod scheduler;
 pub mod store;
 mod telemetry;
@@ -63,7 +63,7 @@ pub struct Settings {
 
 /// What a tenant may have only a few of at a time, so that it cannot crowd out the others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Costly {
+enum CostlyWork {
     Upload,
     Check,
     Download,
@@ -76,7 +76,7 @@ pub struct Server {
     settings: Settings,
     vault: Option<Vault>,
     active: Mutex<HashMap<String, Arc<ActiveRun>>>,
-    turns: Mutex<HashMap<(TenantId, Costly), Arc<Semaphore>>>,
+    turns: Mutex<HashMap<(TenantId, CostlyWork), Arc<Semaphore>>>,
     /// Endings since the start, by code, for the metrics.
     endings: Mutex<std::collections::BTreeMap<String, u64>>,
     /// A run has been queued or has ended.
@@ -174,12 +174,12 @@ impl Server {
         self.settings.policies.iter().chain(&tenant.policies)
     }
 
-    fn turns(&self, tenant: TenantId, kind: Costly) -> Arc<Semaphore> {
+    fn turns(&self, tenant: TenantId, kind: CostlyWork) -> Arc<Semaphore> {
         let most = match kind {
-            Costly::Upload => 1,
-            Costly::Check => 2,
-            Costly::Download => 4,
-            Costly::Stream => 128,
+            CostlyWork::Upload => 1,
+            CostlyWork::Check => 2,
+            CostlyWork::Download => 4,
+            CostlyWork::Stream => 128,
         };
         lock(&self.turns)
             .entry((tenant, kind))

@@ -143,7 +143,7 @@ impl Runner {
             };
             match prepared {
                 Ok((spec, hooks, workspace)) => {
-                    let outcome = self.runtime.pursue(spec, hooks, interruption).await;
+                    let outcome = self.runtime.run_goal(spec, hooks, interruption).await;
                     workspace.hand_in(outcome, &*link).await
                 }
                 Err(ending) => ending.worded(for_tenants).into(),

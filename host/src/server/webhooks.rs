@@ -1,4 +1,4 @@
-//! Sends what is owed to tenants' webhooks, signed as Standard Webhooks, through the network guard.
+//! Delivers pending webhook messages, signed as Standard Webhooks, through the network guard.
 
 use super::Server;
 use super::store::{DeliveryState, DueDelivery};
@@ -43,13 +43,13 @@ pub async fn check_address(grants: &Grants, url: &Url) -> Result<(), String> {
 }
 
 /// Every connection of its client goes through the guard.
-pub struct Courier {
+pub struct WebhookSender {
     client: reqwest::Client,
     grants: Arc<Grants>,
     _guard: Proxy,
 }
 
-impl Courier {
+impl WebhookSender {
     async fn new(route: Route) -> anyhow::Result<Self> {
         crate::net::install_tls();
         let grants = route.grants.clone();
@@ -106,12 +106,12 @@ impl Server {
         }
     }
 
-    async fn attempt(self: Arc<Self>, delivery: DueDelivery, courier: Arc<OnceCell<Courier>>) {
+    async fn attempt(self: Arc<Self>, delivery: DueDelivery, courier: Arc<OnceCell<WebhookSender>>) {
         let sending = async {
             let binding = binding_for(delivery.tenant, "webhook", &delivery.url);
             let secret = self.vault.as_ref().and_then(|vault| vault.open(&delivery.sealed_secret, &binding));
             let secret = secret.ok_or("the server no longer has the key that its secret was stored with")?;
-            let courier = courier.get_or_try_init(async || Courier::new(self.runner.route()?).await).await;
+            let courier = courier.get_or_try_init(async || WebhookSender::new(self.runner.route()?).await).await;
             courier.map_err(|error| error.to_string())?.post(&delivery, &secret).await
         };
         let answer = sending.await;

@@ -1,4 +1,4 @@
-//! A browser takes uploads from files and saves downloads to files, so each run has a folder on its performer.
+//! A browser takes uploads from files and saves downloads to files, so each run has a folder on the process that runs it.
 
 use super::active::unrecordable;
 use super::link::Link;

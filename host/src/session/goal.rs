@@ -7,7 +7,7 @@ use std::convert::Infallible;
 
 /// Runs the session's goal to an ending. `interruption` ends it early, with whatever it resolves to.
 pub async fn drive_goal(session: Session, interruption: impl Future<Output = Ending>) -> Outcome {
-    let timeout = session.plan().limits.timeout;
+    let timeout = session.config().limits.timeout;
     let ending = tokio::select! {
         biased;
         ending = interruption => ending,
@@ -22,22 +22,22 @@ pub async fn drive_goal(session: Session, interruption: impl Future<Output = End
 
 async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
     let parts = &session.parts;
-    let plan = session.plan();
-    let setup = plan.goal()?;
-    let mut goal = plan.start_plugins(parts.counsel.clock(&Caller::GOAL)).await?;
+    let config = session.config();
+    let setup = config.goal()?;
+    let mut goal = config.start_plugins(parts.decisions.clock(&Caller::GOAL)).await?;
     session.start().await?;
     parts.record_call(&Caller::GOAL, setup, goal.take_record()).await?;
 
-    for _ in 0..plan.limits.max_steps.0 {
+    for _ in 0..config.limits.max_steps.0 {
         session.begin_step().await?;
-        goal.replay_clock(parts.counsel.clock(&Caller::GOAL));
+        goal.replay_clock(parts.decisions.clock(&Caller::GOAL));
         let proposed = goal.step(session.access.clone()).await;
         parts.record_call(&Caller::GOAL, setup, goal.take_record()).await?;
         let action = proposed.map_err(|error| ending_for(error, setup.name()))?;
         session.propose(action).await?;
     }
-    let mut why = format!("the goal did not finish in {} steps", plan.limits.max_steps);
-    why.extend(plan.steps_withheld().map(|asked| format!(", and asks for {asked}")));
+    let mut why = format!("the goal did not finish in {} steps", config.limits.max_steps);
+    why.extend(config.steps_withheld().map(|asked| format!(", and asks for {asked}")));
     Err(Code::MaxSteps.because(Message::at_limit(why, Limit::MaxSteps)))
 }
 

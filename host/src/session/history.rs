@@ -1,6 +1,6 @@
 //! Earlier steps, and the rule that stops a run that keeps getting nowhere.
 
-use super::plan::{Plan, Rules};
+use super::config::{Rules, SessionConfig};
 use crate::domain::{Action, Attempt, Code, Ending, Limit, Message, Overview, Verb};
 use std::{collections::HashMap, sync::Arc};
 
@@ -33,12 +33,12 @@ fn may_be_repeated(verb: &Verb) -> bool {
 }
 
 impl History {
-    pub fn new(plan: &Plan) -> Self {
-        let max_stalls = plan.limits.max_stalls;
+    pub fn new(config: &SessionConfig) -> Self {
+        let max_stalls = config.limits.max_stalls;
         // A first try is no stall.
-        let fewest_tries = if plan.rules == Rules::FirstRelease { 1 } else { 2 };
+        let fewest_tries = if config.rules == Rules::FirstRelease { 1 } else { 2 };
         Self {
-            is_endless: plan.goal.is_none(),
+            is_endless: config.goal.is_none(),
             attempts: Vec::new(),
             last_page: String::new(),
             failures_in_a_row: 0,

@@ -1,7 +1,7 @@
-//! The stage of a real run: a browser context, a model and the guards.
+//! The browser backend of a real run: a browser context, a model and the guards.
 
-use super::shelf::Shelf;
-use super::stage::{Closing, Counsel, Parting, Stage};
+use super::backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend};
+use super::store::DocumentStore;
 use crate::browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
 use crate::domain::{
     Action, Answer, Caller, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot,
@@ -31,13 +31,13 @@ pub struct LiveSetup {
     pub sandbox: Sandbox,
     pub wording: Wording,
     pub login: Option<Login>,
-    pub login_shelf: Option<Box<dyn Shelf>>,
-    pub recipe_shelf: Option<Box<dyn Shelf>>,
+    pub login_store: Option<Box<dyn DocumentStore>>,
+    pub recipe_store: Option<Box<dyn DocumentStore>>,
     /// Of the recipe that the run starts with.
     pub recipe_digest: Option<String>,
 }
 
-pub struct Live {
+pub struct LiveBrowser {
     setup: LiveSetup,
     context: Option<Context>,
     /// From a browser that was closed for being idle, or whose login is to be saved.
@@ -45,7 +45,7 @@ pub struct Live {
     earlier_downloads: Vec<Download>,
 }
 
-impl Live {
+impl LiveBrowser {
     pub fn new(setup: LiveSetup) -> Self {
         Self { setup, context: None, kept_login: None, earlier_downloads: Vec::new() }
     }
@@ -62,15 +62,15 @@ impl Live {
 
     /// Returns whether there was one to save.
     async fn save_recipe(&mut self, recipe: Option<String>) -> Result<bool, Ending> {
-        let Some((content, shelf)) = recipe.zip(self.setup.recipe_shelf.as_ref()) else { return Ok(false) };
-        shelf.put(content, self.setup.recipe_digest.as_deref()).await.map(|()| true)
+        let Some((content, store)) = recipe.zip(self.setup.recipe_store.as_ref()) else { return Ok(false) };
+        store.put(content, self.setup.recipe_digest.as_deref()).await.map(|()| true)
     }
 
     /// Returns what the login lacks.
     async fn save_login(&mut self, context: &Context) -> Result<Vec<String>, Ending> {
-        let Some(shelf) = &self.setup.login_shelf else { return Ok(Vec::new()) };
+        let Some(store) = &self.setup.login_store else { return Ok(Vec::new()) };
         let login = context.save_login().await?;
-        shelf.put(login.to_json(), None).await.map(|()| login.gaps)
+        store.put(login.to_json(), None).await.map(|()| login.gaps)
     }
 
     fn context(&mut self) -> Result<&mut Context, Ending> {
@@ -79,7 +79,7 @@ impl Live {
 }
 
 #[async_trait::async_trait]
-impl Stage for Live {
+impl BrowserBackend for LiveBrowser {
     async fn open_start_page(&mut self) -> Result<Effect, Ending> {
         let url = self.setup.url.clone().ok_or_else(|| Code::Invalid.because("the run has no start page"))?;
         self.open_context().await?;
@@ -123,23 +123,24 @@ impl Stage for Live {
         Ok(self.context()?.finish_work().await)
     }
 
-    async fn close_browser(&mut self, why: Parting) -> Result<(), Ending> {
+    async fn close_browser(&mut self, why: CloseReason) -> Result<(), Ending> {
         let Some(context) = self.context.take() else { return Ok(()) };
-        let is_login_wanted = why == Parting::Idle || why == Parting::Asked && self.setup.login_shelf.is_some();
+        let is_login_wanted = why == CloseReason::Idle || why == CloseReason::Asked && self.setup.login_store.is_some();
         let login = if is_login_wanted { context.save_login().await.map(Some) } else { Ok(None) };
         self.earlier_downloads.extend(context.close().await);
         let login = login?;
-        if why != Parting::Broken {
+        if why != CloseReason::Broken {
             self.kept_login = login.clone();
         }
-        match login.zip(self.setup.login_shelf.as_ref()) {
-            Some((login, shelf)) => shelf.put(login.to_json(), None).await,
+        match login.zip(self.setup.login_store.as_ref()) {
+            Some((login, store)) => store.put(login.to_json(), None).await,
             None => Ok(()),
         }
     }
 
-    async fn close(&mut self, code: Code, recipe: Option<String>) -> Closing {
-        let mut closing = Closing { downloads: std::mem::take(&mut self.earlier_downloads), ..Closing::default() };
+    async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport {
+        let mut closing =
+            CloseReport { downloads: std::mem::take(&mut self.earlier_downloads), ..CloseReport::default() };
         let Some(context) = self.context.take() else { return closing };
         closing.final_url = context.url();
         closing.network_guard = Some(context.network_guard().into());
@@ -159,20 +160,20 @@ impl Stage for Live {
     }
 }
 
-pub struct LiveCounsel {
+pub struct LiveDecisions {
     /// The goal and the policies share it, and its budget.
     client: Option<Client>,
     approver: Option<Mutex<Box<dyn Approver>>>,
 }
 
-impl LiveCounsel {
+impl LiveDecisions {
     pub fn new(model: Option<Model>, limits: &Limits, approver: Option<Box<dyn Approver>>) -> Self {
         Self { client: model.map(|model| Client::new(model, limits)), approver: approver.map(Mutex::new) }
     }
 }
 
 #[async_trait::async_trait]
-impl Counsel for LiveCounsel {
+impl DecisionBackend for LiveDecisions {
     async fn ask_model(&self, _: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
         let client = self.client.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
         client.ask(prompt, images).await

@@ -15,7 +15,7 @@ pub fn milliseconds(time: Duration) -> f64 {
 
 /// Says whether a text may go into a log.
 #[async_trait::async_trait]
-pub trait LogScreen: Send + Sync {
+pub trait LogFilter: Send + Sync {
     async fn lets_pass(&self, text: &str) -> Result<bool, Ending>;
 }
 
@@ -23,7 +23,7 @@ pub struct EventLog {
     masker: Masker,
     recorders: Mutex<Vec<Box<dyn Recorder>>>,
     /// Set if a policy judges logs.
-    pub screen: OnceLock<Weak<dyn LogScreen>>,
+    pub screen: OnceLock<Weak<dyn LogFilter>>,
     pub is_traced: bool,
     created: Instant,
     has_begun: AtomicBool,

@@ -2,46 +2,46 @@
 //! can go round the policies, the guards, the history or the trace.
 
 mod access;
+mod backends;
+mod boundary;
 mod client;
+mod config;
 mod goal;
 mod history;
-mod judge;
 mod live;
 mod log;
 mod outcome;
 mod parts;
-mod plan;
+mod policies;
 mod recorder;
 mod requests;
 mod resolve;
-mod seam;
-mod shelf;
-mod stage;
+mod store;
 
+pub use backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend, PastRequest};
+pub use config::{PluginSetup, Rules, SessionConfig};
 pub use goal::drive_goal;
-pub use live::{Approver, Live, LiveCounsel, LiveSetup};
-pub use plan::{Plan, PluginSetup, Rules};
+pub use live::{Approver, LiveBrowser, LiveDecisions, LiveSetup};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
-pub use shelf::{CHANGED_MEANWHILE, LoginFile, RecipeFile, Shelf, recipe_digest};
-pub use stage::{Closing, Counsel, Parting, PastRequest, Stage};
+pub use store::{CHANGED_MEANWHILE, DocumentStore, LoginFile, RecipeFile, recipe_digest};
 
 use crate::browser::HeldRequest;
 use crate::domain::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, OutflowKind, RecipeUse, Verb};
 use access::DriverAccess;
-use judge::Judge;
-use log::{EventLog, LogScreen};
+use boundary::Boundary;
+use log::{EventLog, LogFilter};
 use parts::SessionParts;
-use requests::RequestDesk;
-use seam::Seam;
+use policies::PolicyEngine;
+use requests::RequestQueue;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 use tokio::sync::mpsc;
 
 /// What a session acts in.
-pub struct Surroundings {
-    pub stage: Box<dyn Stage>,
-    pub counsel: Box<dyn Counsel>,
+pub struct Backends {
+    pub backend: Box<dyn BrowserBackend>,
+    pub decisions: Box<dyn DecisionBackend>,
     /// Where the browser's requests arrive, if policies judge them.
     pub requests: Option<mpsc::Receiver<HeldRequest>>,
 }
@@ -49,48 +49,48 @@ pub struct Surroundings {
 /// Any method's error is the run's ending, success included. Pass it to [`Session::finish`].
 pub struct Session {
     parts: Arc<SessionParts>,
-    judge: Arc<Judge>,
+    engine: Arc<PolicyEngine>,
     access: Arc<DriverAccess>,
-    requests: RequestDesk,
+    requests: RequestQueue,
     remembered_steps: AtomicU32,
 }
 
 impl Session {
-    pub fn new(plan: Plan, surroundings: Surroundings, recorders: Vec<Box<dyn Recorder>>) -> Self {
-        let Surroundings { stage, counsel, requests: arrivals } = surroundings;
-        let plan = Arc::new(plan);
-        let log = Arc::new(EventLog::new(plan.masker.clone(), recorders));
-        let seam = Seam::new(plan.clone(), log.clone(), stage);
-        let parts = Arc::new(SessionParts { plan, log, seam, counsel });
-        let judge = Arc::new(Judge::new(parts.clone()));
-        if parts.plan.judges(OutflowKind::Log) {
-            parts.log.screen.get_or_init(|| Arc::downgrade(&judge) as Weak<dyn LogScreen>);
+    pub fn new(config: SessionConfig, backends: Backends, recorders: Vec<Box<dyn Recorder>>) -> Self {
+        let Backends { backend, decisions, requests: arrivals } = backends;
+        let config = Arc::new(config);
+        let log = Arc::new(EventLog::new(config.masker.clone(), recorders));
+        let boundary = Boundary::new(config.clone(), log.clone(), backend);
+        let parts = Arc::new(SessionParts { config, log, boundary, decisions });
+        let engine = Arc::new(PolicyEngine::new(parts.clone()));
+        if parts.config.judges(OutflowKind::Log) {
+            parts.log.screen.get_or_init(|| Arc::downgrade(&engine) as Weak<dyn LogFilter>);
         }
-        let mut requests = RequestDesk::default();
+        let mut requests = RequestQueue::default();
         if let Some(arrivals) = arrivals {
-            requests.open(judge.clone(), arrivals);
+            requests.open(engine.clone(), arrivals);
         }
-        let access = Arc::new(DriverAccess::new(parts.clone(), judge.clone()));
-        Self { parts, judge, access, requests, remembered_steps: AtomicU32::new(0) }
+        let access = Arc::new(DriverAccess::new(parts.clone(), engine.clone()));
+        Self { parts, engine, access, requests, remembered_steps: AtomicU32::new(0) }
     }
 
-    pub fn plan(&self) -> &Plan {
-        &self.parts.plan
+    pub fn config(&self) -> &SessionConfig {
+        &self.parts.config
     }
 
     /// Records the run's start, and opens its first page.
     pub async fn start(&self) -> Result<Effect, Ending> {
-        self.parts.log.record(Event::Start(Box::new(self.plan().header()))).await?;
+        self.parts.log.record(Event::Start(Box::new(self.config().header()))).await?;
         self.judge_past_requests(false).await?;
-        self.parts.seam.open_start_page().await
+        self.parts.boundary.open_start_page().await
     }
 
     /// From here on, questions are answered from a new look at the page.
     pub async fn begin_step(&self) -> Result<(), Ending> {
         let paused = self.requests.pause().await;
         self.requests.check()?;
-        self.parts.seam.forget_page(self.parts.log.step() + 1).await?;
-        self.judge.begin_step();
+        self.parts.boundary.forget_page(self.parts.log.step() + 1).await?;
+        self.engine.begin_step();
         self.parts.log.begin_step().await?;
         drop(paused);
         self.judge_past_requests(true).await
@@ -98,51 +98,51 @@ impl Session {
 
     /// Takes an action past the policies and the guards, performs it if they let it, and tells what came of it.
     pub async fn propose(&self, proposed: Action) -> Result<Effect, Ending> {
-        let seam = &self.parts.seam;
-        let guessed = self.plan().guesses.guessed_by(&proposed).map(str::to_owned);
-        let action = resolve::resolve(proposed, seam).await?;
-        seam.record_proposal(&action).await?;
+        let boundary = &self.parts.boundary;
+        let guessed = self.config().guesses.guessed_by(&proposed).map(str::to_owned);
+        let action = resolve::resolve(proposed, boundary).await?;
+        boundary.record_proposal(&action).await?;
         if let Some(name) = guessed {
             return Err(Code::Halted.because(format!("{GUESSED} {name}, which the goal was never given")));
         }
         let started = Instant::now();
-        let verdict = self.judge.judge_action(&action).await;
+        let verdict = self.engine.judge_action(&action).await;
         self.judge_past_requests(false).await?;
         self.requests.check()?;
         let effect = match verdict {
             Ok(Ok(())) => self.carry_out(&action).await?,
             Ok(Err(refusal)) => self.told_of_refusal(&action, refusal),
-            Err(finished) if finished.code == Code::Done => seam.finish_work().await?.ok_or(finished)?,
+            Err(finished) if finished.code == Code::Done => boundary.finish_work().await?.ok_or(finished)?,
             Err(ending) => return Err(ending),
         };
         if effect.failure.is_none() {
             self.count_if_remembered(&action);
         }
-        seam.conclude(&action, effect, started.elapsed()).await
+        boundary.conclude(&action, effect, started.elapsed()).await
     }
 
     /// For an action that the policies have allowed.
     async fn carry_out(&self, action: &Action) -> Result<Effect, Ending> {
-        let seam = &self.parts.seam;
+        let boundary = &self.parts.boundary;
         match &action.verb {
-            Verb::Done { output, verified } => seam.finish_work().await?.ok_or_else(|| {
+            Verb::Done { output, verified } => boundary.finish_work().await?.ok_or_else(|| {
                 self.count_if_remembered(action);
                 Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") }
             }),
             Verb::GiveUp { why } => Err(Code::GaveUp.because(why.as_str())),
             Verb::Skip { why } => Ok(Failure::new(FailureCode::NoAction, why.as_str()).into()),
-            Verb::HandOver { why } => match self.judge.hand_over(why).await? {
-                Ok(()) => seam.perform(action).await,
+            Verb::HandOver { why } => match self.engine.hand_over(why).await? {
+                Ok(()) => boundary.perform(action).await,
                 Err(refusal) => Ok(self.told_of_refusal(action, refusal)),
             },
-            _ => seam.perform(action).await,
+            _ => boundary.perform(action).await,
         }
     }
 
     /// A policy may quote the action. Masking the goal's own words would tell it that they are a secret.
     fn told_of_refusal(&self, action: &Action, refusal: Failure) -> Effect {
-        let is_own_word = !self.plan().masker.find(&serde_json::json!(action.verb).to_string()).is_empty();
-        if is_own_word { refusal.into() } else { self.parts.seam.masked(refusal.into()) }
+        let is_own_word = !self.config().masker.find(&serde_json::json!(action.verb).to_string()).is_empty();
+        if is_own_word { refusal.into() } else { self.parts.boundary.masked(refusal.into()) }
     }
 
     fn count_if_remembered(&self, action: &Action) {
@@ -150,9 +150,9 @@ impl Session {
     }
 
     async fn judge_past_requests(&self, until_proposal: bool) -> Result<(), Ending> {
-        for request in self.parts.counsel.take_past_requests(until_proposal) {
+        for request in self.parts.decisions.take_past_requests(until_proposal) {
             // What came of the verdict is in the recorded effect.
-            let _ = self.judge.judge_numbered(request).await?;
+            let _ = self.engine.judge_numbered(request).await?;
         }
         Ok(())
     }
@@ -168,17 +168,17 @@ impl Session {
         if let (Code::Done, Err(halt)) = (ending.code, self.requests.check()) {
             ending = halt;
         }
-        let closing = self.parts.seam.close(ending.code, self.access.changed_recipe()).await;
+        let closing = self.parts.boundary.close(ending.code, self.access.changed_recipe()).await;
         let recipe = RecipeUse { steps: self.remembered_steps.into_inner(), saved: closing.has_saved_recipe };
         let mut outcome = Outcome {
             final_url: closing.final_url,
             steps: self.parts.log.step(),
-            usage: self.parts.counsel.usage(),
+            usage: self.parts.decisions.usage(),
             downloads: closing.downloads,
             network_guard: closing.network_guard,
-            refused: self.judge.refused(),
-            recipe: self.parts.plan.provided.recipe.is_some().then_some(recipe),
-            ..ending.worded(self.parts.plan.wording).into()
+            refused: self.engine.refused(),
+            recipe: self.parts.config.provided.recipe.is_some().then_some(recipe),
+            ..ending.worded(self.parts.config.wording).into()
         };
         for (kind, why) in closing.unsaved {
             outcome.note_unsaved(kind, why);

@@ -1,4 +1,4 @@
-//! Makes a run's result fit to leave, and records it.
+//! Masks and records a run's outcome.
 
 use super::parts::SessionParts;
 use crate::domain::{Code, Event, Outcome};
@@ -11,12 +11,12 @@ const LAST_ENTRY_TIME: Duration = Duration::from_secs(5);
 const WITHHELD: &str = "[withheld by a policy]";
 
 pub async fn record(parts: &SessionParts, mut outcome: Outcome) -> Outcome {
-    let SessionParts { plan, log, .. } = parts;
-    plan.masker.mask_json(&mut outcome.output);
-    outcome.final_url = outcome.final_url.map(|url| clip(&plan.masker.mask_url(&url), 16_000));
+    let SessionParts { config, log, .. } = parts;
+    config.masker.mask_json(&mut outcome.output);
+    outcome.final_url = outcome.final_url.map(|url| clip(&config.masker.mask_url(&url), 16_000));
     let of_refusals = outcome.refused.iter_mut().flat_map(|refused| [&mut refused.what, &mut refused.why]);
     for text in of_refusals.chain([&mut outcome.message]).chain(&mut outcome.final_url) {
-        plan.masker.mask_telling_in_place(text);
+        config.masker.mask_distinctive_in_place(text);
         // Before the run has begun, a message is about the operator's own settings.
         if log.has_begun() && !matches!(timeout(LAST_ENTRY_TIME, log.lets_pass(text)).await, Ok(Ok(true))) {
             *text = WITHHELD.into();
@@ -29,7 +29,7 @@ pub async fn record(parts: &SessionParts, mut outcome: Outcome) -> Outcome {
     let recorded = recorded.unwrap_or_else(|_| Err(Code::Interrupted.because("the ending was not recorded")));
     // The work is done and its result stands, but the user has to learn that the record of it is short.
     if let (Err(fault), Code::Done) = (recorded, outcome.code) {
-        outcome.message = fault.message.worded(plan.wording);
+        outcome.message = fault.message.worded(config.wording);
     }
     outcome
 }

@@ -1,28 +1,28 @@
 //! The parts of a session that its driver, its policies and its requests all work with.
 
+use super::backends::DecisionBackend;
+use super::boundary::Boundary;
+use super::config::{PluginSetup, SessionConfig};
 use super::log::{EventLog, milliseconds};
-use super::plan::{Plan, PluginSetup};
-use super::seam::Seam;
-use super::stage::Counsel;
 use crate::domain::{Caller, Ending, Event, Prompt, Reply};
 use crate::sandbox::CallRecord;
 use std::{sync::Arc, time::Instant};
 
 pub struct SessionParts {
-    pub plan: Arc<Plan>,
+    pub config: Arc<SessionConfig>,
     pub log: Arc<EventLog>,
-    pub seam: Seam,
-    pub counsel: Box<dyn Counsel>,
+    pub boundary: Boundary,
+    pub decisions: Box<dyn DecisionBackend>,
 }
 
 impl SessionParts {
     /// The reply is not masked for the plugin. The model has seen no secret but those that the plugin wrote, so masking
     /// would only tell it which of its guesses was right.
     pub async fn ask_model(&self, caller: &Caller, prompt: Arc<Prompt>) -> Result<Reply, Ending> {
-        let images = self.seam.pictures_for(&prompt).await?;
+        let images = self.boundary.pictures_for(&prompt).await?;
         self.log.record(Event::Prompt { prompt: prompt.clone(), by: caller.clone() }).await?;
         let started = Instant::now();
-        let reply = self.counsel.ask_model(caller, &prompt, &images).await?;
+        let reply = self.decisions.ask_model(caller, &prompt, &images).await?;
         let ms = milliseconds(started.elapsed());
         self.log.record(Event::Reply { reply: reply.clone(), to: caller.clone(), ms }).await?;
         Ok(reply)
@@ -41,7 +41,7 @@ impl SessionParts {
     }
 
     pub fn steps_left(&self) -> u32 {
-        let left = self.plan.limits.max_steps.0.saturating_sub(self.log.step().into());
+        let left = self.config.limits.max_steps.0.saturating_sub(self.log.step().into());
         left.try_into().unwrap_or(u32::MAX)
     }
 }

@@ -1,6 +1,6 @@
-//! Those who hear of everything in a run.
+//! Recorders receive every event of a run: traces, progress lines, records and live events.
 
-use super::Plan;
+use super::SessionConfig;
 use crate::domain::{Code, Ending, Entry, Event, Fix, Message, lock};
 use crate::files::blocking;
 use crate::sandbox::Plugin;
@@ -62,9 +62,9 @@ pub struct TraceRecorder {
 }
 
 impl TraceRecorder {
-    pub async fn new(folder: PathBuf, plan: &Plan) -> anyhow::Result<Self> {
+    pub async fn new(folder: PathBuf, config: &SessionConfig) -> anyhow::Result<Self> {
         let writer = blocking(move || TraceWriter::new(&folder)).await?;
-        let setups = plan.policies.iter().chain(&plan.goal);
+        let setups = config.policies.iter().chain(&config.goal);
         Ok(Self {
             writer: Arc::new(Mutex::new(writer)),
             uncopied_plugins: setups.map(|setup| setup.plugin.clone()).collect(),

@@ -1,6 +1,6 @@
 //! Judges a page's requests as they come, whatever the driver is doing meanwhile.
 
-use super::judge::Judge;
+use super::policies::PolicyEngine;
 use crate::browser::HeldRequest;
 use crate::domain::Ending;
 use std::{sync::Arc, time::Duration};
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 const LAST_VERDICT_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct RequestDesk {
+pub struct RequestQueue {
     /// Held while a request is judged.
     turn: Arc<Mutex<()>>,
     ending: watch::Sender<Option<Ending>>,
@@ -20,15 +20,15 @@ pub struct RequestDesk {
     task: JoinSet<()>,
 }
 
-impl RequestDesk {
-    pub fn open(&mut self, judge: Arc<Judge>, mut arrivals: mpsc::Receiver<HeldRequest>) {
+impl RequestQueue {
+    pub fn open(&mut self, engine: Arc<PolicyEngine>, mut arrivals: mpsc::Receiver<HeldRequest>) {
         let turn = self.turn.clone();
         let ending = self.ending.clone();
         let closing = self.closing.clone();
         self.task.spawn(async move {
             while let Some(Some(held)) = closing.run_until_cancelled(arrivals.recv()).await {
                 let _turn = turn.lock().await;
-                match judge.judge_request(held.request).await {
+                match engine.judge_request(held.request).await {
                     Ok(verdict) => drop(held.verdict.send(verdict)),
                     Err(end) => return drop(ending.send_replace(Some(end))),
                 }

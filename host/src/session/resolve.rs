@@ -1,14 +1,15 @@
 //! Works out what a proposal would really touch, so that policies judge that and not what the goal says of it.
 
-use super::seam::Seam;
+use super::boundary::Boundary;
 use crate::domain::{Action, Element, Ending, Question, Verb};
 use crate::guard::Chord;
 use std::sync::Arc;
 use url::Url;
 
-pub async fn resolve(mut action: Action, seam: &Seam) -> Result<Action, Ending> {
-    let page = seam.answer(Question::Overview).await?.into_overview();
-    let one = async |question| Ok::<Option<Arc<Element>>, Ending>(seam.answer(question).await?.into_elements().pop());
+pub async fn resolve(mut action: Action, boundary: &Boundary) -> Result<Action, Ending> {
+    let page = boundary.answer(Question::Overview).await?.into_overview();
+    let one =
+        async |question| Ok::<Option<Arc<Element>>, Ending>(boundary.answer(question).await?.into_elements().pop());
     if let Some((x, y)) = action.verb.point() {
         action.target = one(Question::At { x, y }).await?;
     }

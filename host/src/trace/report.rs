@@ -69,12 +69,12 @@ fn outline(target: Rect, area: Rect) -> Option<[f64; 4]> {
 }
 
 /// A trace's screenshots, for as long as the report has room for them.
-struct Album<'a> {
+struct Screenshots<'a> {
     trace: &'a Trace,
     bytes_shown: usize,
 }
 
-impl Album<'_> {
+impl Screenshots<'_> {
     fn figure(&mut self, file: &str, area: Rect) -> Figure {
         let mut figure = Figure { area, ..Figure::default() };
         if self.bytes_shown >= MAX_PICTURE_BYTES {
@@ -93,7 +93,7 @@ impl Album<'_> {
 }
 
 impl Card {
-    fn of(step: RecordedStep, album: &mut Album) -> Self {
+    fn of(step: RecordedStep, album: &mut Screenshots) -> Self {
         let mut card = Self { number: step.number, time: duration(step.duration_ms), ..Self::default() };
         let mut usage = Usage::default();
         for event in step.events {
@@ -106,7 +106,7 @@ impl Card {
         card
     }
 
-    fn add(&mut self, event: Event, album: &mut Album) {
+    fn add(&mut self, event: Event, album: &mut Screenshots) {
         match (event, self.exchanges.last_mut()) {
             (Event::Answer { answer: Answer::Overview(page), .. }, _) if self.url.is_empty() => {
                 self.url = clip(&page.url, 300)
@@ -175,7 +175,7 @@ pub fn write_report(trace: &Trace, out: &mut dyn Write) -> anyhow::Result<()> {
     templates.add_template("step.html", include_str!("report_step.html"))?;
     writeln!(out, "{}", templates.get_template("top.html")?.render(Serde(summary_of(trace)))?)?;
 
-    let mut album = Album { trace, bytes_shown: 0 };
+    let mut album = Screenshots { trace, bytes_shown: 0 };
     let mut steps = trace.steps()?;
     while let Some(step) = steps.next_step()? {
         let card = Card::of(step, &mut album);

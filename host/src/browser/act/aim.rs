@@ -1,7 +1,7 @@
 //! Brings the pointer onto an element: in view, at rest, enabled, and at a point that nothing covers.
 
 use super::mouse::Mouse;
-use super::target::{Patience, Target, obstacle};
+use super::target::{RetryDelay, Target, obstacle};
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::observe::backdrops;
 use crate::browser::observe::geometry::{HitTest, Located, Point, locate, scroll_into_view};
@@ -36,7 +36,7 @@ pub async fn aim(target: &Target<'_>, purpose: Purpose, fixed: Option<Point>) ->
     let view = target.seen.clone();
     let node = target.find_again(&view, target.element()?)?;
     let mut aiming = Aiming { target, purpose, fixed, view, node, choice: 0, by_label: false };
-    let mut patience = Patience::new(target.tabs.limits().target_timeout.0);
+    let mut patience = RetryDelay::new(target.tabs.limits().target_timeout.0);
     loop {
         let tried = match aiming.try_once(patience.attempts).await {
             // The browser has no box for it: it has been hidden or removed, which a fresh look tells apart.
@@ -52,7 +52,7 @@ pub async fn aim(target: &Target<'_>, purpose: Purpose, fixed: Option<Point>) ->
 
 /// Waits until the element that gets the input is visible and enabled, for actions that need no pointer.
 pub async fn usable(target: &Target<'_>) -> Result<(Arc<View>, NodeId)> {
-    let mut patience = Patience::new(target.tabs.limits().target_timeout.0);
+    let mut patience = RetryDelay::new(target.tabs.limits().target_timeout.0);
     loop {
         let mut view = target.reader.snapshot().await?;
         let node = view.receiver(target.confirm(&view)?);

@@ -1,6 +1,6 @@
 //! Boxes and switches that are to end up in a given state.
 
-use super::target::{Patience, Target};
+use super::target::{RetryDelay, Target};
 use crate::browser::error::{BrowserError, Result};
 use crate::domain::{Element, FailureCode};
 
@@ -27,7 +27,7 @@ pub async fn needs_click(target: &Target<'_>, wanted: bool) -> Result<bool> {
 /// A page may refuse the change, or take it back once its server has.
 pub async fn check_state(target: &Target<'_>, wanted: bool) -> Result<()> {
     let subject = target.subject()?;
-    let mut patience = Patience::new(target.tabs.limits().target_timeout.0);
+    let mut patience = RetryDelay::new(target.tabs.limits().target_timeout.0);
     loop {
         let view = match target.reader.snapshot().await {
             Err(BrowserError::Dialog | BrowserError::Refused(_)) => Default::default(),

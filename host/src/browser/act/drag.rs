@@ -47,7 +47,7 @@ pub async fn drag(
     let last = waypoints
         .pop()
         .or(distance.map(|(dx, dy)| (start.0 + f64::from(dx), start.1 + f64::from(dy))));
-    let mut grip = Grip::take(target.tabs, start, modifiers).await?;
+    let mut grip = HeldPointer::take(target.tabs, start, modifiers).await?;
     let carried = async {
         let end = match last {
             Some(end) => end,
@@ -103,7 +103,7 @@ impl Command for DragEvent {
 }
 
 /// The pressed pointer.
-struct Grip<'a> {
+struct HeldPointer<'a> {
     tabs: &'a Tabs,
     session: String,
     mouse: Mouse<'a>,
@@ -111,7 +111,7 @@ struct Grip<'a> {
     at: Point,
 }
 
-impl<'a> Grip<'a> {
+impl<'a> HeldPointer<'a> {
     async fn take(tabs: &'a Tabs, start: Point, modifiers: u8) -> Result<Self> {
         let mut grip = Self { tabs, session: tabs.session()?, mouse: Mouse::new(tabs)?, start, at: start };
         grip.mouse.modifiers = modifiers;

@@ -3,7 +3,7 @@
 
 use super::field::{Field, mismatch};
 use super::keyboard;
-use super::target::Patience;
+use super::target::RetryDelay;
 use crate::browser::error::{BrowserError, Result};
 use crate::domain::{FailureCode, HIDDEN};
 use crate::text::squeeze;
@@ -25,7 +25,7 @@ pub async fn replace(field: &Field<'_>, text: &str) -> Result<()> {
     }
     let earlier = select_and_copy(field).await?;
     paste(field, text).await?;
-    let mut patience = Patience::new(field.target.tabs.limits().target_timeout.0);
+    let mut patience = RetryDelay::new(field.target.tabs.limits().target_timeout.0);
     loop {
         let held = match read(field, text, earlier.is_some()).await? {
             Reading::Same => return Ok(()),

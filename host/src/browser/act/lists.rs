@@ -11,7 +11,7 @@ use serde_json::json;
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Chosen {
-    Kept,
+    CachedView,
     /// The page set the list back.
     Undone,
     /// The list is not the one that was seen, and was left alone.

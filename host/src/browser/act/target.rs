@@ -81,12 +81,12 @@ impl<'a> Target<'a> {
 }
 
 /// The pauses between looks at a target that is not usable yet.
-pub struct Patience {
+pub struct RetryDelay {
     deadline: Instant,
     pub attempts: usize,
 }
 
-impl Patience {
+impl RetryDelay {
     pub fn new(total: Duration) -> Self {
         Self { deadline: Instant::now() + total, attempts: 0 }
     }

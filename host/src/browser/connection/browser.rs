@@ -34,13 +34,13 @@ pub type BrowserSupply = futures_util::future::BoxFuture<'static, Result<Arc<Bro
 /// What a browser says of itself. A provider's may say nothing.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Make {
+pub struct BrowserVersion {
     /// As in `HeadlessChrome/156.0.8078.73`.
     pub product: String,
     pub user_agent: String,
 }
 
-impl Make {
+impl BrowserVersion {
     fn check(&self) -> Result<(), Ending> {
         let version = self
             .product
@@ -57,7 +57,7 @@ impl Make {
 /// One that was launched ends when this is dropped, which takes a moment.
 pub struct Browser {
     pub(in crate::browser) connection: Connection,
-    pub make: Make,
+    pub make: BrowserVersion,
     process: Option<launch::Process>,
     /// A wait on it has timed out, which may be the doing of one of its processes. It gets no new runs.
     is_suspect: AtomicBool,
@@ -85,7 +85,8 @@ impl Browser {
             }
         };
         let (connection, process) = reached.map_err(|error| Code::Browser.because(error))?;
-        let mut browser = Self { connection, make: Make::default(), process, is_suspect: AtomicBool::new(false) };
+        let mut browser =
+            Self { connection, make: BrowserVersion::default(), process, is_suspect: AtomicBool::new(false) };
         tracing::debug!(launched = browser.is_local(), "connected to a browser");
         // New targets wait until their guards are in place.
         let make = browser.connection.send(BROWSER, GetVersionParams {}).read_as();

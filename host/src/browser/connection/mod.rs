@@ -10,7 +10,7 @@ mod remote;
 mod transport;
 mod trust;
 
-pub use browser::{Browser, BrowserSource, BrowserSupply, Make};
+pub use browser::{Browser, BrowserSource, BrowserSupply, BrowserVersion};
 pub use cdp::{BROWSER, Call, Connection, Listener, RawEvent, auto_attach};
 pub use launch::{LaunchOptions, lacks_own_sandbox};
 pub use pausing::Pausing;

@@ -27,7 +27,7 @@ const HEAD_START: Duration = Duration::from_millis(4);
 const MAX_GUESSES: u32 = 2;
 
 /// A picture that was ordered during the quiet, and the snapshot that tells what it shows.
-struct Guess {
+struct PrefetchedPicture {
     at: Instant,
     session: String,
     snapshot: Shared<BoxFuture<'static, Result<Arc<ProcessSnapshot>>>>,
@@ -57,7 +57,7 @@ pub struct Camera {
     pub has_fresh_frame: bool,
     /// This step's picture of the viewport.
     ordered: Option<Picture>,
-    guess: Option<Guess>,
+    guess: Option<PrefetchedPicture>,
     early: Option<EarlyPicture>,
     guesses: u32,
 }
@@ -136,7 +136,7 @@ impl Camera {
             let screen = self.tabs.screen();
             picture.draw_ahead(async move { Some(marks_on_screen(&view_of(&*snapshot.await.ok()?), screen)) });
         }
-        self.guess = Some(Guess { at, session, snapshot, picture });
+        self.guess = Some(PrefetchedPicture { at, session, snapshot, picture });
         self.guesses += 1;
         Ok(None)
     }

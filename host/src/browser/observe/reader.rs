@@ -37,7 +37,7 @@ pub fn order_snapshot(tabs: &Tabs, session: &str, detail: Detail) -> Call<Snapsh
         .read_as()
 }
 
-struct Kept {
+struct CachedView {
     stamp: Stamp,
     process: ProcessSnapshot,
     view: Arc<View>,
@@ -48,7 +48,7 @@ pub struct Reader {
     /// Fields that have held a secret, by element id. They are never read again.
     tainted: Mutex<HashSet<u64>>,
     marks: Mutex<Marks>,
-    kept: Mutex<Option<Kept>>,
+    kept: Mutex<Option<CachedView>>,
     /// What the last reading found. Only a large page is stamped.
     shadow_roots: Mutex<ShadowRoots>,
     is_large: AtomicBool,
@@ -122,7 +122,7 @@ impl Reader {
         *lock(&self.shadow_roots) = processes.first().map_or(ShadowRoots::None, |top| top.snapshot.shadow_roots());
         let only = processes.pop().filter(|_| processes.is_empty() && view.is_large());
         let watched = stamp.zip(only).filter(|(stamp, only)| stamp.watches_all_of(&only.snapshot));
-        *lock(&self.kept) = watched.map(|(stamp, process)| Kept { stamp, process, view: view.clone() });
+        *lock(&self.kept) = watched.map(|(stamp, process)| CachedView { stamp, process, view: view.clone() });
         view
     }
 

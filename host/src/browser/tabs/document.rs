@@ -13,13 +13,13 @@ struct Delivery {
 }
 
 #[derive(Default)]
-pub struct Deliveries {
+pub struct DocumentLoads {
     shown: Delivery,
     /// It may turn out to be a download, and leave the page as it is.
     latest: Delivery,
 }
 
-impl Deliveries {
+impl DocumentLoads {
     pub fn on_response(&mut self, event: &ResponseReceived) {
         let delivery = if self.shown.request == event.request_id { &mut self.shown } else { &mut self.latest };
         *delivery = Delivery {

@@ -16,7 +16,7 @@ mod targets;
 
 pub use state::{Frame, State};
 
-use super::connection::{BROWSER, Call, Connection, Make};
+use super::connection::{BROWSER, BrowserVersion, Call, Connection};
 use super::error::{BrowserError, Result};
 use super::network::Checkpoint;
 use super::options::ContextOptions;
@@ -36,7 +36,7 @@ const WORLD: &str = "bucle";
 pub struct Tabs {
     pub options: ContextOptions,
     connection: Connection,
-    make: Make,
+    make: BrowserVersion,
     context_id: String,
     /// With a proxy on every connection, only navigations need intercepting.
     pub has_proxy: bool,

@@ -1,7 +1,7 @@
 //! What is known of a context from its events alone: tabs, frames, dialogs, and whether anything is going on.
 
 use super::BLANK;
-use super::document::Deliveries;
+use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
 use crate::browser::network::{Downloads, Traffic};
@@ -37,7 +37,7 @@ pub struct Tab {
     /// Of the latest navigation, until that has been told.
     pub status: Option<u16>,
     pub load_error: Option<String>,
-    pub(super) deliveries: Deliveries,
+    pub(super) deliveries: DocumentLoads,
     /// In its top document, when that was last read.
     pub(super) elements: u32,
 }

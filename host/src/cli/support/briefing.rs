@@ -1,4 +1,4 @@
-//! Tells the operator what will run.
+//! Prints what will run, before it does.
 
 use super::output::note;
 use crate::runtime::Briefing;

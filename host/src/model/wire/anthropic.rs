@@ -1,6 +1,6 @@
 //! Anthropic's Messages API.
 
-use super::{Completion, Inquiry, Wire, answered, text_of};
+use super::{Completion, RequestOptions, Wire, answered, text_of};
 use crate::domain::{CallAnswer, ClaudeTool, ComputerCall};
 use crate::model::error::EndpointError;
 use crate::model::message::MessagePart;
@@ -71,7 +71,7 @@ impl Wire for Messages {
     }
 
     /// This version of the API refuses a temperature.
-    fn body(&self, inquiry: &Inquiry, messages: Vec<Value>) -> Value {
+    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
         let mut body = json!({"model": inquiry.model.name, "max_tokens": inquiry.cap});
         if let Some(instructions) = inquiry.instructions {
             body["system"] = instructions.into();
@@ -96,7 +96,7 @@ impl Wire for Messages {
         body
     }
 
-    fn header(&self, inquiry: &Inquiry) -> Option<(&'static str, &'static str)> {
+    fn header(&self, inquiry: &RequestOptions) -> Option<(&'static str, &'static str)> {
         let beta = match inquiry.screen.map(|_| ClaudeTool::of(&inquiry.model.name))? {
             ClaudeTool::January2025 => "computer-use-2025-01-24",
             ClaudeTool::November2025 => "computer-use-2025-11-24",

@@ -1,6 +1,6 @@
 //! OpenAI-compatible chat completions. Providers agree on little, so every field of a reply is optional.
 
-use super::{Completion, Inquiry, Wire, text_of};
+use super::{Completion, RequestOptions, Wire, text_of};
 use crate::model::dialect::ReplyFormat;
 use crate::model::error::EndpointError;
 use crate::model::message::{MessagePart, data_url};
@@ -46,7 +46,7 @@ impl Wire for ChatCompletions {
         json!({"role": "assistant", "content": text})
     }
 
-    fn body(&self, inquiry: &Inquiry, messages: Vec<Value>) -> Value {
+    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
         let system = inquiry.instructions.map(|text| json!({"role": "system", "content": text}));
         let mut body = json!({"model": inquiry.model.name});
         body["messages"] = system.into_iter().chain(messages).collect();

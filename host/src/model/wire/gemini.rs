@@ -1,6 +1,6 @@
 //! Gemini's `generateContent`.
 
-use super::{Completion, Inquiry, Wire, answered, items, text_of};
+use super::{Completion, RequestOptions, Wire, answered, items, text_of};
 use crate::domain::{CallAnswer, ComputerCall};
 use crate::model::ReasoningEffort;
 use crate::model::dialect::ReplyFormat;
@@ -79,7 +79,7 @@ impl Wire for GenerateContent {
         json!({"role": "model", "parts": [{"text": text}]})
     }
 
-    fn body(&self, inquiry: &Inquiry, messages: Vec<Value>) -> Value {
+    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
         let mut config = json!({"maxOutputTokens": inquiry.cap});
         if let Some(temperature) = inquiry.temperature {
             config["temperature"] = temperature.into();

@@ -14,7 +14,7 @@ use crate::domain::{CallAnswer, ComputerCall, ModelApi};
 use serde_json::Value;
 
 /// Everything in a request but its messages.
-pub struct Inquiry<'a> {
+pub struct RequestOptions<'a> {
     pub model: &'a Model,
     pub instructions: Option<&'a str>,
     pub cap: u64,
@@ -50,10 +50,10 @@ pub trait Wire: Send + Sync {
     /// `calls` are those that the answers among the contents belong to, in order.
     fn user_messages(&self, contents: &[MessagePart], calls: &[Value]) -> Vec<Value>;
     fn model_message(&self, text: &str) -> Value;
-    fn body(&self, inquiry: &Inquiry, messages: Vec<Value>) -> Value;
+    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value;
     fn read(&self, body: Value) -> Result<Completion, EndpointError>;
 
-    fn header(&self, _inquiry: &Inquiry) -> Option<(&'static str, &'static str)> {
+    fn header(&self, _inquiry: &RequestOptions) -> Option<(&'static str, &'static str)> {
         None
     }
 

@@ -1,6 +1,6 @@
 //! OpenAI's Responses API.
 
-use super::{Completion, Inquiry, Wire, answered, items, text_of};
+use super::{Completion, RequestOptions, Wire, answered, items, text_of};
 use crate::domain::{CallAnswer, ComputerCall};
 use crate::model::dialect::ReplyFormat;
 use crate::model::error::EndpointError;
@@ -74,7 +74,7 @@ impl Wire for Responses {
         json!({"role": "assistant", "content": text})
     }
 
-    fn body(&self, inquiry: &Inquiry, messages: Vec<Value>) -> Value {
+    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
         let mut body = json!({"model": inquiry.model.name, "store": false, "max_output_tokens": inquiry.cap});
         if let Some(instructions) = inquiry.instructions {
             body["instructions"] = instructions.into();

@@ -9,7 +9,7 @@ use wasmtime::{Result, component::Resource};
 
 type Target = Resource<browser::Element>;
 type Proposal = Resource<browser::Action>;
-type Said = Resource<verdicts::Verdict>;
+type DialogueMessage = Resource<verdicts::Verdict>;
 
 const MAX_REASON: usize = 1000;
 
@@ -41,7 +41,7 @@ impl Guest {
             .map_err(|error| PluginError::Failed(format!("its result is not usable JSON: {error}")))?)
     }
 
-    fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<Said> {
+    fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<DialogueMessage> {
         self.hold(why.len())?;
         self.lend(verdict(one_line(why, MAX_REASON)))
     }
@@ -254,28 +254,28 @@ impl browser::HostAction for Guest {
 impl verdicts::Host for Guest {}
 
 impl verdicts::HostVerdict for Guest {
-    async fn allow(&mut self) -> Result<Said> {
+    async fn allow(&mut self) -> Result<DialogueMessage> {
         self.lend(Verdict::Allow)
     }
 
-    async fn escalate(&mut self, why: String) -> Result<Said> {
+    async fn escalate(&mut self, why: String) -> Result<DialogueMessage> {
         self.say(|why| Verdict::Escalate { why }, &why)
     }
 
-    async fn deny(&mut self, why: String) -> Result<Said> {
+    async fn deny(&mut self, why: String) -> Result<DialogueMessage> {
         self.say(|why| Verdict::Deny { why }, &why)
     }
 
-    async fn finish(&mut self, output: String) -> Result<Said> {
+    async fn finish(&mut self, output: String) -> Result<DialogueMessage> {
         let output = self.parse_output(&output)?;
         self.lend(Verdict::Finish { output })
     }
 
-    async fn halt(&mut self, why: String) -> Result<Said> {
+    async fn halt(&mut self, why: String) -> Result<DialogueMessage> {
         self.say(|why| Verdict::Halt { why }, &why)
     }
 
-    async fn drop(&mut self, verdict: Said) -> Result<()> {
+    async fn drop(&mut self, verdict: DialogueMessage) -> Result<()> {
         self.release(verdict)
     }
 }

@@ -3,7 +3,7 @@
 use super::extract::{OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::server::job::TenantId;
-use crate::server::{Costly, Server};
+use crate::server::{CostlyWork, Server};
 use crate::trace::{JOURNAL, JournalReader};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
@@ -130,7 +130,7 @@ pub async fn follow_events(
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     let follows = query.follow.unwrap_or(true);
-    let turn = server.take_turn(&tenant, Costly::Stream).await?;
+    let turn = server.take_turn(&tenant, CostlyWork::Stream).await?;
     let tail = Tail { journal: server.store.run_folder(&run.id).join(JOURNAL), reader: None, read: 0, known, follows };
     let shared = Arc::new((server, run.id, turn));
     let batches = stream::unfold(Some(tail), move |tail| {

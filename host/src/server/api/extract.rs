@@ -4,7 +4,7 @@ use super::{ApiResult, problem::Problem};
 use crate::domain::sha256;
 use crate::server::connections::{ClientConnection, Peer};
 use crate::server::store::{BatchView, RunRow, Tenant};
-use crate::server::{Costly, Server};
+use crate::server::{CostlyWork, Server};
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
@@ -139,7 +139,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Server>> for JsonBody<T> {
 
 impl Server {
     /// Waits a while for the tenant's other requests of this kind.
-    pub(super) async fn take_turn(&self, tenant: &Tenant, kind: Costly) -> ApiResult<OwnedSemaphorePermit> {
+    pub(super) async fn take_turn(&self, tenant: &Tenant, kind: CostlyWork) -> ApiResult<OwnedSemaphorePermit> {
         let turn = tokio::time::timeout(Duration::from_secs(20), self.turns(tenant.id, kind).acquire_owned()).await;
         turn.ok()
             .and_then(Result::ok)

@@ -6,10 +6,10 @@ use super::{ApiResult, Shared, problem::Problem};
 use crate::browser::Login;
 use crate::files::{blocking, text_of};
 use crate::server::job::check_item_name;
-use crate::server::keeping::MAX_LOGIN_SIZE;
+use crate::server::saving::MAX_LOGIN_SIZE;
 use crate::server::store::{ItemKind, StoredItem, Tenant};
 use crate::server::vault::binding_for;
-use crate::server::{Costly, Server};
+use crate::server::{CostlyWork, Server};
 use axum::response::Response;
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use serde::Serialize;
@@ -33,7 +33,7 @@ impl Server {
             ItemKind::Recipe => self.settings.limits.max_recipe_size.0,
             ItemKind::Login => MAX_LOGIN_SIZE,
         };
-        let turn = self.take_turn(&tenant, Costly::Upload).await?;
+        let turn = self.take_turn(&tenant, CostlyWork::Upload).await?;
         let sent = read_body(body, most).await?;
         blocking(move || {
             let _turn = turn;

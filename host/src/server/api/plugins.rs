@@ -7,7 +7,7 @@ use crate::catalog::BUNDLED;
 use crate::domain::sha256;
 use crate::sandbox::{Manifest, Plugin, PluginKind};
 use crate::server::store::{Store, Tenant};
-use crate::server::{Costly, Server, on_own_thread};
+use crate::server::{CostlyWork, Server, on_own_thread};
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, LazyLock};
@@ -91,7 +91,7 @@ pub async fn upload_plugin(
     tenant: Tenant,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<PluginInfo>)> {
-    let turn = server.take_turn(&tenant, Costly::Upload).await?;
+    let turn = server.take_turn(&tenant, CostlyWork::Upload).await?;
     let bytes = read_body(body, server.settings.limits.max_plugin_size.0).await?;
     // The turn is held until the work ends, even if the client has hung up.
     let info = on_own_thread(async move {

@@ -2,7 +2,7 @@
 
 use super::ApiResult;
 use crate::server::store::Tenant;
-use crate::server::{Costly, Server};
+use crate::server::{CostlyWork, Server};
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -39,7 +39,7 @@ impl Server {
         kind: &'static str,
         write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()> + Send + 'static,
     ) -> ApiResult<Response> {
-        let turn = self.take_turn(tenant, Costly::Download).await?;
+        let turn = self.take_turn(tenant, CostlyWork::Download).await?;
         let (sender, mut chunks) = mpsc::channel(4);
         tokio::task::spawn_blocking(move || {
             let mut client = BufWriter::with_capacity(64 << 10, ToClient(sender.clone()));

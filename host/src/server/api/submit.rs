@@ -5,7 +5,7 @@ use super::request::RunRequest;
 use super::{ApiResult, Shared, problem::Problem};
 use crate::domain::{json_depth, sha256};
 use crate::server::store::{Queued, Store, Submission, Tenant};
-use crate::server::{Costly, Server, on_own_thread};
+use crate::server::{CostlyWork, Server, on_own_thread};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, extract::State};
@@ -95,7 +95,7 @@ impl Server {
         let until_midnight = DAY - SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() % DAY;
         tenant.quotas.check_spending(&spent).map_err(|why| Problem::later(why, until_midnight))?;
         tenant.quotas.check_storage(tenant.stored).map_err(|why| Problem::later(why, 3600))?;
-        let turn = self.take_turn(&tenant, Costly::Check).await?;
+        let turn = self.take_turn(&tenant, CostlyWork::Check).await?;
         self.store.on_disk(Store::restore_reserve).await?;
         let queueing = queue(self.clone(), tenant, submission);
         let server = self.clone();

@@ -6,7 +6,7 @@ use crate::domain::random_hex;
 use crate::server::store::{Tenant, Webhook, WebhookDelivery, WebhookEvent};
 use crate::server::vault::binding_for;
 use crate::server::webhooks::{check_address, new_secret};
-use crate::server::{Costly, Server};
+use crate::server::{CostlyWork, Server};
 use axum::{Json, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -75,7 +75,7 @@ pub async fn add_webhook(
     JsonBody(new): JsonBody<NewWebhook>,
 ) -> ApiResult<(StatusCode, Json<AddedWebhook>)> {
     let url = parse_address(&new.url)?;
-    let _turn = server.take_turn(&tenant, Costly::Check).await?;
+    let _turn = server.take_turn(&tenant, CostlyWork::Check).await?;
     check_address(&server.runner.route()?.grants, &url).await.map_err(Problem::invalid)?;
     let secret = new_secret();
     let sealed = server.vault()?.seal(&secret, &binding_for(tenant.id, "webhook", url.as_str()))?;

@@ -38,13 +38,13 @@ impl From<LinkError> for Ending {
 }
 
 #[derive(Clone)]
-pub struct Home {
+pub struct ServerClient {
     http: reqwest::Client,
     url: Url,
     token: String,
 }
 
-impl Home {
+impl ServerClient {
     pub fn new(url: Url, token: String) -> anyhow::Result<Self> {
         Ok(Self { http: crate::net::http_client(&url)?, url, token })
     }
@@ -106,7 +106,7 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, LinkError> {
 
 /// One attempt at one run.
 pub struct Remote {
-    home: Home,
+    home: ServerClient,
     run: String,
     attempt: String,
     /// Entries stay here until the server has confirmed them.
@@ -114,7 +114,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(home: Home, run: String) -> Self {
+    pub fn new(home: ServerClient, run: String) -> Self {
         Self {
             home,
             run,

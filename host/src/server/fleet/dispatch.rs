@@ -1,6 +1,6 @@
 //! Hands admitted runs to Temporal.
 
-use super::workflow::{BucleRun, Keeper, Ticket};
+use super::workflow::{BucleRun, ServerActivities, WorkflowInput};
 use super::{Cluster, spawn_worker};
 use crate::domain::Code;
 use crate::server::active::ActiveRun;
@@ -34,7 +34,7 @@ impl Temporal {
         let options = move || {
             Ok(WorkerOptions::new(queue)
                 .register_workflow::<BucleRun>()?
-                .register_activities(Keeper(server))
+                .register_activities(ServerActivities(server))
                 .build())
         };
         let (_, end) = spawn_worker(self.client.clone(), options).await?;
@@ -50,7 +50,7 @@ impl Temporal {
     /// Starting again is safe: Temporal refuses an id that it knows, and the server a run that has opened a page.
     async fn workflow_result(&self, server: &Server, id: &str) -> Code {
         let seconds = (server.settings.limits.timeout.0 + SET_UP_TIME).as_secs();
-        let ticket = Ticket { run: id.into(), task_queue: self.task_queue.clone(), seconds };
+        let ticket = WorkflowInput { run: id.into(), task_queue: self.task_queue.clone(), seconds };
         loop {
             let options = WorkflowStartOptions::new(self.workflow_queue(), id)
                 .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);

@@ -1,6 +1,6 @@
 //! A process that performs runs.
 
-use super::client::{Home, LinkError, Remote};
+use super::client::{LinkError, Remote, ServerClient};
 use super::{Cluster, spawn_worker};
 use crate::domain::Code;
 use crate::server::Runner;
@@ -21,14 +21,14 @@ pub struct WorkerSettings {
     pub slots: usize,
 }
 
-pub struct Performer {
+pub struct RunActivities {
     runner: Arc<Runner>,
-    home: Home,
+    home: ServerClient,
     /// Tells the process that the server will not have it.
     refused: mpsc::Sender<LinkError>,
 }
 
-impl Performer {
+impl RunActivities {
     async fn see_through(&self, context: ActivityContext, id: &str) -> Result<(), LinkError> {
         let remote = Arc::new(Remote::new(self.home.clone(), id.into()));
         let interruption = async move {
@@ -47,7 +47,7 @@ impl Performer {
 }
 
 #[activities]
-impl Performer {
+impl RunActivities {
     /// Nothing of the run goes into its result or its error, which Temporal would keep.
     #[activity]
     pub async fn perform(self: Arc<Self>, context: ActivityContext, id: String) -> Result<(), ActivityError> {
@@ -77,9 +77,9 @@ impl Performer {
 /// Takes runs until `stop` resolves, and then finishes those in progress.
 pub async fn work(runner: Arc<Runner>, settings: WorkerSettings, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let WorkerSettings { cluster, server, token, slots } = settings;
-    let (home, (refused, mut refusal)) = (Home::new(server, token)?, mpsc::channel(1));
+    let (home, (refused, mut refusal)) = (ServerClient::new(server, token)?, mpsc::channel(1));
     home.hello().await?;
-    let performer = Performer { runner: runner.clone(), home, refused };
+    let performer = RunActivities { runner: runner.clone(), home, refused };
     let queue = cluster.task_queue.clone();
     let options = move || {
         let fixed = FixedSizeSlotSupplier::new;

@@ -1,6 +1,6 @@
 //! One workflow per run. The server hosts it, so that a run gets its ending even when no worker is left.
 
-use super::worker::Performer;
+use super::worker::RunActivities;
 use crate::domain::Code;
 use crate::server::Server;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ const MAX_ATTEMPTS: u32 = 5;
 
 /// All that Temporal learns of a run.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct WorkflowInput {
     pub run: String,
     pub task_queue: String,
     pub seconds: u64,
@@ -32,7 +32,7 @@ pub struct BucleRun;
 impl BucleRun {
     /// Returns the code for the run if no worker has reported its ending.
     #[run]
-    pub async fn run(context: &mut WorkflowContext<Self>, ticket: Ticket) -> WorkflowResult<Code> {
+    pub async fn run(context: &mut WorkflowContext<Self>, ticket: WorkflowInput) -> WorkflowResult<Code> {
         for _ in 0..MAX_ATTEMPTS {
             let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(ticket.seconds))
                 .task_queue(ticket.task_queue.clone())
@@ -41,14 +41,14 @@ impl BucleRun {
                 // Zero would mean no limit.
                 .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
                 .build();
-            match context.execute_activity(Performer::perform, ticket.run.clone(), options).await {
+            match context.execute_activity(RunActivities::perform, ticket.run.clone(), options).await {
                 Ok(()) => break,
                 Err(ActivityExecutionError::Cancelled(_)) => return Ok(Code::Cancelled),
                 Err(_) => {}
             }
             let quick = ActivityOptions::start_to_close_timeout(Duration::from_secs(10));
             if !context
-                .execute_activity(Keeper::take_back, ticket.run.clone(), quick)
+                .execute_activity(ServerActivities::take_back, ticket.run.clone(), quick)
                 .await
                 .unwrap_or(false)
             {
@@ -59,10 +59,10 @@ impl BucleRun {
     }
 }
 
-pub struct Keeper(pub Arc<Server>);
+pub struct ServerActivities(pub Arc<Server>);
 
 #[activities]
-impl Keeper {
+impl ServerActivities {
     /// Takes a run away from its worker if it has opened no page, and says whether it may be tried again.
     #[activity]
     pub async fn take_back(self: Arc<Self>, _context: ActivityContext, id: String) -> Result<bool, ActivityError> {

@@ -2,18 +2,18 @@
 
 mod batches;
 mod files;
-mod holdings;
 mod items;
 mod purge;
 mod queue;
+mod resources;
 mod runs;
 mod tenants;
 mod webhooks;
 
 pub use batches::{BatchView, NewBatch, SERVER_STOPPED};
-pub use holdings::{Spending, StoredSecret};
 pub use items::{ItemKind, StoredItem};
 pub use queue::{Queued, Submission};
+pub use resources::{Spending, StoredSecret};
 pub use runs::{PlaceInBatch, RunRow};
 pub use tenants::{Quotas, Tenant};
 pub use webhooks::{DeliveryState, DueDelivery, Webhook, WebhookDelivery, WebhookEvent};

@@ -1,4 +1,4 @@
-//! A run's way through the queue, to its end.
+//! The run queue: enqueueing, claiming and finishing.
 
 use super::{Db, Tenant, TenantId, WebhookEvent, first};
 use crate::domain::{Code, Outcome, Usage, random_hex};

@@ -1,4 +1,4 @@
-//! Webhooks, and the deliveries that are owed to them.
+//! Webhooks and their pending deliveries.
 
 use super::{Db, TenantId, as_word, first, json, time, word};
 use crate::domain::random_hex;

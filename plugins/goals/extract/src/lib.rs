@@ -30,7 +30,7 @@ use health::{Health, Readiness};
 use learning::Selectors;
 use numbers::{Languages, Unread};
 use output::Output;
-use paging::{Onward, Paging, Sighting};
+use paging::{Onward, Paging, PageReading};
 use portions::Portions;
 use repeats::{Arrival, Repeats};
 use rows::{Layout, Row, Rows};
@@ -154,7 +154,7 @@ impl Extract {
         if self.output.room() <= self.details.waiting() {
             return Ok(Onward::Ended);
         }
-        let sighting = Sighting {
+        let page_reading = PageReading {
             items: items.as_deref(),
             has_more_rows: count > 0,
             is_empty,
@@ -163,7 +163,7 @@ impl Extract {
             pauses: self.portions.take_pauses(),
         };
         if self.reader.has_more() {
-            self.paging.take_note(&sighting);
+            self.paging.take_note(&page_reading);
             return Ok(Onward::By(Action::wait(0.0).because("this page has more text to read")));
         }
         if self.reader.is_cut() {
@@ -171,7 +171,7 @@ impl Extract {
         }
         let learnt_next = self.learnt_next.as_deref().filter(|name| !page.find(name, "click").is_empty());
         let next_link = if self.settings.item.is_some() { learnt_next } else { self.reader.next_link() };
-        let onward = self.paging.advance(page, &self.settings, next_link, &sighting, &mut self.health);
+        let onward = self.paging.advance(page, &self.settings, next_link, &page_reading, &mut self.health);
         if self.paging.take_has_rewound() {
             self.rows.start_page_over();
         }

@@ -23,7 +23,7 @@ pub enum Onward {
 }
 
 /// What a step has read.
-pub struct Sighting<'a> {
+pub struct PageReading<'a> {
     /// None where a model reads the page.
     pub items: Option<&'a [Element]>,
     pub has_more_rows: bool,
@@ -36,7 +36,7 @@ pub struct Sighting<'a> {
     pub pauses: usize,
 }
 
-impl Sighting<'_> {
+impl PageReading<'_> {
     /// The one that led to this page.
     fn last_attempt(&self) -> Option<Attempt> {
         run::latest(self.pauses + 1).into_iter().next()
@@ -131,18 +131,18 @@ impl Paging {
         Some(self.scroller.start_at_top(items))
     }
 
-    pub fn take_note(&mut self, sighting: &Sighting) {
-        self.is_fruitful |= sighting.has_more_rows;
-        self.has_turned &= !sighting.has_more_rows;
-        self.has_found |= sighting.has_more_rows;
-        self.has_pages |= sighting.has_more_rows && self.last_move == Move::Turned;
-        let is_at_end = sighting
+    pub fn take_note(&mut self, page_reading: &PageReading) {
+        self.is_fruitful |= page_reading.has_more_rows;
+        self.has_turned &= !page_reading.has_more_rows;
+        self.has_found |= page_reading.has_more_rows;
+        self.has_pages |= page_reading.has_more_rows && self.last_move == Move::Turned;
+        let is_at_end = page_reading
             .last_attempt()
             .and_then(|last| last.failure)
             .is_some_and(|failure| failure.code == "at-end");
         self.scroller.is_at_bottom |= is_at_end && self.last_move == Move::Scrolled;
-        self.scroller.is_at_bottom &= !sighting.has_more_rows;
-        if sighting.has_more_rows {
+        self.scroller.is_at_bottom &= !page_reading.has_more_rows;
+        if page_reading.has_more_rows {
             self.fruitless_turns = 0;
         }
     }
@@ -161,14 +161,14 @@ impl Paging {
         page: &Page,
         settings: &Settings,
         suggested: Option<&str>,
-        sighting: &Sighting,
+        page_reading: &PageReading,
         health: &mut Health,
     ) -> Onward {
-        self.take_note(sighting);
-        if sighting.has_more_rows {
+        self.take_note(page_reading);
+        if page_reading.has_more_rows {
             health.recover();
         }
-        let last = sighting.last_attempt();
+        let last = page_reading.last_attempt();
         if last.as_ref().is_some_and(|last| last.kind == "back") {
             self.take_turn_back();
         }
@@ -181,34 +181,34 @@ impl Paging {
             }
             None => {}
         }
-        if let Some(onward) = self.await_rows(page, sighting, health) {
+        if let Some(onward) = self.await_rows(page, page_reading, health) {
             return onward;
         }
-        self.scroller.is_gradual |= sighting.fades_in;
+        self.scroller.is_gradual |= page_reading.fades_in;
         if settings.paging == PagingMode::None && !self.scroller.is_gradual {
             return Onward::Ended;
         }
         if std::mem::take(&mut self.must_rewind) {
             self.has_rewound = true;
-            return Onward::By(self.scroller.start_at_top(sighting.items));
+            return Onward::By(self.scroller.start_at_top(page_reading.items));
         }
         if self.scroller.is_midway() {
-            let onward = self.scroller.onward(sighting.items, self.is_fruitful);
+            let onward = self.scroller.onward(page_reading.items, self.is_fruitful);
             self.moved(Move::Scrolled);
             return Onward::By(onward);
         }
-        self.leave_page(page, settings, suggested, sighting)
+        self.leave_page(page, settings, suggested, page_reading)
     }
 
     /// For when all that this page shows has been read.
-    fn leave_page(&mut self, page: &Page, settings: &Settings, suggested: Option<&str>, sighting: &Sighting) -> Onward {
-        let items = sighting.items.unwrap_or_default();
+    fn leave_page(&mut self, page: &Page, settings: &Settings, suggested: Option<&str>, page_reading: &PageReading) -> Onward {
+        let items = page_reading.items.unwrap_or_default();
         let selector = settings.item.as_deref();
         if let Some(blocked) = self.drop_dead_control(page, items, selector) {
             return blocked;
         }
         let pagers = Pagers::of(page, items, selector, &self.dead_controls);
-        if sighting.is_empty && self.last_move == Move::Turned && !self.is_fruitful {
+        if page_reading.is_empty && self.last_move == Move::Turned && !self.is_fruitful {
             let text = page.text().to_lowercase();
             if !pagers.is_on_show() && !END_WORDS.iter().any(|words| text.contains(words)) {
                 return Onward::Blocked(format!(
@@ -231,7 +231,7 @@ impl Paging {
         };
         let scrolls = settings.paging == PagingMode::Scroll || settings.paging == PagingMode::Auto && !self.has_pages;
         match found {
-            Found::Next(_) if self.scroller.wants_probe(page) => self.jump(page, sighting),
+            Found::Next(_) if self.scroller.wants_probe(page) => self.jump(page, page_reading),
             Found::Next(link) => self.turn(page, &link, Move::Turned),
             Found::More(button) => self.turn(page, &button, Move::Lengthened),
             Found::OutOfReach(highest) => Onward::Blocked(format!(
@@ -240,10 +240,10 @@ impl Paging {
             Found::Nothing
                 if scrolls && !self.scroller.is_at_bottom && (self.is_fruitful || self.last_move != Move::Scrolled) =>
             {
-                self.jump(page, sighting)
+                self.jump(page, page_reading)
             }
             Found::Nothing if settings.paging == PagingMode::None => Onward::Ended,
-            Found::Nothing => end(page, sighting),
+            Found::Nothing => end(page, page_reading),
         }
     }
 
@@ -270,10 +270,10 @@ impl Paging {
     }
 
     /// Paging on before the last move's records have come would lose them unseen.
-    fn await_rows(&mut self, page: &Page, sighting: &Sighting, health: &mut Health) -> Option<Onward> {
+    fn await_rows(&mut self, page: &Page, page_reading: &PageReading, health: &mut Health) -> Option<Onward> {
         let is_fetching = page.load_state() == LoadState::Fetching;
         let is_midway =
-            self.scroller.is_midway() && !sighting.is_empty && !is_fetching && page.failed_request().is_none();
+            self.scroller.is_midway() && !page_reading.is_empty && !is_fetching && page.failed_request().is_none();
         if self.is_fruitful || is_midway {
             return None;
         }
@@ -287,13 +287,13 @@ impl Paging {
             return Some(match health.check_request(page, status) {
                 Readiness::After(action) => Onward::By(action),
                 Readiness::Never(why) => Onward::Blocked(why),
-                Readiness::Ready => self.try_again(page, sighting),
+                Readiness::Ready => self.try_again(page, page_reading),
             });
         }
         let is_busy = page
             .query("[aria-busy=true]")
             .is_ok_and(|busy| busy.iter().any(|part| !part.is("hidden")));
-        let is_signing_in = sighting.is_empty && asks_to_sign_in(page);
+        let is_signing_in = page_reading.is_empty && asks_to_sign_in(page);
         let patience = match self.last_move {
             _ if is_signing_in => 1,
             _ if is_busy || says_loading(page) => WAITS.len(),
@@ -318,14 +318,14 @@ impl Paging {
         control.is_some_and(|control| !control.is("hidden") && !control.is("disabled"))
     }
 
-    fn try_again(&mut self, page: &Page, sighting: &Sighting) -> Onward {
+    fn try_again(&mut self, page: &Page, page_reading: &PageReading) -> Onward {
         let retry = match self.last_move {
             Move::Opened => Action::navigate(page.url().split('#').next().unwrap_or_default()),
             // Leaving the end and coming back asks again.
             Move::Scrolled => {
                 self.last_move = Move::Opened;
                 self.is_fruitful = true;
-                self.scroller.back_a_screen(sighting.items)
+                self.scroller.back_a_screen(page_reading.items)
             }
             Move::Turned | Move::Lengthened => {
                 let Some(control) = self.control_to_retry(page) else {
@@ -352,9 +352,9 @@ impl Paging {
         offered.or_else(|| page.by_id(*id).filter(|control| usable(control) && is_as_it_was(control)))
     }
 
-    fn jump(&mut self, page: &Page, sighting: &Sighting) -> Onward {
+    fn jump(&mut self, page: &Page, page_reading: &PageReading) -> Onward {
         self.moved(Move::Scrolled);
-        Onward::By(self.scroller.jump(page, sighting.items))
+        Onward::By(self.scroller.jump(page, page_reading.items))
     }
 
     fn turn(&mut self, page: &Page, control: &Element, how: Move) -> Onward {
@@ -373,9 +373,9 @@ impl Paging {
 }
 
 /// The list has ended, unless the page itself says otherwise.
-fn end(page: &Page, sighting: &Sighting) -> Onward {
-    let is_in_item = |line: &str| sighting.items.into_iter().flatten().any(|item| item.text().contains(line));
-    match page.text().lines().find(|line| tells_of_more(line, sighting.total) && !is_in_item(line)) {
+fn end(page: &Page, page_reading: &PageReading) -> Onward {
+    let is_in_item = |line: &str| page_reading.items.into_iter().flatten().any(|item| item.text().contains(line));
+    match page.text().lines().find(|line| tells_of_more(line, page_reading.total) && !is_in_item(line)) {
         Some(remark) => {
             Onward::Blocked(format!("the page says {remark:?}, and no way to the rest was found; set `next`"))
         }

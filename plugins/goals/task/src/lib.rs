@@ -18,7 +18,7 @@ use journal::Journal;
 use lists::Picking;
 use lookups::Lookups;
 use plan::Plan;
-use recipe::{Course, Cue};
+use recipe::{RecipeRun, NextMove};
 use reply::{Move, Reply, Verb};
 use settings::Settings;
 use targets::{Aim, Target};
@@ -36,7 +36,7 @@ struct Task {
     /// The result of a `done` that is still to be checked.
     claim: Option<Value>,
     /// Set if the run has a recipe file.
-    course: Option<Course>,
+    recipe_run: Option<RecipeRun>,
     has_asked_model: bool,
     /// A move of the model's has begun, and has not been held against the recipe yet.
     has_unweighed_move: bool,
@@ -63,25 +63,25 @@ impl Goal for Task {
     }
 
     fn step(&mut self, page: &Page) -> Result<Action> {
-        if self.course.is_none() {
-            self.course = Course::of_run()?;
+        if self.recipe_run.is_none() {
+            self.recipe_run = RecipeRun::of_run()?;
         }
-        if let Some(course) = &mut self.course {
-            course.listen(page);
+        if let Some(recipe_run) = &mut self.recipe_run {
+            recipe_run.listen(page);
         }
         let new_alert = self.journal.begin_step(page.alerts());
         if let Some(claim) = self.claim.take() {
             return self.check(page, &claim);
         }
         if let Some(action) = self.go_on_picking(page) {
-            let is_from_recipe = self.course.as_mut().is_some_and(|course| {
-                course.go_on_acting();
-                course.is_following()
+            let is_from_recipe = self.recipe_run.as_mut().is_some_and(|recipe_run| {
+                recipe_run.go_on_acting();
+                recipe_run.is_following()
             });
             return Ok(if is_from_recipe { from_recipe(action) } else { action.because(PLANNED) });
         }
-        if let Some(course) = self.course.as_mut().filter(|_| std::mem::take(&mut self.has_unweighed_move)) {
-            course.weigh_models_move(page);
+        if let Some(recipe_run) = self.recipe_run.as_mut().filter(|_| std::mem::take(&mut self.has_unweighed_move)) {
+            recipe_run.weigh_models_move(page);
         }
         if let Some(action) = self.go_on_with_plan(page, new_alert) {
             return Ok(action.because(PLANNED));
@@ -100,11 +100,11 @@ fn from_recipe(action: Action) -> Action {
 impl Task {
     /// None where it takes the model.
     fn follow_recipe(&mut self, page: &Page) -> Result<Option<Action>> {
-        let Some(course) = &mut self.course else { return Ok(None) };
-        Ok(Some(match course.advance(page) {
-            Ok(Cue::Make(chosen, target)) => from_recipe(self.begin_in_browser(&chosen, &target, page)?),
-            Ok(Cue::Wait(action)) => action,
-            Ok(Cue::Finish(answer)) => match actions::result(&answer, self.result_schema.as_ref()) {
+        let Some(recipe_run) = &mut self.recipe_run else { return Ok(None) };
+        Ok(Some(match recipe_run.advance(page) {
+            Ok(NextMove::Make(chosen, target)) => from_recipe(self.begin_in_browser(&chosen, &target, page)?),
+            Ok(NextMove::Wait(action)) => action,
+            Ok(NextMove::Finish(answer)) => match actions::result(&answer, self.result_schema.as_ref()) {
                 Ok(result) => from_recipe(self.end(result, page)),
                 Err(fault) => Action::give_up(format!("all the recipe's steps were performed, but {fault}")),
             },
@@ -132,8 +132,8 @@ impl Task {
     }
 
     fn save_recipe(&mut self, result: &Value, page: &Page) {
-        if let Some(course) = &mut self.course {
-            course.save(result, page, self.has_asked_model);
+        if let Some(recipe_run) = &mut self.recipe_run {
+            recipe_run.save(result, page, self.has_asked_model);
         }
     }
 
@@ -153,7 +153,7 @@ impl Task {
     /// The plan holds only while each action works and the page stays the one that it was made for.
     fn go_on_with_plan(&mut self, page: &Page, new_alert: bool) -> Option<Action> {
         let (next, aim) = self.plan.next()?;
-        let begun = self.plan.check_course(page, &next, new_alert).and_then(|()| {
+        let begun = self.plan.check_next(page, &next, new_alert).and_then(|()| {
             let target = aim.find(page, &next, self.settings.points())?;
             self.begin(&next, &target, page)
         });
@@ -198,13 +198,13 @@ impl Task {
 
     /// The first action of a move of the model's.
     fn begin(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
-        let step = match self.course.as_ref().map(|course| course.describe(chosen, target, page)).transpose() {
+        let step = match self.recipe_run.as_ref().map(|recipe_run| recipe_run.describe(chosen, target, page)).transpose() {
             Ok(step) => step.flatten(),
             Err(repeat) => return Ok(Action::skip(repeat)),
         };
         let action = self.first_action(chosen, target, page)?;
-        if let Some((course, step)) = self.course.as_mut().zip(step) {
-            course.begin(step, chosen, target, page);
+        if let Some((recipe_run, step)) = self.recipe_run.as_mut().zip(step) {
+            recipe_run.begin(step, chosen, target, page);
             self.has_unweighed_move = true;
         }
         Ok(action)

@@ -58,7 +58,7 @@ impl Plan {
     }
 
     /// The error says why the next move must not be made.
-    pub fn check_course(&mut self, page: &Page, next: &Move, new_alert: bool) -> Result<()> {
+    pub fn check_next(&mut self, page: &Page, next: &Move, new_alert: bool) -> Result<()> {
         let Some(last) = run::last_attempt() else { return Ok(()) };
         let is_rejected = self.is_form_rejected(page);
         // Only what concerns the page is trouble.

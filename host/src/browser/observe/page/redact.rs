@@ -69,7 +69,7 @@ fn mask_attributes(tree: &mut Tree, masker: &Masker) -> Vec<NodeId> {
         for (name, value) in &mut node.attributes {
             let masked = match &**name {
                 // These decide what an element is, and a short secret must not change that.
-                "type" | "role" | "contenteditable" => masker.mask_telling(value).into_owned(),
+                "type" | "role" | "contenteditable" => masker.mask_distinctive(value).into_owned(),
                 "href" | "src" | "action" => masker.mask_url(value),
                 _ => masker.mask(value).into_owned(),
             };
@@ -80,7 +80,7 @@ fn mask_attributes(tree: &mut Tree, masker: &Masker) -> Vec<NodeId> {
         }
         let names = node.attributes.iter_mut().map(|(name, _)| name).chain([&mut node.tag]);
         for name in names {
-            if let Cow::Owned(masked) = masker.mask_telling(name) {
+            if let Cow::Owned(masked) = masker.mask_distinctive(name) {
                 *name = masked.into();
             }
         }

@@ -93,7 +93,7 @@ pub enum ShadowRoots {
 }
 
 /// An element of the top document that does not simply move with the page when that is scrolled.
-pub struct Floater {
+pub struct FixedElement {
     pub backend_id: u64,
     node: usize,
     bounds: [f64; 4],
@@ -132,7 +132,7 @@ impl Snapshot {
         kinds.max().unwrap_or(ShadowRoots::None)
     }
 
-    pub fn floaters(&self) -> Vec<Floater> {
+    pub fn floaters(&self) -> Vec<FixedElement> {
         let Some(RawDocument { nodes, layout, .. }) = self.documents.first() else { return Vec::new() };
         // These are placed apart from whatever is around them.
         let may_be_on_top_layer = |node: usize| {
@@ -147,17 +147,20 @@ impl Snapshot {
                 "absolute" => may_be_on_top_layer(node),
                 _ => false,
             };
-            let found =
-                Floater { backend_id: *nodes.backend_node_id.get(node)?, node, bounds: *layout.bounds.get(place)? };
+            let found = FixedElement {
+                backend_id: *nodes.backend_node_id.get(node)?,
+                node,
+                bounds: *layout.bounds.get(place)?,
+            };
             (floats && is_first_box && nodes.node_type.get(node) == Some(&ELEMENT)).then_some(found)
         };
         layout.node_index.iter().enumerate().filter_map(floater).collect()
     }
 
     /// Takes each floater with its place on the screen. None, and no change, if one has another size than it had.
-    pub fn scroll_to(&mut self, (x, y): (f64, f64), placed: &[(Floater, Rect)]) -> Option<()> {
+    pub fn scroll_to(&mut self, (x, y): (f64, f64), placed: &[(FixedElement, Rect)]) -> Option<()> {
         let in_units = |pixels: f64| (pixels * UNITS_PER_PIXEL).round() / UNITS_PER_PIXEL;
-        let shift_of = |(floater, shown): &(Floater, Rect)| {
+        let shift_of = |(floater, shown): &(FixedElement, Rect)| {
             let [left, top, width, height] = floater.bounds;
             let has_its_size = (shown.width - width).abs().max((shown.height - height).abs()) < 1.0;
             has_its_size.then(|| (floater.node, (in_units(shown.x + x - left), in_units(shown.y + y - top))))

@@ -12,7 +12,7 @@ const MAX_LEVELS: usize = 4;
 
 /// How a control came to be on the page.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Debut {
+pub enum Appearance {
     Earlier,
     AfterTyping,
     AfterClick,
@@ -36,8 +36,8 @@ pub fn is_given(template: &str, alternatives: &[String], words: &Words) -> bool 
 }
 
 /// False for one of several options that nothing but the model's judgement speaks for.
-pub fn is_accounted_for(control: &Element, locator: &Locator, debut: Debut, page: &Page, words: &Words) -> bool {
-    if !is_option(control, debut, page) {
+pub fn is_accounted_for(control: &Element, locator: &Locator, appearance: Appearance, page: &Page, words: &Words) -> bool {
+    if !is_option(control, appearance, page) {
         return true;
     }
     let group = ancestors(control)
@@ -59,7 +59,7 @@ pub fn is_accounted_for(control: &Element, locator: &Locator, debut: Debut, page
     picks_record || is_given(&locator.name, &alternatives, words)
 }
 
-fn is_option(control: &Element, debut: Debut, page: &Page) -> bool {
+fn is_option(control: &Element, appearance: Appearance, page: &Page) -> bool {
     let is_listed = || {
         let mut around = ancestors(control).take(2);
         control.tag() == "li" || around.any(|outer| outer.tag() == "li" || outer.role() == "listbox" || is_row(&outer))
@@ -69,10 +69,10 @@ fn is_option(control: &Element, debut: Debut, page: &Page) -> bool {
         "checkbox" => shares_name(control, page),
         _ if control.tag() == "label" => labels_radio_button(control, page),
         "button" if control.attribute("aria-pressed").is_some() => true,
-        "button" => debut == Debut::AfterTyping && is_listed(),
-        "link" | "menuitem" | "treeitem" => debut == Debut::AfterTyping,
+        "button" => appearance == Appearance::AfterTyping && is_listed(),
+        "link" | "menuitem" | "treeitem" => appearance == Appearance::AfterTyping,
         "clickable" | "generic" | "listitem" => {
-            debut == Debut::AfterTyping || debut == Debut::AfterClick && is_listed()
+            appearance == Appearance::AfterTyping || appearance == Appearance::AfterClick && is_listed()
         }
         _ => false,
     }

@@ -5,7 +5,7 @@ use super::format::{Reading, Recipe, Step};
 use super::learning::{Learner, OpenStep, enters_data};
 use super::locating::{self, Miss};
 use super::words::{Words, is_at, percent_encoded, plain};
-use super::{Cue, answers};
+use super::{NextMove, answers};
 use crate::reply::{Move, Verb};
 use crate::targets::Target;
 use bucle_sdk::LoadState;
@@ -29,13 +29,13 @@ pub struct Follower {
 }
 
 /// Why the recipe does not go on.
-pub struct Snag {
+pub struct Mismatch {
     pub why: String,
     /// The step was performed, so taking it again could do something twice.
     pub performed: Option<Box<Step>>,
 }
 
-enum Hitch {
+enum Obstacle {
     /// It may pass.
     NotYet(String),
     Final(String),
@@ -50,12 +50,12 @@ impl Follower {
         Self { recipe, next: 0, taken: None, armed: Vec::new(), pauses: 0, is_covered: false }
     }
 
-    pub fn advance(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<Cue, Snag> {
+    pub fn advance(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<NextMove, Mismatch> {
         let attempt = self.check_taken(page, learner, words).and_then(|()| self.take_next(page, learner, words));
         let why = match attempt {
-            Ok(cue) => return Ok(cue),
-            Err(Hitch::NotYet(_)) if self.pauses < PAUSES.len() => return Ok(Cue::Wait(self.pause(page))),
-            Err(Hitch::NotYet(why) | Hitch::Final(why)) => why,
+            Ok(next) => return Ok(next),
+            Err(Obstacle::NotYet(_)) if self.pauses < PAUSES.len() => return Ok(NextMove::Wait(self.pause(page))),
+            Err(Obstacle::NotYet(why) | Obstacle::Final(why)) => why,
         };
         self.pauses = 0;
         let taken = self.taken.take();
@@ -65,7 +65,7 @@ impl Follower {
         };
         let performed = taken.map(|index| Box::new(self.recipe.steps[index].clone()));
         let doubt = if performed.is_some() { "the step was performed, but " } else { "" };
-        Err(Snag { why: format!("the recipe stopped {place}: {doubt}{why}"), performed })
+        Err(Mismatch { why: format!("the recipe stopped {place}: {doubt}{why}"), performed })
     }
 
     fn pause(&mut self, page: &Page) -> Action {
@@ -76,7 +76,7 @@ impl Follower {
         wait.because("the page is not yet as the recipe knows it")
     }
 
-    fn check_taken(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<(), Hitch> {
+    fn check_taken(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<(), Obstacle> {
         let (Some(index), Some(open)) = (self.taken, &mut learner.open) else { return Ok(()) };
         if open.has_failed {
             let failure = run::last_attempt().and_then(|last| last.failure);
@@ -85,13 +85,13 @@ impl Follower {
             self.next = index;
             self.is_covered = code == "covered";
             let has_banner = self.is_covered && self.banner(page, words).is_some();
-            return if has_banner { Ok(()) } else { Err(Hitch::Final(message)) };
+            return if has_banner { Ok(()) } else { Err(Obstacle::Final(message)) };
         }
         if let Some(surprise) = open.watch.surprise(&open.step.effect, words) {
-            return Err(Hitch::Final(surprise));
+            return Err(Obstacle::Final(surprise));
         }
         if let Some(lack) = open.watch.lack(&open.step.effect, page, words) {
-            return Err(Hitch::NotYet(lack));
+            return Err(Obstacle::NotYet(lack));
         }
         open.is_confirmed = true;
         self.taken = None;
@@ -106,7 +106,7 @@ impl Follower {
         })
     }
 
-    fn take_next(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<Cue, Hitch> {
+    fn take_next(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<NextMove, Obstacle> {
         learner.close(page, words);
         while let Some(step) = self.recipe.steps.get(self.next).filter(|step| step.optional) {
             learner.keep_unused(step.clone());
@@ -115,54 +115,54 @@ impl Follower {
         }
         if let Some((index, control)) = self.banner(page, words) {
             self.armed.retain(|armed| *armed != index);
-            return Ok(Cue::Wait(Action::click(&control).because("from the recipe").remembered()));
+            return Ok(NextMove::Wait(Action::click(&control).because("from the recipe").remembered()));
         }
         self.is_covered = false;
         self.check_start(page, words)?;
         let Some(step) = self.recipe.steps.get(self.next).cloned() else { return self.answer(page, words) };
         if let Some(why) = &step.needs_model {
-            return Err(Hitch::Final(format!("it takes a model, since {why}")));
+            return Err(Obstacle::Final(format!("it takes a model, since {why}")));
         }
         if !is_at(&step.page, &page.url()) {
-            return Err(Hitch::NotYet(format!("this is not the page {}", step.page)));
+            return Err(Obstacle::NotYet(format!("this is not the page {}", step.page)));
         }
         let control = step.target.as_ref().map(|locator| locating::find(page, locator, words)).transpose();
         let control = control.map_err(|miss| match miss {
-            Miss::None => Hitch::NotYet("no control fits".into()),
-            Miss::Several(count) => Hitch::Final(format!("{count} controls fit")),
+            Miss::None => Obstacle::NotYet("no control fits".into()),
+            Miss::Several(count) => Obstacle::Final(format!("{count} controls fit")),
         })?;
         let chosen = move_for(&step, words);
         if control
             .as_ref()
             .is_some_and(|list| step.action == Verb::Select && has_only_loose_option(list, &chosen))
         {
-            return Err(Hitch::Final("no option is called exactly that".into()));
+            return Err(Obstacle::Final("no option is called exactly that".into()));
         }
         learner.begin(step, &chosen, control.as_ref(), page);
         self.taken = Some(self.next);
         self.next += 1;
         self.pauses = 0;
-        Ok(Cue::Make(chosen, control.map_or(Target::Nothing, Target::Element)))
+        Ok(NextMove::Make(chosen, control.map_or(Target::Nothing, Target::Element)))
     }
 
-    fn check_start(&self, page: &Page, words: &Words) -> Result<(), Hitch> {
+    fn check_start(&self, page: &Page, words: &Words) -> Result<(), Obstacle> {
         let is_start = self.recipe.steps[..self.next].iter().all(|step| step.optional);
         let is_absent = |line: &&String| !page.text().lines().any(|shown| words.fits(line, shown));
         match self.recipe.starts_with.iter().filter(|_| is_start).find(is_absent) {
-            Some(line) => Err(Hitch::NotYet(format!("the first page does not show {:?}", words.fill(line)))),
+            Some(line) => Err(Obstacle::NotYet(format!("the first page does not show {:?}", words.fill(line)))),
             None => Ok(()),
         }
     }
 
-    fn answer(&self, page: &Page, words: &Words) -> Result<Cue, Hitch> {
+    fn answer(&self, page: &Page, words: &Words) -> Result<NextMove, Obstacle> {
         match &self.recipe.answer {
-            None => Ok(Cue::Finish(Value::Null)),
+            None => Ok(NextMove::Finish(Value::Null)),
             Some(Reading::ByModel) => {
-                Err(Hitch::Final("all its steps were performed, but the answer is tied to no place on the page".into()))
+                Err(Obstacle::Final("all its steps were performed, but the answer is tied to no place on the page".into()))
             }
             Some(reading) => {
-                let answer = answers::read(reading, page, words).map(Cue::Finish);
-                answer.ok_or(Hitch::NotYet("all its steps were performed, but the answer is not where it was".into()))
+                let answer = answers::read(reading, page, words).map(NextMove::Finish);
+                answer.ok_or(Obstacle::NotYet("all its steps were performed, but the answer is not where it was".into()))
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Writes down the moves of a run, and makes a recipe of those that worked.
 
 use super::banners::answers_banner;
-use super::choices::{self, Debut};
+use super::choices::{self, Appearance};
 use super::effects::Watch;
 use super::format::{Effect, FORMAT, Locator, Reading, Recipe, Step};
 use super::words::{Words, has_digit, has_whole, path_start, percent_encoded, placeholder, words_of};
@@ -62,10 +62,10 @@ impl Learner {
             return None;
         }
         let element = target.element();
-        let debut = element.map_or(Debut::Earlier, |control| self.debut_of(control, page));
+        let appearance = element.map_or(Appearance::Earlier, |control| self.appearance_of(control, page));
         // A question that the job's own click has raised is a part of the job.
         let is_in_banner = chosen.action == Verb::Click
-            && debut != Debut::AfterClick
+            && appearance != Appearance::AfterClick
             && element.is_some_and(|control| answers_banner(control, words));
         let mut step = Step {
             action: chosen.action,
@@ -88,7 +88,7 @@ impl Learner {
             target?;
             let picks = matches!(chosen.action, Verb::Click | Verb::Check) && !is_in_banner && words.has_parameters();
             match element.zip(step.target.as_ref()).filter(|_| picks) {
-                Some((control, locator)) if !choices::is_accounted_for(control, locator, debut, page, words) => {
+                Some((control, locator)) if !choices::is_accounted_for(control, locator, appearance, page, words) => {
                     Err(WORKED_OUT.into())
                 }
                 _ => Ok(()),
@@ -100,15 +100,15 @@ impl Learner {
         Some(step)
     }
 
-    fn debut_of(&self, control: &Element, page: &Page) -> Debut {
+    fn appearance_of(&self, control: &Element, page: &Page) -> Appearance {
         let cause = self
             .open
             .as_ref()
             .filter(|open| !open.step.optional && open.watch.has_brought(control, page));
         match cause.map(|open| open.step.action) {
-            Some(Verb::Type | Verb::Insert) => Debut::AfterTyping,
-            Some(Verb::Click | Verb::DoubleClick | Verb::Check | Verb::Press) => Debut::AfterClick,
-            _ => Debut::Earlier,
+            Some(Verb::Type | Verb::Insert) => Appearance::AfterTyping,
+            Some(Verb::Click | Verb::DoubleClick | Verb::Check | Verb::Press) => Appearance::AfterClick,
+            _ => Appearance::Earlier,
         }
     }
 

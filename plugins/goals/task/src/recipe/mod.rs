@@ -15,13 +15,13 @@ mod words;
 use crate::reply::{Move, Verb};
 use crate::targets::Target;
 use bucle_sdk::prelude::*;
-use following::{Follower, Snag};
+use following::{Follower, Mismatch};
 use format::{FORMAT, Recipe, Step};
 use learning::Learner;
 use words::Words;
 
 /// What the recipe says to do now.
-pub enum Cue {
+pub enum NextMove {
     Make(Move, Target),
     /// An action that is no step: a wait, or the answer to a banner.
     Wait(Action),
@@ -29,15 +29,15 @@ pub enum Cue {
 }
 
 /// A run's way along its recipe.
-pub struct Course {
+pub struct RecipeRun {
     words: Words,
     learner: Learner,
     follower: Option<Follower>,
     /// Set while the model leads.
-    snag: Option<Snag>,
+    mismatch: Option<Mismatch>,
     /// The model's latest move has brought the run back onto the recipe.
     is_mended: bool,
-    moves_since_snag: usize,
+    moves_since_mismatch: usize,
     /// The last action belongs to the open step.
     is_acting: bool,
 }
@@ -54,7 +54,7 @@ fn stored_recipe() -> Result<Option<Recipe>> {
     }
 }
 
-impl Course {
+impl RecipeRun {
     /// None for a run without a recipe file.
     pub fn of_run() -> Result<Option<Self>> {
         if !memory::is_available() {
@@ -66,14 +66,14 @@ impl Course {
             Some(recipe) => (None, Some(format!("the recipe is for another instruction: {:?}", recipe.instruction))),
             None => (None, Some("there is no recipe yet".into())),
         };
-        let snag = why.map(|why| Snag { why, performed: None });
+        let mismatch = why.map(|why| Mismatch { why, performed: None });
         Ok(Some(Self {
             words,
             learner: Learner::default(),
             follower,
-            snag,
+            mismatch,
             is_mended: false,
-            moves_since_snag: 0,
+            moves_since_mismatch: 0,
             is_acting: false,
         }))
     }
@@ -81,7 +81,7 @@ impl Course {
     /// To be called first in each step.
     pub fn listen(&mut self, page: &Page) {
         self.learner.see_first_page(page);
-        if self.snag.is_some() {
+        if self.mismatch.is_some() {
             self.learner.see(page);
         }
         let was_acting = std::mem::take(&mut self.is_acting);
@@ -96,34 +96,34 @@ impl Course {
     }
 
     pub fn is_following(&self) -> bool {
-        self.snag.is_none()
+        self.mismatch.is_none()
     }
 
     /// To be called once when a move of the model's is over.
     pub fn weigh_models_move(&mut self, page: &Page) {
-        if let (Some(follower), Some(open), Some(_)) = (&mut self.follower, &self.learner.open, &self.snag) {
+        if let (Some(follower), Some(open), Some(_)) = (&mut self.follower, &self.learner.open, &self.mismatch) {
             self.is_mended = follower.is_mended_by(open, page, &self.words);
         }
     }
 
     /// The error says why it takes a model from here, and whether that is news.
-    pub fn advance(&mut self, page: &Page) -> Result<Cue, (String, bool)> {
+    pub fn advance(&mut self, page: &Page) -> Result<NextMove, (String, bool)> {
         if std::mem::take(&mut self.is_mended) {
-            self.snag = None;
+            self.mismatch = None;
         }
-        let follower = match (&self.snag, &mut self.follower) {
+        let follower = match (&self.mismatch, &mut self.follower) {
             (None, Some(follower)) => follower,
-            (snag, _) => return Err((snag.as_ref().map(|snag| snag.why.clone()).unwrap_or_default(), false)),
+            (mismatch, _) => return Err((mismatch.as_ref().map(|mismatch| mismatch.why.clone()).unwrap_or_default(), false)),
         };
         match follower.advance(page, &mut self.learner, &self.words) {
-            Ok(cue) => {
-                self.is_acting = matches!(cue, Cue::Make(..));
-                Ok(cue)
+            Ok(next) => {
+                self.is_acting = matches!(next, NextMove::Make(..));
+                Ok(next)
             }
-            Err(snag) => {
-                self.moves_since_snag = 0;
+            Err(mismatch) => {
+                self.moves_since_mismatch = 0;
                 self.learner.see(page);
-                Err((self.snag.insert(snag).why.clone(), true))
+                Err((self.mismatch.insert(mismatch).why.clone(), true))
             }
         }
     }
@@ -132,10 +132,10 @@ impl Course {
     pub fn describe(&self, chosen: &Move, target: &Target, page: &Page) -> Result<Option<Step>> {
         let step = self.learner.describe(chosen, target, page, &self.words);
         let performed = self
-            .snag
+            .mismatch
             .as_ref()
-            .and_then(|snag| snag.performed.as_ref())
-            .filter(|_| self.moves_since_snag == 0);
+            .and_then(|mismatch| mismatch.performed.as_ref())
+            .filter(|_| self.moves_since_mismatch == 0);
         match (&step, performed) {
             (Some(step), Some(performed))
                 if matches!(step.action, Verb::Click | Verb::Press)
@@ -152,7 +152,7 @@ impl Course {
     pub fn begin(&mut self, step: Step, chosen: &Move, target: &Target, page: &Page) {
         self.learner.close(page, &self.words);
         self.learner.begin(step, chosen, target.element(), page);
-        self.moves_since_snag += 1;
+        self.moves_since_mismatch += 1;
         self.is_mended = false;
         self.is_acting = true;
     }
@@ -168,8 +168,8 @@ impl Course {
             .as_ref()
             .is_some_and(|open| open.watch.has_new_alert() && open.watch.is_form_kept(page));
         let is_cut_short = self.follower.as_ref().is_some_and(|follower| !follower.is_at_end());
-        let is_unmended = self.snag.as_ref().is_some_and(|snag| {
-            self.moves_since_snag == 0 && (is_cut_short || snag.performed.is_some() && has_warning)
+        let is_unmended = self.mismatch.as_ref().is_some_and(|mismatch| {
+            self.moves_since_mismatch == 0 && (is_cut_short || mismatch.performed.is_some() && has_warning)
         });
         self.learner.close(page, &self.words);
         let recipe = match is_unmended {

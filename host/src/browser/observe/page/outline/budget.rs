@@ -36,11 +36,11 @@ fn pieces(lines: Vec<Line>, longest: usize) -> Vec<Piece> {
         while start < line.text.len() {
             let rest = &line.text[start..];
             let head = &rest[..rest.floor_char_boundary(longest)];
-            let seam = head
+            let boundary = head
                 .rfind(" [")
                 .or_else(|| head.rfind(' '))
-                .filter(|seam| *seam > 0 && head.len() < rest.len());
-            let end = start + seam.unwrap_or(head.len());
+                .filter(|boundary| *boundary > 0 && head.len() < rest.len());
+            let end = start + boundary.unwrap_or(head.len());
             let part =
                 Line { text: line.text[start..end].into(), top: height_at(start), bottom: height_at(end), header };
             pieces.push(Piece { line: part, continues: start > 0 });

@@ -1,6 +1,6 @@
 //! The tools that only read, and the look at the page that follows an action.
 
-use super::told::{Told, ToolResult};
+use super::output::{ToolOutput, ToolResult};
 use super::{changes, targets};
 use crate::domain::{Answer, BLOCKED_BY_DIALOG, OutflowKind, Overview, Question, Rect, Shot, Verb};
 use crate::session::Session;
@@ -19,9 +19,9 @@ pub struct Shown {
     outline: Option<String>,
 }
 
-pub struct Looking<'a> {
+pub struct ReadTools<'a> {
     pub session: &'a Session,
-    pub told: &'a mut Told,
+    pub output: &'a mut ToolOutput,
     pub budget: u32,
 }
 
@@ -39,33 +39,33 @@ fn tab_lines(page: &Overview) -> impl Iterator<Item = String> {
     })
 }
 
-impl Looking<'_> {
+impl ReadTools<'_> {
     /// With `is_whole`, the outline even where little of it is new.
     pub async fn show_page(&mut self, shown: &mut Shown, is_whole: bool) -> ToolResult {
         let page = self.session.overview().await?;
         if page.tabs.len() > 1 {
-            self.told.lines.extend(tab_lines(&page));
+            self.output.lines.extend(tab_lines(&page));
         }
         if let Some(dialog) = &page.dialog {
-            self.told.say(format!("A dialog is open ({}): {:?}", dialog.kind, dialog.message));
+            self.output.say(format!("A dialog is open ({}): {:?}", dialog.kind, dialog.message));
             return Ok(());
         }
         if is_whole || page.url != shown.url {
-            self.told
+            self.output
                 .say(format!("Page: {} {:?}", one_line(&page.url, 1000), one_line(&page.title, 200)));
         }
         if let Some(status) = page.loading.failed_request {
-            self.told.say(format!("A request of the page failed with HTTP status {status}."));
+            self.output.say(format!("A request of the page failed with HTTP status {status}."));
         }
         let outline = text_for(self.session, Question::Outline { budget: Some(self.budget) }).await?;
         let earlier = shown.outline.as_deref().filter(|_| !is_whole);
-        self.told.content = match earlier.and_then(|earlier| changes::between(earlier, &outline)) {
+        self.output.content = match earlier.and_then(|earlier| changes::between(earlier, &outline)) {
             Some(changes) if changes.is_empty() => {
-                self.told.say("The outline is unchanged.");
+                self.output.say("The outline is unchanged.");
                 changes
             }
             Some(changes) => {
-                self.told.say("Changes to the outline:");
+                self.output.say("Changes to the outline:");
                 changes
             }
             None if outline.is_empty() => "(the page is empty)".into(),
@@ -77,10 +77,10 @@ impl Looking<'_> {
 
     /// Those that the answer does not hold already.
     async fn tell_alerts(&mut self) -> ToolResult {
-        let content = squeeze(&self.told.content);
+        let content = squeeze(&self.output.content);
         for alert in self.session.answer(Question::Alerts).await?.into_lines() {
             if !content.contains(&squeeze(&alert)) {
-                self.told.say(format!("Alert: {:?}", one_line(&alert, 300)));
+                self.output.say(format!("Alert: {:?}", one_line(&alert, 300)));
             }
         }
         Ok(())
@@ -89,18 +89,18 @@ impl Looking<'_> {
     /// Only an action collects what has happened since the last one, such as a download that came late.
     pub async fn catch_up(&mut self) -> ToolResult {
         let effect = self.session.propose(Verb::Wait { seconds: 0.0, until_loaded: false }.into()).await?;
-        self.told.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
+        self.output.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
         Ok(self.session.look_again().await?)
     }
 
     pub async fn list_tabs(&mut self) -> ToolResult {
         let page = self.session.overview().await?;
-        self.told.lines.extend(tab_lines(&page));
+        self.output.lines.extend(tab_lines(&page));
         Ok(())
     }
 
     pub async fn find(&mut self, words: String) -> ToolResult {
-        self.told.content = text_for(self.session, Question::Search { words, budget: self.budget / 2 }).await?;
+        self.output.content = text_for(self.session, Question::Search { words, budget: self.budget / 2 }).await?;
         Ok(())
     }
 
@@ -112,8 +112,8 @@ impl Looking<'_> {
         }
         let end = length.min(offset + self.budget as usize);
         let rest = if end < length { format!("; offset {end} gives more") } else { String::new() };
-        self.told.say(format!("Characters {offset} to {end} of {length}{rest}."));
-        self.told.content = text.chars().skip(offset).take(end - offset).collect();
+        self.output.say(format!("Characters {offset} to {end} of {length}{rest}."));
+        self.output.content = text.chars().skip(offset).take(end - offset).collect();
         Ok(())
     }
 
@@ -127,7 +127,7 @@ impl Looking<'_> {
         let within = wanted
             .intersection(&page.extent.around(&page.viewport))
             .ok_or("that element takes up no room")?;
-        let max_height = self.session.plan().limits.max_screenshot_height.0 as f64;
+        let max_height = self.session.config().limits.max_screenshot_height.0 as f64;
         let area = Rect {
             x: within.x.floor(),
             y: within.y.floor(),
@@ -135,17 +135,18 @@ impl Looking<'_> {
             height: within.height.ceil().min(max_height),
         };
         if area.height < within.height || area.width < within.width {
-            self.told.say(format!("The picture is cut to {} by {} pixels.", area.width, area.height));
+            self.output
+                .say(format!("The picture is cut to {} by {} pixels.", area.width, area.height));
         }
-        if self.session.plan().judges(OutflowKind::Prompt) {
+        if self.session.config().judges(OutflowKind::Prompt) {
             let text = text_for(self.session, Question::Text).await?;
             self.session
-                .judge_telling(&text)
+                .judge_tool_output(&text)
                 .await?
                 .map_err(|refusal| format!("the picture is withheld: {}", refusal.message))?;
         }
         let picture = self.session.picture(Shot::of(area)).await?;
-        self.told.picture = Some(picture.ok_or(BLOCKED_BY_DIALOG)?);
+        self.output.picture = Some(picture.ok_or(BLOCKED_BY_DIALOG)?);
         Ok(())
     }
 
@@ -166,7 +167,7 @@ impl Looking<'_> {
             }
             let is_there = squeeze(&text_for(self.session, Question::Text).await?).to_lowercase().contains(&wanted);
             if is_there != is_to_go {
-                self.told.say(format!("The text is {state}."));
+                self.output.say(format!("The text is {state}."));
                 return Ok(());
             }
             if Instant::now() >= deadline || cancelled.is_cancelled() {

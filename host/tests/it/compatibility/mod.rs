@@ -1,7 +1,7 @@
 //! What was built or stored with a release must work in every later one. These fixtures are never made again.
 
-mod first;
-mod second;
+mod release_0_1;
+mod release_0_2;
 
 use crate::support::*;
 use sha2::Digest;

@@ -1,4 +1,4 @@
-//! What is settled before a run begins.
+//! A session's configuration: its plugins, limits and inputs, all fixed before it begins.
 
 use crate::domain::{Code, Ending, Fix, Header, Limits, Message, ModelApi, OutflowKind, PluginUse, Provided, Wording};
 use crate::guard::{GuessGuard, Masker};
@@ -76,7 +76,7 @@ pub enum Rules {
     Current,
 }
 
-pub struct Plan {
+pub struct SessionConfig {
     pub url: String,
     /// None where a client drives the session.
     pub goal: Option<PluginSetup>,
@@ -95,7 +95,7 @@ pub struct Plan {
     pub wording: Wording,
 }
 
-impl Plan {
+impl SessionConfig {
     pub fn goal(&self) -> Result<&PluginSetup, Ending> {
         self.goal.as_ref().ok_or_else(|| Code::Invalid.because("the run has no goal"))
     }

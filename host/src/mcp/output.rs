@@ -1,11 +1,11 @@
-//! The answer to a call.
+//! The result of a tool call.
 
 use crate::domain::Ending;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
 #[derive(Default)]
-pub struct Told {
+pub struct ToolOutput {
     /// The host's own words. They come first and apart, so that a page cannot pass for them.
     pub lines: Vec<String>,
     /// The words of a page or a download.
@@ -15,11 +15,11 @@ pub struct Told {
     pub is_error: bool,
 }
 
-impl Told {
+impl ToolOutput {
     pub fn error(why: impl Into<String>) -> Self {
-        let mut told = Self::default();
-        told.fail(why);
-        told
+        let mut output = Self::default();
+        output.fail(why);
+        output
     }
 
     pub fn say(&mut self, line: impl Into<String>) {

@@ -1,13 +1,13 @@
 //! Judges what leaves a run, and keeps count of what was refused.
 
-use super::case::{Hearing, Matter, PageCredentials};
-use super::{Judge, Ruling, rule};
+use super::input::{PageCredentials, PolicyInput, Subject};
+use super::{Decision, PolicyEngine, rule};
 use crate::domain::{
     Action, Event, Failure, FailureCode, Outflow, OutflowKind, PageRequest, RefusedOutflow, Topic, Verb, lock,
 };
 use crate::guard::{Audience, Redactor};
 use crate::sandbox::Refusable;
-use crate::session::stage::PastRequest;
+use crate::session::backends::PastRequest;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ const MAX_REFUSALS_LISTED: usize = 20;
 const MAX_ENTERED: usize = 200;
 
 #[derive(Default)]
-pub struct OutflowAccounts {
+pub struct OutflowLedger {
     in_this_step: HashMap<OutflowKind, u64>,
     /// The latest action that was let through, and whether that took a person's approval.
     latest_action: Option<(String, bool)>,
@@ -24,7 +24,7 @@ pub struct OutflowAccounts {
     entered: Arc<Vec<String>>,
 }
 
-impl OutflowAccounts {
+impl OutflowLedger {
     pub fn begin_step(&mut self) {
         self.in_this_step.clear();
     }
@@ -61,14 +61,14 @@ impl OutflowAccounts {
     }
 }
 
-impl Judge {
+impl PolicyEngine {
     /// Policies get the text as the goal wrote it. If it were masked, their verdict could confirm a guess at a secret.
     pub async fn judge_text(&self, kind: OutflowKind, text: &str) -> Refusable<()> {
-        if !self.parts.plan.judges(kind) {
+        if !self.parts.config.judges(kind) {
             return Ok(Ok(()));
         }
         let key = lock(&self.accounts).next_key(kind);
-        self.judge_outflow(&Outflow::Text(kind, text.into()), key, self.parts.seam.origins_read())
+        self.judge_outflow(&Outflow::Text(kind, text.into()), key, self.parts.boundary.origins_read())
             .await
     }
 
@@ -77,10 +77,10 @@ impl Judge {
             request.follows = Some(action);
             request.follows_approval = was_approved;
         }
-        self.parts.plan.masker.mask_request(&mut request);
+        self.parts.config.masker.mask_request(&mut request);
         let summary = request.summary();
         let topic = lock(&self.accounts).next_key(OutflowKind::Request);
-        let origins_read = self.parts.seam.origins_read();
+        let origins_read = self.parts.boundary.origins_read();
         let verdict = self
             .judge_numbered(PastRequest { topic, request: Arc::new(request), origins_read })
             .await?;
@@ -110,14 +110,14 @@ impl Judge {
             Outflow::Request(request) => PageCredentials::of(request.clone(), entered.clone()),
             Outflow::Text(..) => PageCredentials::default(),
         };
-        let matter = Matter::Outflow(outflow);
-        let hearing = Hearing { matter, topic: Some(topic), origins_read, except: None, credentials };
-        let verdict = match rule(self.hear(&hearing).await?)? {
-            Ruling::Allowed | Ruling::Finished { .. } => Ok(()),
-            Ruling::Denied(refusal) => Err(refusal),
+        let subject = Subject::Outflow(outflow);
+        let input = PolicyInput { subject, topic: Some(topic), origins_read, except: None, credentials };
+        let verdict = match rule(self.collect_verdicts(&input).await?)? {
+            Decision::Allowed | Decision::Finished { .. } => Ok(()),
+            Decision::Denied(refusal) => Err(refusal),
             // The question would put the entry into the log.
-            Ruling::ForAPerson { why } if hearing.is_about_log() => Err(Failure::new(FailureCode::NotApproved, why)),
-            Ruling::ForAPerson { why } => {
+            Decision::ForAPerson { why } if input.is_about_log() => Err(Failure::new(FailureCode::NotApproved, why)),
+            Decision::ForAPerson { why } => {
                 let (shown, origin) = match outflow {
                     Outflow::Request(request) => {
                         let redacted = Redactor::new(Audience::Approver, &entered).request(request);
@@ -125,7 +125,7 @@ impl Judge {
                     }
                     Outflow::Text(..) => (outflow.in_full(), String::new()),
                 };
-                self.approve(shown, origin, hearing.key(), why).await?
+                self.approve(shown, origin, input.key(), why).await?
             }
         };
         if let Err(refusal) = &verdict {

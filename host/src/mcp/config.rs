@@ -1,4 +1,4 @@
-//! What the operator offers to clients. It is settled at the start, and no client can change it.
+//! The server's configuration. It is fixed at the start, and no client can change it.
 
 use super::goals::GoalTool;
 use crate::domain::{Span, Wording};
@@ -17,7 +17,7 @@ pub struct McpSpec {
     pub wording: Wording,
 }
 
-pub struct Offer {
+pub struct ServerConfig {
     pub briefing: Briefing,
     pub(super) runtime: Runtime,
     pub(super) session: RunSpec,
@@ -41,7 +41,7 @@ fn may_go_anywhere(spec: &RunSpec) -> bool {
     !names_origins && !has_files && !has_access
 }
 
-impl Offer {
+impl ServerConfig {
     pub async fn prepare(runtime: Runtime, spec: McpSpec) -> anyhow::Result<Self> {
         let McpSpec { mut session, idle_timeout, page_budget, wording, .. } = spec;
         let is_open = may_go_anywhere(&session);

@@ -1,4 +1,4 @@
-//! Keeps what a case's run did, to hold against what is expected, and to tell if it fails.
+//! Records what a case's run did, for comparing and for reporting a failure.
 
 use crate::domain::{Ending, Entry, Event, Topic, Verdict, lock};
 use crate::session::Recorder;
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 const STORY_LINES: usize = 30;
 
 #[derive(Default)]
-pub struct Witnessed {
+pub struct CaseLog {
     pub actions: Vec<String>,
     pub records: Vec<Value>,
     pub verdicts: Vec<(Option<Topic>, Verdict)>,
@@ -18,10 +18,10 @@ pub struct Witnessed {
 }
 
 #[derive(Clone, Default)]
-pub struct Witness(Arc<Mutex<Witnessed>>);
+pub struct CaseRecorder(Arc<Mutex<CaseLog>>);
 
-impl Witness {
-    pub fn seen(&self) -> MutexGuard<'_, Witnessed> {
+impl CaseRecorder {
+    pub fn seen(&self) -> MutexGuard<'_, CaseLog> {
         lock(&self.0)
     }
 
@@ -32,7 +32,7 @@ impl Witness {
 }
 
 #[async_trait::async_trait]
-impl Recorder for Witness {
+impl Recorder for CaseRecorder {
     async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
         let mut seen = self.seen();
         let line = match &entry.event {

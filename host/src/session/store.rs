@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub const CHANGED_MEANWHILE: &str = "it has been changed since this run began, and that version is kept";
 
 #[async_trait::async_trait]
-pub trait Shelf: Send + Sync {
+pub trait DocumentStore: Send + Sync {
     /// With `replaces`, it is saved only over content that still has that digest, so no other run's repair is lost.
     async fn put(&self, content: String, replaces: Option<&str>) -> Result<(), Ending>;
 }
@@ -29,7 +29,7 @@ fn save_recipe(path: &Path, content: &str, replaces: Option<String>) -> anyhow::
 }
 
 #[async_trait::async_trait]
-impl Shelf for RecipeFile {
+impl DocumentStore for RecipeFile {
     async fn put(&self, content: String, replaces: Option<&str>) -> Result<(), Ending> {
         let path = self.0.clone();
         let replaces = replaces.map(str::to_owned);
@@ -41,7 +41,7 @@ impl Shelf for RecipeFile {
 pub struct LoginFile(pub PathBuf);
 
 #[async_trait::async_trait]
-impl Shelf for LoginFile {
+impl DocumentStore for LoginFile {
     async fn put(&self, content: String, _: Option<&str>) -> Result<(), Ending> {
         let path = self.0.clone();
         blocking(move || Login::write(&content, &path))

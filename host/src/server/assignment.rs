@@ -1,4 +1,4 @@
-//! Turns a stored job into all that its performer needs.
+//! Turns a stored job into an assignment: all that a runner needs, secrets included.
 
 use super::Server;
 use super::active::{ActiveRun, unrecordable};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub const MAX_LOGIN_SIZE: u64 = 16 << 20;
 
 impl Server {
-    /// Under the name that the run's job gives, so that no performer chooses one.
+    /// Under the name that the run's job gives, so that no worker chooses one.
     pub(super) async fn keep(
         &self,
         run: &ActiveRun,

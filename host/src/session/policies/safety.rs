@@ -1,13 +1,13 @@
 //! A vendor's safety checks. The host tells a vendor that a person agreed whenever it answers a flagged call, so the
 //! run must not get that far unless one did.
 
-use super::Judge;
+use super::PolicyEngine;
 use crate::domain::{Action, Code, ComputerCall, Ending, Verb, lock};
 use crate::text::{clip, one_line};
 
 const MAX_REASON: usize = 1000;
 
-impl Judge {
+impl PolicyEngine {
     pub fn note_safety_checks(&self, calls: &[ComputerCall]) {
         *lock(&self.flagged_calls) = calls.iter().filter(|call| call.safety_check.is_some()).cloned().collect();
     }
@@ -28,7 +28,7 @@ impl Judge {
         }
         let origin = match next.and_then(Action::subject) {
             Some(subject) => subject.origin.clone(),
-            None => clip(&self.parts.seam.overview().await?.url, 200),
+            None => clip(&self.parts.boundary.overview().await?.url, 200),
         };
         let reasons: Vec<_> = flagged.iter().filter_map(|call| call.safety_check.as_deref()).collect();
         let why = format!("the model's vendor: {}", one_line(&reasons.join("; "), MAX_REASON));

@@ -1,10 +1,10 @@
 //! The one place between guests and the page. Every answer is masked and recorded here, and a replay swaps only the
-//! [`Stage`] behind it.
+//! [`BrowserBackend`] behind it.
 
+use super::backends::{BrowserBackend, CloseReason, CloseReport};
+use super::config::SessionConfig;
 use super::history::History;
 use super::log::{EventLog, milliseconds};
-use super::plan::Plan;
-use super::stage::{Closing, Parting, Stage};
 use crate::domain::{
     Action, Answer, Attempt, Code, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256,
 };
@@ -19,38 +19,38 @@ use tokio::sync::Mutex;
 const UNLISTED_ORIGINS: &str = "*";
 const MAX_ORIGINS: usize = 200;
 
-pub struct Seam {
-    plan: Arc<Plan>,
+pub struct Boundary {
+    config: Arc<SessionConfig>,
     log: Arc<EventLog>,
-    state: Mutex<SeamState>,
+    state: Mutex<BoundaryState>,
     /// Apart from the state, which is locked for as long as an action takes.
     origins_read: std::sync::Mutex<Vec<String>>,
 }
 
-struct SeamState {
-    stage: Box<dyn Stage>,
+struct BoundaryState {
+    backend: Box<dyn BrowserBackend>,
     /// This step's answers and pictures. Goal and policies all see the same page.
     answers: HashMap<String, Answer>,
     pictures: Vec<(Shot, Option<Arc<str>>)>,
     history: History,
 }
 
-impl Seam {
-    pub fn new(plan: Arc<Plan>, log: Arc<EventLog>, stage: Box<dyn Stage>) -> Self {
-        let history = History::new(&plan);
-        let state = SeamState { stage, answers: HashMap::new(), pictures: Vec::new(), history };
-        Self { plan, log, state: Mutex::new(state), origins_read: Default::default() }
+impl Boundary {
+    pub fn new(config: Arc<SessionConfig>, log: Arc<EventLog>, backend: Box<dyn BrowserBackend>) -> Self {
+        let history = History::new(&config);
+        let state = BoundaryState { backend, answers: HashMap::new(), pictures: Vec::new(), history };
+        Self { config, log, state: Mutex::new(state), origins_read: Default::default() }
     }
 
     pub async fn open_start_page(&self) -> Result<Effect, Ending> {
         let started = Instant::now();
-        let effect = self.state.lock().await.stage.open_start_page().await?;
+        let effect = self.state.lock().await.backend.open_start_page().await?;
         self.record_effect(self.masked(effect), started.elapsed()).await
     }
 
     pub async fn forget_page(&self, next_step: u32) -> Result<(), Ending> {
         let mut state = self.state.lock().await;
-        state.stage.begin_step(next_step).await?;
+        state.backend.begin_step(next_step).await?;
         state.answers.clear();
         state.pictures.clear();
         Ok(())
@@ -78,10 +78,10 @@ impl Seam {
             return Ok(known.clone());
         }
         let started = Instant::now();
-        let mut answer = state.stage.answer(&question).await?;
+        let mut answer = state.backend.answer(&question).await?;
         // A refusal quotes the question, and masking that would tell the asker whether it had guessed a secret.
-        if !matches!(answer, Answer::Refused(_)) || self.plan.masker.find(&key).is_empty() {
-            self.plan.masker.mask_answer(&mut answer);
+        if !matches!(answer, Answer::Refused(_)) || self.config.masker.find(&key).is_empty() {
+            self.config.masker.mask_answer(&mut answer);
         }
         if let Answer::Overview(page) = &answer {
             state.history.see(page);
@@ -123,7 +123,7 @@ impl Seam {
             return Ok(known.clone());
         }
         let started = Instant::now();
-        let picture = state.stage.screenshot(shot).await?.map(Arc::<str>::from);
+        let picture = state.backend.screenshot(shot).await?.map(Arc::<str>::from);
         let ms = milliseconds(started.elapsed());
         if self.log.is_traced
             && let Some(png) = picture.as_ref().and_then(|base64| STANDARD.decode(&**base64).ok())
@@ -141,7 +141,7 @@ impl Seam {
     }
 
     pub async fn record_proposal(&self, action: &Action) -> Result<(), Ending> {
-        if self.plan.screenshots && self.state.lock().await.pictures.is_empty() {
+        if self.config.screenshots && self.state.lock().await.pictures.is_empty() {
             let area = self.overview().await?.viewport;
             self.picture(Shot::of(area)).await?;
         }
@@ -152,22 +152,22 @@ impl Seam {
 
     pub async fn perform(&self, action: &Action) -> Result<Effect, Ending> {
         let mut state = self.state.lock().await;
-        if let Err(refusal) = state.stage.admit(action) {
+        if let Err(refusal) = state.backend.admit(action) {
             return Ok(self.masked(refusal.into()));
         }
         self.log.record(Event::Intent).await?;
-        Ok(self.masked(state.stage.perform(action).await?))
+        Ok(self.masked(state.backend.perform(action).await?))
     }
 
     pub async fn finish_work(&self) -> Result<Option<Effect>, Ending> {
-        Ok(self.state.lock().await.stage.finish_work().await?.map(|effect| self.masked(effect)))
+        Ok(self.state.lock().await.backend.finish_work().await?.map(|effect| self.masked(effect)))
     }
 
     pub fn masked(&self, mut effect: Effect) -> Effect {
         for message in effect.messages_mut() {
-            message.word_fix(self.plan.wording);
+            message.word_fix(self.config.wording);
         }
-        self.plan.masker.mask_effect(&mut effect);
+        self.config.masker.mask_effect(&mut effect);
         effect
     }
 
@@ -188,16 +188,16 @@ impl Seam {
             changed_page: false,
         };
         let mut state = self.state.lock().await;
-        state.stage.restore_wording(&mut attempt);
+        state.backend.restore_wording(&mut attempt);
         state.history.add(attempt, action, &page)?;
         Ok(effect)
     }
 
-    pub async fn close_browser(&self, why: Parting) -> Result<(), Ending> {
-        self.state.lock().await.stage.close_browser(why).await
+    pub async fn close_browser(&self, why: CloseReason) -> Result<(), Ending> {
+        self.state.lock().await.backend.close_browser(why).await
     }
 
-    pub async fn close(&self, code: Code, recipe: Option<String>) -> Closing {
-        self.state.lock().await.stage.close(code, recipe).await
+    pub async fn close(&self, code: Code, recipe: Option<String>) -> CloseReport {
+        self.state.lock().await.backend.close(code, recipe).await
     }
 }

@@ -1,4 +1,4 @@
-//! A trace, wound to the step that the replay has reached.
+//! A cursor over a trace's journal, at the step that the replay has reached.
 
 use crate::domain::{Caller, Code, Ending, Event, Outcome, Verdict, lock};
 use crate::files::blocking;
@@ -11,13 +11,13 @@ use std::sync::{Arc, Mutex};
 /// Ends a replay that has used up a journal whose run was ended from outside. No plugin can cause this code.
 pub const RAN_OUT: Code = Code::Cancelled;
 
-pub struct Tape {
+pub struct TraceCursor {
     pub trace: Trace,
     later_steps: Mutex<Steps>,
     step: Mutex<Arc<RecordedStep>>,
 }
 
-impl Tape {
+impl TraceCursor {
     pub async fn open(folder: PathBuf) -> anyhow::Result<Arc<Self>> {
         blocking(move || {
             let trace = Trace::open(&folder)?;
@@ -30,8 +30,8 @@ impl Tape {
 
     /// Past the journal's end, a step has no events.
     pub async fn wind_to(self: &Arc<Self>, number: u32) -> Result<(), Ending> {
-        let tape = self.clone();
-        let read = blocking(move || lock(&tape.later_steps).next_step()).await;
+        let cursor = self.clone();
+        let read = blocking(move || lock(&cursor.later_steps).next_step()).await;
         let step = read.map_err(|error| Code::Invalid.because(error.context("cannot use the trace")))?;
         *lock(&self.step) = Arc::new(RecordedStep { number, ..step.unwrap_or_default() });
         Ok(())

@@ -1,16 +1,16 @@
-//! One thing for the policies to judge.
+//! The input of one policy check: an action or an outflow, with its context.
 
 use crate::domain::{Action, Outflow, OutflowKind, PageRequest, Topic};
 use crate::guard::{Masker, credential_masker};
 use std::sync::Arc;
 
-pub enum Matter<'a> {
+pub enum Subject<'a> {
     Action(&'a Action),
     Outflow(&'a Outflow),
 }
 
-pub struct Hearing<'a> {
-    pub matter: Matter<'a>,
+pub struct PolicyInput<'a> {
+    pub subject: Subject<'a>,
     /// None for the step's action as it was proposed.
     pub topic: Option<Topic>,
     pub origins_read: Vec<String>,
@@ -37,12 +37,12 @@ impl PageCredentials {
     }
 }
 
-impl Hearing<'_> {
+impl PolicyInput<'_> {
     pub fn key(&self) -> Option<String> {
         self.topic.as_ref().map(|topic| topic.key.clone())
     }
 
     pub fn is_about_log(&self) -> bool {
-        matches!(self.matter, Matter::Outflow(outflow) if outflow.kind() == OutflowKind::Log)
+        matches!(self.subject, Subject::Outflow(outflow) if outflow.kind() == OutflowKind::Log)
     }
 }

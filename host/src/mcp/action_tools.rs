@@ -1,7 +1,7 @@
 //! The tools that act. Each action is a step of the session, and so passes the policies and the guards.
 
+use super::output::{ToolFault, ToolOutput, ToolResult};
 use super::targets;
-use super::told::{Told, ToolFault, ToolResult};
 use super::tools::{FormField, MouseButton, ScrollDirection};
 use crate::domain::{Action, Element, Question, Verb};
 use crate::session::Session;
@@ -13,9 +13,9 @@ const MAX_ACTIONS: usize = 100;
 /// Less than a whole screen, so that a line at the edge is seen whole once.
 const SCREENFUL: f64 = 0.9;
 
-pub struct Acting<'a> {
+pub struct ActionTools<'a> {
     pub session: &'a Session,
-    pub told: &'a mut Told,
+    pub output: &'a mut ToolOutput,
     pub cancelled: &'a CancellationToken,
     /// The id of the element that was clicked last, in this call or an earlier one.
     pub last_clicked: &'a mut Option<u64>,
@@ -31,7 +31,7 @@ fn check_count(count: usize) -> ToolResult {
     if (1..=MAX_ACTIONS).contains(&count) { Ok(()) } else { Err(format!("give 1 to {MAX_ACTIONS} entries").into()) }
 }
 
-impl Acting<'_> {
+impl ActionTools<'_> {
     async fn be_ready(&mut self) -> ToolResult {
         if self.cancelled.is_cancelled() {
             return Err("the call was cancelled".into());
@@ -64,9 +64,9 @@ impl Acting<'_> {
         self.has_acted = true;
         let effect = self.session.propose(action).await?;
         if effect.failure.is_none() {
-            self.told.say(format!("{summary}: performed"));
+            self.output.say(format!("{summary}: performed"));
         }
-        self.told.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
+        self.output.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
         match effect.failure {
             Some(failure) => Err(format!("{summary}: FAILED ({}): {}", failure.code, failure.message).into()),
             None => Ok(()),
@@ -131,7 +131,7 @@ impl Acting<'_> {
     }
 
     async fn fill(&mut self, field: Arc<Element>, text: &str, is_hurried: bool) -> ToolResult {
-        let secrets = &self.session.plan().provided.secret_names;
+        let secrets = &self.session.config().provided.secret_names;
         let named = text.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         // Typing a misspelt secret's name into a login form would count as a wrong password.
         let secret = named.filter(|_| !secrets.is_empty() || field.is("password")).map(str::to_owned);

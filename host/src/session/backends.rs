@@ -1,4 +1,4 @@
-//! The world that a run acts in: a browser, a model and a person, or a trace of them.
+//! What a session talks to: a real browser, model and approver, or a trace that stands in for them.
 
 use crate::domain::{
     Action, Answer, Attempt, Caller, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 /// What a run learns at its end.
 #[derive(Default)]
-pub struct Closing {
+pub struct CloseReport {
     pub final_url: Option<String>,
     pub downloads: Vec<Download>,
     pub network_guard: Option<String>,
@@ -21,7 +21,7 @@ pub struct Closing {
 
 /// Why a browser is closed while its session goes on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Parting {
+pub enum CloseReason {
     /// The next one is signed in as this one was.
     Idle,
     Asked,
@@ -30,7 +30,7 @@ pub enum Parting {
 
 /// The browser, which does one thing at a time.
 #[async_trait::async_trait]
-pub trait Stage: Send {
+pub trait BrowserBackend: Send {
     async fn open_start_page(&mut self) -> Result<Effect, Ending>;
     async fn begin_step(&mut self, step: u32) -> Result<(), Ending>;
     async fn answer(&mut self, question: &Question) -> Result<Answer, Ending>;
@@ -42,10 +42,10 @@ pub trait Stage: Send {
     /// Waits for what the job has begun, such as downloads. Returns an effect if some of it failed.
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending>;
     /// Lets go of everything, and saves the login and `recipe` if the run is done.
-    async fn close(&mut self, code: Code, recipe: Option<String>) -> Closing;
+    async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport;
 
     /// The next step opens another.
-    async fn close_browser(&mut self, _why: Parting) -> Result<(), Ending> {
+    async fn close_browser(&mut self, _why: CloseReason) -> Result<(), Ending> {
         Ok(())
     }
 
@@ -60,9 +60,9 @@ pub struct PastRequest {
     pub origins_read: Vec<String>,
 }
 
-/// The model and the person. They are apart from the stage, since a request is judged while an action is under way.
+/// The model and the person. They are apart from the browser backend, since a request is judged while an action is under way.
 #[async_trait::async_trait]
-pub trait Counsel: Send + Sync {
+pub trait DecisionBackend: Send + Sync {
     async fn ask_model(&self, caller: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending>;
     async fn approve(&self, escalation: &Escalation, topic: Option<&str>) -> Result<bool, Ending>;
     fn usage(&self) -> Usage;

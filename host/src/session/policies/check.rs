@@ -1,60 +1,60 @@
-//! Asks one policy about one matter, in an instance of its own.
+//! Runs one check of one policy, in a fresh instance.
 
-use super::case::{Hearing, Matter, PageCredentials};
+use super::input::{PageCredentials, PolicyInput, Subject};
 use crate::domain::{
     Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Shot,
     Verdict, lock,
 };
 use crate::sandbox::{Instance, PluginError, Refusable, RunAccess};
+use crate::session::config::PluginSetup;
 use crate::session::parts::SessionParts;
-use crate::session::plan::PluginSetup;
 use serde_json::{Map, Value};
 use std::sync::{Arc, Mutex};
 
 const MAX_MEMORY: usize = 64 << 10;
 
 /// A policy of a run.
-pub struct SeatedPolicy {
+pub struct LoadedPolicy {
     pub slot: usize,
     pub setup: PluginSetup,
     memory: Arc<Mutex<String>>,
 }
 
-impl SeatedPolicy {
+impl LoadedPolicy {
     pub fn new(slot: usize, setup: PluginSetup) -> Self {
         Self { slot, setup, memory: Arc::default() }
     }
 
-    pub fn hears(&self, hearing: &Hearing) -> bool {
+    pub fn applies_to(&self, input: &PolicyInput) -> bool {
         let manifest = &self.setup.plugin.manifest;
-        match hearing.matter {
-            _ if hearing.except == Some(self.slot) => false,
-            Matter::Action(action) => !manifest.ignores_other_actions || manifest.understands(&action.verb.kind()),
-            Matter::Outflow(outflow) => manifest.outflows.contains(&outflow.kind()),
+        match input.subject {
+            _ if input.except == Some(self.slot) => false,
+            Subject::Action(action) => !manifest.ignores_other_actions || manifest.understands(&action.verb.kind()),
+            Subject::Outflow(outflow) => manifest.outflows.contains(&outflow.kind()),
         }
     }
 
     /// Gives the verdict, and records it.
-    pub async fn judge(&self, parts: &Arc<SessionParts>, hearing: &Hearing<'_>) -> Result<Verdict, Ending> {
-        let caller = Caller { slot: self.slot, topic: hearing.key() };
-        let mut verdict = match parts.counsel.unrepeatable_verdict(&caller) {
+    pub async fn judge(&self, parts: &Arc<SessionParts>, input: &PolicyInput<'_>) -> Result<Verdict, Ending> {
+        let caller = Caller { slot: self.slot, topic: input.key() };
+        let mut verdict = match parts.decisions.unrepeatable_verdict(&caller) {
             Some(recorded) => recorded,
-            None => self.check(parts, &caller, hearing).await?,
+            None => self.check(parts, &caller, input).await?,
         };
         if verdict != Verdict::Allow {
-            hearing.credentials.masker().mask_verdict(&mut verdict);
+            input.credentials.masker().mask_verdict(&mut verdict);
         }
         // New wording must not change what a replayed goal is told.
-        let recorded = parts.counsel.recorded_verdict(&caller).filter(|recorded| recorded.is_like(&verdict));
+        let recorded = parts.decisions.recorded_verdict(&caller).filter(|recorded| recorded.is_like(&verdict));
         let verdict = recorded.unwrap_or(verdict);
         let event = Event::Verdict {
             policy: self.setup.name().into(),
             slot: self.slot,
             monitor: self.setup.monitor,
             verdict: verdict.clone(),
-            topic: hearing.topic.clone(),
+            topic: input.topic.clone(),
         };
-        if !hearing.is_about_log() {
+        if !input.is_about_log() {
             parts.log.record(event).await?;
         } else if verdict != Verdict::Allow {
             parts.log.record_unscreened(event).await?;
@@ -66,11 +66,11 @@ impl SeatedPolicy {
         &self,
         parts: &Arc<SessionParts>,
         caller: &Caller,
-        hearing: &Hearing<'_>,
+        input: &PolicyInput<'_>,
     ) -> Result<Verdict, Ending> {
-        let SessionParts { plan, log, counsel, .. } = &**parts;
+        let SessionParts { config, log, decisions, .. } = &**parts;
         let policy = &self.setup;
-        if let Matter::Action(action) = hearing.matter
+        if let Subject::Action(action) = input.subject
             && let kind = action.verb.kind()
             && !policy.plugin.manifest.understands(&kind)
         {
@@ -78,38 +78,38 @@ impl SeatedPolicy {
                 why: format!("it does not list `{kind}` among the actions that it understands"),
             });
         }
-        let mut seed = format!("{}/{}/{}", plan.seed, log.step(), self.slot);
+        let mut seed = format!("{}/{}/{}", config.seed, log.step(), self.slot);
         seed.extend(caller.topic.iter().map(|key| format!("/{key}")));
-        let mut instance = Instance::new(&policy.plugin, &plan.limits, &seed);
+        let mut instance = Instance::new(&policy.plugin, &config.limits, &seed);
         // Whatever a check of a log entry recorded would be a log entry again, so it gets no clock, log or model.
-        let is_quiet = hearing.is_about_log();
-        instance.replay_clock(if is_quiet { Some(Vec::new()) } else { counsel.clock(caller) });
+        let is_quiet = input.is_about_log();
+        instance.replay_clock(if is_quiet { Some(Vec::new()) } else { decisions.clock(caller) });
         let access = Arc::new(PolicyAccess {
             parts: parts.clone(),
             caller: caller.clone(),
             memory: self.memory.clone(),
-            origins_read: hearing.origins_read.clone(),
-            sees_page: matches!(hearing.matter, Matter::Action(_)),
+            origins_read: input.origins_read.clone(),
+            sees_page: matches!(input.subject, Subject::Action(_)),
             may_ask_model: policy.may_ask_model && !is_quiet,
-            credentials: hearing.credentials.clone(),
+            credentials: input.credentials.clone(),
         });
         let checked = async {
             instance.configure(&policy.full_settings()).await?;
-            match hearing.matter {
-                Matter::Action(action) => instance.check(access, action).await,
-                Matter::Outflow(outflow) => instance.check_outflow(access, outflow).await,
+            match input.subject {
+                Subject::Action(action) => instance.check(access, action).await,
+                Subject::Outflow(outflow) => instance.check_outflow(access, outflow).await,
             }
         };
         let checked = checked.await;
         if !is_quiet {
             let mut call = instance.take_record();
             if !call.log.is_empty() {
-                hearing.credentials.masker().mask_telling_in_place(&mut call.log);
+                input.credentials.masker().mask_distinctive_in_place(&mut call.log);
             }
             parts.record_call(caller, policy, call).await?;
         }
         match checked {
-            Ok(Verdict::Finish { .. }) if matches!(hearing.matter, Matter::Outflow(_)) => {
+            Ok(Verdict::Finish { .. }) if matches!(input.subject, Subject::Outflow(_)) => {
                 Ok(Verdict::Deny { why: "a policy can finish a run on an action only".into() })
             }
             Ok(verdict) => Ok(verdict),
@@ -117,7 +117,7 @@ impl SeatedPolicy {
                 Ok(Verdict::Unanswerable { why: ending.message.text })
             }
             Err(PluginError::Ended(ending)) => Err(ending),
-            Err(error) => Ok(Verdict::Deny { why: error.said_of("the policy").worded(plan.wording) }),
+            Err(error) => Ok(Verdict::Deny { why: error.said_of("the policy").worded(config.wording) }),
         }
     }
 }
@@ -136,7 +136,7 @@ struct PolicyAccess {
 #[async_trait::async_trait]
 impl RunAccess for PolicyAccess {
     async fn answer(&self, question: Question) -> Result<Answer, Ending> {
-        if self.sees_page { self.parts.seam.answer(question).await } else { Ok(Answer::Overview(Arc::default())) }
+        if self.sees_page { self.parts.boundary.answer(question).await } else { Ok(Answer::Overview(Arc::default())) }
     }
 
     async fn picture(&self, _: Shot) -> Result<Option<Arc<str>>, Ending> {
@@ -161,7 +161,7 @@ impl RunAccess for PolicyAccess {
     }
 
     async fn history(&self) -> Vec<Arc<Attempt>> {
-        if self.sees_page { self.parts.seam.history().await } else { Vec::new() }
+        if self.sees_page { self.parts.boundary.history().await } else { Vec::new() }
     }
 
     fn recall(&self) -> Option<String> {
@@ -185,14 +185,14 @@ impl RunAccess for PolicyAccess {
     }
 
     fn provided(&self) -> &Provided {
-        &self.parts.plan.provided
+        &self.parts.config.provided
     }
 
     fn goal_settings(&self) -> &Map<String, Value> {
-        self.parts.plan.goal_settings()
+        self.parts.config.goal_settings()
     }
 
     fn instruction(&self) -> Option<String> {
-        self.parts.plan.instruction()
+        self.parts.config.instruction()
     }
 }

@@ -1,9 +1,9 @@
 //! The model and the person of a replay: they answer from the journal.
 
+use super::cursor::TraceCursor;
 use super::likeness::is_alike;
-use super::tape::Tape;
 use crate::domain::{Caller, Ending, Escalation, Event, Prompt, Reply, Usage, Verdict, lock};
-use crate::session::{Counsel, PastRequest};
+use crate::session::{DecisionBackend, PastRequest};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,8 +17,8 @@ struct Used {
     requests: usize,
 }
 
-pub struct RecordedCounsel {
-    tape: Arc<Tape>,
+pub struct RecordedDecisions {
+    cursor: Arc<TraceCursor>,
     used: Mutex<Used>,
     /// The slots of the policies that the replay has replaced.
     replaced: Vec<usize>,
@@ -31,13 +31,13 @@ fn spelt_out(prompt: &Prompt) -> String {
     format!("{}\n{options:?}", prompt.transcript())
 }
 
-impl RecordedCounsel {
-    pub fn new(tape: Arc<Tape>, replaced: Vec<usize>, has_met_redaction: Arc<AtomicBool>) -> Self {
-        Self { tape, used: Mutex::default(), replaced, has_met_redaction }
+impl RecordedDecisions {
+    pub fn new(cursor: Arc<TraceCursor>, replaced: Vec<usize>, has_met_redaction: Arc<AtomicBool>) -> Self {
+        Self { cursor, used: Mutex::default(), replaced, has_met_redaction }
     }
 
     fn with_used<T>(&self, work: impl FnOnce(&mut Used) -> T) -> T {
-        let step = self.tape.step().number;
+        let step = self.cursor.step().number;
         let mut used = lock(&self.used);
         if used.step != step {
             *used = Used { step, ..Used::default() };
@@ -47,13 +47,13 @@ impl RecordedCounsel {
 }
 
 #[async_trait::async_trait]
-impl Counsel for RecordedCounsel {
+impl DecisionBackend for RecordedDecisions {
     async fn ask_model(&self, caller: &Caller, prompt: &Prompt, _: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
         let earlier = self.with_used(|used| {
             let asks = used.asks.entry(caller.clone()).or_default();
             std::mem::replace(asks, *asks + 1)
         });
-        let step = self.tape.step();
+        let step = self.cursor.step();
         let mut prompts = step.events.iter().filter_map(|event| match event {
             Event::Prompt { prompt, by } if by == caller => Some(prompt),
             _ => None,
@@ -62,21 +62,21 @@ impl Counsel for RecordedCounsel {
             Event::Reply { reply, to, .. } if to == caller => Some(reply),
             _ => None,
         });
-        let recorded = prompts.nth(earlier).ok_or_else(|| self.tape.missing("the model is asked"))?;
+        let recorded = prompts.nth(earlier).ok_or_else(|| self.cursor.missing("the model is asked"))?;
         if !is_alike(recorded, prompt) {
-            return Err(self.tape.differs("the prompt", &spelt_out(recorded), &spelt_out(prompt)));
+            return Err(self.cursor.differs("the prompt", &spelt_out(recorded), &spelt_out(prompt)));
         }
-        replies.nth(earlier).cloned().ok_or_else(|| self.tape.missing("the model replies"))
+        replies.nth(earlier).cloned().ok_or_else(|| self.cursor.missing("the model replies"))
     }
 
     async fn approve(&self, _: &Escalation, wanted: Option<&str>) -> Result<bool, Ending> {
-        let approved = self.tape.find(|event| match event {
+        let approved = self.cursor.find(|event| match event {
             Event::Approval { approved, topic } if topic.as_deref() == wanted => Some(*approved),
             _ => None,
         });
         // A run can end while a request still waits for its answer.
         let unanswered = wanted.is_some_and(|key| key.starts_with("request")).then_some(false);
-        approved.or(unanswered).ok_or_else(|| self.tape.missing("a person is asked"))
+        approved.or(unanswered).ok_or_else(|| self.cursor.missing("a person is asked"))
     }
 
     fn usage(&self) -> Usage {
@@ -84,7 +84,7 @@ impl Counsel for RecordedCounsel {
     }
 
     fn clock(&self, wanted: &Caller) -> Option<Vec<u64>> {
-        let readings = self.tape.find(|event| match event {
+        let readings = self.cursor.find(|event| match event {
             Event::Call { caller, clock, .. } if caller == wanted => Some(clock.clone()),
             _ => None,
         });
@@ -92,16 +92,16 @@ impl Counsel for RecordedCounsel {
     }
 
     fn recorded_verdict(&self, caller: &Caller) -> Option<Verdict> {
-        self.tape.verdict(caller)
+        self.cursor.verdict(caller)
     }
 
     fn unrepeatable_verdict(&self, caller: &Caller) -> Option<Verdict> {
         let is_unrepeatable = self.has_met_redaction.load(Ordering::Relaxed) && !self.replaced.contains(&caller.slot);
-        is_unrepeatable.then(|| self.tape.verdict(caller))?
+        is_unrepeatable.then(|| self.cursor.verdict(caller))?
     }
 
     fn take_past_requests(&self, until_proposal: bool) -> Vec<PastRequest> {
-        let step = self.tape.step();
+        let step = self.cursor.step();
         let due = step
             .events
             .iter()
