@@ -1,6 +1,6 @@
 //! Builds a JavaScript project with jco.
 
-use super::package::{Package, world_in};
+use super::package::Package;
 use super::stubs;
 use super::tools::{run, tool};
 use crate::files::read_text_file;
@@ -14,18 +14,22 @@ use std::process::Command;
 const MANIFEST: &str = "package.json";
 const BUNDLE_CONFIG: &str = "bundle.config.js";
 
-fn package(folder: &Path) -> anyhow::Result<Option<Package>> {
+fn package(folder: &Path) -> anyhow::Result<Package> {
     let path = folder.join(MANIFEST);
-    if !path.exists() {
-        return Ok(None);
-    }
     let manifest: Value =
         serde_json::from_str(&read_text_file(&path)?).with_context(|| format!("cannot use {MANIFEST}"))?;
     Package::of(&manifest["bucle"], &manifest, MANIFEST)
 }
 
+/// A project carries its own copy of the WIT, which may be older than the host's.
+fn wit_version(folder: &Path) -> anyhow::Result<String> {
+    let wit = read_text_file(&folder.join("wit/plugin.wit"))?;
+    let version = wit.lines().find_map(|line| line.strip_prefix("package bucle:plugin@")?.strip_suffix(';'));
+    Ok(version.context("wit/plugin.wit names no version of bucle:plugin")?.into())
+}
+
 /// A world has only its own interfaces, so the SDK cannot import them itself.
-fn entry_with_sdk(Package { kind, about }: &Package) -> String {
+fn entry_module(Package { kind, about }: &Package, version: &str) -> String {
     let own: &[&str] = match kind {
         PluginKind::Goal => &["downloads", "inputs", "parameters", "records"],
         PluginKind::Policy => &["oversight", "verdicts"],
@@ -33,7 +37,7 @@ fn entry_with_sdk(Package { kind, about }: &Package) -> String {
     let interfaces = [&["browser", "memory", "model", "run"], own].concat();
     let imports = interfaces
         .iter()
-        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@1.2.0\";\n"));
+        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@{version}\";\n"));
     let listed = interfaces.join(", ");
     String::from_iter(imports)
         + "import { connect } from \"./bucle/glue.js\";\nimport plugin from \"./plugin.js\";\n"
@@ -60,22 +64,15 @@ fn write_stubs(folder: &Path, destination: &Path) -> anyhow::Result<()> {
 }
 
 pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
-    let (world, source) = match package(folder)? {
-        Some(package) => {
-            stubs::provide(folder, |destination| write_stubs(folder, destination))?;
-            (package.world(), entry_with_sdk(&package))
-        }
-        None => {
-            let world = world_in(&folder.join("plugin.js"), "export const policy", "export const outflowPolicy")?;
-            (world, include_str!("../../assets/templates/javascript/entry-without-sdk.js").into())
-        }
-    };
+    let package = package(folder)?;
+    stubs::provide(folder, |destination| write_stubs(folder, destination))?;
+    let source = entry_module(&package, &wit_version(folder)?);
     let mut entry = tempfile::Builder::new().prefix(".entry-").suffix(".js").tempfile_in(folder)?;
     entry.write_all(source.as_bytes())?;
 
     let mut command = jco(folder);
     command.arg("componentize").args(entry.path().file_name());
-    command.args(["--wit", "wit", "--world-name", world, "--out", file]);
+    command.args(["--wit", "wit", "--world-name", package.world(), "--out", file]);
     // The host offers no HTTP, so the engine must not import it.
     command.args(["--disable", "http", "fetch-event"]);
     // Only a bundle can import the project's other files and its packages.

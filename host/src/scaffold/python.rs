@@ -1,6 +1,6 @@
 //! Builds a Python project with componentize-py.
 
-use super::package::{Package, world_in};
+use super::package::Package;
 use super::stubs;
 use super::tools::{run, tool};
 use crate::files::{read_text_file, toml_file};
@@ -13,11 +13,8 @@ const MANIFEST: &str = "pyproject.toml";
 const ENTRY: &str = "bucle_entry";
 const INSTALL: &str = "run `pip install \"componentize-py==0.25.*\"`";
 
-fn package(folder: &Path) -> anyhow::Result<Option<Package>> {
+fn package(folder: &Path) -> anyhow::Result<Package> {
     let path = folder.join(MANIFEST);
-    if !path.exists() {
-        return Ok(None);
-    }
     let manifest = toml_file::parse(&read_text_file(&path)?).with_context(|| format!("cannot use {MANIFEST}"))?;
     let manifest = Value::from(manifest);
     Package::of(&manifest["tool"]["bucle"], &manifest["project"], MANIFEST)
@@ -39,21 +36,16 @@ fn write_stubs(folder: &Path, destination: &Path) -> anyhow::Result<()> {
 
 pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let scratch = tempfile::tempdir()?;
-    let (world, module) = match package(folder)? {
-        Some(package) => {
-            stubs::provide(folder, |destination| write_stubs(folder, destination))?;
-            // A JSON object of texts is a Python dict as well.
-            let entry = format!(
-                "from bucle.glue import Goal, Lifecycle, OutflowPolicy, Policy, prepare\nprepare(\"{}\", {})\n",
-                package.kind, package.about
-            );
-            std::fs::write(scratch.path().join(ENTRY).with_extension("py"), entry)?;
-            (package.world(), ENTRY)
-        }
-        None => (world_in(&folder.join("app.py"), "class Policy", "class OutflowPolicy")?, "app"),
-    };
+    let package = package(folder)?;
+    stubs::provide(folder, |destination| write_stubs(folder, destination))?;
+    // A JSON object of texts is a Python dict as well.
+    let entry = format!(
+        "from bucle.glue import Goal, Lifecycle, OutflowPolicy, Policy, prepare\nprepare(\"{}\", {})\n",
+        package.kind, package.about
+    );
+    std::fs::write(scratch.path().join(ENTRY).with_extension("py"), entry)?;
     let mut command = componentize_py(folder);
-    command.args(["--world", world, "componentize", module, "--output", file]);
+    command.args(["--world", package.world(), "componentize", ENTRY, "--output", file]);
     command.args(["--python-path", ".", "--python-path"]).arg(scratch.path());
     let own_packages = std::path::absolute(folder.join(".venv"))?;
     if own_packages.is_dir() {

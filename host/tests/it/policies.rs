@@ -149,7 +149,7 @@ fn a_person_at_the_terminal_decides_and_silence_denies() {
 fn a_hostile_goal_cannot_outspend_its_budget() {
     // The probe ignores every failure, and asks again.
     for (flags, requests) in
-        [(["--max-cost", "0.025"], 3), (["--max-total-tokens", "200"], 2), (["--max-tokens", "100"], 1)]
+        [(["--max-cost", "0.025"], 3), (["--max-total-tokens", "200"], 2), (["--max-total-tokens", "100"], 1)]
     {
         let site = Site::new("");
         site.probe(json!([["ask", 2, 1], ["ask", 3, 1], ["ask", 3, 1]]), &flags)

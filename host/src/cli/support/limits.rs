@@ -21,7 +21,6 @@ fn argument(limit: Limit) -> Arg {
     };
     Arg::new(info.name)
         .long(flag_of(limit))
-        .visible_aliases((limit == Limit::MaxTotalTokens).then_some("max-tokens"))
         .value_name(info.placeholder)
         .value_parser(parse)
         .help(help)

@@ -207,8 +207,8 @@ fn described(RunRow { job, batch, .. }: RunRow) -> WaitingRun {
 pub struct Decision {
     /// The escalation's `step`.
     step: u32,
-    /// Its `number`. Without it, the answer goes to whichever escalation of that step is open.
-    number: Option<u32>,
+    /// Its `number`, so that a late answer approves nothing else.
+    number: u32,
     approve: bool,
 }
 
@@ -226,8 +226,7 @@ pub async fn answer_escalation(
     progress
         .escalation
         .as_ref()
-        .filter(|open| open.step == decision.step && progress.decision.is_none())
-        .filter(|open| decision.number.is_none_or(|number| number == open.number))
+        .filter(|open| open.step == decision.step && open.number == decision.number && progress.decision.is_none())
         .ok_or_else(not_waiting)?;
     progress.decision = Some(decision.approve);
     run.changed.notify_waiters();

@@ -200,33 +200,3 @@ fn javascript_in_the_manual_and_its_errors() {
         "returned undefined in place of Action"
     );
 }
-
-fn first_releases(name: &str, projects: &tempfile::TempDir) -> String {
-    copy(&root().join("host/tests/fixtures/0.1/projects").join(name), &path(projects, name));
-    path(projects, name)
-}
-
-#[test]
-fn a_first_release_python_project_builds_and_gets_its_defaults() {
-    let projects = folder();
-    let policy = first_releases("python-policy", &projects);
-    edit(&format!("{policy}/app.py"), r#"settings = {"word": "delete"}"#, r#"settings = {"word": "no such word"}"#);
-    write(format!("{policy}/tests/a/index.html"), "<button>Delete</button><button>Save</button>");
-    let checks = r#"checks = [{action = "click", target = "Save", verdict = "allow"}, {action = "click", target = "Delete", verdict = "deny"}]"#;
-    write(format!("{policy}/tests/a/case.toml"), checks);
-    author(&["plugin", "test", &policy]).ok();
-}
-
-#[test]
-fn a_first_release_javascript_project_builds_and_its_errors_keep_their_message() {
-    let projects = folder();
-    let goal = first_releases("javascript-goal", &projects);
-    edit(
-        &format!("{goal}/plugin.js"),
-        "const link",
-        "if (page.title() === 'Throws') throw new Error('out of tea');\nconst link",
-    );
-    assert_eq!(on_page_titled("Calm", &goal, &[]).done().result["output"]["title"], "Calm");
-    assert_has!(on_page_titled("Calm", &goal, &["--set", "follow=Off"]).ended(3, "plugin").message(), "0 elements");
-    assert_has!(on_page_titled("Throws", &goal, &[]).ended(3, "plugin").message(), "out of tea");
-}

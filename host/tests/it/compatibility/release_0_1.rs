@@ -1,14 +1,10 @@
 //! Release 0.1.
 
-use super::{copy_folder, losses};
+use super::copy_folder;
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
 use crate::traces::replay;
-
-#[rustfmt::skip]
-#[path = "../../fixtures/0.1/api/library.rs"]
-mod library_items;
 
 /// The stored secret and the saved login are bound to this port.
 const FIXTURE_PORT: u16 = 28956;
@@ -72,35 +68,6 @@ fn the_first_releases_run_files_run() {
     run("runs/check.toml").done();
     assert_eq!(run("runs/scrape.toml").done().result["records"].as_array().unwrap().len(), 30);
     assert_has!(run("runs/suggest.toml").ended(2, "invalid").message(), "task needs a model");
-}
-
-#[test]
-fn the_first_releases_plugin_source_builds_and_runs() {
-    let site = Site::new("<a href=/two>On</a>").page("/two", "<title>Two</title>Arrived");
-    let result = site.run(&plugin("first-release"), &["--set", "link=On"]).done().result;
-    assert_eq!(result["output"], "Arrived");
-    assert_eq!(result["records"], json!([{"title": "Two"}]));
-}
-
-#[test]
-fn the_first_releases_routes_and_bodies_are_offered() {
-    let mut old: Value = serde_json::from_slice(&std::fs::read(fixture("openapi.json")).unwrap()).unwrap();
-    // A run is now described as one object, with the fields that it had of its own and from its two states.
-    let schemas = &mut old["components"]["schemas"];
-    schemas["RunView"] = schemas["RunView"]["allOf"][1].clone();
-    for state in ["Unfinished", "Outcome"] {
-        let fields = schemas[state]["properties"].as_object().unwrap().clone();
-        schemas["RunView"]["properties"]
-            .as_object_mut()
-            .unwrap()
-            .extend(fields.into_iter().filter(|(name, _)| name != "status"));
-    }
-    let service = Service::start(&Site::new(""), false, &[]);
-    let new = service.with_token("").get("/openapi.json").json;
-    for part in ["paths", "components"] {
-        assert_eq!(losses(&old[part], &new[part], part), Vec::<String>::new());
-        assert!(!losses(&old[part], &json!({}), part).is_empty());
-    }
 }
 
 /// One test, since both need the same port.

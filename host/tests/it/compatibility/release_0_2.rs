@@ -1,15 +1,10 @@
 //! Release 0.2.
 
-use super::{copy_folder, losses};
+use super::copy_folder;
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
 use crate::traces::replay;
-
-#[rustfmt::skip]
-#[allow(clippy::type_complexity, reason = "it lists signatures, and is never edited")]
-#[path = "../../fixtures/0.2/api/library.rs"]
-mod library_items;
 
 /// The login, the secret, the webhook and the batches are bound to this port.
 const FIXTURE_PORT: u16 = 28957;
@@ -37,15 +32,6 @@ fn its_trace_replays_and_reports() {
     let out = folder();
     Ran::of(&mut bucle(&["report", &fixture("task-trace"), "--out", &path(&out, "r.html")])).ok();
     assert_has!(std::fs::read_to_string(path(&out, "r.html")).unwrap(), "base64,", "Acme");
-}
-
-#[test]
-fn its_routes_and_bodies_are_offered() {
-    let old: Value = serde_json::from_slice(&std::fs::read(fixture("openapi.json")).unwrap()).unwrap();
-    let new = Service::start(&Site::new(""), false, &[]).with_token("").get("/openapi.json").json;
-    for part in ["paths", "components"] {
-        assert_eq!(losses(&old[part], &new[part], part), Vec::<String>::new());
-    }
 }
 
 /// One test, since all need the same port.

@@ -120,7 +120,7 @@ fn every_route_needs_the_right_token(with_workers: bool) {
             }
             match (&*method, template.contains('{')) {
                 ("PUT" | "POST", _) if !template.contains("{id}") => {}
-                (_, true) => _ = bo.call(&method, &path, json!({"step": 1, "approve": true})).is(404),
+                (_, true) => _ = bo.call(&method, &path, json!({"step": 1, "number": 1, "approve": true})).is(404),
                 (_, false) => {
                     let shows_hers = |client: &crate::support::service::Client| {
                         let listed = client.get(&path).is(200).text();
@@ -187,8 +187,9 @@ fn escalations_and_cancellation(with_workers: bool) {
     let ann = service.tenant("ann", &["--max-running", "1"]);
     let start = || ann.probe(json!(vec![["click", "button"]; 3]), json!({"policies": ["no-payments"]}));
     let (id, queued) = (start(), start());
-    let answer =
-        |step, approve| ann.call("POST", &format!("/v1/runs/{id}/approval"), json!({"step": step, "approve": approve}));
+    let answer = |step, approve| {
+        ann.call("POST", &format!("/v1/runs/{id}/approval"), json!({"step": step, "number": step, "approve": approve}))
+    };
     for (step, approve) in [(1, false), (2, true)] {
         assert_has!(ann.when(&id, "waiting")["escalation"], format!("\"step\":{step}"), "Pay", "purchase");
         answer(step + 1, true).is(409);
