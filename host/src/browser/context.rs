@@ -10,7 +10,7 @@ use super::options::ContextOptions;
 use super::tabs::Tabs;
 use crate::domain::{
     Action, Answer, BLOCKED_BY_DIALOG, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Limits, Message,
-    Question, Shot, Verb,
+    Note, NoteKind, Question, Shot, Verb,
 };
 use crate::files::blocking;
 use crate::guard::Proxy;
@@ -108,13 +108,18 @@ impl Context {
         match effect.failure.take() {
             // The page may have tried to leave after it loaded.
             Some(failure) if failure.code.is_refusal() && self.url().is_some() => {
-                effect.notes.push(failure.message);
+                effect.notes.push(NoteKind::RequestBlocked.note(failure.message));
             }
             Some(failure) => {
                 // A request for a password, or a cookie that has expired, is told only in a note.
                 let failure_text = failure.message.text.clone();
                 let mut why = failure.message.after("the start page did not open: ");
-                for note in effect.notes.into_iter().filter(|note| !failure_text.contains(&note.text)) {
+                for note in effect
+                    .notes
+                    .into_iter()
+                    .map(|note| note.message)
+                    .filter(|note| !failure_text.contains(&note.text))
+                {
                     why.text += &format!("; {note}");
                     why.fix = why.fix.or(note.fix);
                 }
@@ -169,21 +174,17 @@ impl Context {
         }
         let mut notes = self.tabs.state().take_notes();
         if self.tabs.state().file_chooser.take().is_some() {
-            notes.push(
-                "a file chooser opened and was closed again; to give it a file, use upload on the same element".into(),
-            );
+            let advice =
+                "a file chooser opened and was closed again; to give it a file, use upload on the same element";
+            notes.push(NoteKind::FileChooser.note(advice));
         }
-        notes.extend(self.put_away_downloads().await.into_iter().map(|told| told.unwrap_or_else(|why| why)));
-        let arriving = self.tabs.state().downloads.in_progress();
-        notes.extend(
-            arriving
-                .iter()
-                .take(MAX_ARRIVING_TOLD)
-                .map(|name| format!("{name:?} is still downloading").into()),
-        );
+        notes.extend(self.put_away_downloads().await);
+        for name in self.tabs.state().downloads.in_progress().into_iter().take(MAX_ARRIVING_TOLD) {
+            notes.push(NoteKind::DownloadPending.note(format!("{name:?} is still downloading")).about(name));
+        }
         let tab_now = self.tabs.state().current;
         if tab_now != tab_before && !matches!(action.verb, Verb::SwitchTab { .. }) {
-            notes.push(format!("tab {tab_now} is now the current one").into());
+            notes.push(NoteKind::Tab.note(format!("tab {tab_now} is now the current one")).about(tab_now));
         }
         Ok(self.masked_and_cut(Effect { failure, notes }))
     }
@@ -207,14 +208,14 @@ impl Context {
     /// Waits for what a run must not end without. Returns the effect to tell the driver, if some of that failed.
     pub async fn finish_work(&self) -> Option<Effect> {
         self.tabs.finish_downloads().await;
-        let (kept, mut failed): (Vec<_>, Vec<_>) = self.put_away_downloads().await.into_iter().partition(Result::is_ok);
-        let why = failed.pop()?.err()?.after("the job is not done: ");
-        let notes = kept.into_iter().chain(failed).map(|told| told.unwrap_or_else(|why| why)).collect();
+        let mut notes = self.put_away_downloads().await;
+        let failed = notes.iter().rposition(|note| note.kind == NoteKind::DownloadFailed)?;
+        let why = notes.remove(failed).message.after("the job is not done: ");
         Some(self.masked_and_cut(Effect { failure: Some(Failure::new(FailureCode::LoadFailed, why)), notes }))
     }
 
-    /// Tells of each download that has ended, as an error if it was not kept.
-    async fn put_away_downloads(&self) -> Vec<Result<Message, Message>> {
+    /// Tells of each download that has ended.
+    async fn put_away_downloads(&self) -> Vec<Note> {
         let ended = self.tabs.state().downloads.take_ended();
         if ended.is_empty() {
             return Vec::new();
@@ -224,10 +225,11 @@ impl Context {
             match put_away {
                 Ok(file) => {
                     let offer = if self.tabs.options.reuse_downloads { ", which can be uploaded" } else { "" };
-                    notes.push(Ok(format!("downloaded {:?} ({} bytes){offer}", file.name, file.bytes).into()));
+                    let told = format!("downloaded {:?} ({} bytes){offer}", file.name, file.bytes);
+                    notes.push(NoteKind::Download.note(told).about(&file.name));
                     self.tabs.state().downloads.kept.push(file);
                 }
-                Err(why) => notes.push(Err(why)),
+                Err(why) => notes.push(NoteKind::DownloadFailed.note(why)),
             }
         }
         notes
@@ -245,7 +247,8 @@ impl Context {
     fn masked_and_cut(&self, mut effect: Effect) -> Effect {
         self.tabs.options.secrets.masker.mask_effect(&mut effect);
         for note in &mut effect.notes {
-            note.text = clip(&note.text, MAX_NOTE);
+            note.message.text = clip(&note.message.text, MAX_NOTE);
+            note.subject = clip(&note.subject, MAX_NOTE);
         }
         if let Some(failure) = &mut effect.failure {
             failure.message.text = clip(&failure.message.text, MAX_FAILURE);

@@ -79,7 +79,12 @@ async fn let_person_sign_in(session: &Session) -> Result<Infallible, Ending> {
         .propose(Verb::Navigate { url: session.config().url.clone(), in_new_tab: false }.into())
         .await?;
     // The person sees the same, and may know what to do about it.
-    for told in effect.failure.iter().map(|failure| &failure.message).chain(&effect.notes) {
+    for told in effect
+        .failure
+        .iter()
+        .map(|failure| &failure.message)
+        .chain(effect.notes.iter().map(|note| &note.message))
+    {
         output::note(format!("warning: {}", crate::text::one_line(&told.text, 1000)));
     }
     output::note("Sign in in the browser's window. Then press Enter here to save the login.");

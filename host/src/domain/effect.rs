@@ -1,6 +1,6 @@
 //! What comes of an action.
 
-use super::Message;
+use super::{Message, Note};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -70,13 +70,14 @@ impl Failure {
 pub struct Effect {
     pub failure: Option<Failure>,
     /// What else happened, such as an alert or a download.
-    pub notes: Vec<Message>,
+    #[serde(flatten, with = "super::note::stored")]
+    pub notes: Vec<Note>,
 }
 
 impl Effect {
     pub fn messages_mut(&mut self) -> impl Iterator<Item = &mut Message> {
         let of_failure = self.failure.iter_mut().map(|failure| &mut failure.message);
-        self.notes.iter_mut().chain(of_failure)
+        self.notes.iter_mut().map(|note| &mut note.message).chain(of_failure)
     }
 }
 
@@ -113,6 +114,16 @@ mod tests {
             assert_eq!(failure.code.to_string(), name);
             assert_eq!(json!(failure), stored);
         }
+    }
+
+    #[test]
+    fn notes_keep_their_kind_and_older_ones_have_none() {
+        let note = crate::domain::NoteKind::Download.note("it came").about("a.pdf");
+        let effect = Effect { notes: vec![note], ..Effect::default() };
+        assert_eq!(json!(effect)["notes"], json!(["it came"]));
+        assert_eq!(serde_json::from_value::<Effect>(json!(effect)).unwrap(), effect);
+        let older: Effect = serde_json::from_value(json!({"failure": null, "notes": ["it came"]})).unwrap();
+        assert_eq!(older.notes, [Note::from("it came")]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod identity;
 mod limits;
 mod message;
 mod model_api;
+mod note;
 mod outcome;
 mod outflow;
 mod page;
@@ -22,9 +23,12 @@ pub use identity::Identity;
 pub use limits::{Limit, LimitOverrides, Limits};
 pub use message::{Error, Fix, Message, Wording};
 pub use model_api::{ClaudeTool, ModelApi, PictureLimits};
+pub use note::{Note, NoteKind};
 pub use outcome::{Code, Download, Ending, Outcome, RecipeUse, RefusedOutflow, Status, Usage};
 pub use outflow::{Caller, Outflow, OutflowKind, PageRequest, Topic};
-pub use page::{Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo};
+pub use page::{
+    Alert, AlertTiming, Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo,
+};
 pub use prompt::{CallAnswer, ComputerCall, ComputerTurn, Prompt, PromptPart, Reply, Shot};
 pub use references::References;
 pub use units::{Count, Dollars, Size, Span};

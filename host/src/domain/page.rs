@@ -124,6 +124,34 @@ pub struct TabInfo {
     pub current: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AlertTiming {
+    Shown,
+    /// It came and went after the last action.
+    Fleeting,
+    /// It came and went before the last action.
+    Earlier,
+}
+
+/// A warning that the page shows, or an announcement that it has shown.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Alert {
+    pub text: String,
+    pub timing: AlertTiming,
+}
+
+impl std::fmt::Display for Alert {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let lead_in = match self.timing {
+            AlertTiming::Shown => "",
+            AlertTiming::Fleeting => "shown for a moment: ",
+            AlertTiming::Earlier => "shown before the last action: ",
+        };
+        write!(f, "{lead_in}{}", self.text)
+    }
+}
+
 /// How much of a page has come. The WIT describes each.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -183,6 +211,7 @@ pub enum Question {
         budget: u32,
     },
     Alerts,
+    AlertDetails,
     Downloads,
     DownloadText {
         name: String,
@@ -240,6 +269,7 @@ pub enum Answer {
     Text(Arc<str>),
     Elements(Vec<Arc<Element>>),
     Lines(Vec<String>),
+    Alerts(Vec<Alert>),
     Refused(String),
 }
 
@@ -254,6 +284,13 @@ impl Answer {
     pub fn into_lines(self) -> Vec<String> {
         match self {
             Self::Lines(lines) => lines,
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn into_alerts(self) -> Vec<Alert> {
+        match self {
+            Self::Alerts(alerts) => alerts,
             _ => Vec::new(),
         }
     }

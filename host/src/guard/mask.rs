@@ -223,6 +223,7 @@ impl Masker {
         for message in effect.messages_mut() {
             self.mask_in_place(&mut message.text);
         }
+        effect.notes.iter_mut().for_each(|note| self.mask_in_place(&mut note.subject));
     }
 
     pub fn mask_answer(&self, answer: &mut Answer) {
@@ -239,6 +240,7 @@ impl Masker {
             Answer::Text(text) => *text = self.mask(text).into(),
             Answer::Elements(elements) => elements.iter_mut().for_each(|one| self.mask_element(one)),
             Answer::Lines(lines) => lines.iter_mut().for_each(|line| self.mask_in_place(line)),
+            Answer::Alerts(alerts) => alerts.iter_mut().for_each(|alert| self.mask_in_place(&mut alert.text)),
             Answer::Refused(why) => self.mask_in_place(why),
         }
     }

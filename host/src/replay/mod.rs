@@ -3,6 +3,7 @@
 mod comparer;
 mod cursor;
 mod decisions;
+mod legacy;
 mod likeness;
 mod recorded;
 
@@ -10,7 +11,7 @@ use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, OutflowKind, 
 use crate::files::blocking;
 use crate::runtime::{Author, Hooks, PluginSpec, Recording, RunSpec, Runtime, Setting};
 use crate::sandbox::Plugin;
-use crate::session::{Backends, PluginSetup, Rules};
+use crate::session::{Backends, PluginSetup};
 use crate::text::clip;
 use crate::trace::plugin_file;
 use anyhow::{Context, ensure};
@@ -74,7 +75,7 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
         plugins: header.policies.iter().chain([&header.goal]).map(|used| used.digest.clone()).collect(),
         provided: header.provided.clone(),
         seed: header.seed.clone(),
-        rules: if cursor.trace.version == 1 { Rules::FirstRelease } else { Rules::Current },
+        rules: legacy::rules_of(cursor.trace.version),
     });
     let replayed = runtime.run_goal(spec, hooks, std::future::pending()).await;
     let verdicts = std::mem::take(&mut *lock(&opinions));

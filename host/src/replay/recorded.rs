@@ -1,6 +1,7 @@
 //! The browser backend of a replay: it answers from the journal.
 
 use super::cursor::{RAN_OUT, TraceCursor};
+use super::legacy;
 use super::likeness::is_alike;
 use crate::domain::{Action, Answer, Attempt, Code, Effect, Ending, Event, Failure, Question, Shot};
 use crate::session::{BrowserBackend, CloseReport};
@@ -31,6 +32,9 @@ impl RecordedBrowser {
 
     /// A changed goal may aim at another element. What matters then is the comparison that follows.
     fn derived_answer(&self, question: &Question) -> Option<Answer> {
+        if *question == Question::AlertDetails {
+            return self.answers.get(&Question::Alerts.key()).cloned().map(legacy::alert_details);
+        }
         let (Question::ById { id } | Question::Receiver { id }) = question else { return None };
         let mut met = self.answers.values().flat_map(|answer| answer.clone().into_elements());
         Some(Answer::Elements(vec![met.find(|element| element.id == *id)?]))

@@ -1,64 +1,28 @@
 //! The WIT's host side, and which parts of it each world gets.
 
 use super::guest::Guest;
+use super::legacy;
 use wasmtime::Engine;
 use wasmtime::component::{Component, HasSelf, Linker, types::ComponentItem};
 
-mod goal {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "goal-plugin",
-        imports: { default: async | trappable },
-        exports: { default: async },
-    });
-}
+pub use bucle_wit::bucle::plugin::*;
+pub use bucle_wit::exports::bucle::plugin as exports;
 
-mod policy {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "policy-plugin",
-        imports: { default: async | trappable },
-        exports: { default: async },
-        with: {
-            "bucle:plugin/browser": super::browser,
-            "bucle:plugin/run": super::run,
-            "bucle:plugin/memory": super::memory,
-            "bucle:plugin/model": super::model,
-        },
-    });
+macro_rules! link {
+    ($linker:expr, $($interface:ident),*) => {
+        $($interface::add_to_linker::<_, HasSelf<_>>(&mut $linker, |guest| guest)?;)*
+    };
 }
-
-mod outflow_policy {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "outflow-policy-plugin",
-        imports: { default: async | trappable },
-        exports: { default: async },
-        with: {
-            "bucle:plugin/browser": super::browser,
-            "bucle:plugin/run": super::run,
-            "bucle:plugin/memory": super::memory,
-            "bucle:plugin/model": super::model,
-            "bucle:plugin/oversight": super::oversight,
-            "bucle:plugin/verdicts": super::verdicts,
-        },
-    });
-}
-
-pub use goal::bucle::plugin::{browser, computer, downloads, inputs, memory, model, parameters, records, run};
-pub use goal::{GoalPlugin, GoalPluginPre};
-pub use outflow_policy::bucle::plugin::outflows;
-pub use outflow_policy::{OutflowPolicyPlugin, OutflowPolicyPluginPre};
-pub use policy::bucle::plugin::{oversight, verdicts};
-pub use policy::{PolicyPlugin, PolicyPluginPre};
 
 /// For goals and for policies. A policy that imports records or downloads does not link.
 pub fn linkers(engine: &Engine) -> wasmtime::Result<(Linker<Guest>, Linker<Guest>)> {
     let mut for_goals = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut for_goals)?;
+    link!(for_goals, browser, run, memory, model);
+    legacy::add_to_linker(&mut for_goals)?;
     let mut for_policies = for_goals.clone();
-    GoalPlugin::add_to_linker::<_, HasSelf<_>>(&mut for_goals, |guest| guest)?;
-    OutflowPolicyPlugin::add_to_linker::<_, HasSelf<_>>(&mut for_policies, |guest| guest)?;
+    link!(for_goals, inputs, parameters, downloads, records, computer);
+    link!(for_policies, oversight, verdicts, outflows);
     Ok((for_goals, for_policies))
 }
 

@@ -1,20 +1,62 @@
 //! Calls into a plugin, each within its limits.
 
-use super::bindings::{GoalPlugin, OutflowPolicyPlugin, PolicyPlugin};
+use super::bindings::exports::{goal, lifecycle, outflow_policy, policy};
 use super::guest::Guest;
 use super::imports::PageHandle;
-use super::{Linked, Plugin, PluginError, RunAccess};
+use super::{Plugin, PluginError, PluginKind, RunAccess};
 use crate::domain::{Action, Limit, Limits, Outflow, Verdict};
 use crate::text::one_line;
 use serde_json::{Map, Value};
 use std::{sync::Arc, time::Duration};
-use wasmtime::component::Resource;
+use wasmtime::component::{InstancePre, Resource};
 use wasmtime::{Store, UpdateDeadline};
 
-enum Exports {
-    Goal(GoalPlugin),
-    Policy(PolicyPlugin),
-    OutflowPolicy(OutflowPolicyPlugin),
+/// A component with its imports resolved, and the places of its exports.
+#[derive(Clone)]
+pub(super) struct Linked {
+    component: InstancePre<Guest>,
+    lifecycle: lifecycle::GuestIndices,
+    goal: Option<goal::GuestIndices>,
+    policy: Option<policy::GuestIndices>,
+    outflow_policy: Option<outflow_policy::GuestIndices>,
+}
+
+impl Linked {
+    pub fn new(component: InstancePre<Guest>, kind: PluginKind) -> wasmtime::Result<Self> {
+        let is_goal = kind == PluginKind::Goal;
+        Ok(Self {
+            lifecycle: lifecycle::GuestIndices::new(&component)?,
+            goal: is_goal.then(|| goal::GuestIndices::new(&component)).transpose()?,
+            policy: (!is_goal).then(|| policy::GuestIndices::new(&component)).transpose()?,
+            outflow_policy: outflow_policy::GuestIndices::new(&component).ok().filter(|_| !is_goal),
+            component,
+        })
+    }
+
+    pub fn kind(&self) -> PluginKind {
+        if self.goal.is_some() { PluginKind::Goal } else { PluginKind::Policy }
+    }
+
+    pub fn judges_outflows(&self) -> bool {
+        self.outflow_policy.is_some()
+    }
+
+    async fn instantiate(&self, store: &mut Store<Guest>) -> wasmtime::Result<Exports> {
+        let instance = self.component.instantiate_async(&mut *store).await?;
+        Ok(Exports {
+            lifecycle: self.lifecycle.load(&mut *store, &instance)?,
+            goal: self.goal.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            policy: self.policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            outflow_policy: self.outflow_policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+        })
+    }
+}
+
+struct Exports {
+    lifecycle: lifecycle::Guest,
+    goal: Option<goal::Guest>,
+    policy: Option<policy::Guest>,
+    outflow_policy: Option<outflow_policy::Guest>,
 }
 
 /// What a plugin left behind since the last look.
@@ -45,23 +87,6 @@ macro_rules! limited {
     }};
 }
 
-/// Calls a function of `lifecycle`, for which each world has a type of its own.
-macro_rules! lifecycle {
-    ($instance:ident, $exports:expr, $function:ident($($argument:expr)?)) => {
-        match $exports {
-            Exports::Goal(world) => {
-                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
-            }
-            Exports::Policy(world) => {
-                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
-            }
-            Exports::OutflowPolicy(world) => {
-                limited!($instance, world.bucle_plugin_lifecycle().$function(&mut $instance.store $(, $argument)?))
-            }
-        }
-    };
-}
-
 fn failed(message: String) -> PluginError {
     PluginError::Failed(one_line(&message, 2000))
 }
@@ -73,12 +98,7 @@ impl Instance {
     }
 
     fn of(linked: &Linked, limits: &Limits, seed: &str) -> Self {
-        let engine = match linked {
-            Linked::Goal(goal) => goal.engine(),
-            Linked::Policy(policy) => policy.engine(),
-            Linked::OutflowPolicy(policy) => policy.engine(),
-        };
-        let mut store = Store::new(engine, Guest::new(limits, seed));
+        let mut store = Store::new(linked.component.engine(), Guest::new(limits, seed));
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(limits.max_call_size.0 as usize);
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
@@ -125,26 +145,20 @@ impl Instance {
     }
 
     async fn instantiate(&mut self) -> Result<Exports, PluginError> {
-        match self.linked.clone() {
-            Linked::Goal(goal) => limited!(self, goal.instantiate_async(&mut self.store)).map(Exports::Goal),
-            Linked::Policy(policy) => limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::Policy),
-            Linked::OutflowPolicy(policy) => {
-                limited!(self, policy.instantiate_async(&mut self.store)).map(Exports::OutflowPolicy)
-            }
-        }
+        limited!(self, self.linked.instantiate(&mut self.store))
     }
 
     pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, PluginError> {
         let mut this = Self::of(linked, limits, "");
         this.replay_clock(Some(Vec::new()));
         let exports = this.instantiate().await?;
-        lifecycle!(this, &exports, call_describe())
+        limited!(this, exports.lifecycle.call_describe(&mut this.store))
     }
 
     pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), PluginError> {
         let json = serde_json::to_string(settings).unwrap_or_default();
         let exports = self.instantiate().await?;
-        let accepted = lifecycle!(self, &exports, call_configure(&json));
+        let accepted = limited!(self, exports.lifecycle.call_configure(&mut self.store, &json));
         self.exports = Some(exports);
         accepted?.map_err(failed)
     }
@@ -157,11 +171,15 @@ impl Instance {
     }
 
     pub async fn step(&mut self, access: Arc<dyn RunAccess>) -> Result<Action, PluginError> {
-        let Some(Exports::Goal(goal)) = self.exports.take() else { return Err(failed("it is no goal".into())) };
+        let exports = self.exports.take();
+        let goal = exports
+            .as_ref()
+            .and_then(|it| it.goal.as_ref())
+            .ok_or_else(|| failed("it is no goal".into()))?;
         self.store.data_mut().step.access = Some(access);
         let page = self.lend_for_call(PageHandle)?;
-        let proposed = limited!(self, goal.bucle_plugin_goal().call_step(&mut self.store, page))?.map_err(failed)?;
-        self.exports = Some(Exports::Goal(goal));
+        let proposed = limited!(self, goal.call_step(&mut self.store, page))?.map_err(failed)?;
+        self.exports = exports;
         let guest = self.store.data_mut();
         let action = guest.get::<Action>(&proposed)?.clone();
         guest.end_step();
@@ -174,15 +192,12 @@ impl Instance {
         self.store.data_mut().step.access = Some(access);
         let page = self.lend_for_call(PageHandle)?;
         let action = self.lend_for_call(action.clone())?;
-        let verdict = match self.exports.take() {
-            Some(Exports::Policy(world)) => {
-                limited!(self, world.bucle_plugin_policy().call_check(&mut self.store, page, action))?
-            }
-            Some(Exports::OutflowPolicy(world)) => {
-                limited!(self, world.bucle_plugin_policy().call_check(&mut self.store, page, action))?
-            }
-            _ => return Err(failed("it is no policy".into())),
-        };
+        let policy = self
+            .exports
+            .take()
+            .and_then(|it| it.policy)
+            .ok_or_else(|| failed("it is no policy".into()))?;
+        let verdict = limited!(self, policy.call_check(&mut self.store, page, action))?;
         Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
     }
 
@@ -191,12 +206,12 @@ impl Instance {
         access: Arc<dyn RunAccess>,
         outflow: &Outflow,
     ) -> Result<Verdict, PluginError> {
-        let Some(Exports::OutflowPolicy(world)) = self.exports.take() else {
+        let Some(policy) = self.exports.take().and_then(|it| it.outflow_policy) else {
             return Err(failed("it judges no outflows".into()));
         };
         self.store.data_mut().step.access = Some(access);
         let outflow = self.lend_for_call(outflow.clone())?;
-        let verdict = limited!(self, world.bucle_plugin_outflow_policy().call_check_outflow(&mut self.store, outflow))?;
+        let verdict = limited!(self, policy.call_check_outflow(&mut self.store, outflow))?;
         Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
     }
 }

@@ -9,6 +9,7 @@ mod error;
 mod guest;
 mod imports;
 mod instance;
+mod legacy;
 mod manifest;
 mod wasi;
 
@@ -22,9 +23,9 @@ pub use manifest::Manifest;
 use crate::domain::{Limit, Limits, Message, Size, sha256};
 use crate::files::blocking;
 use anyhow::{Context, anyhow, bail};
-use bindings::{GoalPluginPre, OutflowPolicyPluginPre, PolicyPluginPre};
 use cache::Cache;
 use guest::Guest;
+use instance::Linked;
 use serde::Serialize;
 use std::{borrow::Cow, path::PathBuf, sync::Arc, time::Duration};
 use wasmtime::component::{Component, Linker};
@@ -47,13 +48,6 @@ impl std::fmt::Display for PluginKind {
     }
 }
 
-#[derive(Clone)]
-enum Linked {
-    Goal(GoalPluginPre<Guest>),
-    Policy(PolicyPluginPre<Guest>),
-    OutflowPolicy(OutflowPolicyPluginPre<Guest>),
-}
-
 /// A compiled and linked plugin.
 pub struct Plugin {
     pub bytes: Cow<'static, [u8]>,
@@ -69,10 +63,7 @@ pub struct Plugin {
 
 impl Plugin {
     pub fn kind(&self) -> PluginKind {
-        match self.linked {
-            Linked::Goal(_) => PluginKind::Goal,
-            Linked::Policy(_) | Linked::OutflowPolicy(_) => PluginKind::Policy,
-        }
+        self.linked.kind()
     }
 }
 
@@ -163,20 +154,16 @@ impl Sandbox {
                 format!("it imports something that this host does not offer a {world}; it may need a newer Bucle");
             linker.instantiate_pre(&component).map_err(|error| anyhow!("{hint} ({error:#})"))
         };
-        let judges_outflows = exported("bucle:plugin/outflow-policy@");
         let linked = match (exported("bucle:plugin/goal@"), exported("bucle:plugin/policy@")) {
-            (true, false) => Linked::Goal(GoalPluginPre::new(link(&self.linkers.0, PluginKind::Goal)?)?),
-            (false, true) if judges_outflows => {
-                Linked::OutflowPolicy(OutflowPolicyPluginPre::new(link(&self.linkers.1, PluginKind::Policy)?)?)
-            }
-            (false, true) => Linked::Policy(PolicyPluginPre::new(link(&self.linkers.1, PluginKind::Policy)?)?),
+            (true, false) => Linked::new(link(&self.linkers.0, PluginKind::Goal)?, PluginKind::Goal)?,
+            (false, true) => Linked::new(link(&self.linkers.1, PluginKind::Policy)?, PluginKind::Policy)?,
             _ => {
                 bail!("it was built for another world: it must export either bucle:plugin/goal or bucle:plugin/policy")
             }
         };
         let described = Instance::describe(&linked, limits).await.map_err(|error| error.said_of("it"))?;
         let manifest = Manifest::parse(&described)?;
-        if !manifest.outflows.is_empty() && !matches!(linked, Linked::OutflowPolicy(_)) {
+        if !manifest.outflows.is_empty() && !linked.judges_outflows() {
             bail!("its manifest lists `outflows`, and it does not export bucle:plugin/outflow-policy");
         }
         let abilities = bindings::abilities(&component);

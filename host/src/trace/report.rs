@@ -137,7 +137,7 @@ impl Card {
             (Event::Intent, _) => self.in_doubt = true,
             (Event::Effect { effect, .. }, _) => {
                 self.failure = effect.failure.map(|failure| format!("{}: {}", failure.code, failure.message));
-                self.notes = effect.notes.into_iter().map(|note| note.text).collect();
+                self.notes = effect.notes.into_iter().map(|note| note.message.text).collect();
                 self.in_doubt = false;
             }
             _ => {}

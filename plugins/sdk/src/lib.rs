@@ -38,7 +38,7 @@ pub use action::Action;
 pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
 pub use outflow::{Outflow, Request};
-pub use page::{Dialog, Element, LoadState, Page, Rect, Tab};
+pub use page::{Alert, Dialog, Element, LoadState, Page, Rect, Tab};
 pub use plugin::{Goal, NoSettings, Policy, schema_of};
 pub use verdict::Verdict;
 

@@ -112,6 +112,12 @@ impl Page {
         self.0.alerts()
     }
 
+    /// The same alerts, as data.
+    pub fn alert_details(&self) -> Vec<Alert> {
+        let typed = |browser::Alert { text, is_gone, is_old }| Alert { text, is_gone, is_old };
+        self.0.alert_details().into_iter().map(typed).collect()
+    }
+
     /// The HTTP status that it came with.
     pub fn status(&self) -> Option<u16> {
         self.0.status()
@@ -335,4 +341,16 @@ impl fmt::Display for Element {
         }
         write!(f, "{} {:?}", self.role(), self.name())
     }
+}
+
+/// A warning that the page shows, or an announcement that it has shown.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Alert {
+    /// The page's own words.
+    pub text: String,
+    /// It is no longer shown.
+    pub is_gone: bool,
+    /// It came and went before the last action, and so is no answer to it.
+    pub is_old: bool,
 }

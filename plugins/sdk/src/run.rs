@@ -22,6 +22,20 @@ pub struct Attempt {
     pub changed_page: bool,
     /// What else happened: alerts, downloads, new tabs.
     pub notes: Vec<String>,
+    /// The same notes, as data.
+    pub facts: Vec<Fact>,
+}
+
+/// Something that happened beside an action.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Fact {
+    /// An open set, such as `alert`, `download` or `tab`. The WIT lists them.
+    pub kind: String,
+    /// What it happened to, such as the file's name; may be empty.
+    pub subject: String,
+    /// A sentence for a model. Its wording may change in any release.
+    pub message: String,
 }
 
 /// Why an action did not happen.
@@ -35,13 +49,16 @@ pub struct Failure {
 }
 
 fn read(attempt: &run::Attempt) -> Attempt {
+    let facts = attempt.facts().into_iter();
+    let facts = Vec::from_iter(facts.map(|run::Fact { kind, subject, message }| Fact { kind, subject, message }));
     Attempt {
         kind: attempt.kind(),
         summary: attempt.summary(),
         url: attempt.url(),
         failure: attempt.failure().map(|run::Failure { code, message }| Failure { code, message }),
         changed_page: attempt.changed_page(),
-        notes: attempt.notes(),
+        notes: facts.iter().map(|fact| fact.message.clone()).collect(),
+ facts,
     }
 }
 

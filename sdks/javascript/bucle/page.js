@@ -204,6 +204,11 @@ export class Page {
     return this.handle.alerts();
   }
 
+  /** The same alerts, as data: `text`, `isGone`, and `isOld` for one that came and went before the last action. */
+  alertDetails() {
+    return this.handle.alertDetails();
+  }
+
   /** The HTTP status that it came with. */
   status() {
     return this.handle.status();

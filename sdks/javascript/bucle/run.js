@@ -11,6 +11,7 @@ import { attempt, host, toJson } from "./host.js";
  * @property {{code: string, message: string} | undefined} failure
  * @property {boolean} changedPage
  * @property {string[]} notes
+ * @property {{kind: string, subject: string, message: string}[]} facts the same notes as data; the WIT lists the kinds
  */
 
 /** @type {Attempt[]} */
@@ -29,6 +30,7 @@ export function latest(count) {
     failure: step.failure(),
     changedPage: step.changedPage(),
     notes: step.notes(),
+    facts: step.facts(),
   }));
 }
 

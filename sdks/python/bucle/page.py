@@ -15,6 +15,15 @@ TIES_LISTED = 8
 
 
 @dataclass(frozen=True)
+class Alert:
+    """A warning or an announcement. An old one came and went before the last action."""
+
+    text: str
+    is_gone: bool
+    is_old: bool
+
+
+@dataclass(frozen=True)
 class Rect:
     """An area in CSS pixels, measured from the top left of the page."""
 
@@ -182,6 +191,10 @@ class Page:
     def alerts(self) -> list[str]:
         """Its alerts, error messages and invalid fields."""
         return self.handle.alerts()
+
+    def alert_details(self) -> list[Alert]:
+        """The same alerts, as data."""
+        return [Alert(alert.text, alert.is_gone, alert.is_old) for alert in self.handle.alert_details()]
 
     def status(self) -> int | None:
         """The HTTP status that it came with."""

@@ -15,6 +15,15 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Fact:
+    """Something that happened beside an action. The WIT lists the kinds, such as `download`, and their subjects."""
+
+    kind: str
+    subject: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Attempt:
     """An earlier step: what was proposed, and what came of it."""
 
@@ -24,6 +33,7 @@ class Attempt:
     failure: Failure | None
     changed_page: bool
     notes: list[str]
+    facts: list[Fact]
 
 
 _known: list[Attempt] = []
@@ -32,7 +42,15 @@ _known: list[Attempt] = []
 def _read(attempt: Any) -> Attempt:
     failed = attempt.failure()
     failure = None if failed is None else Failure(failed.code, failed.message)
-    return Attempt(attempt.kind(), attempt.summary(), attempt.url(), failure, attempt.changed_page(), attempt.notes())
+    return Attempt(
+        kind=attempt.kind(),
+        summary=attempt.summary(),
+        url=attempt.url(),
+        failure=failure,
+        changed_page=attempt.changed_page(),
+        notes=attempt.notes(),
+        facts=[Fact(fact.kind, fact.subject, fact.message) for fact in attempt.facts()],
+    )
 
 
 def latest(count: int) -> list[Attempt]:

@@ -8,7 +8,7 @@ use super::reformatting::is_reformatted;
 use super::target::Target;
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::observe::script;
-use crate::domain::{Element, FailureCode, HIDDEN};
+use crate::domain::{Element, FailureCode, HIDDEN, NoteKind};
 use crate::text::squeeze;
 use serde_json::json;
 use std::time::Duration;
@@ -91,11 +91,10 @@ async fn fill(field: &Field<'_>, text: &str) -> Result<()> {
             return Ok(());
         }
         if is_reformatted(text, &held) || prepared == Prepared::Set && held.starts_with(text.trim()) {
-            field
-                .target
-                .tabs
-                .state()
-                .note(format!("the page reformatted the text; {}", field.describe_content(&held, "it now holds")));
+            field.target.tabs.state().note(
+                NoteKind::Reformatted
+                    .note(format!("the page reformatted the text; {}", field.describe_content(&held, "it now holds"))),
+            );
             return Ok(());
         }
         let may_retry = keyed < MAX_KEYED && length <= MAX_KEYED && prepared != Prepared::Set;

@@ -85,7 +85,11 @@ impl Observer {
                 let outline = self.tabs.options.secrets.masker.mask(&view.whole_outline()).into_owned();
                 return Ok(Answer::Text(page::search(&outline, words, *budget as usize).into()));
             }
-            Question::Alerts => return Ok(Answer::Lines(remarks::alerts(&view, &self.announcements))),
+            Question::AlertDetails => return Ok(Answer::Alerts(remarks::alerts(&view, &self.announcements))),
+            Question::Alerts => {
+                let alerts = remarks::alerts(&view, &self.announcements);
+                return Ok(Answer::Lines(alerts.iter().map(ToString::to_string).collect()));
+            }
             Question::Downloads => {
                 return Ok(Answer::Lines(
                     self.tabs.state().downloads.kept.iter().map(|file| file.name.clone()).collect(),

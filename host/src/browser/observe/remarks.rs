@@ -1,7 +1,7 @@
 //! What a goal is told about a page that a snapshot of it does not show.
 
 use super::page::View;
-use crate::domain::{LoadState, Loading, Rect};
+use crate::domain::{Alert, AlertTiming, LoadState, Loading, Rect};
 use crate::text::{clip, squeeze, without_invisible_letters};
 
 const MAX_ANNOUNCEMENT: usize = 300;
@@ -34,16 +34,15 @@ pub struct Announcement {
 }
 
 /// The page's alerts, and those of its announcements that it no longer shows.
-pub fn alerts(view: &View, announcements: &[Announcement]) -> Vec<String> {
-    let mut alerts = view.alerts();
+pub fn alerts(view: &View, announcements: &[Announcement]) -> Vec<Alert> {
+    let mut alerts = Vec::from_iter(view.alerts().into_iter().map(|text| Alert { text, timing: AlertTiming::Shown }));
     if announcements.is_empty() {
         return alerts;
     }
     let shown = squeeze(&view.whole_outline());
     for Announcement { text: announced, is_old } in announcements {
         let text = clip(&squeeze(&without_invisible_letters(announced)), MAX_ANNOUNCEMENT);
-        let when = if *is_old { "before the last action" } else { "for a moment" };
-        let alert = format!("shown {when}: {text}");
+        let alert = Alert { text, timing: if *is_old { AlertTiming::Earlier } else { AlertTiming::Fleeting } };
         let is_shown = announced.lines().all(|line| shown.contains(&squeeze(line)));
         if !is_shown && !alerts.contains(&alert) {
             alerts.push(alert);

@@ -149,7 +149,7 @@
     const name = (field.labels?.[0]?.textContent || field.ariaLabel || field.placeholder || field.name).trim();
     // Its own message would quote the value.
     const fault = field.validity.valueMissing ? "is required" : "does not accept its value";
-    report("note", `the form was not sent: "${name}" ${fault}`);
+    report("invalid", `the form was not sent: "${name}" ${fault}`);
   });
 
   // An observer does not look into shadow roots, so those that input passes through are added.

@@ -6,7 +6,7 @@ use crate::browser::connection::{BROWSER, Browser, Call, Connection};
 use crate::browser::error::{BrowserError, Result};
 use crate::browser::network::{Checkpoint, Downloads};
 use crate::browser::options::ContextOptions;
-use crate::domain::{Failure, FailureCode, Fix, Message, lock};
+use crate::domain::{Failure, FailureCode, Fix, Message, NoteKind, lock};
 use crate::guard::{ConnectionCheck, Proxy, Route};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
@@ -129,7 +129,9 @@ async fn start_proxies(route: Route, checkpoint: Option<&Checkpoint>, state: &Ar
     let mut proxies = vec![start_proxy(route.clone(), checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
     if let Some(checkpoint) = checkpoint {
         let to_tell = state.clone();
-        let check = checkpoint.for_web_sockets(move |refusal: Failure| lock(&to_tell).note(refusal.message));
+        let check = checkpoint.for_web_sockets(move |refusal: Failure| {
+            lock(&to_tell).note(NoteKind::RequestBlocked.note(refusal.message))
+        });
         proxies.push(start_proxy(route, Some(check), state.clone()).await?);
     }
     Ok(proxies)
@@ -140,7 +142,7 @@ async fn start_proxy(route: Route, check: Option<ConnectionCheck>, state: Arc<Mu
         let mut state = lock(&state);
         let refusal = error.get_ref().and_then(|cause| cause.downcast_ref::<Message>()).cloned();
         if let Some(refusal) = refusal.clone() {
-            state.note(refusal.after("a request was stopped: "));
+            state.note(NoteKind::RequestBlocked.note(refusal.after("a request was stopped: ")));
         }
         state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
     };

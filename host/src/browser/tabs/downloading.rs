@@ -2,6 +2,7 @@
 
 use super::{State, Tabs};
 use crate::browser::connection::BROWSER;
+use crate::domain::NoteKind;
 use chromiumoxide::cdp::browser_protocol::browser::{
     CancelDownloadParams, EventDownloadProgress, EventDownloadWillBegin,
 };
@@ -16,7 +17,7 @@ impl Tabs {
         }
         if let Err(why) = state.downloads.on_begin(&event) {
             self.cancel_download(event.guid.clone());
-            state.note(why);
+            state.note(NoteKind::DownloadFailed.note(why));
         }
         // A link with `download` is intercepted like a navigation, but no frame loads, so none reports an end.
         if state.tab_with_top_frame(frame).is_some_and(|tab| tab.is_navigating && !tab.is_loading) {

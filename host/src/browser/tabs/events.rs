@@ -4,7 +4,7 @@ use super::state::{FileChooser, Frame, State};
 use super::{BLANK, Tabs, WORLD};
 use crate::browser::connection::{Listener, RawEvent};
 use crate::browser::network::{RequestEnded, ResponseReceived};
-use crate::domain::{Dialog, Message};
+use crate::domain::{Dialog, Message, NoteKind};
 use chromiumoxide::cdp::browser_protocol::{browser, fetch, input, inspector, network, page, target};
 use chromiumoxide::cdp::js_protocol::runtime;
 use serde::Deserialize;
@@ -148,7 +148,7 @@ impl Tabs {
             (page::DialogType::Beforeunload, _) => {
                 state.note("the page warned against leaving it, and was left anyway")
             }
-            _ => state.note(format!("the page showed an alert: {message}")),
+            _ => state.note(NoteKind::Alert.note(format!("the page showed an alert: {message}")).about(message)),
         }
         // Neither of these leaves anything to decide.
         self.send_and_forget(session, page::HandleJavaScriptDialogParams::new(true));
@@ -165,7 +165,7 @@ struct DialogOpening {
 impl State {
     fn on_response(&mut self, event: ResponseReceived) {
         if let Some(note) = self.traffic.on_response(&event) {
-            self.note(note);
+            self.note(NoteKind::RequestFailed.note(note));
         }
         if event.resource_type == "Document"
             && let Some(tab) = self.tab_with_top_frame(&event.frame_id)
@@ -177,7 +177,7 @@ impl State {
 
     fn on_request_ended(&mut self, session: &str, event: RequestEnded) {
         if let Some(note) = self.traffic.fetches.on_end(&event) {
-            self.note(note);
+            self.note(NoteKind::RequestFailed.note(note));
         }
         if let Some(tab) = self.tab_of(session) {
             tab.deliveries.on_end(&event);

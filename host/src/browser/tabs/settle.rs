@@ -2,7 +2,7 @@
 
 use super::Tabs;
 use crate::browser::error::{BrowserError, Result};
-use crate::domain::{Failure, FailureCode, Limit, Message};
+use crate::domain::{Failure, FailureCode, Limit, Message, NoteKind};
 use chromiumoxide::cdp::browser_protocol::page::StopLoadingParams;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
@@ -107,7 +107,11 @@ impl Tabs {
         let error = tab.load_error.take();
         let url = Url::parse(&tab.url).ok()?;
         if let Some(status @ 400..) = status {
-            state.note(format!("the site answered with HTTP status {status}"));
+            state.note(
+                NoteKind::HttpStatus
+                    .note(format!("the site answered with HTTP status {status}"))
+                    .about(status),
+            );
         }
         if let Some(denial) = state.denial.take() {
             return Some(denial);

@@ -5,7 +5,7 @@ use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
 use crate::browser::network::{Downloads, Traffic};
-use crate::domain::{Dialog, Failure, Loading, Message};
+use crate::domain::{Dialog, Failure, Loading, Message, Note, NoteKind};
 use chromiumoxide::cdp::browser_protocol::input::DragData;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
@@ -93,7 +93,7 @@ pub struct State {
     pub suggesting_until: Option<Instant>,
     /// What the page has announced since it was last read.
     pub announcements: Vec<String>,
-    notes: Vec<Message>,
+    notes: Vec<Note>,
     /// A navigation that the grants or a policy stopped.
     pub(super) denial: Option<Failure>,
     /// Why the proxy last failed to reach each host.
@@ -235,9 +235,9 @@ impl State {
     }
 
     /// Notes are cut only after they have been masked, so each is kept whole or not at all.
-    pub fn note(&mut self, note: impl Into<Message>) {
+    pub fn note(&mut self, note: impl Into<Note>) {
         let note = note.into();
-        if self.notes.len() < MAX_NOTES && note.text.len() < 100_000 && !self.notes.contains(&note) {
+        if self.notes.len() < MAX_NOTES && note.message.text.len() < 100_000 && !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }
@@ -246,20 +246,21 @@ impl State {
     pub(super) fn on_activity(&mut self, message: &str) {
         match message.split_once(':') {
             Some(("note", note)) => self.note(note),
+            Some(("invalid", why)) => self.note(NoteKind::FormInvalid.note(why)),
             Some(("announced", text)) if self.announcements.len() < MAX_NOTES => self.announcements.push(text.into()),
             Some(("listed", _)) => self.suggesting_until = None,
             _ => self.touch(),
         }
     }
 
-    pub fn take_notes(&mut self) -> Vec<Message> {
+    pub fn take_notes(&mut self) -> Vec<Note> {
         std::mem::take(&mut self.notes)
     }
 
     /// From here on, what starts is taken to be the action's doing.
     pub fn begin_action(&mut self, is_wait: bool) {
         if let Some(earlier) = self.denial.take() {
-            self.note(earlier.message);
+            self.note(NoteKind::RequestBlocked.note(earlier.message));
         }
         self.loading.clear();
         self.traffic.begin_action(is_wait);

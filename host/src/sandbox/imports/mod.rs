@@ -13,10 +13,8 @@ use crate::domain::Rect;
 
 pub struct PageHandle;
 
-impl From<Rect> for browser::Rect {
-    fn from(Rect { x, y, width, height }: Rect) -> Self {
-        Self { x, y, width, height }
-    }
+fn rect_of(Rect { x, y, width, height }: Rect) -> browser::Rect {
+    browser::Rect { x, y, width, height }
 }
 
 /// JSON has no infinities and no NaN. This lies outside every page instead.

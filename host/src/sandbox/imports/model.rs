@@ -141,7 +141,7 @@ impl model::HostScreenshot for Guest {
     }
 
     getters!(model::Screenshot, Order, |order| {
-        area -> browser::Rect = order.shot.area.into();
+        area -> browser::Rect = super::rect_of(order.shot.area);
         is_cut -> bool = order.is_cut;
     });
 }

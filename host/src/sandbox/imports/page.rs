@@ -1,5 +1,5 @@
 use super::{PageHandle, finite, getters};
-use crate::domain::{Answer, Dialog, Element, Limits, Overview, Question, TabInfo};
+use crate::domain::{Alert, AlertTiming, Answer, Dialog, Element, Limits, Overview, Question, TabInfo};
 use crate::sandbox::bindings::browser;
 use crate::sandbox::guest::Guest;
 use std::sync::Arc;
@@ -81,6 +81,22 @@ impl browser::HostPage for Guest {
         Ok(self.ask_page(Question::Alerts).await?.into_lines())
     }
 
+    async fn alert_details(&mut self, page: Page) -> Result<Vec<browser::Alert>> {
+        self.get::<PageHandle>(&page)?;
+        let typed = |Alert { text, timing }| browser::Alert {
+            text,
+            is_gone: timing != AlertTiming::Shown,
+            is_old: timing == AlertTiming::Earlier,
+        };
+        Ok(self
+            .ask_page(Question::AlertDetails)
+            .await?
+            .into_alerts()
+            .into_iter()
+            .map(typed)
+            .collect())
+    }
+
     async fn status(&mut self, page: Page) -> Result<Option<u16>> {
         Ok(self.overview_of(&page).await?.loading.status)
     }
@@ -123,11 +139,11 @@ impl browser::HostPage for Guest {
     }
 
     async fn viewport(&mut self, page: Page) -> Result<browser::Rect> {
-        Ok(self.overview_of(&page).await?.viewport.into())
+        Ok(super::rect_of(self.overview_of(&page).await?.viewport))
     }
 
     async fn extent(&mut self, page: Page) -> Result<browser::Rect> {
-        Ok(self.overview_of(&page).await?.extent.into())
+        Ok(super::rect_of(self.overview_of(&page).await?.extent))
     }
 
     async fn dialog(&mut self, page: Page) -> Result<Option<Resource<browser::Dialog>>> {
@@ -176,7 +192,7 @@ impl browser::HostElement for Guest {
         states -> Vec<String> = element.states.clone();
         link -> Option<String> = element.link.clone();
         form_button -> Option<String> = element.form_button.clone();
-        bounds -> browser::Rect = element.bounds.into();
+        bounds -> browser::Rect = super::rect_of(element.bounds);
         origin -> String = element.origin.clone();
     });
 

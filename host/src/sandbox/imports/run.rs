@@ -1,15 +1,11 @@
 use super::getters;
-use crate::domain::{Answer, Attempt, Question};
+use crate::domain::{Answer, Attempt, Note, Question};
 use crate::sandbox::bindings::{downloads, inputs, records, run};
 use crate::sandbox::guest::Guest;
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
 impl run::Host for Guest {
-    async fn history(&mut self) -> Result<Vec<Resource<run::Attempt>>> {
-        self.latest(u32::MAX).await
-    }
-
     async fn attempt_count(&mut self) -> Result<u32> {
         Ok(self.access()?.history().await.len().try_into()?)
     }
@@ -34,6 +30,10 @@ impl run::Host for Guest {
     }
 }
 
+fn fact_of(note: &Note) -> run::Fact {
+    run::Fact { kind: note.kind.to_string(), subject: note.subject.clone(), message: note.to_string() }
+}
+
 impl run::HostAttempt for Guest {
     getters!(run::Attempt, Arc<Attempt>, |attempt| {
         kind -> String = attempt.kind.clone();
@@ -46,6 +46,7 @@ impl run::HostAttempt for Guest {
             });
         changed_page -> bool = attempt.changed_page;
         notes -> Vec<String> = attempt.effect.notes.iter().map(ToString::to_string).collect();
+        facts -> Vec<run::Fact> = attempt.effect.notes.iter().map(fact_of).collect();
     });
 }
 

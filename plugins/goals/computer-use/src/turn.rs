@@ -60,7 +60,7 @@ impl Turn {
     pub fn listen(&mut self) {
         let Some((remark, attempt)) = self.awaited.take().zip(run::last_attempt()) else { return };
         let Some(call) = self.calls.front_mut() else { return };
-        call.remarks.extend(attempt.notes.iter().map(|note| self.hands.retell(note)));
+        call.remarks.extend(attempt.facts.iter().map(|fact| self.hands.retell(fact)));
         let Some(failure) = attempt.failure else {
             call.performed += 1;
             call.remarks.extend(remark);

@@ -1,5 +1,6 @@
 //! The history as the model reads it: the host's account of each step, with what the goal knows besides.
 
+use bucle_sdk::Alert;
 use bucle_sdk::prelude::*;
 use bucle_sdk::run::Attempt;
 
@@ -23,7 +24,7 @@ pub struct Journal {
     opening: Vec<String>,
     /// One for each step, the current one last.
     entries: Vec<Entry>,
-    alerts: Vec<String>,
+    alerts: Vec<Alert>,
 }
 
 pub fn clip(text: &str, most: usize) -> String {
@@ -32,29 +33,33 @@ pub fn clip(text: &str, most: usize) -> String {
         .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-/// Whether an alert came and went before the last action, and so says nothing about it.
-pub fn is_old(alert: &str) -> bool {
-    alert.starts_with("shown before the last action: ")
+/// "Loading…" is announced like a warning, and is none.
+pub fn alerts_of(page: &Page) -> Vec<Alert> {
+    let mut alerts = page.alert_details();
+    alerts.retain(|alert| !alert.text.ends_with('…') && !alert.text.ends_with("..."));
+    alerts
 }
 
-fn is_gone(alert: &str) -> bool {
-    alert.starts_with("shown for a moment: ") || is_old(alert)
+fn tell(alert: &Alert) -> String {
+    let when = match (alert.is_gone, alert.is_old) {
+        (_, true) => "shown before the last action: ",
+        (true, false) => "shown for a moment: ",
+        (false, false) => "",
+    };
+    format!("on the page: {when}{}", alert.text)
 }
 
 impl Journal {
     /// Returns whether the page has an alert that it did not have before the last action.
-    pub fn begin_step(&mut self, mut alerts: Vec<String>) -> bool {
-        // "Loading…" is announced like a warning, and is none.
-        alerts.retain(|alert| !alert.ends_with('…') && !alert.ends_with("..."));
+    pub fn begin_step(&mut self, alerts: Vec<Alert>) -> bool {
         // A stack of toasts reads otherwise when one of them has gone.
-        let is_known = |alert: &str| {
-            let is_rest_of =
-                |old: &String| old.starts_with(&format!("{alert} ")) || old.ends_with(&format!(" {alert}"));
-            self.alerts.iter().any(|old| old == alert || is_rest_of(old) && !is_gone(old))
+        let is_known = |text: &str| {
+            let is_rest_of = |old: &str| old.starts_with(&format!("{text} ")) || old.ends_with(&format!(" {text}"));
+            self.alerts.iter().any(|old| !old.is_gone && (old.text == text || is_rest_of(&old.text)))
         };
-        let news: Vec<_> = alerts.iter().filter(|alert| is_gone(alert) || !is_known(alert)).collect();
-        let has_news = news.iter().any(|alert| !is_old(alert));
-        let news: Vec<_> = news.iter().map(|alert| format!("on the page: {alert}")).collect();
+        let news: Vec<_> = alerts.iter().filter(|alert| alert.is_gone || !is_known(&alert.text)).collect();
+        let has_news = news.iter().any(|alert| !alert.is_old);
+        let news: Vec<_> = news.into_iter().map(tell).collect();
         self.alerts = alerts;
         self.entries.last_mut().map_or(&mut self.opening, |last| &mut last.remarks).extend(news);
         self.entries.push(Entry::default());

@@ -69,7 +69,7 @@ impl Goal for Task {
         if let Some(recipe_run) = &mut self.recipe_run {
             recipe_run.listen(page);
         }
-        let new_alert = self.journal.begin_step(page.alerts());
+        let new_alert = self.journal.begin_step(journal::alerts_of(page));
         if let Some(claim) = self.claim.take() {
             return self.check(page, &claim);
         }

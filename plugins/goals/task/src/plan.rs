@@ -1,6 +1,5 @@
 //! The moves that a reply planned ahead, and the signs of trouble that end them.
 
-use crate::journal::is_old;
 use crate::reply::{Move, Verb};
 use crate::targets::Aim;
 use bucle_sdk::Rect;
@@ -62,7 +61,7 @@ impl Plan {
         let Some(last) = run::last_attempt() else { return Ok(()) };
         let is_rejected = self.is_form_rejected(page);
         // Only what concerns the page is trouble.
-        let has_news = last.notes.iter().any(|note| !note.starts_with("downloaded "));
+        let has_news = last.facts.iter().any(|fact| fact.kind != "download");
         let signs = [
             (last.failure.is_some(), "this step failed"),
             (new_alert, "the page shows an alert"),
@@ -88,7 +87,7 @@ impl Plan {
             !text.is_empty()
                 && controls.iter().any(|field| field.name() == *name && field.value().as_ref() == Some(text))
         };
-        let warns = || page.alerts().iter().any(|alert| !is_old(alert));
+        let warns = || page.alert_details().iter().any(|alert| !alert.is_old);
         let says_more = || page.text().lines().any(|line| !before.contains(line)) || warns();
         typed.iter().any(is_kept) && says_more()
     }

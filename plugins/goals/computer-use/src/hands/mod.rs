@@ -108,9 +108,9 @@ impl Hands {
     }
 
     /// The host's note on an action, as far as this model can act on it.
-    pub fn retell(&mut self, note: &str) -> String {
-        let Some(id) = self.last_clicked.filter(|_| note.starts_with("a file chooser opened")) else {
-            return note.into();
+    pub fn retell(&mut self, fact: &run::Fact) -> String {
+        let Some(id) = self.last_clicked.filter(|_| fact.kind == "file-chooser") else {
+            return fact.message.clone();
         };
         let files = run::file_names();
         if files.is_empty() {

@@ -3,6 +3,8 @@
 use super::format::Effect;
 use super::locating::headings;
 use super::words::{Words, is_at, squeezed};
+use crate::journal::alerts_of;
+use bucle_sdk::Alert;
 use bucle_sdk::prelude::*;
 use std::collections::{HashMap, HashSet};
 
@@ -11,8 +13,6 @@ const FEW_LINES: usize = 3;
 const MAX_LINE: usize = 300;
 const MESSAGES: &str = "[role=status], [role=alert], [aria-live], output, .success, .message, .toast, .notice, .flash, \
     .alert, [class*=-success], [class*=flash-]";
-const FLEETING: &str = "shown for a moment: ";
-const NATIVE_ALERT: &str = "the page showed an alert: ";
 
 fn lines_of(text: &str) -> Vec<String> {
     text.lines().map(squeezed).filter(|line| !line.is_empty()).collect()
@@ -32,7 +32,7 @@ fn beyond(these: &[String], those: &[String]) -> Vec<String> {
 pub struct Watch {
     url: String,
     lines: Vec<String>,
-    alerts: Vec<String>,
+    alerts: Vec<Alert>,
     /// The name and value of each field that was typed into before it.
     typed: Vec<(String, String)>,
     /// Messages that came, whether or not they are still there.
@@ -48,7 +48,7 @@ impl Watch {
         Self {
             url: page.url(),
             lines: lines_of(&page.text()),
-            alerts: page.alerts(),
+            alerts: alerts_of(page),
             typed,
             heard: Vec::new(),
             troubles: Vec::new(),
@@ -61,21 +61,15 @@ impl Watch {
     pub fn listen(&mut self, page: &Page) {
         let Some(last) = run::last_attempt() else { return };
         self.has_changed |= last.changed_page;
-        let alerts = page
-            .alerts()
-            .into_iter()
-            .filter(|alert| !self.alerts.contains(alert) || alert.starts_with(FLEETING));
-        let alerts = alerts.filter(|alert| !crate::journal::is_old(alert));
-        // "Loading…" is announced like a warning, and is none.
-        let alerts = alerts.filter(|alert| !alert.ends_with('…') && !alert.ends_with("..."));
-        self.heard.extend(alerts.map(|alert| squeezed(alert.trim_start_matches(FLEETING))));
+        let is_news = |alert: &Alert| !alert.is_old && (alert.is_gone || !self.alerts.contains(alert));
+        self.heard.extend(alerts_of(page).into_iter().filter(is_news).map(|alert| squeezed(&alert.text)));
         self.heard.extend(page.dialog().map(|dialog| squeezed(&dialog.message)));
-        for note in last.notes {
-            match note.strip_prefix(NATIVE_ALERT) {
-                Some(message) => self.heard.push(squeezed(message)),
-                None if note.starts_with("downloaded ") => self.has_downloaded = true,
-                None if note.starts_with("tab ") => {}
-                None => self.troubles.push(note),
+        for fact in last.facts {
+            match fact.kind.as_str() {
+                "alert" => self.heard.push(squeezed(&fact.subject)),
+                "download" => self.has_downloaded = true,
+                "tab" | "download-pending" => {}
+                _ => self.troubles.push(fact.message),
             }
         }
         let mut seen = HashSet::new();
