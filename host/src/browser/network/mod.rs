@@ -1,15 +1,13 @@
 //! What a context's pages request: which of it is worth waiting for, and what becomes of downloads.
 
-mod checkpoint;
 mod downloads;
 mod fetches;
 mod gate;
 mod traffic;
 mod wire;
 
-pub use checkpoint::Checkpoint;
 pub use downloads::{Downloads, Transfer};
 pub use fetches::Fetches;
-pub use gate::{Gate, HeldRequest};
+pub use gate::{Checkpoint, Gate, HeldRequest};
 pub use traffic::Traffic;
 pub use wire::{AuthRequired, RequestEnded, RequestPaused, ResponseReceived};

@@ -1,14 +1,15 @@
 //! One context's tabs: what their events have told, and commands to them that cannot hang.
 
+mod auth;
+mod closing;
 mod creation;
 mod document;
 mod downloading;
 mod events;
-mod holding;
 mod holds;
 mod identity;
-mod interception;
 mod ownership;
+mod pipeline;
 mod settle;
 mod size;
 mod state;

@@ -1,4 +1,4 @@
-//! A browser needs many seconds to read or draw a huge page, and must not be taken for stuck meanwhile.
+//! How long a call may take: longer on a huge page, and for as long as a slow verdict holds the page up.
 
 use super::Tabs;
 use crate::domain::{Limit, Message, Span, lock};
@@ -10,6 +10,30 @@ const ELEMENTS_PER_TIMEOUT: u32 = 50_000;
 const MAX_TIMEOUTS: u32 = 20;
 
 impl Tabs {
+    /// Sleeps for `patience`, and for as long again as slow verdicts took meanwhile.
+    pub(super) async fn outlast(&self, patience: Duration) {
+        let mut counted = self.state().holds.excused;
+        let mut left = patience;
+        loop {
+            tokio::time::sleep(left).await;
+            left = self.excused_since(&mut counted).await;
+            if left.is_zero() {
+                return;
+            }
+        }
+    }
+
+    /// Waits for the verdict that is under way, if one is. Returns the time excused beyond `counted`, and counts it.
+    pub(super) async fn excused_since(&self, counted: &mut Duration) -> Duration {
+        let released = self.state().holds.released;
+        let excused = self.until(|state| {
+            let is_over = state.holds.waiting == 0 || state.holds.released > released || state.lost.is_some();
+            is_over.then_some(state.holds.excused)
+        });
+        let excused = excused.await;
+        excused - std::mem::replace(counted, excused)
+    }
+
     /// Has the current page counted, before it gets any later command. Nothing waits for that.
     pub fn count_elements(&self) {
         let state = self.state();
