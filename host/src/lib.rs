@@ -34,12 +34,12 @@ mod session;
 mod text;
 mod trace;
 
+pub use domain::LimitOverrides as Limits;
 pub use domain::{
     Code, Download, Error, Escalation, ModelApi, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage,
 };
-pub use library::{Canceller, Run};
+pub use library::{ActionError, Batch, BatchOutcome, Canceller, Replay, Run, Runtime, Session};
 pub use model::{Model, ReasoningEffort};
-pub use runtime::Runtime;
 
 /// The `bucle` program's entry point. It is no part of the library's interface.
 #[doc(hidden)]

@@ -14,7 +14,7 @@ use crate::browser::{BrowserSource, Browsers};
 use crate::domain::{Code, Outcome, Span, Usage, Wording, lock};
 use crate::files::blocking;
 use crate::runtime::{Briefing, Hooks, RunSpec, Runtime};
-use crate::session::{Approver, HeldRecords};
+use crate::session::{Approver, HeldRecords, Recorder};
 use anyhow::ensure;
 use job::JobIdentity;
 use rows::{Row, read_rows};
@@ -26,6 +26,7 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+pub const DEFAULT_MAX_FAILURES: u64 = 5;
 /// If this many rows end as done and leave no recipe, the others stop waiting for one.
 const MOST_LESSONS: usize = 3;
 
@@ -46,6 +47,11 @@ pub struct BatchSpec {
 pub trait BatchWatcher: Send + Sync {
     fn on_row(&self, number: usize, line: usize, outcome: &Outcome);
     fn approver(&self) -> Option<Box<dyn Approver>>;
+
+    /// Hears of every event of a row's run.
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        None
+    }
 }
 
 /// Why rows were left.
@@ -98,7 +104,7 @@ impl Batch {
     async fn check(&self) -> anyhow::Result<Briefing> {
         let check = async |number| {
             let run = self.run_for(number);
-            self.runtime.check(&run, run.model.is_some(), self.spec.wording).await
+            self.runtime.plan(&run, self.spec.wording).await?.dry_run(run.model.is_some()).await
         };
         let first = check(1).await;
         for number in (2..=self.rows.len()).take(MOST_LESSONS).filter(|_| first.is_err()) {
@@ -214,6 +220,7 @@ impl Batch {
         let records = HeldRecords::default();
         let mut hooks = Hooks::new(self.spec.wording);
         hooks.recorders = vec![Box::new(records.clone()), Box::new(spending)];
+        hooks.recorders.extend(watcher.recorder());
         hooks.approver = watcher.approver();
         let (browsers, source, limits) = (self.browsers.clone(), self.source.clone(), run.limits(None));
         hooks.browser = Some(Box::pin(async move { browsers.get((), &source, &limits).await }));

@@ -23,7 +23,7 @@ pub async fn differences(
     recorder: &CaseRecorder,
 ) -> anyhow::Result<Vec<String>> {
     ensure!(case.expect.is_none() && !case.checks.is_empty(), "a policy's case lists [[checks]], and has no [expect]");
-    let session = runtime.open(spec, hooks).await?;
+    let session = runtime.open(runtime.plan(&spec, hooks.wording).await?, hooks).await?;
     let checking = async {
         session.config().check_policies().await?;
         session.start().await?;

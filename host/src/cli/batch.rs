@@ -3,7 +3,7 @@
 use super::support::output::{self, json_line, note, say};
 use super::support::{approval::Terminal, briefing, record_file::RecordFile, stop_signal, wording::as_flag};
 use super::{Exit, run};
-use crate::batch::{Batch, BatchBudget, BatchSpec, BatchWatcher, EarlyStop, Results, RowStatus};
+use crate::batch::{Batch, BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, EarlyStop, Results, RowStatus};
 use crate::domain::{Code, Count, Dollars, Ending, Escalation, Outcome, Span, lock};
 use crate::files::blocking;
 use crate::runtime::Runtime;
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     retry: bool,
     /// Stops the batch when this many rows in a row have not ended as done
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_FAILURES, value_parser = clap::value_parser!(u64).range(1..))]
     max_failures: u64,
     /// Spending on the model for all rows together, earlier tries included
     #[arg(long, value_name = "DOLLARS")]

@@ -49,7 +49,8 @@ pub async fn run(Args { url, save_login, login, allow_private, browser, limits }
     spec.goal.source = PluginSource::Client;
     spec.browser.is_for_person = true;
     spec.files.downloads = None;
-    let session = Runtime::new()?.open(spec, Hooks::new(as_flag)).await?;
+    let runtime = Runtime::new()?;
+    let session = runtime.open(runtime.plan(&spec, as_flag).await?, Hooks::new(as_flag)).await?;
     let timeout = session.config().limits.timeout;
     let ending = tokio::select! {
         Err(ending) = let_person_sign_in(&session) => ending,

@@ -109,7 +109,7 @@ pub async fn run(args: Args) -> Exit {
 async fn dry_run(args: &Args) -> Exit {
     let checking = async {
         let spec = read_spec(args).await?;
-        Ok(Runtime::new()?.check(&spec, spec.model.is_some(), as_flag).await?)
+        Ok(Runtime::new()?.plan(&spec, as_flag).await?.dry_run(spec.model.is_some()).await?)
     };
     let checked: anyhow::Result<Briefing> = checking.await;
     match checked {

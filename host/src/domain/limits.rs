@@ -1,5 +1,6 @@
 //! Every limit, declared once for flags, run files, the API and traces.
 
+use super::units::Quantity;
 use super::{Count, Dollars, Size, Span};
 use crate::text::{clip, suggest};
 use anyhow::{anyhow, bail, ensure};
@@ -95,12 +96,12 @@ macro_rules! limits {
             }
         }
 
-        /// The limits that someone chose to set.
+        /// The limits that someone chose to set. Each method sets one.
         #[derive(Debug, Clone, Default, Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct LimitOverrides {
-            $(#[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$unit>,)*
-            $(#[serde(skip_serializing_if = "Option::is_none")] pub $cap: Option<$cap_unit>,)*
+            $(#[doc(hidden)] #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$unit>,)*
+            $(#[doc(hidden)] #[serde(skip_serializing_if = "Option::is_none")] pub $cap: Option<$cap_unit>,)*
         }
 
         impl From<&Limits> for LimitOverrides {
@@ -110,6 +111,34 @@ macro_rules! limits {
         }
 
         impl LimitOverrides {
+            $(
+                #[doc = concat!($help, ". The default is ", $default, ".")]
+                pub fn $name(self, most: <$unit as Quantity>::Plain) -> Self {
+                    Self { $name: Some($unit(most)), ..self }
+                }
+            )*
+            $(
+                #[doc = concat!($cap_help, ".")]
+                pub fn $cap(self, most: <$cap_unit as Quantity>::Plain) -> Self {
+                    Self { $cap: Some($cap_unit(most)), ..self }
+                }
+            )*
+        }
+
+        #[doc(hidden)]
+        impl LimitOverrides {
+            /// Refuses what a flag could not be set to, such as a count of zero.
+            pub fn check(&self) -> Result<(), String> {
+                let texts = [
+                    $((Limit::$limit, self.$name.map(|most| most.to_string())),)*
+                    $((Limit::$cap_limit, self.$cap.map(|most| most.to_string())),)*
+                ];
+                let mut given = texts.into_iter().filter_map(|(limit, text)| Some((limit, text?)));
+                given.try_for_each(|(limit, text)| {
+                    Self::default().set(limit, &text).map_err(|why| format!("the limit `{}`: {why}", limit.name()))
+                })
+            }
+
             /// Sets a limit to a value as a person types it.
             pub fn set(&mut self, limit: Limit, text: &str) -> Result<(), String> {
                 match limit {

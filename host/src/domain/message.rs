@@ -105,7 +105,7 @@ impl From<anyhow::Error> for Message {
     }
 }
 
-/// Why something could not be set up. A run's own failures are in its [`Outcome`](crate::Outcome).
+/// Why something could not be set up. A run's own failures are in its `Outcome`.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);

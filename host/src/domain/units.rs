@@ -19,6 +19,27 @@ pub struct Span(pub Duration);
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
 pub struct Dollars(pub f64);
 
+/// A unit, and the plain Rust type that it wraps.
+pub trait Quantity {
+    type Plain;
+}
+
+impl Quantity for Count {
+    type Plain = u64;
+}
+
+impl Quantity for Size {
+    type Plain = u64;
+}
+
+impl Quantity for Span {
+    type Plain = Duration;
+}
+
+impl Quantity for Dollars {
+    type Plain = f64;
+}
+
 impl Count {
     pub const PLACEHOLDER: &str = "N";
 }

@@ -1,6 +1,7 @@
 //! How an embedding program follows a run, and steps in.
 
 use crate::domain::{Code, Ending, Entry, Escalation, Event, RunEvent};
+use crate::runtime::Hooks;
 use crate::session::{Approver, Recorder};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -21,6 +22,10 @@ impl Canceller {
     pub fn cancel(&self) {
         self.0.cancel();
     }
+
+    pub(super) fn token(&self) -> CancellationToken {
+        self.0.clone()
+    }
 }
 
 type Decide = dyn Fn(Escalation) -> BoxFuture<'static, bool> + Send + Sync;
@@ -33,6 +38,13 @@ pub struct Callbacks {
 }
 
 impl Callbacks {
+    pub fn hooks(&self) -> Hooks {
+        let mut hooks = Hooks::new(super::as_method);
+        hooks.recorders.push(Box::new(self.clone()));
+        hooks.approver = Some(Box::new(self.clone()));
+        hooks
+    }
+
     pub async fn cancelled(self) -> Ending {
         self.canceller.0.cancelled().await;
         cancelled()

@@ -1,18 +1,46 @@
-//! The library's way to start runs.
+//! The library's face: runs, sessions, batches and replays.
 
+mod batch;
 mod browser;
 mod hooks;
 mod run;
+mod session;
 
+pub use batch::{Batch, BatchOutcome};
 pub use hooks::Canceller;
 pub use run::Run;
+pub use session::{ActionError, Session};
 
-use crate::domain::{Code, Fix, Outcome};
-use crate::runtime::{Hooks, Runtime};
+use crate::domain::{Code, Error, Fix, Message, Outcome};
+use crate::replay::Changes;
 use hooks::OnRecord;
 use serde_json::Value;
+use std::path::Path;
+
+fn error_of(cause: impl Into<Message>) -> Error {
+    Error::new(cause.into().worded(as_method))
+}
+
+/// What came of replaying a trace.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Replay {
+    /// Whether the plugins did what the trace records.
+    pub matches: bool,
+    /// The recorded outcome if they did, and otherwise one whose message names the first difference.
+    pub outcome: Outcome,
+}
+
+/// Compiles and runs plugins. Make one and share it: clones are cheap.
+#[derive(Clone)]
+pub struct Runtime(crate::runtime::Runtime);
 
 impl Runtime {
+    /// Compiled plugins are cached in the same folder as the command line's.
+    pub fn new() -> Result<Self, Error> {
+        crate::runtime::Runtime::new().map(Self).map_err(error_of)
+    }
+
     /// Runs to an ending, on a Tokio runtime. Dropping the future ends the run and its browser.
     pub async fn run(&self, run: Run) -> Outcome {
         self.run_with_records(run, |_| {}).await
@@ -24,16 +52,21 @@ impl Runtime {
         if let Some(mistake) = mistake {
             return Code::Invalid.because(mistake).into();
         }
-        let mut hooks = Hooks::new(as_method);
-        hooks.recorders = vec![Box::new(OnRecord(on_record)), Box::new(callbacks.clone())];
-        hooks.approver = Some(Box::new(callbacks.clone()));
-        self.run_goal(spec, hooks, callbacks.cancelled()).await
+        let mut hooks = callbacks.hooks();
+        hooks.recorders.insert(0, Box::new(OnRecord(on_record)));
+        self.0.run_goal(spec, hooks, callbacks.cancelled()).await
+    }
+
+    /// Runs a trace's plugins again, with no browser or model.
+    pub async fn replay(&self, trace: impl AsRef<Path>) -> Replay {
+        let replayed = crate::replay::replay(&self.0, trace.as_ref(), &Changes::default(), as_method).await;
+        Replay { matches: replayed.matches, outcome: replayed.outcome }
     }
 }
 
 fn as_method(fix: &Fix) -> String {
     match fix {
-        Fix::RaiseLimit(limit) => format!("`Run::limit` with {:?} raises that", limit.name()),
+        Fix::RaiseLimit(limit) => format!("`Limits::{}` raises that", limit.name()),
         Fix::Allow { origin } => format!("`Run::allow({origin:?})` would allow it"),
         Fix::AllowPrivate { origin } => format!("`Run::allow_private({origin:?})` would open it"),
         Fix::AllowDespiteStrictNetwork { origin } => {

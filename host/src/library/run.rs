@@ -4,7 +4,7 @@ use super::hooks::{Callbacks, Canceller};
 use crate::domain::{Escalation, LimitOverrides, RunEvent};
 use crate::guard::SecretUse;
 use crate::model::Model;
-use crate::runtime::{Author, PluginSpec, RunSpec, SecretSpec, Setting};
+use crate::runtime::{Author, PluginSource, PluginSpec, RunSpec, SecretSpec, Setting};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -24,6 +24,13 @@ impl Run {
     pub fn new(goal: impl Into<String>, url: impl Into<String>) -> Self {
         let spec = RunSpec::new(PluginSpec::named(goal), Author::Operator.gives(url));
         Self { spec, callbacks: Callbacks::default(), mistake: None }
+    }
+
+    /// A run with no goal, for [`Runtime::open`](crate::Runtime::open). Your program chooses each action.
+    pub fn without_goal(url: impl Into<String>) -> Self {
+        let mut run = Self::new("", url);
+        run.spec.goal.source = PluginSource::Client;
+        run
     }
 
     /// Sets one of the goal's settings.
@@ -112,6 +119,15 @@ impl Run {
     /// Provides a secret that types the current one-time code. `key` is an `otpauth://` address, or the key alone.
     pub fn totp(self, name: &str, origin: &str, key: impl Into<String>) -> Self {
         self.add_secret(name, origin, key.into(), SecretUse::OneTimeCode)
+    }
+
+    /// Sets limits, as in `.limits(Limits::default().max_cost(0.05))`. Those that it leaves out stay as they are.
+    pub fn limits(mut self, limits: LimitOverrides) -> Self {
+        match limits.check() {
+            Ok(()) => self.spec.limits = limits.or(&self.spec.limits),
+            Err(why) => self.mistake = self.mistake.or(Some(why)),
+        }
+        self
     }
 
     /// Sets any limit by its name in run files, as in `.limit("max_memory", "64MiB")`.

@@ -49,7 +49,7 @@ impl ServerConfig {
             session.allow.push(Author::Operator.gives("*"));
         }
         runtime.pin(&mut session).await?;
-        let briefing = runtime.check(&session, session.model.is_some(), wording).await?;
+        let briefing = runtime.plan(&session, wording).await?.dry_run(session.model.is_some()).await?;
         let mut goals = Vec::<GoalTool>::new();
         for (file, mut run) in spec.goals {
             run.grants_chosen_start = is_open;

@@ -102,7 +102,8 @@ impl Conversation {
         let opening = async {
             let spec = blocking(move || claim_trace_folder(&mut spec, "conversation").map(|()| spec)).await?;
             let hooks = Hooks { approver: Some(Box::new(self.line.clone())), ..Hooks::new(wording) };
-            self.config.runtime.open(spec, hooks).await
+            let runtime = &self.config.runtime;
+            runtime.open(runtime.plan(&spec, wording).await?, hooks).await
         };
         let session = Arc::new(opening.await.map_err(|error| Message::from(error).worded(wording))?);
         session.start_blank().await.map_err(|ending| ending.message.worded(wording))?;

@@ -1,10 +1,19 @@
 //! Rules for replaying the traces of earlier releases.
 
 use crate::domain::{Alert, AlertTiming, Answer};
-use crate::session::Rules;
+use crate::session::{Rules, SessionConfig};
+use crate::trace::Trace;
 
-pub fn rules_of(trace_version: u64) -> Rules {
-    if trace_version == 1 { Rules::FirstRelease } else { Rules::Current }
+/// Under version 1 a first try counted as a stall, and the host filled in no defaults for the recorded plugins.
+pub fn apply_rules(config: &mut SessionConfig, trace: &Trace) {
+    if trace.version > 1 {
+        return;
+    }
+    config.rules = Rules::FirstRelease;
+    let recorded = || trace.header.policies.iter().chain([&trace.header.goal]);
+    for setup in config.goal.iter_mut().chain(&mut config.policies) {
+        setup.gets_defaults = recorded().all(|used| used.digest != setup.plugin.digest);
+    }
 }
 
 /// Version 2 recorded alerts as sentences only. A newer goal that is tried on such a trace asks for them as data.

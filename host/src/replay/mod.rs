@@ -9,9 +9,9 @@ mod recorded;
 
 use crate::domain::{Code, Ending, LimitOverrides, Limits, Outcome, OutflowKind, PluginUse, Verdict, Wording, lock};
 use crate::files::blocking;
-use crate::runtime::{Author, Hooks, PluginSpec, Recording, RunSpec, Runtime, Setting};
+use crate::runtime::{Author, PluginSpec, RunSpec, Runtime, Setting};
 use crate::sandbox::Plugin;
-use crate::session::{Backends, PluginSetup};
+use crate::session::{Backends, PluginSetup, Session, drive_goal};
 use crate::text::clip;
 use crate::trace::plugin_file;
 use anyhow::{Context, ensure};
@@ -60,24 +60,21 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
     let spec = spec_of(runtime, &cursor, changes).await?;
     let comparer = Comparer::new(cursor.clone());
     let opinions = comparer.opinions.clone();
-    let mut hooks = Hooks::new(wording);
-    hooks.recorders.push(Box::new(comparer));
     let header = &cursor.trace.header;
     let is_replaced = |used: &PluginUse| changes.policies.iter().any(|policy| policy.name() == used.name);
     let replaced = (1..).zip(&header.policies).filter(|(_, used)| is_replaced(used)).map(|(slot, _)| slot);
     let has_met_redaction = Arc::<AtomicBool>::default();
-    hooks.recording = Some(Recording {
-        backends: Backends {
-            backend: Box::new(RecordedBrowser::new(cursor.clone())),
-            decisions: Box::new(RecordedDecisions::new(cursor.clone(), replaced.collect(), has_met_redaction.clone())),
-            requests: None,
-        },
-        plugins: header.policies.iter().chain([&header.goal]).map(|used| used.digest.clone()).collect(),
-        provided: header.provided.clone(),
-        seed: header.seed.clone(),
-        rules: legacy::rules_of(cursor.trace.version),
-    });
-    let replayed = runtime.run_goal(spec, hooks, std::future::pending()).await;
+    let backends = Backends {
+        backend: Box::new(RecordedBrowser::new(cursor.clone())),
+        decisions: Box::new(RecordedDecisions::new(cursor.clone(), replaced.collect(), has_met_redaction.clone())),
+        requests: None,
+    };
+    let mut config = runtime.load_plugins(&spec, wording).await?;
+    config.provided = header.provided.clone();
+    config.seed = header.seed.clone();
+    legacy::apply_rules(&mut config, &cursor.trace);
+    let session = Session::new(config, backends, vec![Box::new(comparer)]);
+    let replayed = drive_goal(session, std::future::pending()).await;
     let verdicts = std::mem::take(&mut *lock(&opinions));
     let without_requests = policies_without_requests(&cursor, changes);
     let mut warnings: Vec<_> = without_requests.iter().map(|policy| lack_of_requests(policy)).collect();

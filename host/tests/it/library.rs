@@ -87,7 +87,74 @@ fn logins_uploads_and_downloads_work() {
 fn messages_name_methods_and_no_flags() {
     let site = Site::new("");
     let cut_short = outcome_of(probe(&site, json!([["page"], ["page"]])).max_steps(1));
-    assert_has!(cut_short.message, "`Run::limit` with \"max_steps\"");
+    assert_has!(cut_short.message, "`Limits::max_steps`");
     assert_has!(outcome_of(Run::new("task", &site.origin).set("instruction", "x")).message, "`Run::model`");
     assert_has!(outcome_of(probe(&site, json!([])).limit("max_step", 1)).message, "did you mean `max_steps`");
+}
+
+#[path = "../../../examples/library.rs"]
+mod listings;
+
+#[test]
+fn the_manuals_listings_are_those_that_run() {
+    let read = |name: &str| std::fs::read_to_string(root().join(name)).unwrap();
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let (manual, source) = (read("docs/embedding.md"), squeezed(&read("examples/library.rs")));
+    let blocks: Vec<_> = manual.split("```rust").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert_eq!(blocks.len(), 6);
+    for block in blocks {
+        assert!(source.contains(&squeezed(block)), "{block}");
+    }
+
+    let mut demo = Spawned::start(&mut bucle(&["demo", "--serve", "--listen", "127.0.0.1:0"]));
+    let url = format!("http://{}", demo.line_after("http://"));
+    let (runtime, files) = (Runtime::new().unwrap(), folder());
+    std::fs::write(files.path().join("authors.csv"), "author\nAlbert Einstein\nAda Lovelace\n").unwrap();
+    RUNTIME.block_on(async {
+        let trace = files.path().join("trace");
+        assert_eq!(listings::authors(&url, &trace).await.unwrap().output["records"], 30);
+        listings::check(&runtime, &trace).await;
+        assert!(!runtime.replay(files.path()).await.matches);
+
+        let driven = listings::second_page(&runtime, &url).await.unwrap();
+        assert_eq!(driven.code, Code::Done);
+        assert_has!(driven.output, "Grace Hopper");
+
+        let batch = listings::each_author(&runtime, &url, files.path()).await.unwrap();
+        assert_eq!((batch.done, batch.not_done, batch.not_run), (vec![1, 2], vec![], vec![]));
+
+        let (run, canceller) = listings::supervised(Run::new("first-author", &url), |_, _| false);
+        canceller.cancel();
+        assert_eq!(runtime.run(run).await.code, Code::Cancelled);
+        let lacks_files = runtime.run(listings::bookkeeping("key".into()).unwrap()).await;
+        assert_has!(lacks_files.message, "receipt.pdf");
+    });
+}
+
+#[test]
+fn a_session_is_held_by_its_policies_and_goes_on_after_a_refusal() {
+    let site = Site::new(button("Pay now", "paid") + "<label>Name <input onchange=hit(value)></label>");
+    let runtime = Runtime::new().unwrap();
+    let pay = async |run: Run| {
+        let mut session = runtime.open(run).await.unwrap();
+        session.fill("Name", "Ann").await.unwrap();
+        assert_has!(session.click("Nothing").await.unwrap_err(), "nothing on the page");
+        let paid = session.click("Pay now").await;
+        session.press("Tab").await.unwrap();
+        assert_eq!(session.finish("ok").await.output, "ok");
+        paid
+    };
+    let run = Run::without_goal(&site.origin);
+    assert_has!(RUNTIME.block_on(pay(run.clone().policy("no-payments"))).unwrap_err(), "approval");
+    assert_eq!(site.hits(), ["Ann"]);
+    RUNTIME.block_on(pay(run)).unwrap();
+    assert_eq!(site.hits(), ["Ann", "Ann", "paid"]);
+}
+
+#[test]
+fn a_typed_limit_holds_and_one_that_would_be_none_is_refused() {
+    let site = Site::new("");
+    let limited = |limits| outcome_of(probe(&site, json!([["page"], ["page"]])).limits(limits));
+    assert_eq!(limited(bucle::Limits::default().max_steps(1)).code, Code::MaxSteps);
+    assert_has!(limited(bucle::Limits::default().max_cost(f64::NAN)).message, "max_cost");
 }

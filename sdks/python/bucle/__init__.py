@@ -5,12 +5,13 @@ from .action import Action
 from .chat import Chat, UnusableReplies
 from .host import PluginError
 from .outflow import Outflow, Request
-from .page import Dialog, Element, Page, Rect, Screenshot, Tab
+from .page import Alert, Dialog, Element, Page, Rect, Screenshot, Tab
 from .plugin import Goal, Policy, export
 from .verdict import Verdict
 
 __all__ = [
     "Action",
+    "Alert",
     "Chat",
     "Dialog",
     "Element",

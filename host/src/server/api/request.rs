@@ -174,7 +174,7 @@ impl Server {
     pub(super) async fn check_spec(&self, spec: &RunSpec) -> Result<(), String> {
         // Workers bring their own model.
         let has_model = self.runner.model.is_some() || self.settings.worker_token.is_some();
-        let checked = self.runner.runtime.check(spec, has_model, for_tenants).await;
+        let checked = async { self.runner.runtime.plan(spec, for_tenants).await?.dry_run(has_model).await }.await;
         checked.map(drop).map_err(|why| why.worded(for_tenants))
     }
 

@@ -1,0 +1,119 @@
+//! One run for each row of a file.
+
+use super::hooks::Callbacks;
+use super::{Run, Runtime, as_method, error_of};
+use crate::batch::{BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, RowStatus};
+use crate::domain::{Error, Outcome, Usage, lock};
+use crate::session::{Approver, Recorder};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+type OnRow = dyn Fn(usize, &Outcome) + Send + Sync;
+
+/// Describes a batch. The columns of its file fill `{{name}}` in the run's URL and settings.
+#[derive(Clone)]
+pub struct Batch {
+    run: Run,
+    rows: PathBuf,
+    results: PathBuf,
+    jobs: usize,
+    retries: bool,
+    max_failures: u64,
+    on_row: Option<Arc<OnRow>>,
+}
+
+impl Batch {
+    /// `rows` is CSV, TSV, JSON Lines or xlsx. The same batch with the same `results` resumes, and runs no row twice.
+    pub fn new(run: Run, rows: impl Into<PathBuf>, results: impl Into<PathBuf>) -> Self {
+        let (rows, results) = (rows.into(), results.into());
+        Self { run, rows, results, jobs: 1, retries: false, max_failures: DEFAULT_MAX_FAILURES, on_row: None }
+    }
+
+    /// Sets how many rows run at a time.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs: jobs.max(1), ..self }
+    }
+
+    /// Also runs the rows again that are not done.
+    pub fn retry(self) -> Self {
+        Self { retries: true, ..self }
+    }
+
+    /// Stops when this many rows in succession are not done. The default is 5.
+    pub fn max_failures(self, most: u64) -> Self {
+        Self { max_failures: most.max(1), ..self }
+    }
+
+    /// Hears of each row that ends, with its number from 1.
+    pub fn on_row(self, listen: impl Fn(usize, &Outcome) + Send + Sync + 'static) -> Self {
+        Self { on_row: Some(Arc::new(listen)), ..self }
+    }
+}
+
+/// Where a batch stands, earlier tries included. Rows count from 1.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BatchOutcome {
+    /// The rows that are done.
+    pub done: Vec<usize>,
+    /// Those that stopped, failed or were interrupted.
+    pub not_done: Vec<usize>,
+    /// Those that have not begun.
+    pub not_run: Vec<usize>,
+    /// What all rows spent on the model.
+    pub usage: Usage,
+}
+
+struct Watcher {
+    callbacks: Callbacks,
+    on_row: Option<Arc<OnRow>>,
+}
+
+impl BatchWatcher for Watcher {
+    fn on_row(&self, number: usize, _line: usize, outcome: &Outcome) {
+        self.on_row.iter().for_each(|listen| listen(number, outcome));
+    }
+
+    fn approver(&self) -> Option<Box<dyn Approver>> {
+        Some(Box::new(self.callbacks.clone()))
+    }
+
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        Some(Box::new(self.callbacks.clone()))
+    }
+}
+
+impl Runtime {
+    /// Runs the rows that are due. An error means that the rows, the run or the results file cannot be used.
+    pub async fn run_batch(&self, batch: Batch) -> Result<BatchOutcome, Error> {
+        let Batch { run: Run { spec, callbacks, mistake }, rows, results, jobs, retries, max_failures, on_row } = batch;
+        if let Some(mistake) = mistake {
+            return Err(error_of(mistake));
+        }
+        let budget = BatchBudget::default();
+        let spec =
+            BatchSpec { run: spec, rows, jobs, retries, max_failures, budget, timeout: None, wording: as_method };
+        let (mut batch, _) = crate::batch::Batch::prepare(self.0.clone(), spec).await.map_err(error_of)?;
+        batch.stopping = callbacks.canceller.token();
+        batch.cancelling = callbacks.canceller.token();
+        let batch = Arc::new(batch);
+        let (results, due) = batch.open_results(results).await.map_err(error_of)?;
+        let results = Arc::new(Mutex::new(results));
+        batch
+            .run(&results, due, Arc::new(Watcher { callbacks, on_row }))
+            .await
+            .map_err(error_of)?;
+
+        let results = lock(&results);
+        let statuses = std::collections::BTreeMap::from_iter(results.statuses());
+        let rows_where = |holds: fn(Option<&RowStatus>) -> bool| {
+            (1..=batch.row_count()).filter(|number| holds(statuses.get(number))).collect()
+        };
+        Ok(BatchOutcome {
+            done: rows_where(|status| status == Some(&RowStatus::Done)),
+            not_done: rows_where(|status| status.is_some_and(|status| *status != RowStatus::Done)),
+            not_run: rows_where(|status| status.is_none()),
+            usage: results.usage,
+        })
+    }
+}
