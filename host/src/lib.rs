@@ -12,42 +12,19 @@
 //! # Ok(()) }
 //! ```
 
-mod batch;
-mod browser;
 mod cases;
-mod catalog;
 mod cli;
 mod demo;
-mod domain;
-mod files;
-mod guard;
 mod library;
-mod mcp;
-mod model;
-mod net;
-mod replay;
-mod runtime;
-mod sandbox;
 mod scaffold;
-mod server;
-mod session;
-mod text;
-mod trace;
 
-pub use domain::LimitOverrides as Limits;
-pub use domain::{
+pub use bucle_core::LimitOverrides as Limits;
+pub use bucle_core::{
     Code, Download, Error, Escalation, ModelApi, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage,
 };
+pub use bucle_model::{Model, ReasoningEffort};
 pub use library::{ActionError, Batch, BatchOutcome, Canceller, Replay, Run, Runtime, Session};
-pub use model::{Model, ReasoningEffort};
 
 /// The `bucle` program's entry point. It is no part of the library's interface.
 #[doc(hidden)]
 pub use cli::main as __main;
-
-/// Property tests take the same cases every time.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases: 64, rng_seed, failure_persistence: None, ..Default::default() }
-}

@@ -1,6 +1,6 @@
 //! Shows how two JSON values differ.
 
-use crate::text::clip;
+use bucle_core::text::clip;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 

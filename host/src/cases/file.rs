@@ -1,8 +1,8 @@
 //! What a case's file holds. docs/writing-plugins.md describes each key.
 
-use crate::domain::{ModelApi, OutflowKind};
-use crate::files::{read_text_file, toml_file};
 use anyhow::Context;
+use bucle_core::files::{read_text_file, toml_file};
+use bucle_core::{ModelApi, OutflowKind};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, path::Path};

@@ -3,8 +3,8 @@
 use super::difference;
 use super::file::CaseFile;
 use super::recorder::CaseRecorder;
-use crate::runtime::{Hooks, RunSpec, Runtime};
 use anyhow::{Context, ensure};
+use bucle_runtime::{Hooks, RunSpec, Runtime};
 use serde_json::json;
 
 pub async fn differences(

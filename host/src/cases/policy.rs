@@ -2,12 +2,12 @@
 
 use super::file::{CaseFile, PolicyCheck, as_text};
 use super::recorder::CaseRecorder;
-use crate::domain::{
+use anyhow::{Context, bail, ensure};
+use bucle_core::{
     Action, Code, Element, Ending, LONGEST_WAIT, Outflow, OutflowKind, PageRequest, Question, Verb, Verdict,
 };
-use crate::runtime::{Hooks, RunSpec, Runtime};
-use crate::session::Session;
-use anyhow::{Context, bail, ensure};
+use bucle_runtime::session::Session;
+use bucle_runtime::{Hooks, RunSpec, Runtime};
 use serde_json::json;
 use std::sync::Arc;
 use url::Url;

@@ -1,8 +1,8 @@
 //! Records what a case's run did, for comparing and for reporting a failure.
 
-use crate::domain::{Ending, Entry, Event, Topic, Verdict, lock};
-use crate::session::Recorder;
-use crate::text::one_line;
+use bucle_core::text::one_line;
+use bucle_core::{Ending, Entry, Event, Topic, Verdict, lock};
+use bucle_runtime::session::Recorder;
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -1,12 +1,12 @@
 //! A case's site and model, on loopback, for as long as the case runs.
 
 use super::file::{Origins, START_PAGE, as_text};
-use crate::domain::{ModelApi, lock};
-use crate::files::{blocking, read_capped, read_text_file};
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Json, Response};
+use bucle_core::files::{blocking, read_capped, read_text_file};
+use bucle_core::{ModelApi, lock};
 use mime_guess::mime;
 use serde_json::{Value, json};
 use std::collections::VecDeque;

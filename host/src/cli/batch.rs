@@ -3,13 +3,15 @@
 use super::support::output::{self, json_line, note, say};
 use super::support::{approval::Terminal, briefing, record_file::RecordFile, stop_signal, wording::as_flag};
 use super::{Exit, run};
-use crate::batch::{Batch, BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, EarlyStop, Results, RowStatus};
-use crate::domain::{Code, Count, Dollars, Ending, Escalation, Outcome, Span, lock};
-use crate::files::blocking;
-use crate::runtime::Runtime;
-use crate::session::Approver;
-use crate::text::one_line;
 use anyhow::ensure;
+use bucle_core::files::blocking;
+use bucle_core::text::one_line;
+use bucle_core::{Code, Count, Dollars, Ending, Escalation, Outcome, Span, lock};
+use bucle_runtime::Runtime;
+use bucle_runtime::batch::{
+    Batch, BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, EarlyStop, Results, RowStatus,
+};
+use bucle_runtime::session::Approver;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
 use std::path::{Path, PathBuf};

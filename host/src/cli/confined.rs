@@ -2,8 +2,8 @@
 
 use super::Exit;
 use super::support::output::{self, say};
-use crate::server::{MAX_BATCH_ROWS, SheetRow};
 use anyhow::ensure;
+use bucle_server::{MAX_BATCH_ROWS, SheetRow};
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ fn input() -> std::io::Result<Vec<u8>> {
 
 /// Exits with 2 for a bad plugin, and with 3 if the cache cannot be written.
 pub fn compile(cache: PathBuf) -> Exit {
-    match crate::sandbox::Sandbox::new(Some(cache))?.compile_into_cache(&input()?) {
+    match bucle_sandbox::Sandbox::new(Some(cache))?.compile_into_cache(&input()?) {
         Err(error) if error.is::<std::io::Error>() => {
             output::note(error);
             Ok(3)
@@ -27,7 +27,7 @@ pub fn compile(cache: PathBuf) -> Exit {
 }
 
 pub fn read_rows(columns: &[String]) -> Exit {
-    let rows = crate::batch::rows_in(&input()?, columns)?;
+    let rows = bucle_runtime::batch::rows_in(&input()?, columns)?;
     ensure!(rows.len() <= MAX_BATCH_ROWS, "it has {} rows, and a batch takes {MAX_BATCH_ROWS}; split it", rows.len());
     let rows: Vec<_> = rows
         .into_iter()

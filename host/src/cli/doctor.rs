@@ -2,11 +2,11 @@
 
 use super::Exit;
 use super::support::{browser_flags::BrowserFlags, flags::ModelFlags, output::say, wording::as_flag};
-use crate::browser::{Browser, BrowserSource, CERTUTIL_ADVICE, SNAP_ADVICE, find_program, is_snap, lacks_own_sandbox};
-use crate::domain::{Fix, Limits, Message};
-use crate::files::blocking;
-use crate::sandbox::{Sandbox, default_cache_folder};
-use crate::text::one_line;
+use bucle_browser::{Browser, BrowserSource, CERTUTIL_ADVICE, SNAP_ADVICE, find_program, is_snap, lacks_own_sandbox};
+use bucle_core::files::blocking;
+use bucle_core::text::one_line;
+use bucle_core::{Fix, Limits, Message};
+use bucle_sandbox::{Sandbox, default_cache_folder};
 use std::path::Path;
 use std::time::Duration;
 

@@ -5,9 +5,9 @@ use super::support::{
 };
 use super::support::{approval::next_line, output, stop_signal, wording::as_flag};
 use super::{Exit, run};
-use crate::domain::{Code, Ending, Limit, Message, Verb};
-use crate::runtime::{Hooks, PluginSource, Runtime};
-use crate::session::Session;
+use bucle_core::{Code, Ending, Limit, Message, Verb};
+use bucle_runtime::session::Session;
+use bucle_runtime::{Hooks, PluginSource, Runtime};
 use std::{convert::Infallible, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -86,7 +86,7 @@ async fn let_person_sign_in(session: &Session) -> Result<Infallible, Ending> {
         .map(|failure| &failure.message)
         .chain(effect.notes.iter().map(|note| &note.message))
     {
-        output::note(format!("warning: {}", crate::text::one_line(&told.text, 1000)));
+        output::note(format!("warning: {}", bucle_core::text::one_line(&told.text, 1000)));
     }
     output::note("Sign in in the browser's window. Then press Enter here to save the login.");
     if next_line().await.is_empty() {

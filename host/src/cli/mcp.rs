@@ -4,10 +4,10 @@ use super::support::flags::{ModelFlags, PolicyFlags};
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
 use super::{Exit, run};
-use crate::domain::{Span, random_hex};
-use crate::mcp::{self, McpSpec, ServerConfig};
-use crate::runtime::{PluginSource, RunSpec, Runtime};
 use anyhow::{Context, ensure};
+use bucle_core::{Span, random_hex};
+use bucle_mcp::{McpSpec, ServerConfig};
+use bucle_runtime::{PluginSource, RunSpec, Runtime};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use tokio::net::TcpListener;
@@ -70,7 +70,7 @@ pub async fn run(args: Args) -> Exit {
         note("warning: with a login, secret, upload or private address at stake no origin is open; --allow names some");
     }
     let Some(address) = listen else {
-        mcp::serve_stdio(config, stopped).await?;
+        bucle_mcp::serve_stdio(config, stopped).await?;
         return Ok(0);
     };
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
@@ -79,8 +79,8 @@ pub async fn run(args: Args) -> Exit {
         note(format!("{TOKEN_VARIABLE} is not set, so until this server ends the token is {token}"));
         token
     });
-    note(format!("listening on http://{}{}", listener.local_addr()?, mcp::HTTP_PATH));
-    mcp::serve_http(config, listener, &token, stopped).await?;
+    note(format!("listening on http://{}{}", listener.local_addr()?, bucle_mcp::HTTP_PATH));
+    bucle_mcp::serve_http(config, listener, &token, stopped).await?;
     Ok(0)
 }
 

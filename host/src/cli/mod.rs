@@ -16,7 +16,7 @@ mod support;
 mod tenant;
 mod worker;
 
-use crate::domain::{Code, Message};
+use bucle_core::{Code, Message};
 use clap::{CommandFactory, Parser, Subcommand};
 use confined::{compile, read_rows};
 use std::{path::PathBuf, process::ExitCode, time::Duration};
@@ -94,7 +94,7 @@ pub fn main() -> ExitCode {
                 .split("\n\nFor more")
                 .next()
                 .unwrap_or_default();
-            let ending = Code::Invalid.because(crate::text::squeeze(message.trim_start_matches("error: ")));
+            let ending = Code::Invalid.because(bucle_core::text::squeeze(message.trim_start_matches("error: ")));
             return output::finish(&ending.into(), Vec::new(), true).into();
         }
         Err(error) => error.exit(),
@@ -135,7 +135,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Login(args) => login::run(*args).await,
             Command::Doctor(args) => doctor::run(*args).await,
             Command::Replay(args) => replay::run(args).await,
-            Command::Report(args) => crate::files::blocking(|| report::run(args)).await,
+            Command::Report(args) => bucle_core::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,
             Command::Tenant(command) => tenant::run(command).await,
             Command::Serve(args) => serve::run(*args).await,

@@ -1,9 +1,9 @@
 //! `bucle report`
 
 use super::{Exit, support::output::say};
-use crate::files::private_file;
-use crate::trace::{Trace, write_report};
 use anyhow::Context;
+use bucle_core::files::private_file;
+use bucle_runtime::trace::{Trace, write_report};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 

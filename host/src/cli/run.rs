@@ -8,11 +8,11 @@ use super::support::{
     approval::Terminal, briefing, limits::LimitFlags, output, progress::ProgressLines, projects, run_file::RunFile,
     stop_signal, wording::as_flag,
 };
-use crate::domain::{Code, Limits, Outcome};
-use crate::files::blocking;
-use crate::runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime};
-use crate::session::{HeldRecords, Recorder};
 use anyhow::Context;
+use bucle_core::files::blocking;
+use bucle_core::{Code, Limits, Outcome};
+use bucle_runtime::session::{HeldRecords, Recorder};
+use bucle_runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime};
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
 use tokio::time::Instant;

@@ -6,10 +6,10 @@ use super::support::flags::variable;
 use super::support::hosting::{HostingFlags, TemporalFlags};
 use super::support::limits::LimitFlags;
 use super::support::{output::note, stop_signal};
-use crate::domain::{Count, Limits, Size, Span};
-use crate::files::blocking;
-use crate::server::store::Store;
-use crate::server::{Runner, Server, Settings};
+use bucle_core::files::blocking;
+use bucle_core::{Count, Limits, Size, Span};
+use bucle_server::store::Store;
+use bucle_server::{Runner, Server, Settings};
 use futures_util::{FutureExt, future::BoxFuture};
 use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
@@ -89,7 +89,7 @@ async fn start(args: &Args, store: Store, runner: Arc<Runner>, settings: Setting
     #[cfg(feature = "temporal")]
     if args.temporal.temporal.is_some() {
         let (cluster, token) = args.temporal.cluster()?;
-        let temporal = crate::server::fleet::Temporal::connect(&cluster).await?;
+        let temporal = bucle_server::fleet::Temporal::connect(&cluster).await?;
         let server = Server::new(store, runner, Settings { worker_token: Some(token), ..settings }).await?;
         // The runs from before a restart must be known again before their workflows ask about them.
         let address = server.start(args.listen, temporal.clone()).await?;

@@ -3,14 +3,14 @@
 use super::Exit;
 use super::support::flags::PolicyFlags;
 use super::support::output::{json_line, say};
-use crate::domain::{Count, Dollars, Limits, Size};
-use crate::files::blocking;
-use crate::runtime::Runtime;
-use crate::sandbox::PluginKind;
-use crate::server::Choice;
-use crate::server::store::{Quotas, Store, Tenant};
-use crate::text::suggest;
 use anyhow::{Context, ensure};
+use bucle_core::files::blocking;
+use bucle_core::text::suggest;
+use bucle_core::{Count, Dollars, Limits, Size};
+use bucle_runtime::Runtime;
+use bucle_sandbox::PluginKind;
+use bucle_server::Choice;
+use bucle_server::store::{Quotas, Store, Tenant};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::support::hosting::{HostingFlags, TemporalFlags};
-use crate::domain::Count;
+use bucle_core::Count;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,14 +25,14 @@ pub async fn run(_: Args) -> Exit {
 
 #[cfg(feature = "temporal")]
 pub async fn run(args: Args) -> Exit {
-    use crate::server::fleet::{WorkerSettings, work};
     use anyhow::Context;
+    use bucle_server::fleet::{WorkerSettings, work};
 
-    crate::server::raise_descriptor_limit();
+    bucle_server::raise_descriptor_limit();
     let stopped = super::support::stop_signal()?;
     let (cluster, token) = args.temporal.cluster()?;
     let cache =
-        crate::sandbox::default_cache_folder().context("set BUCLE_CACHE_DIR to a folder for compiled plugins")?;
+        bucle_sandbox::default_cache_folder().context("set BUCLE_CACHE_DIR to a folder for compiled plugins")?;
     let runner = args.hosting.runner(cache, &Default::default(), true)?;
     work(runner, WorkerSettings { cluster, server: args.server, token, slots: args.slots.0 as usize }, stopped).await?;
     Ok(0)

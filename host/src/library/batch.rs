@@ -2,9 +2,9 @@
 
 use super::hooks::Callbacks;
 use super::{Run, Runtime, as_method, error_of};
-use crate::batch::{BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, RowStatus};
-use crate::domain::{Error, Outcome, Usage, lock};
-use crate::session::{Approver, Recorder};
+use bucle_core::{Error, Outcome, Usage, lock};
+use bucle_runtime::batch::{BatchBudget, BatchSpec, BatchWatcher, DEFAULT_MAX_FAILURES, RowStatus};
+use bucle_runtime::session::{Approver, Recorder};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -93,7 +93,7 @@ impl Runtime {
         let budget = BatchBudget::default();
         let spec =
             BatchSpec { run: spec, rows, jobs, retries, max_failures, budget, timeout: None, wording: as_method };
-        let (mut batch, _) = crate::batch::Batch::prepare(self.0.clone(), spec).await.map_err(error_of)?;
+        let (mut batch, _) = bucle_runtime::batch::Batch::prepare(self.0.clone(), spec).await.map_err(error_of)?;
         batch.stopping = callbacks.canceller.token();
         batch.cancelling = callbacks.canceller.token();
         let batch = Arc::new(batch);

@@ -1,8 +1,8 @@
 //! How an embedding program follows a run, and steps in.
 
-use crate::domain::{Code, Ending, Entry, Escalation, Event, RunEvent};
-use crate::runtime::Hooks;
-use crate::session::{Approver, Recorder};
+use bucle_core::{Code, Ending, Entry, Escalation, Event, RunEvent};
+use bucle_runtime::Hooks;
+use bucle_runtime::session::{Approver, Recorder};
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use std::sync::Arc;

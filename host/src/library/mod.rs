@@ -11,8 +11,8 @@ pub use hooks::Canceller;
 pub use run::Run;
 pub use session::{ActionError, Session};
 
-use crate::domain::{Code, Error, Fix, Message, Outcome};
-use crate::replay::Changes;
+use bucle_core::{Code, Error, Fix, Message, Outcome};
+use bucle_runtime::replay::Changes;
 use hooks::OnRecord;
 use serde_json::Value;
 use std::path::Path;
@@ -33,12 +33,12 @@ pub struct Replay {
 
 /// Compiles and runs plugins. Make one and share it: clones are cheap.
 #[derive(Clone)]
-pub struct Runtime(crate::runtime::Runtime);
+pub struct Runtime(bucle_runtime::Runtime);
 
 impl Runtime {
     /// Compiled plugins are cached in the same folder as the command line's.
     pub fn new() -> Result<Self, Error> {
-        crate::runtime::Runtime::new().map(Self).map_err(error_of)
+        bucle_runtime::Runtime::new().map(Self).map_err(error_of)
     }
 
     /// Runs to an ending, on a Tokio runtime. Dropping the future ends the run and its browser.
@@ -59,7 +59,7 @@ impl Runtime {
 
     /// Runs a trace's plugins again, with no browser or model.
     pub async fn replay(&self, trace: impl AsRef<Path>) -> Replay {
-        let replayed = crate::replay::replay(&self.0, trace.as_ref(), &Changes::default(), as_method).await;
+        let replayed = bucle_runtime::replay::replay(&self.0, trace.as_ref(), &Changes::default(), as_method).await;
         Replay { matches: replayed.matches, outcome: replayed.outcome }
     }
 }

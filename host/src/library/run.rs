@@ -1,10 +1,10 @@
 //! Describes a run, a method at a time.
 
 use super::hooks::{Callbacks, Canceller};
-use crate::domain::{Escalation, LimitOverrides, RunEvent};
-use crate::guard::SecretUse;
-use crate::model::Model;
-use crate::runtime::{Author, PluginSource, PluginSpec, RunSpec, SecretSpec, Setting};
+use bucle_core::{Escalation, LimitOverrides, RunEvent};
+use bucle_guard::SecretUse;
+use bucle_model::Model;
+use bucle_runtime::{Author, PluginSource, PluginSpec, RunSpec, SecretSpec, Setting};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 

@@ -1,7 +1,7 @@
 //! A run that the embedding program drives itself, one action at a time.
 
 use super::{Run, Runtime, as_method, error_of};
-use crate::domain::{Action, Answer, Code, Element, Ending, Error, Outcome, Question, Verb};
+use bucle_core::{Action, Answer, Code, Element, Ending, Error, Outcome, Question, Verb};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub enum ActionError {
 ///
 /// Each action returns the notes on what else happened, such as an alert or a download.
 pub struct Session {
-    inner: crate::session::Session,
+    inner: bucle_runtime::session::Session,
     /// The step has had its action, or none has begun.
     needs_step: bool,
     ending: Option<Ending>,

@@ -1,7 +1,7 @@
 //! Tells whether a component was built from the project as it is now.
 
 use super::stubs;
-use crate::domain::sha256;
+use bucle_core::sha256;
 use std::fmt::Write;
 use std::io;
 use std::path::{Path, PathBuf};

@@ -3,9 +3,9 @@
 use super::package::Package;
 use super::stubs;
 use super::tools::{run, tool};
-use crate::files::read_text_file;
-use crate::sandbox::PluginKind;
 use anyhow::Context;
+use bucle_core::files::read_text_file;
+use bucle_sandbox::PluginKind;
 use serde_json::Value;
 use std::io::Write;
 use std::path::Path;

@@ -11,8 +11,8 @@ mod tools;
 
 pub use build::{build, build_if_changed};
 
-use crate::sandbox::PluginKind;
 use anyhow::{Context, ensure};
+use bucle_sandbox::PluginKind;
 use std::path::Path;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -29,7 +29,6 @@ type Files = Vec<(&'static str, &'static str)>;
 /// Stands for the project's name in the templates, which are working plugins themselves.
 const PLACEHOLDER: &str = "example-plugin";
 const KIND_PLACEHOLDER: &str = "example-kind";
-const WIT: &str = include_str!("../../wit/plugin.wit");
 const IGNORED: &str = "/*.wasm\n/.bucle-built\n/.bucle-types\n/target\n/node_modules\n/.venv\n__pycache__\n";
 
 macro_rules! template {
@@ -44,25 +43,16 @@ macro_rules! files {
     };
 }
 
-fn sdk(language: Language) -> Files {
-    match language {
-        Language::Rust => {
-            let sources = files!("sdk" => "sdk/src/": "action.rs", "bindings.rs", "chat.rs", "computer.rs", "error.rs",
-                "glue.rs", "lib.rs", "memory.rs", "outflow.rs", "page.rs", "plugin.rs", "reply.rs", "run.rs", "verdict.rs");
-            [sources, vec![("sdk/Cargo.toml", template!("sdk.toml")), ("sdk/wit/plugin.wit", WIT)]].concat()
-        }
-        Language::Python => {
-            let sources = files!("python/bucle" => "bucle/": "__init__.py", "action.py", "chat.py", "glue.py", "host.py",
-                "memory.py", "outflow.py", "page.py", "plugin.py", "py.typed", "replies.py", "run.py", "schemas.py",
-                "verdict.py");
-            [sources, vec![("wit/plugin.wit", WIT)]].concat()
-        }
-        Language::Javascript => {
-            let sources = files!("javascript/bucle" => "bucle/": "action.js", "chat.js", "glue.js", "host.js", "index.js",
-                "memory.js", "outflow.js", "page.js", "plugin.js", "replies.js", "run.js", "schemas.js", "verdict.js");
-            [sources, vec![("wit/plugin.wit", WIT)]].concat()
-        }
-    }
+/// The language's SDK and the WIT, as `scripts/build-plugins` has packed them.
+fn write_sdk(folder: &Path, language: Language) -> std::io::Result<()> {
+    let packed: &[u8] = match language {
+        Language::Rust => include_bytes!("../../assets/sdks/rust.tar"),
+        Language::Python => include_bytes!("../../assets/sdks/python.tar"),
+        Language::Javascript => include_bytes!("../../assets/sdks/javascript.tar"),
+    };
+    let mut archive = tar::Archive::new(packed);
+    archive.set_preserve_mtime(false);
+    archive.unpack(folder)
 }
 
 fn own_files(kind: PluginKind, language: Language) -> Files {
@@ -114,8 +104,7 @@ pub fn create(folder: &Path, kind: PluginKind, language: Language) -> anyhow::Re
         .read_dir()
         .map_or(!folder.exists(), |mut entries| entries.all(|it| it.is_ok_and(|it| it.file_name() == ".git")));
     ensure!(is_empty, "{} exists and is not empty; name a new folder", folder.display());
-    // Neither the SDKs nor the WIT are published, so each project carries its copy.
-    let files = [own_files(kind, language), cases(kind), sdk(language), vec![(".gitignore", IGNORED)]];
+    let files = [own_files(kind, language), cases(kind), vec![(".gitignore", IGNORED)]];
     for (file, template) in files.concat() {
         let content = template.replace(KIND_PLACEHOLDER, &kind.to_string()).replace(PLACEHOLDER, &name);
         let path = folder.join(file);
@@ -123,5 +112,6 @@ pub fn create(folder: &Path, kind: PluginKind, language: Language) -> anyhow::Re
             std::fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| std::fs::write(&path, content));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
-    Ok(())
+    // Neither the SDKs nor the WIT are published, so each project carries its copy.
+    write_sdk(folder, language).with_context(|| format!("cannot write the SDK into {}", folder.display()))
 }

@@ -1,7 +1,7 @@
 //! Which world a Python or JavaScript project is for.
 
-use crate::sandbox::PluginKind;
 use anyhow::{Context, ensure};
+use bucle_sandbox::PluginKind;
 use serde_json::{Value, json};
 
 /// What a Python or JavaScript project says of itself.

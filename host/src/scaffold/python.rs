@@ -3,8 +3,8 @@
 use super::package::Package;
 use super::stubs;
 use super::tools::{run, tool};
-use crate::files::{read_text_file, toml_file};
 use anyhow::Context;
+use bucle_core::files::{read_text_file, toml_file};
 use serde_json::Value;
 use std::path::Path;
 use std::process::Command;

@@ -2,7 +2,6 @@
 
 mod access;
 mod apps;
-mod architecture;
 mod authoring;
 mod browsers;
 mod compatibility;
@@ -14,6 +13,7 @@ mod fleet;
 mod goals;
 mod library;
 mod mcp;
+mod messages;
 mod model;
 mod network;
 mod outflows;

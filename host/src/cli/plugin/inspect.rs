@@ -1,8 +1,8 @@
 //! What `bucle plugin inspect` and `list` say of a plugin.
 
-use crate::domain::Limits;
-use crate::sandbox::{Plugin, PluginKind};
-use crate::text::one_line;
+use bucle_core::Limits;
+use bucle_core::text::one_line;
+use bucle_sandbox::{Plugin, PluginKind};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 

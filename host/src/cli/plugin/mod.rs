@@ -7,12 +7,12 @@ use super::Exit;
 use super::support::flags::TrustFlags;
 use super::support::output::{json_line, note, say};
 use super::support::projects;
-use crate::catalog::{BUNDLED, Catalog, SigningKey, oci};
-use crate::domain::Limits;
-use crate::files::blocking;
-use crate::sandbox::{PluginKind, Sandbox, default_cache_folder};
 use crate::scaffold::{self, Language};
 use anyhow::Context;
+use bucle_core::Limits;
+use bucle_core::files::blocking;
+use bucle_runtime::catalog::{BUNDLED, Catalog, SigningKey, oci};
+use bucle_sandbox::{PluginKind, Sandbox, default_cache_folder};
 use inspect::{description, facts};
 use std::path::PathBuf;
 

@@ -1,17 +1,17 @@
 //! `bucle plugin test`
 
 use crate::cases::{self, CaseResult};
-use crate::catalog::Catalog;
 use crate::cli::Exit;
 use crate::cli::support::flags::TrustFlags;
 use crate::cli::support::junit::{self, TestFault, TestResult};
 use crate::cli::support::output::say;
 use crate::cli::support::{projects, stop_signal};
-use crate::domain::{Code, Limits, Message};
-use crate::files::blocking;
-use crate::runtime::Runtime;
 use crate::scaffold;
 use anyhow::ensure;
+use bucle_core::files::blocking;
+use bucle_core::{Code, Limits, Message};
+use bucle_runtime::Runtime;
+use bucle_runtime::catalog::Catalog;
 use std::{path::PathBuf, time::Instant};
 
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 //! The flags that say what a run may reach: origins, secrets and files.
 
 use super::flags::{origin, private_place};
-use crate::guard::{SecretUse, check_secret_name};
-use crate::runtime::SecretSpec;
 use anyhow::{Context, Error, ensure};
+use bucle_guard::{SecretUse, check_secret_name};
+use bucle_runtime::SecretSpec;
 use std::path::PathBuf;
 
 #[derive(Default, clap::Args)]

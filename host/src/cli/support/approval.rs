@@ -1,9 +1,9 @@
 //! Asks the person at the terminal.
 
 use super::output::note;
-use crate::domain::{Ending, Escalation};
-use crate::session::Approver;
-use crate::text::{one_line, printable};
+use bucle_core::text::{one_line, printable};
+use bucle_core::{Ending, Escalation};
+use bucle_runtime::session::Approver;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 

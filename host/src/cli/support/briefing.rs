@@ -1,8 +1,8 @@
 //! Prints what will run, before it does.
 
 use super::output::note;
-use crate::runtime::Briefing;
-use crate::text::one_line;
+use bucle_core::text::one_line;
+use bucle_runtime::Briefing;
 use std::collections::BTreeMap;
 
 /// Enough of a digest to tell two files apart at a glance.

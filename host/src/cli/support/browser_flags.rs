@@ -1,10 +1,10 @@
 //! The flags that choose a browser, and how it presents itself.
 
 use super::flags::{header_value, key_and_value};
-use crate::browser::scrapeless_url;
-use crate::domain::{Identity, Span};
-use crate::runtime::BrowserSpec;
 use anyhow::{Context, bail};
+use bucle_browser::scrapeless_url;
+use bucle_core::{Identity, Span};
+use bucle_runtime::BrowserSpec;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use std::{path::PathBuf, time::Duration};
 

@@ -1,11 +1,11 @@
 //! Groups of flags that several subcommands take.
 
 use super::projects;
-use crate::domain::{Dollars, ModelApi};
-use crate::guard::{Grants, OriginRule};
-use crate::model::{Model, ReasoningEffort};
-use crate::runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use anyhow::Context;
+use bucle_core::{Dollars, ModelApi};
+use bucle_guard::{Grants, OriginRule};
+use bucle_model::{Model, ReasoningEffort};
+use bucle_runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use std::path::PathBuf;

@@ -5,12 +5,12 @@ use super::browser_flags::BrowserFlags;
 use super::flags::variable;
 use super::flags::{ModelFlags, private_place};
 use super::output::note;
-use crate::browser::lacks_own_sandbox;
-use crate::domain::{Limits, Span};
-use crate::runtime::Runtime;
-use crate::sandbox::Sandbox;
-use crate::server::Runner;
 use anyhow::{Context, ensure};
+use bucle_browser::lacks_own_sandbox;
+use bucle_core::{Limits, Span};
+use bucle_runtime::Runtime;
+use bucle_sandbox::Sandbox;
+use bucle_server::Runner;
 use std::{path::PathBuf, sync::Arc};
 
 #[cfg(not(feature = "temporal"))]
@@ -93,13 +93,13 @@ pub struct TemporalFlags {
 #[cfg(feature = "temporal")]
 impl TemporalFlags {
     /// The cluster, and the token between server and workers.
-    pub fn cluster(&self) -> anyhow::Result<(crate::server::fleet::Cluster, String)> {
+    pub fn cluster(&self) -> anyhow::Result<(bucle_server::fleet::Cluster, String)> {
         let read = |path: &Option<PathBuf>| {
             path.as_deref()
-                .map(|path| crate::files::read_text_file(path).map(String::into_bytes))
+                .map(|path| bucle_core::files::read_text_file(path).map(String::into_bytes))
                 .transpose()
         };
-        let cluster = crate::server::fleet::Cluster {
+        let cluster = bucle_server::fleet::Cluster {
             address: self.temporal.clone().context("give Temporal's address with --temporal")?,
             namespace: self.temporal_namespace.clone(),
             task_queue: self.temporal_task_queue.clone(),

@@ -1,7 +1,7 @@
 //! Test results as a JUnit report.
 
-use crate::text::printable;
 use anyhow::Context;
+use bucle_core::text::printable;
 use std::{path::Path, time::Duration};
 
 pub struct TestResult {

@@ -1,7 +1,7 @@
 //! A flag for each limit.
 
 use super::wording::flag_of;
-use crate::domain::{Limit, LimitOverrides};
+use bucle_core::{Limit, LimitOverrides};
 use clap::{Arg, ArgMatches, Command};
 
 pub const HEADING: &str = "Limits";

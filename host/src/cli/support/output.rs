@@ -1,7 +1,7 @@
 //! Printing. Foreign text is made harmless first, and a result that cannot be printed is no success.
 
-use crate::domain::{Code, Outcome, RefusedOutflow, Status};
-use crate::text::{is_unprintable, one_line, printable};
+use bucle_core::text::{is_unprintable, one_line, printable};
+use bucle_core::{Code, Outcome, RefusedOutflow, Status};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::Display;
@@ -71,7 +71,7 @@ fn summary(outcome: &Outcome) -> String {
     lines.extend((!outcome.output.is_null()).then(|| format!("output: {}", json_line(&outcome.output))));
     lines.extend(outcome.verified.then(|| "the goal checked this against the page once more".into()));
     lines.extend(outcome.downloads.iter().map(|file| format!("downloaded: {}", file.path)));
-    for RefusedOutflow { what, why, times } in &outcome.refused {
+    for RefusedOutflow { what, why, times, .. } in &outcome.refused {
         let often = if *times > 1 { format!(", {times} times") } else { String::new() };
         lines.push(one_line(&format!("refused: {what}{often} ({why})"), 1000));
     }

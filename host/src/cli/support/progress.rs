@@ -1,10 +1,10 @@
 //! A run's progress on standard error: a line per event, and on a terminal a spinner for what is under way.
 
 use super::output::note;
-use crate::domain::{Ending, Entry, Event, Verdict};
-use crate::files::blocking;
-use crate::session::Recorder;
-use crate::text::one_line;
+use bucle_core::files::blocking;
+use bucle_core::text::one_line;
+use bucle_core::{Ending, Entry, Event, Verdict};
+use bucle_runtime::session::Recorder;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::{io::IsTerminal, time::Duration};
 

@@ -1,7 +1,8 @@
 //! Where the operator names a plugin, a project's folder will do.
 
-use crate::files::blocking;
-use crate::{catalog, scaffold};
+use crate::scaffold;
+use bucle_core::files::blocking;
+use bucle_runtime::catalog;
 use std::path::PathBuf;
 
 /// Any other reference comes back as it is.

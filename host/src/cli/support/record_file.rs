@@ -1,8 +1,10 @@
 //! A file of records, as CSV or JSON Lines. It only ever holds whole records.
 
-use crate::files::csv_rows::{BYTE_ORDER_MARK, add_columns, csv_row, header_row, needs_byte_order_mark, record_row};
-use crate::files::{check_creatable, private_file};
 use anyhow::Context;
+use bucle_core::files::csv_rows::{
+    BYTE_ORDER_MARK, add_columns, csv_row, header_row, needs_byte_order_mark, record_row,
+};
+use bucle_core::files::{check_creatable, private_file};
 use serde_json::{Map, Value};
 use std::fs::File;
 use std::io::{self, Seek, Write};

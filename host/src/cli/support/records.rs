@@ -2,9 +2,9 @@
 
 use super::output::{json_line, say};
 use super::record_file::RecordFile;
-use crate::domain::{Code, Ending, Entry, Event, lock};
-use crate::files::blocking;
-use crate::session::Recorder;
+use bucle_core::files::blocking;
+use bucle_core::{Code, Ending, Entry, Event, lock};
+use bucle_runtime::session::Recorder;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

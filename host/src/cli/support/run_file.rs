@@ -1,11 +1,11 @@
 //! Run files. People share them, so one can choose no endpoint, secret, local file or private address.
 
-use crate::catalog::{self, oci};
-use crate::domain::{Identity, Limit, LimitOverrides};
-use crate::files::{read_text_file, toml_file};
-use crate::runtime::{Author, PluginSpec, Setting};
-use crate::text::suggest;
 use anyhow::{Context, bail, ensure};
+use bucle_core::files::{read_text_file, toml_file};
+use bucle_core::text::suggest;
+use bucle_core::{Identity, Limit, LimitOverrides};
+use bucle_runtime::catalog::{self, oci};
+use bucle_runtime::{Author, PluginSpec, Setting};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};

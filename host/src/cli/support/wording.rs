@@ -1,6 +1,6 @@
 //! Fixes, as flags and environment variables.
 
-use crate::domain::{Fix, Limit};
+use bucle_core::{Fix, Limit};
 
 pub fn flag_of(limit: Limit) -> String {
     limit.name().replace('_', "-")

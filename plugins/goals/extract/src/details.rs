@@ -87,7 +87,11 @@ impl Details {
         // A page that was refused, or was a download, leaves the one before it on show.
         let refusal = last.as_ref().and_then(|last| match &last.failure {
             Some(failure) => (page.load_state() != LoadState::Broken).then(|| failure.message.clone()),
-            None => last.facts.iter().find(|fact| fact.kind.starts_with("download")).map(|fact| fact.message.clone()),
+            None => last
+                .facts
+                .iter()
+                .find(|fact| fact.kind.starts_with("download"))
+                .map(|fact| fact.message.clone()),
         });
         let readiness = refusal.map_or_else(|| self.health.check(page, true), Readiness::Never);
         let details = match readiness {

@@ -30,7 +30,7 @@ use health::{Health, Readiness};
 use learning::Selectors;
 use numbers::{Languages, Unread};
 use output::Output;
-use paging::{Onward, Paging, PageReading};
+use paging::{Onward, PageReading, Paging};
 use portions::Portions;
 use repeats::{Arrival, Repeats};
 use rows::{Layout, Row, Rows};

@@ -201,7 +201,13 @@ impl Paging {
     }
 
     /// For when all that this page shows has been read.
-    fn leave_page(&mut self, page: &Page, settings: &Settings, suggested: Option<&str>, page_reading: &PageReading) -> Onward {
+    fn leave_page(
+        &mut self,
+        page: &Page,
+        settings: &Settings,
+        suggested: Option<&str>,
+        page_reading: &PageReading,
+    ) -> Onward {
         let items = page_reading.items.unwrap_or_default();
         let selector = settings.item.as_deref();
         if let Some(blocked) = self.drop_dead_control(page, items, selector) {
@@ -375,7 +381,11 @@ impl Paging {
 /// The list has ended, unless the page itself says otherwise.
 fn end(page: &Page, page_reading: &PageReading) -> Onward {
     let is_in_item = |line: &str| page_reading.items.into_iter().flatten().any(|item| item.text().contains(line));
-    match page.text().lines().find(|line| tells_of_more(line, page_reading.total) && !is_in_item(line)) {
+    match page
+        .text()
+        .lines()
+        .find(|line| tells_of_more(line, page_reading.total) && !is_in_item(line))
+    {
         Some(remark) => {
             Onward::Blocked(format!("the page says {remark:?}, and no way to the rest was found; set `next`"))
         }

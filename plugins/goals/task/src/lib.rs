@@ -18,7 +18,7 @@ use journal::Journal;
 use lists::Picking;
 use lookups::Lookups;
 use plan::Plan;
-use recipe::{RecipeRun, NextMove};
+use recipe::{NextMove, RecipeRun};
 use reply::{Move, Reply, Verb};
 use settings::Settings;
 use targets::{Aim, Target};
@@ -198,7 +198,12 @@ impl Task {
 
     /// The first action of a move of the model's.
     fn begin(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
-        let step = match self.recipe_run.as_ref().map(|recipe_run| recipe_run.describe(chosen, target, page)).transpose() {
+        let step = match self
+            .recipe_run
+            .as_ref()
+            .map(|recipe_run| recipe_run.describe(chosen, target, page))
+            .transpose()
+        {
             Ok(step) => step.flatten(),
             Err(repeat) => return Ok(Action::skip(repeat)),
         };

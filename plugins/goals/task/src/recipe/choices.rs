@@ -36,7 +36,13 @@ pub fn is_given(template: &str, alternatives: &[String], words: &Words) -> bool 
 }
 
 /// False for one of several options that nothing but the model's judgement speaks for.
-pub fn is_accounted_for(control: &Element, locator: &Locator, appearance: Appearance, page: &Page, words: &Words) -> bool {
+pub fn is_accounted_for(
+    control: &Element,
+    locator: &Locator,
+    appearance: Appearance,
+    page: &Page,
+    words: &Words,
+) -> bool {
     if !is_option(control, appearance, page) {
         return true;
     }

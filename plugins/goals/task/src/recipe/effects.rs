@@ -62,7 +62,8 @@ impl Watch {
         let Some(last) = run::last_attempt() else { return };
         self.has_changed |= last.changed_page;
         let is_news = |alert: &Alert| !alert.is_old && (alert.is_gone || !self.alerts.contains(alert));
-        self.heard.extend(alerts_of(page).into_iter().filter(is_news).map(|alert| squeezed(&alert.text)));
+        self.heard
+            .extend(alerts_of(page).into_iter().filter(is_news).map(|alert| squeezed(&alert.text)));
         self.heard.extend(page.dialog().map(|dialog| squeezed(&dialog.message)));
         for fact in last.facts {
             match fact.kind.as_str() {

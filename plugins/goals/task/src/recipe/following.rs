@@ -157,12 +157,13 @@ impl Follower {
     fn answer(&self, page: &Page, words: &Words) -> Result<NextMove, Obstacle> {
         match &self.recipe.answer {
             None => Ok(NextMove::Finish(Value::Null)),
-            Some(Reading::ByModel) => {
-                Err(Obstacle::Final("all its steps were performed, but the answer is tied to no place on the page".into()))
-            }
+            Some(Reading::ByModel) => Err(Obstacle::Final(
+                "all its steps were performed, but the answer is tied to no place on the page".into(),
+            )),
             Some(reading) => {
                 let answer = answers::read(reading, page, words).map(NextMove::Finish);
-                answer.ok_or(Obstacle::NotYet("all its steps were performed, but the answer is not where it was".into()))
+                answer
+                    .ok_or(Obstacle::NotYet("all its steps were performed, but the answer is not where it was".into()))
             }
         }
     }

@@ -113,7 +113,9 @@ impl RecipeRun {
         }
         let follower = match (&self.mismatch, &mut self.follower) {
             (None, Some(follower)) => follower,
-            (mismatch, _) => return Err((mismatch.as_ref().map(|mismatch| mismatch.why.clone()).unwrap_or_default(), false)),
+            (mismatch, _) => {
+                return Err((mismatch.as_ref().map(|mismatch| mismatch.why.clone()).unwrap_or_default(), false));
+            }
         };
         match follower.advance(page, &mut self.learner, &self.words) {
             Ok(next) => {

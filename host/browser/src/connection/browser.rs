@@ -1,0 +1,140 @@
+//! A browser that runs can open contexts in.
+
+use super::cdp::{BROWSER, Connection, auto_attach};
+use super::launch::{self, LaunchOptions};
+use super::remote::{self, Endpoint};
+use crate::error::BrowserError;
+use bucle_core::files::blocking;
+use bucle_core::{Code, Ending, Limit, Limits, Message};
+use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
+use serde::Deserialize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Older ones lack commands that the guards rely on.
+const OLDEST_VERSION: u32 = 120;
+
+/// Where a browser comes from.
+#[derive(Clone)]
+pub enum BrowserSource {
+    Launch(LaunchOptions),
+    Remote(Endpoint),
+}
+
+impl BrowserSource {
+    /// A browser for one run, started when it is first waited for.
+    pub fn supply(self, limits: &Limits) -> BrowserSupply {
+        let limits = limits.clone();
+        Box::pin(async move { Browser::start(&self, &limits).await.map(Arc::new) })
+    }
+}
+
+pub type BrowserSupply = futures_util::future::BoxFuture<'static, Result<Arc<Browser>, Ending>>;
+
+/// What a browser says of itself. A provider's may say nothing.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BrowserVersion {
+    /// As in `HeadlessChrome/156.0.8078.73`.
+    pub product: String,
+    pub user_agent: String,
+}
+
+impl BrowserVersion {
+    fn check(&self) -> Result<(), Ending> {
+        let version = self
+            .product
+            .split_once("Chrome/")
+            .and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+        if version.is_none_or(|version: u32| version >= OLDEST_VERSION) {
+            return Ok(());
+        }
+        let product = bucle_core::text::one_line(&self.product, 100);
+        Err(Code::Browser.because(format!("{product} is too old; update it to version {OLDEST_VERSION} or later")))
+    }
+}
+
+/// One that was launched ends when this is dropped, which takes a moment.
+pub struct Browser {
+    pub(crate) connection: Connection,
+    pub make: BrowserVersion,
+    process: Option<launch::Process>,
+    /// A wait on it has timed out, which may be the doing of one of its processes. It gets no new runs.
+    is_suspect: AtomicBool,
+}
+
+impl Browser {
+    pub async fn start(source: &BrowserSource, limits: &Limits) -> Result<Self, Ending> {
+        let started = tokio::time::timeout(limits.load_timeout.0, Self::connect(source, limits)).await;
+        started.unwrap_or_else(|_| {
+            let why = format!("the browser did not answer within {}", limits.load_timeout);
+            Err(Code::Browser.because(Message::at_limit(why, Limit::LoadTimeout)))
+        })
+    }
+
+    async fn connect(source: &BrowserSource, limits: &Limits) -> Result<Self, Ending> {
+        let reached = match source {
+            BrowserSource::Launch(options) => {
+                let options = options.clone();
+                let launched = blocking(move || launch::launch(&options)).await;
+                launched.map(|(connection, process)| (connection, Some(process)))
+            }
+            BrowserSource::Remote(endpoint) => {
+                let connected = remote::connect(endpoint, limits.browser_timeout.0).await;
+                connected.map(|connection| (connection, None))
+            }
+        };
+        let (connection, process) = reached.map_err(|error| Code::Browser.because(error))?;
+        let mut browser =
+            Self { connection, make: BrowserVersion::default(), process, is_suspect: AtomicBool::new(false) };
+        tracing::debug!(launched = browser.is_local(), "connected to a browser");
+        // New targets wait until their guards are in place.
+        let make = browser.connection.send(BROWSER, GetVersionParams {}).read_as();
+        let attaching = browser.connection.send(BROWSER, auto_attach());
+        browser.make = make.await.unwrap_or_default();
+        browser.make.check()?;
+        match (attaching.await, &browser.process) {
+            (Ok(_), _) => Ok(browser),
+            (Err(_), Some(process)) => {
+                Err(Code::Browser.because(format!("the browser did not start: {}", process.last_words().await)))
+            }
+            (Err(error), None) => Err(error.ending(limits)),
+        }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.process.is_some()
+    }
+
+    /// None for a remote browser.
+    pub fn process_id(&self) -> Option<u32> {
+        self.process.as_ref().map(launch::Process::id)
+    }
+
+    pub(super) fn takes_new_runs(&self) -> bool {
+        self.connection.is_open() && !self.is_suspect.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn mark_suspect(&self) {
+        self.is_suspect.store(true, Ordering::Relaxed);
+    }
+
+    /// Asks the browser itself, which no page can keep from answering. One that is frozen is closed, for all its runs.
+    pub(crate) async fn check_responsive(&self, limits: &Limits) -> Result<(), Message> {
+        let patience = limits.browser_timeout;
+        let asking = self.connection.send(BROWSER, GetVersionParams {}).into_receipt();
+        let why = match tokio::time::timeout(patience.0, asking).await {
+            Ok(Err(BrowserError::Lost(why))) => why,
+            Ok(_) => return Ok(()),
+            Err(_) => format!("the browser itself is frozen: it gave no answer within {patience}").into(),
+        };
+        self.connection.close(why.clone());
+        Err(why)
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        self.connection.close("the browser was closed".into());
+    }
+}

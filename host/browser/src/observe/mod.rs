@@ -1,0 +1,324 @@
+//! Reads the page, once per step, and answers questions from that reading.
+
+pub mod backdrops;
+mod camera;
+pub mod geometry;
+mod paint;
+mod picture;
+mod reader;
+mod remarks;
+pub mod script;
+mod stamp;
+
+pub use reader::Reader;
+
+use super::error::{BrowserError, Result};
+use super::tabs::Tabs;
+use bucle_core::text::clip;
+use bucle_core::{Answer, FailureCode, Limit, LoadState, Loading, Message, Overview, Question, Shot, TabInfo};
+use bucle_page::{NodeId, View};
+use camera::Camera;
+use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
+use remarks::Announcement;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use tokio::time::Instant;
+
+pub struct Observer {
+    pub tabs: Arc<Tabs>,
+    pub reader: Reader,
+    camera: Camera,
+    /// The page as this step saw it.
+    view: Option<Arc<View>>,
+    /// What the page announced before that reading.
+    announcements: Vec<Announcement>,
+    /// How many of the announcements since then came before the action.
+    old_announcements: AtomicUsize,
+    /// The document that the last reading found with nothing drawn. It is not waited for twice.
+    undrawn: Option<u32>,
+    /// How the page stood just before it was read. What arrives later is not in the reading.
+    loading: Loading,
+    front_tab: u32,
+}
+
+impl Observer {
+    pub fn new(tabs: Arc<Tabs>) -> Self {
+        Self {
+            reader: Reader::new(tabs.clone()),
+            camera: Camera::new(tabs.clone()),
+            tabs,
+            view: None,
+            announcements: Vec::new(),
+            old_announcements: AtomicUsize::new(0),
+            undrawn: None,
+            loading: Loading::default(),
+            front_tab: 1,
+        }
+    }
+
+    /// Forgets the last step's reading.
+    pub fn begin_step(&mut self) {
+        self.view = None;
+        self.camera.begin_step();
+    }
+
+    /// What the page has announced up to now is not the doing of the action that follows.
+    pub fn note_old_announcements(&self) {
+        self.old_announcements.store(self.tabs.state().announcements.len(), Ordering::Relaxed);
+    }
+
+    /// The page that the goal and the policies saw. Before the first step, it is an empty one.
+    pub fn seen(&self) -> Arc<View> {
+        self.view.clone().unwrap_or_default()
+    }
+
+    pub async fn answer(&mut self, question: &Question) -> Result<Answer> {
+        let view = self.view().await?;
+        let found = match question {
+            Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view)))),
+            Question::Text => return Ok(Answer::Text(view.text().into())),
+            Question::Outline { budget } => return Ok(Answer::Text(self.outline(&view, *budget).await?.into())),
+            Question::Search { words, budget } => {
+                // Masked first, or the search could test a guess at a secret.
+                let outline = self.tabs.options.secrets.masker.mask(&view.whole_outline()).into_owned();
+                return Ok(Answer::Text(bucle_page::search(&outline, words, *budget as usize).into()));
+            }
+            Question::AlertDetails => return Ok(Answer::Alerts(remarks::alerts(&view, &self.announcements))),
+            Question::Alerts => {
+                let alerts = remarks::alerts(&view, &self.announcements);
+                return Ok(Answer::Lines(alerts.iter().map(ToString::to_string).collect()));
+            }
+            Question::Downloads => {
+                return Ok(Answer::Lines(
+                    self.tabs.state().downloads.kept.iter().map(|file| file.name.clone()).collect(),
+                ));
+            }
+            Question::DownloadText { .. } => return Ok(Answer::Refused("a download is no part of the page".into())),
+            Question::Controls => Ok(view.controls().to_vec()),
+            Question::Find { name, kind } => self.foremost(&view, view.find(name, kind)).await,
+            Question::Query { css, within } => match view.query(css, *within) {
+                Ok(found) => Ok(found),
+                Err(why) => return Ok(Answer::Refused(why)),
+            },
+            Question::ById { id } => Ok(Vec::from_iter(view.by_id(*id))),
+            Question::ByMark { mark } => Ok(Vec::from_iter(view.by_mark(*mark))),
+            Question::Parent { id } => Ok(Vec::from_iter(view.by_id(*id).and_then(|node| view.parent_element(node)))),
+            Question::Receiver { id } => Ok(Vec::from_iter(view.by_id(*id).map(|node| view.receiver(node)))),
+            Question::At { x, y } => geometry::node_at(&self.tabs, &view, *x, *y).await.map(Vec::from_iter),
+            Question::Focused => script::focused(&self.tabs, &view).await.map(Vec::from_iter),
+        };
+        match found {
+            Ok(nodes) => Ok(view.describe_all(&nodes)),
+            Err(BrowserError::Refused(_) | BrowserError::Dialog) => Ok(Answer::Elements(Vec::new())),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn screenshot(&mut self, shot: Shot) -> Result<String> {
+        let view = self.view().await?;
+        if shot.marks {
+            backdrops::find_cover(&self.tabs, &view).await?;
+        }
+        self.camera.take(&self.reader, &view, shot).await
+    }
+
+    async fn outline(&self, view: &View, budget: Option<u32>) -> Result<String> {
+        let remarks = remarks::on_loading(self.loading, view);
+        let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
+        let closing = remarks::on_fading(view, viewport);
+        let Some(budget) = budget else { return Ok(remarks + &view.whole_outline() + closing) };
+        backdrops::find_cover(&self.tabs, view).await?;
+        let outline = view.outline((budget as usize).saturating_sub(remarks.len() + closing.len()), viewport);
+        Ok(remarks + &outline + closing)
+    }
+
+    /// Of equal candidates, those behind a backdrop drop out, unless all are.
+    async fn foremost(&self, view: &View, ties: Vec<NodeId>) -> Result<Vec<NodeId>> {
+        if ties.len() <= 1 {
+            return Ok(ties);
+        }
+        let in_front = backdrops::in_front(&self.tabs, view, &ties).await?;
+        Ok(if in_front.is_empty() { ties } else { in_front })
+    }
+
+    fn overview(&self, view: &View) -> Overview {
+        let state = self.tabs.state();
+        let masker = &self.tabs.options.secrets.masker;
+        let address = |url: &str| clip(&masker.mask_url(url), 16_000);
+        let tabs = state.tabs.iter().map(|tab| TabInfo {
+            id: tab.id,
+            url: address(&tab.url),
+            current: tab.id == state.current,
+        });
+        let url = state.tab().map(|tab| address(&tab.url)).unwrap_or_default();
+        let mut dialog = state.tab().and_then(|tab| tab.dialog.clone());
+        if let Some(dialog) = &mut dialog {
+            dialog.message = clip(&masker.mask(&dialog.message), 10_000);
+        }
+        let (viewport, extent) = view.viewport_and_extent(self.tabs.screen());
+        let today = chrono::Local::now().date_naive().to_string();
+        let question = dialog.as_ref().map(|dialog| &dialog.message);
+        let fingerprint = view.fingerprint((&url, state.current, state.tabs.len(), question));
+        Overview {
+            url,
+            title: view.title(),
+            viewport,
+            extent,
+            dialog,
+            tabs: tabs.collect(),
+            loading: self.loading,
+            today,
+            origins: state.origins_in_reach(),
+            fingerprint,
+        }
+    }
+
+    /// With `has_drawn`, the action has waited for a frame that shows what it did.
+    pub async fn settle_after_action(&mut self, has_drawn: bool) -> Result<()> {
+        script::release_all(&self.tabs)?;
+        self.camera.has_fresh_frame = has_drawn;
+        self.settle().await?;
+        self.tabs.leave_ungranted_page().await?;
+        self.wait_for_first_content().await
+    }
+
+    async fn settle(&mut self) -> Result<()> {
+        let Self { tabs, reader, camera, view, .. } = self;
+        if !reader.is_page_large() {
+            return tabs.settle(|quiet_since| camera.use_quiet(reader, view.as_deref(), quiet_since)).await;
+        }
+        let (quiet, quiet_since) = tokio::sync::watch::channel(None);
+        let settling = tabs.settle(move |since| {
+            quiet.send_replace(Some(since));
+            Ok(None)
+        });
+        let reading = async {
+            // What keeps the page from being read ahead is met again when the step reads it.
+            let _ = camera.read_ahead(reader, quiet_since).await;
+            Ok(())
+        };
+        tokio::try_join!(settling, reading).map(drop)
+    }
+
+    /// A page that is held up by a slow script or server shows nothing, and must not pass for an empty page.
+    async fn wait_for_first_content(&mut self) -> Result<()> {
+        const LOOK_EVERY: Duration = Duration::from_millis(500);
+        let load_timeout = self.tabs.limits().load_timeout;
+        let deadline = Instant::now() + load_timeout.0;
+        let is_parsing =
+            |state: &super::tabs::State| state.tab().is_some_and(|tab| tab.is_parsing && tab.dialog.is_none());
+        while is_parsing(&self.tabs.state()) && self.reader.snapshot().await.is_ok_and(|view| view.is_blank()) {
+            if Instant::now() >= deadline {
+                let why = format!("the page is still loading after {load_timeout}, and shows nothing");
+                return Err(BrowserError::failed(FailureCode::LoadFailed, Message::at_limit(why, Limit::LoadTimeout)));
+            }
+            let parsed = self.tabs.until(|state| (!is_parsing(state)).then_some(()));
+            if tokio::time::timeout(LOOK_EVERY, parsed).await.is_ok() {
+                self.tabs.start_settling();
+                return self.settle().await;
+            }
+        }
+        Ok(())
+    }
+
+    /// This step's reading of the page.
+    async fn view(&mut self) -> Result<Arc<View>> {
+        if let Some(view) = &self.view {
+            return Ok(view.clone());
+        }
+        let view = self.read_drawn_page().await?;
+        self.tabs.state().end_action();
+        let announcements = std::mem::take(&mut self.tabs.state().announcements);
+        let old = std::mem::take(self.old_announcements.get_mut());
+        let masker = &self.tabs.options.secrets.masker;
+        let masked =
+            |(place, text): (usize, &String)| Announcement { text: masker.mask(text).into(), is_old: place < old };
+        self.announcements = announcements.iter().enumerate().map(masked).collect();
+        Ok(self.view.insert(view).clone())
+    }
+
+    /// An application may load whole, and draw only some time after.
+    async fn read_drawn_page(&mut self) -> Result<Arc<View>> {
+        let undrawn =
+            |view: &View| view.root().filter(|_| view.is_yet_to_draw()).map(|top| view.document_of(top).serial);
+        let mut view = self.read_settled_page().await?;
+        if undrawn(&view).is_some_and(|document| self.undrawn != Some(document)) {
+            self.wait_for_drawing().await;
+            self.tabs.start_settling();
+            self.settle_or_go_on().await?;
+            view = self.read_settled_page().await?;
+        }
+        self.undrawn = undrawn(&view);
+        Ok(view)
+    }
+
+    /// Waits as long as settling may, and longer while data is on its way. A failure is met again by the next reading.
+    async fn wait_for_drawing(&self) {
+        const LOOK_EVERY: Duration = Duration::from_millis(100);
+        let limits = self.tabs.limits();
+        let began = Instant::now();
+        loop {
+            let is_fetching = self.tabs.state().loading().state == LoadState::Fetching;
+            if began.elapsed() >= if is_fetching { limits.load_timeout.0 } else { limits.settle_timeout.0 } {
+                return;
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+            if self.tabs.state().is_navigating()
+                || !self.reader.snapshot().await.is_ok_and(|view| view.is_yet_to_draw())
+            {
+                return;
+            }
+        }
+    }
+
+    /// A page that fails to load is read as it is.
+    async fn settle_or_go_on(&mut self) -> Result<()> {
+        match self.settle().await {
+            Err(BrowserError::Failed(_)) => Ok(()),
+            settled => settled,
+        }
+    }
+
+    async fn read_settled_page(&mut self) -> Result<Arc<View>> {
+        const ATTEMPTS: u32 = 5;
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            if self.tabs.is_unsettled() || attempt > 1 {
+                self.settle_or_go_on().await?;
+            }
+            match self.read_page().await {
+                Ok(_) if self.tabs.is_unsettled() && attempt < ATTEMPTS => {}
+                Err(BrowserError::Dialog) => return Ok(Arc::default()),
+                // It raced a navigation.
+                Err(BrowserError::Refused(_)) if attempt < ATTEMPTS => self.tabs.start_settling(),
+                read => return read,
+            }
+        }
+    }
+
+    async fn read_page(&mut self) -> Result<Arc<View>> {
+        self.tabs.leave_ungranted_page().await?;
+        self.bring_to_front()?;
+        self.loading = self.tabs.state().loading();
+        let view = self.camera.read_with_picture(&self.reader).await?;
+        // A new tab's first page can arrive before the tab reports its events.
+        if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.tabs.url().is_none()) {
+            if let Some(tab) = self.tabs.state().tab_mut() {
+                tab.url = url.into();
+            }
+            return Err(BrowserError::Refused("the tab has only just loaded".into()));
+        }
+        Ok(view)
+    }
+
+    /// A tab behind its popup draws no frames, so screenshots and pointer events stall there.
+    fn bring_to_front(&mut self) -> Result<()> {
+        let current = self.tabs.state().current;
+        if std::mem::replace(&mut self.front_tab, current) != current {
+            self.tabs.send_and_forget(&self.tabs.session()?, BringToFrontParams {});
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,44 @@
+//! How one run's context is set up.
+
+use super::network::Gate;
+use bucle_core::{Identity, Limits, Rect, References};
+use bucle_guard::{Grants, Secrets, Upstream};
+use std::collections::BTreeMap;
+use std::{path::PathBuf, sync::Arc};
+
+#[derive(Clone)]
+pub struct ContextOptions {
+    pub limits: Limits,
+    pub grants: Arc<Grants>,
+    pub upstream: Option<Upstream>,
+    pub secrets: Secrets,
+    pub identity: Identity,
+    /// Set if policies judge requests.
+    pub gate: Option<Gate>,
+    /// Set if no mark may be given twice.
+    pub references: Option<References>,
+    pub viewport: (u32, u32),
+    /// A person alone uses it, so pages fit their window and the browser shows its own dialogs.
+    pub is_for_person: bool,
+    /// Some providers apply their proxy, profile and fingerprint to the default context only.
+    pub use_default_context: bool,
+    pub downloads: Option<PathBuf>,
+    /// Lets a goal upload those too.
+    pub reuse_downloads: bool,
+    /// The files that a goal may upload, by name.
+    pub uploads: BTreeMap<String, PathBuf>,
+}
+
+impl ContextOptions {
+    /// The viewport that was asked for, or the usual one.
+    pub fn check_viewport(wanted: Option<(u32, u32)>) -> anyhow::Result<(u32, u32)> {
+        let (width, height) = wanted.unwrap_or((1280, 900));
+        let fits = |side: u32| (100..=4000).contains(&side);
+        anyhow::ensure!(fits(width) && fits(height), "each side of the viewport must be from 100 to 4000 pixels");
+        Ok((width, height))
+    }
+
+    pub fn screen(&self) -> Rect {
+        Rect { x: 0.0, y: 0.0, width: self.viewport.0.into(), height: self.viewport.1.into() }
+    }
+}

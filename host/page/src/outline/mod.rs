@@ -1,0 +1,42 @@
+//! The outline: the page's text and controls in reading order, as a model reads it. docs/outline.md has the format.
+
+mod budget;
+mod controls;
+mod images;
+mod lines;
+mod links;
+mod search;
+mod twins;
+mod walk;
+
+pub use search::search;
+
+use super::View;
+use bucle_core::Rect;
+use controls::Lengths;
+use walk::Walk;
+
+const COVERED: &str = "(a dialog or overlay covers the rest of the page)\n";
+
+impl View {
+    /// What is not covered, in at most `budget` characters, from around the viewport.
+    pub fn outline(&self, budget: usize, viewport: Rect) -> String {
+        let mut walk = Walk::over(self, Lengths::WHOLE, true);
+        let brief = Lengths::within(budget);
+        // One long list or value must not push the rest of the screen out.
+        if budget::cost_of_all(&walk.lines) > budget && walk.longest.exceed(brief) {
+            walk = Walk::over(self, brief, true);
+        }
+        let remark = if walk.has_covered { COVERED } else { "" };
+        budget::fit(walk.lines, budget.saturating_sub(remark.len()), viewport) + remark
+    }
+
+    /// All of it, with what a modal covers.
+    pub fn whole_outline(&self) -> String {
+        Walk::over(self, Lengths::WHOLE, false)
+            .lines
+            .into_iter()
+            .map(|line| line.text + "\n")
+            .collect()
+    }
+}

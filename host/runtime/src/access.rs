@@ -1,0 +1,70 @@
+//! What a run may reach: origins, secrets and files.
+
+use super::spec::{Author, Given, RunSpec};
+use anyhow::{Context, Error, ensure};
+use bucle_core::Message;
+use bucle_core::net::take_userinfo;
+use bucle_guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
+use secrecy::ExposeSecret;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use url::Url;
+
+/// The start URL, and where the run may go from there. Only a client's session can do without one.
+pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Grants)> {
+    let has_start = spec.has_goal() || !start.text.is_empty();
+    let url = has_start.then(|| parse_start_url(&start.text)).transpose().map_err(Error::msg)?;
+    let mut grants = Grants::default();
+    let mut grant = |rules: Vec<OriginRule>, author: Author| match author {
+        Author::Operator => grants.allow_as_operator(rules),
+        Author::SharedFile | Author::Tenant | Author::Parameter => grants.allow(rules),
+    };
+    if let Some(url) = url.as_ref().filter(|_| start.by != Author::Parameter || spec.grants_chosen_start) {
+        grant(OriginRule::around(url), start.by);
+    }
+    for origin in &spec.allow {
+        grant(vec![origin.text.parse().map_err(Error::msg)?], origin.by);
+    }
+    for origin in &spec.allow_private {
+        grants.open_private(origin).map_err(Error::msg)?;
+    }
+    grants.strict = spec.strict_network;
+    let checked = url.iter().try_for_each(|url| grants.check_navigation(url));
+    checked.map_err(|refusal: Message| match start.by {
+        Author::SharedFile => refusal.after("a run file cannot open its own URL here: "),
+        Author::Parameter => refusal.after("a parameter cannot open this URL: "),
+        Author::Operator | Author::Tenant => refusal,
+    })?;
+    Ok((url, grants))
+}
+
+/// Takes a user and password out of the start URL, and makes them one more secret.
+pub fn secrets(spec: &RunSpec, start: Option<&mut Url>) -> anyhow::Result<Secrets> {
+    let mut secrets = Vec::new();
+    for given in &spec.secrets {
+        let value = given.value.expose_secret().to_owned();
+        secrets.push(Secret::new(&given.name, &given.origin, value, given.purpose).map_err(Error::msg)?);
+    }
+    if let Some(url) = start
+        && let Some(login) = take_userinfo(url)
+    {
+        let login = String::from_utf8_lossy(&login).into_owned();
+        secrets.push(Secret::new("in_the_URL", url.as_str(), login, SecretUse::HttpAuth).map_err(Error::msg)?);
+    }
+    secrets.extend(spec.browser.upstream()?.and_then(|proxy| proxy.secret()));
+    Ok(Secrets::new(secrets))
+}
+
+/// The files to upload, by the names that a goal knows them by.
+pub async fn uploads(paths: &[PathBuf]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+    let mut uploads = BTreeMap::new();
+    for path in paths {
+        let is_file = tokio::fs::metadata(path).await.is_ok_and(|found| found.is_file());
+        let name = path.file_name().filter(|_| is_file);
+        let name = name.with_context(|| format!("cannot upload {}, which is not a file", path.display()))?;
+        let earlier = uploads.insert(name.to_string_lossy().into_owned(), path.clone());
+        let is_unique = earlier.is_none_or(|earlier| earlier == *path);
+        ensure!(is_unique, "two files to upload are called {}; rename one", name.display());
+    }
+    Ok(uploads)
+}

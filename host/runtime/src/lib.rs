@@ -1,0 +1,147 @@
+//! Checks a run and carries it out. Every front end goes through here.
+//!
+//! A [`RunSpec`] is checked into a [`RunPlan`], which [`Runtime::open`] turns into a [`session::Session`]. `batch` runs
+//! one for each row of a sheet, `trace` and `replay` record and repeat it, and `catalog` finds its plugins.
+
+pub mod batch;
+pub mod catalog;
+pub mod replay;
+pub mod session;
+pub mod trace;
+
+mod access;
+mod briefing;
+mod inputs;
+mod parameters;
+mod plan;
+mod plugins;
+mod spec;
+
+pub use briefing::Briefing;
+pub use plan::RunPlan;
+pub use spec::{
+    Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
+    StoredInputs,
+};
+
+use crate::session::{
+    Approver, Backends, DocumentStore, LiveBrowser, LiveDecisions, PluginSetup, Recorder, Session, TraceRecorder,
+    drive_goal,
+};
+use bucle_browser::BrowserSupply;
+use bucle_core::files::blocking;
+use bucle_core::{Code, Ending, Limit, Limits, Message, Outcome, Wording};
+use bucle_guard::GuessGuard;
+use bucle_sandbox::{Sandbox, default_cache_folder};
+use plugins::Loader;
+use std::{path::PathBuf, time::Duration};
+
+/// Compiling a large plugin takes this long, however short the run's own time is.
+const LEAST_LOADING_TIME: Duration = Duration::from_secs(60);
+
+/// What a front end brings to a run that is no data.
+pub struct Hooks {
+    pub wording: Wording,
+    pub recorders: Vec<Box<dyn Recorder>>,
+    /// Without one, whatever a policy escalates is denied.
+    pub approver: Option<Box<dyn Approver>>,
+    /// A browser that the front end keeps, in place of the one in the spec.
+    pub browser: Option<BrowserSupply>,
+    /// In place of the files in the spec.
+    pub recipe_store: Option<Box<dyn DocumentStore>>,
+    pub login_store: Option<Box<dyn DocumentStore>>,
+    /// Is told what will run, once that is known and before any of it does.
+    pub on_briefing: Option<fn(&Briefing)>,
+}
+
+impl Hooks {
+    pub fn new(wording: Wording) -> Self {
+        Self {
+            wording,
+            recorders: Vec::new(),
+            approver: None,
+            browser: None,
+            recipe_store: None,
+            login_store: None,
+            on_briefing: None,
+        }
+    }
+}
+
+/// Compiles and runs plugins. Make one and share it: clones are cheap.
+#[derive(Clone)]
+pub struct Runtime {
+    pub sandbox: Sandbox,
+}
+
+impl Runtime {
+    /// Compiled plugins are cached in the same folder as the command line's.
+    pub fn new() -> anyhow::Result<Self> {
+        Ok(Self { sandbox: Sandbox::new(default_cache_folder())? })
+    }
+
+    /// Opens a run, and lets its goal drive it. `interruption` ends it early, with whatever it resolves to.
+    pub async fn run_goal(&self, spec: RunSpec, hooks: Hooks, interruption: impl Future<Output = Ending>) -> Outcome {
+        let wording = hooks.wording;
+        let mut interruption = std::pin::pin!(interruption);
+        // A hostile file can stall the compiler.
+        let loading_time = spec.limits(None).timeout.0.max(LEAST_LOADING_TIME);
+        let opening = async { self.open(self.plan(&spec, wording).await?, hooks).await };
+        let opened = tokio::select! {
+            opened = opening => opened.map_err(|error| Code::Invalid.because(error)),
+            () = tokio::time::sleep(loading_time) => {
+                Err(Code::Timeout.because(Message::at_limit("the plugins did not load in time", Limit::Timeout)))
+            }
+            ending = &mut interruption => Err(ending),
+        };
+        match opened {
+            Ok(session) => drive_goal(session, interruption).await,
+            Err(ending) => ending.worded(wording).into(),
+        }
+    }
+
+    /// No browser is started until the session is.
+    pub async fn open(&self, plan: RunPlan, hooks: Hooks) -> anyhow::Result<Session> {
+        let RunPlan { briefing, mut config, mut setup, model, requests, trace, is_headed } = plan;
+        let Hooks { mut recorders, approver, browser, recipe_store, login_store, on_briefing, .. } = hooks;
+        if let Some(announce) = on_briefing {
+            blocking(move || announce(&briefing)).await;
+        }
+        config.provided.can_hand_over = is_headed && approver.is_some();
+        if let Some(folder) = trace {
+            recorders.insert(0, Box::new(TraceRecorder::new(folder, &config).await?));
+        }
+        setup.browser = browser;
+        setup.recipe_store = recipe_store.or(setup.recipe_store);
+        setup.login_store = login_store.or(setup.login_store);
+        let decisions = Box::new(LiveDecisions::new(model, &config.limits, approver));
+        let backends = Backends { backend: Box::new(LiveBrowser::new(setup)), decisions, requests };
+        Ok(Session::new(config, backends, recorders))
+    }
+
+    /// For text that a client gives a run, which is not the operator's own.
+    pub fn guess_guard(spec: &RunSpec) -> anyhow::Result<GuessGuard> {
+        let mut url = url::Url::parse(&spec.url.text).ok();
+        Ok(GuessGuard::new(&access::secrets(spec, url.as_mut())?, url.as_ref().map_or("", url::Url::as_str)))
+    }
+
+    /// Loads the plugins of a spec that many runs will be made from.
+    pub async fn pin(&self, spec: &mut RunSpec) -> anyhow::Result<()> {
+        let limits = spec.limits(None);
+        let loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
+        for plugin in spec.policies.list.iter_mut().chain([&mut spec.goal]) {
+            loader.pin(plugin, &limits).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn load_policies(
+        &self,
+        specs: &PolicySpecs,
+        trusted_keys: &[PathBuf],
+        limits: &Limits,
+    ) -> anyhow::Result<Vec<PluginSetup>> {
+        let loader = Loader::new(&self.sandbox, trusted_keys, &[]).await?;
+        loader.load_policies(specs, limits).await
+    }
+}

@@ -1,0 +1,145 @@
+//! Checks a spec, and loads all that it names. What comes out can be opened without another look at the spec.
+
+use super::parameters::Parameters;
+use super::plugins::{self, Loader};
+use super::{Briefing, RunSpec, Runtime, access, inputs};
+use crate::session::{LiveSetup, LoginFile, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest};
+use anyhow::ensure;
+use bucle_browser::{ContextOptions, Gate, HeldRequest};
+use bucle_core::files::blocking;
+use bucle_core::{Message, ModelApi, OutflowKind, Provided, References, Wording, random_hex};
+use bucle_guard::GuessGuard;
+use bucle_model::Model;
+use std::{path::PathBuf, sync::Arc};
+use tokio::sync::mpsc;
+
+/// A run that has been checked. No browser has been started for it yet.
+pub struct RunPlan {
+    pub briefing: Briefing,
+    pub(super) config: SessionConfig,
+    pub(super) setup: LiveSetup,
+    pub(super) model: Option<Model>,
+    pub(super) requests: Option<mpsc::Receiver<HeldRequest>>,
+    pub(super) trace: Option<PathBuf>,
+    pub(super) is_headed: bool,
+}
+
+impl RunPlan {
+    /// Starts the plugins too, for a run that begins later, perhaps with another machine's model.
+    pub async fn dry_run(mut self, has_model: bool) -> Result<Briefing, Message> {
+        let config = &mut self.config;
+        config.provided.model = has_model.then(String::new);
+        if self.model.is_none() {
+            // Only that machine knows its model's API, so any vendor's will do here.
+            config.provided.model_api = ModelApi::OpenAi;
+        }
+        let checked = match config.goal {
+            Some(_) => config.start_plugins(None).await.map(drop),
+            None => config.check_policies().await,
+        };
+        checked.map(|()| self.briefing).map_err(|ending| ending.message)
+    }
+}
+
+impl Runtime {
+    pub async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<RunPlan> {
+        let (mut url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
+        let secrets = access::secrets(spec, url.as_mut())?;
+        let uploads = access::uploads(&spec.files.uploads).await?;
+        let browser = spec.browser.clone();
+        let source = blocking(move || browser.source()).await?;
+        let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
+        let login = inputs::login(spec).await?;
+
+        let mut config = self.load_plugins(spec, wording).await?;
+        config.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
+        config.masker = secrets.masker.clone();
+        config.provided = Provided {
+            secret_names: secrets.names(),
+            file_names: uploads.keys().cloned().collect(),
+            ..provided(spec, &config).await?
+        };
+        let given = serde_json::json!([config.url, config.goal_settings(), spec.parameters]);
+        config.guesses = GuessGuard::new(&secrets, &given.to_string());
+        let (gate, requests) = config.judges(OutflowKind::Request).then(Gate::new).unzip();
+        let options = ContextOptions {
+            limits: config.limits.clone(),
+            grants: Arc::new(grants),
+            upstream: spec.browser.upstream()?,
+            secrets,
+            identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
+            is_for_person: spec.browser.is_for_person,
+            gate,
+            references: config.goal.is_none().then(References::default),
+            viewport,
+            use_default_context: spec.browser.use_default_context,
+            downloads: spec.files.downloads.clone(),
+            reuse_downloads: spec.files.reuse_downloads,
+            uploads,
+        };
+        let setup = LiveSetup {
+            url,
+            source,
+            browser: None,
+            options,
+            sandbox: self.sandbox.clone(),
+            wording,
+            login,
+            recipe_digest: config.provided.recipe.as_deref().map(recipe_digest),
+            login_store: spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _),
+            recipe_store: spec.files.recipe.clone().map(|path| Box::new(RecipeFile(path)) as _),
+        };
+        Ok(RunPlan {
+            briefing: Briefing::of(spec, &config),
+            config,
+            setup,
+            model: spec.model.clone(),
+            requests,
+            trace: spec.files.trace.clone(),
+            is_headed: spec.browser.is_headed,
+        })
+    }
+
+    /// The part of a configuration that a replay shares with a real run.
+    pub async fn load_plugins(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<SessionConfig> {
+        let mut loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
+        loader.parameters = Parameters::of(spec)?;
+        let goal = if spec.has_goal() { Some(loader.load(&spec.goal, &spec.limits(None)).await?) } else { None };
+        let limits = spec.limits(goal.as_ref().and_then(|goal| goal.plugin.manifest.max_steps));
+        Ok(SessionConfig {
+            url: spec.url.text.clone(),
+            policies: loader.load_policies(&spec.policies, &limits).await?,
+            goal,
+            client_settings: spec.client_settings.clone(),
+            limits,
+            provided: Provided::default(),
+            masker: Default::default(),
+            guesses: GuessGuard::default(),
+            seed: random_hex::<16>(),
+            screenshots: spec.screenshots,
+            rules: Rules::Current,
+            wording,
+        })
+    }
+}
+
+async fn provided(spec: &RunSpec, config: &SessionConfig) -> anyhow::Result<Provided> {
+    let mut provided = Provided {
+        model: spec.model.as_ref().map(|model| model.name().to_owned()),
+        model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
+        parameters: spec.parameters.clone(),
+        locale: spec.browser.identity.checked().map_err(anyhow::Error::msg)?.locale,
+        ..Provided::default()
+    };
+    let Some(PluginSetup { plugin: goal, .. }) = &config.goal else { return Ok(provided) };
+    if !spec.parameters.is_empty() {
+        let unfilled = plugins::settings(&goal.manifest, &spec.goal, &Parameters::default()).await?;
+        provided.unfilled_settings = Some(unfilled);
+    }
+    if spec.files.recipe.is_some() || spec.stored.recipe.is_some() {
+        let has_memory = goal.abilities.iter().any(|ability| ability.starts_with("memory."));
+        ensure!(has_memory, "{} keeps no recipe; `task` and `extract` do", goal.manifest.name);
+        provided.recipe = Some(inputs::recipe(spec, &config.limits).await?);
+    }
+    Ok(provided)
+}

@@ -1,0 +1,191 @@
+//! The browser backend of a real run: a browser context, a model and the guards.
+
+use super::backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend};
+use super::store::DocumentStore;
+use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
+use bucle_core::{
+    Action, Answer, Caller, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot,
+    Usage, Wording,
+};
+use bucle_model::{Client, Model};
+use bucle_sandbox::{NO_MODEL, Sandbox};
+use std::{path::PathBuf, sync::Arc};
+use tokio::sync::Mutex;
+use url::Url;
+
+/// Asks a person. The run stops waiting when its time for that is up.
+#[async_trait::async_trait]
+pub trait Approver: Send {
+    async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending>;
+}
+
+pub struct LiveSetup {
+    /// None where a client drives the session.
+    pub url: Option<Url>,
+    pub source: BrowserSource,
+    /// Takes the place of the first browser from that source.
+    pub browser: Option<BrowserSupply>,
+    pub options: ContextOptions,
+    /// Reads downloads.
+    pub sandbox: Sandbox,
+    pub wording: Wording,
+    pub login: Option<Login>,
+    pub login_store: Option<Box<dyn DocumentStore>>,
+    pub recipe_store: Option<Box<dyn DocumentStore>>,
+    /// Of the recipe that the run starts with.
+    pub recipe_digest: Option<String>,
+}
+
+pub struct LiveBrowser {
+    setup: LiveSetup,
+    context: Option<Context>,
+    /// From a browser that was closed for being idle, or whose login is to be saved.
+    kept_login: Option<Login>,
+    earlier_downloads: Vec<Download>,
+}
+
+impl LiveBrowser {
+    pub fn new(setup: LiveSetup) -> Self {
+        Self { setup, context: None, kept_login: None, earlier_downloads: Vec::new() }
+    }
+
+    async fn open_context(&mut self) -> Result<(), Ending> {
+        let setup = &mut self.setup;
+        let supply = setup.browser.take().unwrap_or_else(|| setup.source.clone().supply(&setup.options.limits));
+        let context = self.context.insert(Context::open(supply.await?, setup.options.clone()).await?);
+        match self.kept_login.as_ref().or(setup.login.as_ref()) {
+            Some(login) => context.load_login(login).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns whether there was one to save.
+    async fn save_recipe(&mut self, recipe: Option<String>) -> Result<bool, Ending> {
+        let Some((content, store)) = recipe.zip(self.setup.recipe_store.as_ref()) else { return Ok(false) };
+        store.put(content, self.setup.recipe_digest.as_deref()).await.map(|()| true)
+    }
+
+    /// Returns what the login lacks.
+    async fn save_login(&mut self, context: &Context) -> Result<Vec<String>, Ending> {
+        let Some(store) = &self.setup.login_store else { return Ok(Vec::new()) };
+        let login = context.save_login().await?;
+        store.put(login.to_json(), None).await.map(|()| login.gaps)
+    }
+
+    fn context(&mut self) -> Result<&mut Context, Ending> {
+        self.context.as_mut().ok_or_else(|| Code::Browser.because("no page is open"))
+    }
+}
+
+#[async_trait::async_trait]
+impl BrowserBackend for LiveBrowser {
+    async fn open_start_page(&mut self) -> Result<Effect, Ending> {
+        let url = self.setup.url.clone().ok_or_else(|| Code::Invalid.because("the run has no start page"))?;
+        self.open_context().await?;
+        self.context()?.open_start_page(&url).await
+    }
+
+    async fn begin_step(&mut self, _: u32) -> Result<(), Ending> {
+        if self.context.is_none() {
+            self.open_context().await?;
+        }
+        self.context().map(Context::begin_step)
+    }
+
+    async fn answer(&mut self, question: &Question) -> Result<Answer, Ending> {
+        let Question::DownloadText { name } = question else { return self.context()?.answer(question).await };
+        let earlier = self
+            .earlier_downloads
+            .iter()
+            .rfind(|file| file.name == *name)
+            .map(|file| PathBuf::from(&file.path));
+        let text = match self.context()?.download_named(name).or_else(|why| earlier.ok_or(why)) {
+            Ok(path) => self.setup.sandbox.read_document(path, &self.setup.options.limits).await,
+            Err(why) => Err(why),
+        };
+        Ok(text.map_or_else(|why| Answer::Refused(why.worded(self.setup.wording)), |text| Answer::Text(text.into())))
+    }
+
+    async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending> {
+        self.context()?.screenshot(shot).await
+    }
+
+    fn admit(&self, action: &Action) -> Result<(), Failure> {
+        bucle_guard::admit(action, &self.setup.options.grants, &self.setup.options.secrets)
+    }
+
+    async fn perform(&mut self, action: &Action) -> Result<Effect, Ending> {
+        self.context()?.perform(action).await
+    }
+
+    async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
+        Ok(self.context()?.finish_work().await)
+    }
+
+    async fn close_browser(&mut self, why: CloseReason) -> Result<(), Ending> {
+        let Some(context) = self.context.take() else { return Ok(()) };
+        let is_login_wanted = why == CloseReason::Idle || why == CloseReason::Asked && self.setup.login_store.is_some();
+        let login = if is_login_wanted { context.save_login().await.map(Some) } else { Ok(None) };
+        self.earlier_downloads.extend(context.close().await);
+        let login = login?;
+        if why != CloseReason::Broken {
+            self.kept_login = login.clone();
+        }
+        match login.zip(self.setup.login_store.as_ref()) {
+            Some((login, store)) => store.put(login.to_json(), None).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport {
+        let mut closing =
+            CloseReport { downloads: std::mem::take(&mut self.earlier_downloads), ..CloseReport::default() };
+        let Some(context) = self.context.take() else { return closing };
+        closing.final_url = context.url();
+        closing.network_guard = Some(context.network_guard().into());
+        // A run that failed must not replace a login or a recipe that works.
+        if code == Code::Done {
+            match self.save_recipe(recipe).await {
+                Ok(is_saved) => closing.has_saved_recipe = is_saved,
+                Err(fault) => closing.unsaved.push(("recipe", format!("the recipe was not saved: {fault}"))),
+            }
+            match self.save_login(&context).await {
+                Ok(gaps) => closing.login_gaps = gaps,
+                Err(fault) => closing.unsaved.push(("login", format!("the login was not saved: {fault}"))),
+            }
+        }
+        closing.downloads.extend(context.close().await);
+        closing
+    }
+}
+
+pub struct LiveDecisions {
+    /// The goal and the policies share it, and its budget.
+    client: Option<Client>,
+    approver: Option<Mutex<Box<dyn Approver>>>,
+}
+
+impl LiveDecisions {
+    pub fn new(model: Option<Model>, limits: &Limits, approver: Option<Box<dyn Approver>>) -> Self {
+        Self { client: model.map(|model| Client::new(model, limits)), approver: approver.map(Mutex::new) }
+    }
+}
+
+#[async_trait::async_trait]
+impl DecisionBackend for LiveDecisions {
+    async fn ask_model(&self, _: &Caller, prompt: &Prompt, images: &[Option<Arc<str>>]) -> Result<Reply, Ending> {
+        let client = self.client.as_ref().ok_or_else(|| Code::Model.because(NO_MODEL))?;
+        client.ask(prompt, images).await
+    }
+
+    async fn approve(&self, escalation: &Escalation, _: Option<&str>) -> Result<bool, Ending> {
+        match &self.approver {
+            Some(approver) => approver.lock().await.approve(escalation).await,
+            None => Ok(false),
+        }
+    }
+
+    fn usage(&self) -> Usage {
+        self.client.as_ref().map(Client::spent).unwrap_or_default()
+    }
+}

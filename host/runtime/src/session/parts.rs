@@ -1,0 +1,47 @@
+//! The parts of a session that its driver, its policies and its requests all work with.
+
+use super::backends::DecisionBackend;
+use super::boundary::Boundary;
+use super::config::{PluginSetup, SessionConfig};
+use super::log::{EventLog, milliseconds};
+use bucle_core::{Caller, Ending, Event, Prompt, Reply};
+use bucle_sandbox::CallRecord;
+use std::{sync::Arc, time::Instant};
+
+pub struct SessionParts {
+    pub config: Arc<SessionConfig>,
+    pub log: Arc<EventLog>,
+    pub boundary: Boundary,
+    pub decisions: Box<dyn DecisionBackend>,
+}
+
+impl SessionParts {
+    /// The reply is not masked for the plugin. The model has seen no secret but those that the plugin wrote, so masking
+    /// would only tell it which of its guesses was right.
+    pub async fn ask_model(&self, caller: &Caller, prompt: Arc<Prompt>) -> Result<Reply, Ending> {
+        let images = self.boundary.pictures_for(&prompt).await?;
+        self.log.record(Event::Prompt { prompt: prompt.clone(), by: caller.clone() }).await?;
+        let started = Instant::now();
+        let reply = self.decisions.ask_model(caller, &prompt, &images).await?;
+        let ms = milliseconds(started.elapsed());
+        self.log.record(Event::Reply { reply: reply.clone(), to: caller.clone(), ms }).await?;
+        Ok(reply)
+    }
+
+    pub async fn record_call(&self, caller: &Caller, setup: &PluginSetup, call: CallRecord) -> Result<(), Ending> {
+        if !call.log.is_empty() {
+            self.log.record(Event::Log { plugin: setup.name().into(), text: call.log }).await?;
+        }
+        // A page's hundreds of requests need no line each that a replay has no use for.
+        if caller.topic.is_some() && call.clock.is_empty() {
+            return Ok(());
+        }
+        let ms = milliseconds(call.own_time);
+        self.log.record(Event::Call { caller: caller.clone(), clock: call.clock, ms }).await
+    }
+
+    pub fn steps_left(&self) -> u32 {
+        let left = self.config.limits.max_steps.0.saturating_sub(self.log.step().into());
+        left.try_into().unwrap_or(u32::MAX)
+    }
+}

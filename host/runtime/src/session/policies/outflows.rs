@@ -1,0 +1,140 @@
+//! Judges what leaves a run, and keeps count of what was refused.
+
+use super::input::{PageCredentials, PolicyInput, Subject};
+use super::{Decision, PolicyEngine, rule};
+use crate::session::backends::PastRequest;
+use bucle_core::{
+    Action, Event, Failure, FailureCode, Outflow, OutflowKind, PageRequest, RefusedOutflow, Topic, Verb, lock,
+};
+use bucle_guard::{Audience, Redactor};
+use bucle_sandbox::Refusable;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+const MAX_REFUSALS_LISTED: usize = 20;
+const MAX_ENTERED: usize = 200;
+
+#[derive(Default)]
+pub struct OutflowLedger {
+    in_this_step: HashMap<OutflowKind, u64>,
+    /// The latest action that was let through, and whether that took a person's approval.
+    latest_action: Option<(String, bool)>,
+    refused: Vec<RefusedOutflow>,
+    /// The latest texts that actions have typed, chosen or opened.
+    entered: Arc<Vec<String>>,
+}
+
+impl OutflowLedger {
+    pub fn begin_step(&mut self) {
+        self.in_this_step.clear();
+    }
+
+    pub fn follow(&mut self, action: &Action, was_approved: bool) {
+        if !matches!(action.verb, Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. }) {
+            self.latest_action = Some((action.to_string(), was_approved));
+        }
+        if let Verb::Type { text: Some(text), .. }
+        | Verb::Select { option: text, .. }
+        | Verb::Upload { file: text }
+        | Verb::Dialog { text: Some(text), .. }
+        | Verb::Navigate { url: text, .. } = &action.verb
+        {
+            let entered = Arc::make_mut(&mut self.entered);
+            entered.insert(0, text.clone());
+            entered.truncate(MAX_ENTERED);
+        }
+    }
+
+    fn next_key(&mut self, kind: OutflowKind) -> String {
+        let count = self.in_this_step.entry(kind).or_default();
+        *count += 1;
+        format!("{kind}-{count}")
+    }
+
+    fn count_refusal(&mut self, what: String, why: &Failure) {
+        let has_room = self.refused.len() < MAX_REFUSALS_LISTED;
+        match self.refused.iter_mut().find(|known| known.what == what) {
+            Some(known) => known.times += 1,
+            None if has_room => self.refused.push(RefusedOutflow::once(what, why.message.text.clone())),
+            None => {}
+        }
+    }
+}
+
+impl PolicyEngine {
+    /// Policies get the text as the goal wrote it. If it were masked, their verdict could confirm a guess at a secret.
+    pub async fn judge_text(&self, kind: OutflowKind, text: &str) -> Refusable<()> {
+        if !self.parts.config.judges(kind) {
+            return Ok(Ok(()));
+        }
+        let key = lock(&self.accounts).next_key(kind);
+        self.judge_outflow(&Outflow::Text(kind, text.into()), key, self.parts.boundary.origins_read())
+            .await
+    }
+
+    pub async fn judge_request(&self, mut request: PageRequest) -> Refusable<()> {
+        if let Some((action, was_approved)) = lock(&self.accounts).latest_action.clone() {
+            request.follows = Some(action);
+            request.follows_approval = was_approved;
+        }
+        self.parts.config.masker.mask_request(&mut request);
+        let summary = request.summary();
+        let topic = lock(&self.accounts).next_key(OutflowKind::Request);
+        let origins_read = self.parts.boundary.origins_read();
+        let verdict = self
+            .judge_numbered(PastRequest { topic, request: Arc::new(request), origins_read })
+            .await?;
+        let lead_in = format!("the request {summary} was not sent: ");
+        Ok(verdict.map_err(|Failure { code, message }| Failure::new(code, message.after(lead_in))))
+    }
+
+    pub async fn judge_numbered(&self, PastRequest { topic, request, origins_read }: PastRequest) -> Refusable<()> {
+        if self.parts.log.is_traced {
+            let entered = lock(&self.accounts).entered.clone();
+            let redacted = Redactor::new(Audience::Trace, &entered).request(&request);
+            let event = Event::Request {
+                topic: topic.clone(),
+                is_redacted: redacted != *request,
+                request: Arc::new(redacted),
+                origins_read: origins_read.clone(),
+            };
+            self.parts.log.record(event).await?;
+        }
+        self.judge_outflow(&Outflow::Request(request), topic, origins_read).await
+    }
+
+    async fn judge_outflow(&self, outflow: &Outflow, key: String, origins_read: Vec<String>) -> Refusable<()> {
+        let topic = Topic { key, summary: outflow.summary(), outflow: Some(outflow.kind()) };
+        let entered = lock(&self.accounts).entered.clone();
+        let credentials = match outflow {
+            Outflow::Request(request) => PageCredentials::of(request.clone(), entered.clone()),
+            Outflow::Text(..) => PageCredentials::default(),
+        };
+        let subject = Subject::Outflow(outflow);
+        let input = PolicyInput { subject, topic: Some(topic), origins_read, except: None, credentials };
+        let verdict = match rule(self.collect_verdicts(&input).await?)? {
+            Decision::Allowed | Decision::Finished { .. } => Ok(()),
+            Decision::Denied(refusal) => Err(refusal),
+            // The question would put the entry into the log.
+            Decision::ForAPerson { why } if input.is_about_log() => Err(Failure::new(FailureCode::NotApproved, why)),
+            Decision::ForAPerson { why } => {
+                let (shown, origin) = match outflow {
+                    Outflow::Request(request) => {
+                        let redacted = Redactor::new(Audience::Approver, &entered).request(request);
+                        (Outflow::Request(redacted.into()).in_full(), request.origin())
+                    }
+                    Outflow::Text(..) => (outflow.in_full(), String::new()),
+                };
+                self.approve(shown, origin, input.key(), why).await?
+            }
+        };
+        if let Err(refusal) = &verdict {
+            lock(&self.accounts).count_refusal(outflow.summary(), refusal);
+        }
+        Ok(verdict)
+    }
+
+    pub fn refused(&self) -> Vec<RefusedOutflow> {
+        lock(&self.accounts).refused.clone()
+    }
+}

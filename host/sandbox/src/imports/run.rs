@@ -1,0 +1,96 @@
+use super::getters;
+use crate::bindings::{downloads, inputs, records, run};
+use crate::guest::Guest;
+use bucle_core::{Answer, Attempt, Note, Question};
+use std::sync::Arc;
+use wasmtime::{Result, component::Resource};
+
+impl run::Host for Guest {
+    async fn attempt_count(&mut self) -> Result<u32> {
+        Ok(self.access()?.history().await.len().try_into()?)
+    }
+
+    async fn latest(&mut self, count: u32) -> Result<Vec<Resource<run::Attempt>>> {
+        self.overview().await?;
+        let mut history = self.access()?.history().await;
+        let latest = history.split_off(history.len().saturating_sub(count as usize));
+        self.lend_all(latest)
+    }
+
+    async fn steps_left(&mut self) -> Result<u32> {
+        Ok(self.access()?.steps_left())
+    }
+
+    async fn today(&mut self) -> Result<String> {
+        Ok(self.overview().await?.today.clone())
+    }
+
+    async fn log(&mut self, message: String) -> Result<()> {
+        Ok(self.log.append((message + "\n").as_bytes())?)
+    }
+}
+
+fn fact_of(note: &Note) -> run::Fact {
+    run::Fact { kind: note.kind.to_string(), subject: note.subject.clone(), message: note.to_string() }
+}
+
+impl run::HostAttempt for Guest {
+    getters!(run::Attempt, Arc<Attempt>, |attempt| {
+        kind -> String = attempt.kind.clone();
+        summary -> String = attempt.summary.clone();
+        url -> String = attempt.url.clone();
+        failure -> Option<run::Failure> =
+            attempt.effect.failure.as_ref().map(|failure| run::Failure {
+                code: failure.code.to_string(),
+                message: failure.message.to_string(),
+            });
+        changed_page -> bool = attempt.changed_page;
+        notes -> Vec<String> = attempt.effect.notes.iter().map(ToString::to_string).collect();
+        facts -> Vec<run::Fact> = attempt.effect.notes.iter().map(fact_of).collect();
+    });
+}
+
+impl inputs::Host for Guest {
+    async fn secret_names(&mut self) -> Result<Vec<String>> {
+        Ok(self.access()?.provided().secret_names.clone())
+    }
+
+    async fn can_hand_over(&mut self) -> Result<bool> {
+        Ok(self.access()?.provided().can_hand_over)
+    }
+
+    async fn locale(&mut self) -> Result<Option<String>> {
+        Ok(self.access()?.provided().locale.clone())
+    }
+
+    async fn file_names(&mut self) -> Result<Vec<String>> {
+        Ok(self.access()?.provided().file_names.clone())
+    }
+}
+
+impl downloads::Host for Guest {
+    async fn names(&mut self) -> Result<Vec<String>> {
+        Ok(self.ask_page(Question::Downloads).await?.into_lines())
+    }
+
+    async fn read(&mut self, name: String) -> Result<Result<String, String>> {
+        Ok(match self.ask_page(Question::DownloadText { name }).await? {
+            Answer::Text(text) => Ok(self.passable_and_told(&text)),
+            Answer::Refused(why) => Err(why),
+            _ => Err("it has no text".into()),
+        })
+    }
+}
+
+impl records::Host for Guest {
+    async fn emit(&mut self, json: String) -> Result<Result<(), String>> {
+        match self.parse_json(&json)? {
+            Ok(record) if record.is_object() => {
+                let emitted = self.stopwatch.excluding(self.access()?.emit(record)).await?;
+                Ok(emitted.map_err(|refusal| refusal.message.text))
+            }
+            Ok(_) => Ok(Err("a record must be a JSON object".into())),
+            Err(error) => Ok(Err(format!("a record must be JSON: {error}"))),
+        }
+    }
+}

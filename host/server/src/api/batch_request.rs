@@ -1,0 +1,136 @@
+//! Accepting a batch: a run's request, and a stored file whose rows give its parameters.
+
+use super::extract::JsonBody;
+use super::request::{RunRequest, no_file};
+use super::submit::{Accepted, answer};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::Server;
+use crate::job::{Job, check_item_name};
+use crate::store::{ItemKind, NewBatch, Tenant};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use bucle_sandbox::run_confined;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::ffi::OsStr;
+use std::time::Duration;
+
+pub const MAX_BATCH_ROWS: usize = 10_000;
+const MAX_COLUMNS: usize = 100;
+const MAX_JOBS: u32 = 64;
+/// Each row is stored with the whole request.
+const MAX_BATCH_SIZE: usize = 32 << 20;
+const READING_TIME: Duration = Duration::from_secs(30);
+const READING_MEMORY: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchRequest {
+    run: RunRequest,
+    /// The name of a stored file in CSV, TSV, JSON Lines or xlsx, with a column for each `{{name}}` in the run.
+    rows: String,
+    /// Rows at a time, within your quota; 1 by default.
+    #[schema(minimum = 1, maximum = 64)]
+    jobs: Option<u32>,
+    /// The rest is left after this many rows in succession that do not end as done; 5 by default.
+    #[schema(minimum = 1)]
+    max_failures: Option<u32>,
+}
+
+/// What the child process that reads a sheet gives back.
+#[derive(Serialize, Deserialize)]
+pub struct SheetRow {
+    pub line: u32,
+    pub values: Vec<String>,
+}
+
+/// Queues a run for each row of a file: all of them, or none.
+#[utoipa::path(post, path = "/v1/batches", request_body = BatchRequest,
+    params(("Idempotency-Key" = Option<String>, Header, description = "A repeat with this key and body gets the same batch")),
+    responses((status = 202, description = "Queued", body = Accepted)))]
+pub async fn start_batch(
+    State(server): Shared,
+    tenant: Tenant,
+    headers: HeaderMap,
+    JsonBody(request): JsonBody<BatchRequest>,
+) -> ApiResult<Response> {
+    let submission = server.submission(&tenant, &headers, json!(request))?;
+    let queued = server.accept(tenant, submission, move |server, tenant, submission| async move {
+        let batch = server.batch_for(&tenant, request).await?;
+        Ok(server.store.call(move |db| db.queue_batch(&tenant, &batch, &submission)).await?)
+    });
+    answer(queued.await?, "batches")
+}
+
+/// A workbook is a zip file of XML, which can take any time and memory to read.
+async fn read_rows(file: &str, content: &[u8], columns: &[String]) -> ApiResult<Vec<SheetRow>> {
+    let arguments: Vec<&OsStr> = ["read-rows", "--"]
+        .into_iter()
+        .chain(columns.iter().map(String::as_str))
+        .map(AsRef::as_ref)
+        .collect();
+    let output = run_confined(&arguments, content, READING_TIME, READING_MEMORY).await?;
+    let why = match output.map(|output| (output.status.code(), output)) {
+        Some((Some(0), output)) => return Ok(serde_json::from_slice(&output.stdout).map_err(anyhow::Error::from)?),
+        Some((Some(2), output)) => String::from_utf8_lossy(&output.stderr).trim().replacen("error: ", "", 1),
+        _ => "it is damaged, or takes too much time or memory to read; save it as CSV".into(),
+    };
+    Err(Problem::invalid(format!("cannot use the rows in {file}: {why}")))
+}
+
+fn check_room(tenant: &Tenant, job: &Job, rows: usize, sheet_bytes: usize) -> ApiResult<()> {
+    let most = tenant.quotas.max_queued;
+    if rows as u64 > most.0 {
+        return Err(Problem::invalid(format!("the file has {rows} rows, and your queue holds {most} runs; split it")));
+    }
+    let bytes = json!(job).to_string().len() * rows + sheet_bytes;
+    if bytes > MAX_BATCH_SIZE {
+        return Err(Problem::invalid("the request is too large to be stored for so many rows; split the file"));
+    }
+    tenant
+        .quotas
+        .check_storage(tenant.stored + bytes as u64)
+        .map_err(|why| Problem::later(why, 3600))
+}
+
+impl Server {
+    async fn batch_for(&self, tenant: &Tenant, request: BatchRequest) -> ApiResult<NewBatch> {
+        let file = request.rows;
+        let jobs = request.jobs.unwrap_or(1);
+        let max_failures = request.max_failures.unwrap_or(5);
+        if !(1..=MAX_JOBS).contains(&jobs) || max_failures == 0 {
+            return Err(Problem::invalid(format!("`jobs` is 1 to {MAX_JOBS}, and `max_failures` at least 1")));
+        }
+        check_item_name(&file).map_err(Problem::invalid)?;
+        let job = self.job_for(tenant, request.run).await?;
+        let mut spec = self.spec_for(tenant, &job).await?;
+        let columns = Vec::from_iter(spec.parameter_names());
+        if !(1..=MAX_COLUMNS).contains(&columns.len()) {
+            let why = format!(
+                "the URL and the settings must take 1 to {MAX_COLUMNS} values from the rows; write a column as {{{{name}}}}"
+            );
+            return Err(Problem::invalid(why));
+        }
+        let content = self
+            .store
+            .read_item(tenant.id, ItemKind::File, &file)
+            .await?
+            .ok_or_else(|| no_file(&file))?;
+        let sheet = read_rows(&file, &content, &columns).await?;
+        check_room(tenant, &job, sheet.len(), sheet.iter().flat_map(|row| &row.values).map(String::len).sum())?;
+        if let Some(SheetRow { line, values }) = sheet.first() {
+            spec.parameters.extend(columns.iter().cloned().zip(values.clone()));
+            self.check_spec(&spec)
+                .await
+                .map_err(|why| Problem::invalid(format!("with line {line} of {file}: {why}")))?;
+        }
+        let job_of = |row: SheetRow| {
+            let mut job = job.clone();
+            job.parameters.extend(columns.iter().cloned().zip(row.values));
+            self.seal_url_login(tenant, &mut job, &spec.url.text)?;
+            Ok((row.line, job))
+        };
+        Ok(NewBatch { rows: sheet.into_iter().map(job_of).collect::<ApiResult<_>>()?, file, jobs, max_failures })
+    }
+}

@@ -1,0 +1,163 @@
+//! Following, stopping and resuming batches.
+
+use super::artifacts::each_record;
+use super::extract::{JsonBody, OwnBatch, QueryOf};
+use super::runs::{Paging, RunView, page_size};
+use super::submit::{Accepted, answer};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::Server;
+use crate::store::{BatchView, RunRow, Submission, Tenant};
+use axum::response::Response;
+use axum::{Json, extract::State, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::io::Write;
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Batches {
+    batches: Vec<BatchView>,
+    /// Pass it as `before` for the next page. Null on the last.
+    next: Option<String>,
+}
+
+/// Lists your batches, the newest first.
+#[utoipa::path(get, path = "/v1/batches", params(Paging), responses((status = 200, description = "A page of batches", body = Batches)))]
+pub async fn list_batches(
+    State(server): Shared,
+    tenant: Tenant,
+    QueryOf(paging): QueryOf<Paging>,
+) -> ApiResult<Json<Batches>> {
+    let most = page_size(paging.limit)?;
+    let mut batches = server
+        .store
+        .call(move |db| db.batches(tenant.id, paging.before.as_deref(), most + 1))
+        .await?;
+    let has_more = batches.len() > most as usize;
+    batches.truncate(most as usize);
+    let next = batches.last().filter(|_| has_more).map(|last| last.id.clone());
+    Ok(Json(Batches { batches, next }))
+}
+
+/// Says how far a batch is. It has ended once no row is queued or running.
+#[utoipa::path(get, path = "/v1/batches/{id}", params(("id" = String, Path)), responses((status = 200, description = "The batch", body = BatchView)))]
+pub async fn get_batch(OwnBatch(_, batch): OwnBatch) -> Json<BatchView> {
+    Json(batch)
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RowPaging {
+    /// The `next` of the page before.
+    after: Option<u32>,
+    /// Rows per page; 50 by default.
+    #[param(minimum = 1, maximum = 200)]
+    limit: Option<u32>,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct BatchRows {
+    runs: Vec<RunView>,
+    /// Pass it as `after` for the next page. Null on the last.
+    next: Option<u32>,
+}
+
+fn next_after(rows: &[RunRow], has_more: bool) -> Option<u32> {
+    Some(rows.last().filter(|_| has_more)?.batch.as_ref()?.row)
+}
+
+/// Lists the last run of each row, in the file's order.
+#[utoipa::path(get, path = "/v1/batches/{id}/rows", params(("id" = String, Path), RowPaging),
+    responses((status = 200, description = "A page of rows", body = BatchRows)))]
+pub async fn list_rows(
+    State(server): Shared,
+    OwnBatch(tenant, batch): OwnBatch,
+    QueryOf(paging): QueryOf<RowPaging>,
+) -> ApiResult<Json<BatchRows>> {
+    let most = page_size(paging.limit)?;
+    let after = paging.after.unwrap_or(0);
+    let (rows, has_more) = server.store.call(move |db| db.runs_of_batch(tenant.id, &batch.id, after, most)).await?;
+    let next = next_after(&rows, has_more);
+    Ok(Json(BatchRows { runs: rows.into_iter().map(|run| server.view(run)).collect(), next }))
+}
+
+/// The records are written as they are read, since there may be a gigabyte of them.
+fn write_result(server: &Server, run: RunRow, out: &mut dyn Write) -> anyhow::Result<()> {
+    let folder = Some(server.store.run_folder(&run.id)).filter(|_| !run.is_expired);
+    let place = run.batch.as_ref().map(|place| format!(r#""row":{},"line":{},"#, place.row, place.line));
+    let view = json!(server.view(run)).to_string();
+    write!(out, r#"{{{}{},"records":["#, place.unwrap_or_default(), &view[1..view.len() - 1])?;
+    let mut separator = "";
+    if let Some(folder) = folder {
+        each_record(&folder, |record| Ok(write!(out, "{}{record}", std::mem::replace(&mut separator, ","))?))?;
+    }
+    Ok(writeln!(out, "]}}")?)
+}
+
+/// A line of JSON for each row: its `row` and `line`, its last run, and that run's `records`.
+#[utoipa::path(get, path = "/v1/batches/{id}/results", params(("id" = String, Path)),
+    responses((status = 200, description = "The results", content_type = "application/x-ndjson", body = String)))]
+pub async fn get_results(State(server): Shared, OwnBatch(tenant, batch): OwnBatch) -> ApiResult<Response> {
+    const PAGE: u32 = 100;
+    let reader = server.clone();
+    let owner = tenant.id;
+    let write = move |out: &mut dyn Write| {
+        let mut next = Some(0);
+        while let Some(after) = next {
+            let (rows, has_more) = reader.store.with(|db| db.runs_of_batch(owner, &batch.id, after, PAGE))?;
+            next = next_after(&rows, has_more);
+            rows.into_iter().try_for_each(|run| write_result(&reader, run, out))?;
+        }
+        Ok(())
+    };
+    server.stream(&tenant, "application/x-ndjson", write).await
+}
+
+/// Cancels the rows that are queued or running.
+#[utoipa::path(post, path = "/v1/batches/{id}/cancel", params(("id" = String, Path)),
+    responses((status = 202, description = "No row performs a further action")))]
+pub async fn cancel_batch(State(server): Shared, OwnBatch(_, batch): OwnBatch) -> ApiResult<StatusCode> {
+    let running = server.store.call(move |db| db.cancel_batch(&batch.id)).await?;
+    running.iter().filter_map(|id| server.active(id)).for_each(|run| run.cancelled.cancel());
+    Ok(StatusCode::ACCEPTED)
+}
+
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resumption {
+    /// Also runs the rows again that did not end as done. They may have done a part of their work.
+    #[serde(default)]
+    retry: bool,
+}
+
+/// Queues the rows that were left. One that is done is never run again.
+#[utoipa::path(post, path = "/v1/batches/{id}/resume", params(("id" = String, Path)), request_body = Resumption,
+    responses((status = 202, description = "Queued", body = Accepted)))]
+pub async fn resume_batch(
+    State(server): Shared,
+    OwnBatch(tenant, batch): OwnBatch,
+    JsonBody(Resumption { retry }): JsonBody<Resumption>,
+) -> ApiResult<Response> {
+    if !batch.has_ended() {
+        return Err(Problem::conflict("the batch has not ended"));
+    }
+    let submission = server.submission(&tenant, &Default::default(), json!({}))?;
+    let queued = server.accept(tenant, submission, move |server, tenant, Submission { imposed, .. }| async move {
+        Ok(server.store.call(move |db| db.resume_batch(&tenant, &batch.id, retry, &imposed)).await?)
+    });
+    answer(queued.await?, "batches")
+}
+
+/// Deletes a batch that has ended, with all its runs.
+#[utoipa::path(delete, path = "/v1/batches/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
+pub async fn delete_batch(State(server): Shared, OwnBatch(_, batch): OwnBatch) -> ApiResult<StatusCode> {
+    let removing = server.store.on_disk(move |store| {
+        let runs = store.with(|db| db.remove_batch(&batch.id))?;
+        runs.iter().flatten().for_each(|id| drop(std::fs::remove_dir_all(store.run_folder(id))));
+        Ok(runs)
+    });
+    removing
+        .await?
+        .ok_or_else(|| Problem::conflict("the batch has not ended; cancel it first"))?;
+    server.release_plugins().await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,143 @@
+//! Uploading, listing and deleting plugins.
+
+use super::document::Binary;
+use super::extract::{Names, read_body};
+use super::{ApiResult, Shared, problem::Problem};
+use crate::store::{Store, Tenant};
+use crate::{CostlyWork, Server, on_own_thread};
+use axum::{Json, body::Body, extract::State, http::StatusCode};
+use bucle_core::sha256;
+use bucle_runtime::catalog::BUNDLED;
+use bucle_sandbox::{Manifest, Plugin, PluginKind};
+use serde::{Deserialize, Serialize};
+use std::sync::{Arc, LazyLock};
+
+const MAX_PLUGINS: usize = 200;
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct PluginInfo {
+    /// Names an uploaded plugin in a run.
+    digest: String,
+    kind: PluginKind,
+    size: usize,
+    /// A bundled plugin goes by its name too.
+    bundled: bool,
+    manifest: Manifest,
+    /// The host functions that it imports.
+    abilities: Vec<String>,
+}
+
+impl PluginInfo {
+    fn of(plugin: &Plugin, bundled: bool) -> Self {
+        let digest = plugin.digest.clone();
+        let manifest = plugin.manifest.clone();
+        let abilities = plugin.abilities.clone();
+        Self { digest, kind: plugin.kind(), size: plugin.bytes.len(), bundled, manifest, abilities }
+    }
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Plugins {
+    plugins: Vec<PluginInfo>,
+}
+
+impl Server {
+    /// A bundled name, or the digest of a plugin that the tenant has. Nothing else is looked up anywhere.
+    pub(super) async fn plugin_for(&self, tenant: &Tenant, reference: &str) -> ApiResult<Arc<Plugin>> {
+        static DIGESTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
+            BUNDLED.iter().map(|(name, bytes)| (*name, format!("sha256:{}", sha256(bytes)))).collect()
+        });
+        let owner = tenant.id;
+        let digest = match DIGESTS.iter().find(|(name, digest)| *name == reference || digest == reference) {
+            Some((_, digest)) => digest,
+            None if !reference.starts_with("sha256:") => {
+                return Err(Problem::invalid(
+                    "name a plugin by its digest, or a bundled one by its name; GET /v1/plugins lists both",
+                ));
+            }
+            None if self
+                .store
+                .call(move |db| db.plugin_digests(owner))
+                .await?
+                .iter()
+                .any(|own| own == reference) =>
+            {
+                reference
+            }
+            None => return Err(Problem::not_found("plugin")),
+        };
+        let loaded = self
+            .runner
+            .plugin(digest, &self.settings.limits, self.store.read_plugin_file(digest))
+            .await;
+        loaded.map_err(refusal)
+    }
+}
+
+/// A fault in loading is the plugin's, unless the disk or the compiler's start is behind it.
+fn refusal(error: anyhow::Error) -> Problem {
+    if error.chain().any(|cause| cause.is::<std::io::Error>()) {
+        error.into()
+    } else {
+        Problem::invalid(format!("cannot use the plugin: {error:#}"))
+    }
+}
+
+/// Uploads a goal or a policy.
+#[utoipa::path(post, path = "/v1/plugins", request_body(content((inline(Binary) = "application/wasm"), (inline(Binary) = "application/octet-stream"))),
+    responses((status = 201, description = "The plugin", body = PluginInfo)))]
+pub async fn upload_plugin(
+    State(server): Shared,
+    tenant: Tenant,
+    body: Body,
+) -> ApiResult<(StatusCode, Json<PluginInfo>)> {
+    let turn = server.take_turn(&tenant, CostlyWork::Upload).await?;
+    let bytes = read_body(body, server.settings.limits.max_plugin_size.0).await?;
+    // The turn is held until the work ends, even if the client has hung up.
+    let info = on_own_thread(async move {
+        let _turn = turn;
+        let digest = format!("sha256:{}", sha256(&bytes));
+        let owner = tenant.id;
+        let (own, now) = server.store.call(move |db| Ok((db.plugin_digests(owner)?, db.tenant(owner)?))).await?;
+        if !own.contains(&digest) {
+            let stored = now.map_or(tenant.stored, |now| now.stored) + bytes.len() as u64;
+            tenant
+                .quotas
+                .check_storage(stored)
+                .map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))?;
+            if own.len() >= MAX_PLUGINS {
+                return Err(Problem::conflict(format!("you have {MAX_PLUGINS} plugins; delete some")));
+            }
+        }
+        server.store.on_disk(Store::restore_reserve).await?;
+        let loaded = server.runner.plugin(&digest, &server.settings.limits, async { Ok(bytes.to_vec()) }).await;
+        let info = PluginInfo::of(
+            &*loaded.inspect_err(|_| server.runner.runtime.sandbox.forget(&digest)).map_err(refusal)?,
+            false,
+        );
+        server.store.keep_plugin_file(&bytes)?;
+        server.store.with(|db| db.add_plugin(owner, &digest, &info, bytes.len()))?;
+        // Another tenant may have deleted the same plugin between those two.
+        server.store.keep_plugin_file(&bytes)?;
+        Ok(info)
+    });
+    Ok((StatusCode::CREATED, Json(info.await??)))
+}
+
+/// Lists your plugins, and the bundled ones.
+#[utoipa::path(get, path = "/v1/plugins", responses((status = 200, description = "The plugins", body = Plugins)))]
+pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Plugins>> {
+    let mut plugins = server.store.call(move |db| db.plugins(tenant.id)).await?;
+    for (name, _) in BUNDLED {
+        plugins.push(PluginInfo::of(&*server.plugin_for(&tenant, name).await?, true));
+    }
+    Ok(Json(Plugins { plugins }))
+}
+
+/// Deletes one of your plugins. Runs that were accepted with it go on, and it counts until they are gone.
+#[utoipa::path(delete, path = "/v1/plugins/{digest}", params(("digest" = String, Path)), responses((status = 204, description = "Deleted")))]
+pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
+    let was_there = server.store.call(move |db| db.remove_plugin(tenant.id, &names.get("digest"))).await?;
+    server.release_plugins().await?;
+    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("plugin"))
+}

@@ -1,0 +1,207 @@
+//! What a tenant asks for. Whatever can be found wrong with it is found now, not once it has waited in the queue.
+
+use super::{ApiResult, problem::Problem};
+use crate::Server;
+use crate::job::{Choice, Job, check_item_name, limits_schema};
+use crate::store::{ItemKind, Tenant};
+use crate::url_login::UrlLogin;
+use crate::wording::for_tenants;
+use bucle_core::{Code, LimitOverrides};
+use bucle_runtime::RunSpec;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+const MAX_POLICIES: usize = 16;
+const MAX_LISTED: usize = 100;
+const MAX_URL: usize = 8 << 10;
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    /// A bundled goal's name, or the digest of one that you uploaded.
+    #[schema(example = "first-author")]
+    goal: String,
+    /// The page to start on.
+    #[schema(example = "http://localhost:8000/")]
+    url: String,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    settings: Map<String, Value>,
+    #[serde(default)]
+    policies: Vec<PolicyRequest>,
+    /// More origins or wildcards that the run may navigate to and type in.
+    #[serde(default)]
+    allow: Vec<String>,
+    /// Limits subresources to the granted origins too.
+    #[serde(default)]
+    strict_network: bool,
+    /// The names of stored secrets that the run may use.
+    #[serde(default)]
+    secrets: Vec<String>,
+    /// Limits below the server's, such as `{"max_steps": 5, "timeout": "90s"}`.
+    #[serde(default)]
+    #[schema(schema_with = limits_schema)]
+    limits: Map<String, Value>,
+    /// Takes a screenshot in steps where the goal takes none.
+    #[serde(default)]
+    screenshots: bool,
+    // A request is known again by its hash, which these must not change while they are unused.
+    /// Values for `{{name}}` in the URL and in settings.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    parameters: BTreeMap<String, String>,
+    /// The name of a recipe to follow. A run that ends as done stores or mends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recipe: Option<String>,
+    /// The name of a saved login to start with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    login: Option<String>,
+    /// The name to save the login under, if the run ends as done.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    save_login: Option<String>,
+    /// The names of stored files that the run may upload.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    uploads: Vec<String>,
+    /// Lets the run upload what it has downloaded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    reuse_downloads: bool,
+}
+
+/// A policy by its name or digest, alone or with settings.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a policy is a name, or an object with `policy`, `settings` and `monitor`"
+)]
+pub enum PolicyRequest {
+    Name(String),
+    Full {
+        policy: String,
+        #[serde(default)]
+        #[schema(value_type = Object)]
+        settings: Map<String, Value>,
+        /// Records its verdicts without enforcing them.
+        #[serde(default)]
+        monitor: bool,
+    },
+}
+
+impl RunRequest {
+    fn check_sizes_and_names(&self) -> ApiResult<()> {
+        let longest_list = self
+            .allow
+            .len()
+            .max(self.secrets.len())
+            .max(self.uploads.len())
+            .max(self.parameters.len());
+        if self.policies.len() > MAX_POLICIES || longest_list > MAX_LISTED || self.url.len() > MAX_URL {
+            let lists = format!("{MAX_LISTED} origins, secrets, uploads or parameters");
+            return Err(Problem::invalid(format!(
+                "a run takes {MAX_POLICIES} policies, {lists}, and a URL of 8 KiB at most"
+            )));
+        }
+        let mut names = self.uploads.iter().chain(&self.recipe).chain(&self.login).chain(&self.save_login);
+        names.try_for_each(|name| check_item_name(name)).map_err(Problem::invalid)
+    }
+}
+
+impl Server {
+    pub(super) async fn job_for(&self, tenant: &Tenant, request: RunRequest) -> ApiResult<Job> {
+        request.check_sizes_and_names()?;
+        let limits = LimitOverrides::from_map(request.limits).map_err(Problem::invalid)?;
+        if let Some((limit, most)) = limits.first_above(&self.settings.limits) {
+            let why = format!("a run may only lower a limit, and this server's `{}` is {most}", limit.name());
+            return Err(Problem::invalid(why));
+        }
+        let goal = self.choose(tenant, &request.goal, request.settings, false).await?;
+        let mut policies = Vec::new();
+        for policy in request.policies {
+            policies.push(match policy {
+                PolicyRequest::Name(name) => self.choose(tenant, &name, Map::new(), false).await?,
+                PolicyRequest::Full { policy, settings, monitor } => {
+                    self.choose(tenant, &policy, settings, monitor).await?
+                }
+            });
+        }
+        if !request.secrets.is_empty() || request.login.is_some() || request.save_login.is_some() {
+            self.vault()?;
+        }
+        self.check_uploads(tenant, &request.uploads).await?;
+        let RunRequest { url, allow, strict_network, secrets, screenshots, parameters, .. } = request;
+        let RunRequest { recipe, login, save_login, uploads, reuse_downloads, .. } = request;
+        let mut job = Job {
+            goal,
+            url: url.clone(),
+            sealed_url: None,
+            sealed_parameters: BTreeMap::new(),
+            policies,
+            allow,
+            strict_network,
+            secrets,
+            limits,
+            screenshots,
+            parameters,
+            recipe,
+            login,
+            save_login,
+            uploads,
+            reuse_downloads,
+        };
+        self.seal_url_login(tenant, &mut job, &url)?;
+        Ok(job)
+    }
+
+    /// `given_url` is as the tenant wrote it.
+    pub(super) fn seal_url_login(&self, tenant: &Tenant, job: &mut Job, given_url: &str) -> ApiResult<()> {
+        let Some(login) = UrlLogin::take_from(job, given_url) else { return Ok(()) };
+        let why = "a user or password in the URL cannot be stored safely; remove it, or ask the operator to set \
+                   BUCLE_SECRETS_KEY";
+        let vault = self.vault.as_ref().ok_or_else(|| Problem::conflict(why))?;
+        Ok(login.seal_into(job, vault, tenant.id)?)
+    }
+
+    pub(super) async fn spec_for(&self, tenant: &Tenant, job: &Job) -> ApiResult<RunSpec> {
+        let assignment = match self.assign(tenant.id, job.clone(), self.settings.limits.clone()).await {
+            Ok(assignment) => assignment,
+            Err(ending) if ending.code == Code::Invalid => return Err(Problem::invalid(ending)),
+            Err(ending) => return Err(anyhow::Error::from(ending).into()),
+        };
+        Ok(self.runner.spec(assignment, &self.store).await?)
+    }
+
+    /// The error is for the tenant.
+    pub(super) async fn check_spec(&self, spec: &RunSpec) -> Result<(), String> {
+        // Workers bring their own model.
+        let has_model = self.runner.model.is_some() || self.settings.worker_token.is_some();
+        let checked = async { self.runner.runtime.plan(spec, for_tenants).await?.dry_run(has_model).await }.await;
+        checked.map(drop).map_err(|why| why.worded(for_tenants))
+    }
+
+    async fn choose(
+        &self,
+        tenant: &Tenant,
+        reference: &str,
+        settings: Map<String, Value>,
+        monitor: bool,
+    ) -> ApiResult<Choice> {
+        let plugin = self.plugin_for(tenant, reference).await?;
+        Ok(Choice { name: plugin.manifest.name.clone(), digest: plugin.digest.clone(), settings, monitor })
+    }
+
+    async fn check_uploads(&self, tenant: &Tenant, names: &[String]) -> ApiResult<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let owner = tenant.id;
+        let stored = self.store.call(move |db| db.items(owner, ItemKind::File)).await?;
+        match names.iter().find(|name| stored.iter().all(|file| file.name != **name)) {
+            Some(name) => Err(no_file(name)),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn no_file(name: &str) -> Problem {
+    Problem::invalid(format!("you have no file {name:?}; store it with PUT /v1/files/NAME"))
+}

@@ -1,0 +1,143 @@
+//! Accepts connections: no more than a cap, none for long without a request, and fairly once the cap is reached.
+
+use anyhow::{Context, ensure};
+use axum::Router;
+use bucle_core::lock;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_util::sync::CancellationToken;
+
+/// For a request's head to arrive, and so also for a connection to stay idle.
+const HEAD_TIME: Duration = Duration::from_secs(30);
+const MAX_BUFFER: usize = 64 << 10;
+/// What a run may open before the next look: a browser's pipes, its journal, its first connections.
+const DESCRIPTORS_PER_RUN: u64 = 64;
+/// A request may hold a file besides its socket, and runs need the other half.
+const DESCRIPTORS_PER_CONNECTION: u64 = 4;
+const MOST_DESCRIPTORS: u64 = 65_536;
+
+/// Whose request a connection carries, or carried last.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub enum Peer {
+    #[default]
+    Stranger,
+    #[cfg(feature = "temporal")]
+    Worker,
+    Tenant {
+        token_hash: String,
+    },
+}
+
+/// Each request has it as an extension.
+#[derive(Clone, Default)]
+pub struct ClientConnection {
+    peer: Arc<Mutex<Peer>>,
+    closing: CancellationToken,
+}
+
+impl ClientConnection {
+    pub fn serves(&self, peer: Peer) {
+        *lock(&self.peer) = peer;
+    }
+
+    /// A reverse proxy sends many tenants' requests down one connection.
+    pub fn close_if_serving(&self, peer: &Peer) {
+        if *lock(&self.peer) == *peer {
+            self.closing.cancel();
+        }
+    }
+}
+
+/// The oldest first.
+#[derive(Clone, Default)]
+pub struct Connections(Arc<Mutex<BTreeMap<u64, ClientConnection>>>);
+
+impl Connections {
+    pub fn all(&self) -> Vec<(Peer, ClientConnection)> {
+        lock(&self.0)
+            .values()
+            .map(|connection| (lock(&connection.peer).clone(), connection.clone()))
+            .collect()
+    }
+
+    /// Closes the oldest connection of whoever has the most. All those without a token count as one.
+    fn make_room(&self, most: usize) {
+        let mut open = lock(&self.0);
+        if open.len() < most {
+            return;
+        }
+        let mut by_peer = HashMap::<Peer, (usize, u64)>::new();
+        for (number, connection) in open.iter() {
+            by_peer.entry(lock(&connection.peer).clone()).or_insert((0, *number)).0 += 1;
+        }
+        if let Some(connection) = by_peer.into_values().max().and_then(|(_, oldest)| open.remove(&oldest)) {
+            connection.closing.cancel();
+        }
+    }
+
+    pub async fn accept(self, listener: TcpListener, router: Router, most: usize) {
+        for number in 0.. {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                continue;
+            };
+            self.make_room(most);
+            let connection = ClientConnection::default();
+            lock(&self.0).insert(number, connection.clone());
+            let connections = self.clone();
+            let router = router.clone();
+            tokio::spawn(async move {
+                // A handler that panics must not leave its connection counted.
+                let _ = tokio::spawn(serve(stream, router, connection)).await;
+                lock(&connections.0).remove(&number);
+            });
+        }
+    }
+}
+
+async fn serve(stream: TcpStream, router: Router, connection: ClientConnection) {
+    let _ = stream.set_nodelay(true);
+    // Cuts off a client that takes nothing of an answer.
+    #[cfg(target_os = "linux")]
+    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIME));
+    let routes = TowerToHyperService::new(router);
+    let closing = connection.closing.clone();
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        connection.serves(Peer::Stranger);
+        request.extensions_mut().insert(connection.clone());
+        routes.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_BUFFER);
+    closing.run_until_cancelled(http.serve_connection(TokioIo::new(stream), service)).await;
+}
+
+fn descriptor_limits() -> libc::rlimit {
+    let mut limits = libc::rlimit { rlim_cur: 1024, rlim_max: 1024 };
+    // SAFETY: the pointer is to a live value of the right type.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limits) };
+    limits
+}
+
+/// Takes all the descriptors that the process may have. Returns how many connections they are enough for.
+pub fn raise_descriptor_limit() -> usize {
+    let mut limits = descriptor_limits();
+    limits.rlim_cur = limits.rlim_max.min(MOST_DESCRIPTORS).max(limits.rlim_cur);
+    // SAFETY: as above.
+    unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limits) };
+    (descriptor_limits().rlim_cur / DESCRIPTORS_PER_CONNECTION) as usize
+}
+
+/// Fails while there are too few left for another run.
+pub fn check_descriptors() -> anyhow::Result<()> {
+    let open = std::fs::read_dir("/dev/fd").context("cannot count the open files")?.count() as u64;
+    let most = descriptor_limits().rlim_cur;
+    ensure!(open + DESCRIPTORS_PER_RUN <= most, "{open} of {most} file descriptors are in use; raise the limit");
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Many tenants' runs behind one API. They use the same loop, limits and guards as the command line.
+//!
+//! `api` has the routes and `web` the console. `store` keeps the queue and the tenants' data, `scheduler` picks the next
+//! run, and `runner` carries it out, here or in a worker of the `fleet`.
+
+mod active;
+mod api;
+mod assignment;
+mod connections;
+#[cfg(feature = "temporal")]
+pub mod fleet;
+mod job;
+mod ledger;
+mod link;
+#[cfg(feature = "temporal")]
+mod protocol;
+mod revocation;
+mod runner;
+mod saving;
+mod scheduler;
+pub mod store;
+mod telemetry;
+mod url_login;
+mod vault;
+mod webhooks;
+mod wording;
+mod workspace;
+
+pub use api::{MAX_BATCH_ROWS, SheetRow};
+pub use connections::raise_descriptor_limit;
+pub use job::Choice;
+pub use runner::Runner;
+pub use scheduler::Dispatcher;
+
+use active::ActiveRun;
+use anyhow::Context;
+use bucle_core::{Limits, Size, lock};
+use connections::Connections;
+use job::TenantId;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::{net::SocketAddr, time::Duration};
+use store::{Store, Tenant};
+use telemetry::Telemetry;
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::sync::CancellationToken;
+use vault::Vault;
+
+pub struct Settings {
+    /// Runs at a time, over all tenants.
+    pub slots: usize,
+    pub max_connections: usize,
+    /// Of a file that a tenant stores.
+    pub max_file_size: Size,
+    /// The most that a tenant can ask for, and what it gets by default.
+    pub limits: Limits,
+    /// Imposed on every tenant.
+    pub policies: Vec<Choice>,
+    /// How long traces are kept.
+    pub keep: Duration,
+    pub secrets_key: Option<String>,
+    pub metrics_token: Option<String>,
+    /// Set if workers perform the runs.
+    pub worker_token: Option<String>,
+}
+
+/// What a tenant may have only a few of at a time, so that it cannot crowd out the others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum CostlyWork {
+    Upload,
+    Check,
+    Download,
+    Stream,
+}
+
+pub struct Server {
+    store: Store,
+    runner: Arc<Runner>,
+    settings: Settings,
+    vault: Option<Vault>,
+    active: Mutex<HashMap<String, Arc<ActiveRun>>>,
+    turns: Mutex<HashMap<(TenantId, CostlyWork), Arc<Semaphore>>>,
+    /// Endings since the start, by code, for the metrics.
+    endings: Mutex<std::collections::BTreeMap<String, u64>>,
+    /// A run has been queued or has ended.
+    wake: Notify,
+    deliveries_owed: Notify,
+    connections: Connections,
+    telemetry: Option<Telemetry>,
+    draining: CancellationToken,
+    /// Ends the runs in progress, when draining takes too long.
+    aborting: CancellationToken,
+    _sole_user: std::fs::File,
+}
+
+impl Server {
+    pub async fn new(store: Store, runner: Arc<Runner>, settings: Settings) -> anyhow::Result<Arc<Self>> {
+        let claiming = store.on_disk(|store| {
+            let claim = store.claim_folder()?;
+            for (_, bytes) in bucle_runtime::catalog::BUNDLED {
+                store.keep_plugin_file(bytes)?;
+            }
+            Ok(claim)
+        });
+        let _sole_user = claiming.await?;
+        // What the runs of a server that was killed have left.
+        let _ = tokio::fs::remove_dir_all(&runner.work_folder).await;
+        Ok(Arc::new(Self {
+            vault: settings.secrets_key.as_deref().map(Vault::new).transpose()?,
+            store,
+            runner,
+            settings,
+            active: Mutex::default(),
+            turns: Mutex::default(),
+            endings: Mutex::default(),
+            wake: Notify::new(),
+            deliveries_owed: Notify::new(),
+            connections: Connections::default(),
+            telemetry: Telemetry::from_environment()?,
+            draining: CancellationToken::new(),
+            aborting: CancellationToken::new(),
+            _sole_user,
+        }))
+    }
+
+    /// Answers requests and starts runs, in the background. Returns the address that it listens on.
+    pub async fn start(
+        self: &Arc<Self>,
+        address: SocketAddr,
+        dispatcher: Arc<dyn Dispatcher>,
+    ) -> anyhow::Result<SocketAddr> {
+        let listener = tokio::net::TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))?;
+        let address = listener.local_addr()?;
+        self.recover(&dispatcher).await?;
+        tokio::spawn(self.clone().schedule(dispatcher));
+        tokio::spawn(self.clone().tidy());
+        tokio::spawn(self.clone().enforce_revocations());
+        tokio::spawn(self.clone().deliver_webhooks());
+        let most = self.settings.max_connections.min(raise_descriptor_limit());
+        tokio::spawn(self.connections.clone().accept(listener, api::router(self.clone()), most));
+        Ok(address)
+    }
+
+    /// Starts no more runs, and waits for those in progress. When `impatience` resolves, it ends them.
+    pub async fn drain(&self, impatience: impl Future<Output = ()>) {
+        self.draining.cancel();
+        let idle = async || {
+            while !lock(&self.active).is_empty() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::select! {
+            () = idle() => {}
+            () = impatience => self.aborting.cancel(),
+        }
+        let _ = tokio::time::timeout(Duration::from_secs(5), idle()).await;
+        self.runner.close_browsers(Duration::ZERO).await;
+        if let Some(telemetry) = &self.telemetry {
+            telemetry.flush().await;
+        }
+        // Lets live streams send their last event.
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+
+    fn active(&self, id: &str) -> Option<Arc<ActiveRun>> {
+        lock(&self.active).get(id).cloned()
+    }
+
+    fn active_of(&self, tenant: TenantId) -> Vec<Arc<ActiveRun>> {
+        lock(&self.active).values().filter(|run| run.tenant == tenant).cloned().collect()
+    }
+
+    /// The operator's policies for this tenant.
+    fn imposed_on<'a>(&'a self, tenant: &'a Tenant) -> impl Iterator<Item = &'a Choice> {
+        self.settings.policies.iter().chain(&tenant.policies)
+    }
+
+    fn turns(&self, tenant: TenantId, kind: CostlyWork) -> Arc<Semaphore> {
+        let most = match kind {
+            CostlyWork::Upload => 1,
+            CostlyWork::Check => 2,
+            CostlyWork::Download => 4,
+            CostlyWork::Stream => 128,
+        };
+        lock(&self.turns)
+            .entry((tenant, kind))
+            .or_insert_with(|| Arc::new(Semaphore::new(most)))
+            .clone()
+    }
+}
+
+/// Gives work that runs plugins a thread of its own, so that a spinning one slows no request and no other run
+/// by more than its share of the processor.
+async fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> anyhow::Result<T> {
+    let (runtime, (sender, result)) = (tokio::runtime::Handle::current(), tokio::sync::oneshot::channel());
+    std::thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || drop(sender.send(runtime.block_on(work))))?;
+    result.await.context("the host failed")
+}
