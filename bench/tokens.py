@@ -1,4 +1,4 @@
-"""What one look at a real page costs: today's outline against the text and controls of release 0.1's `task`."""
+"""What the outline of a real page costs, in tokens."""
 
 import json
 import os
@@ -16,8 +16,6 @@ from tokenizers import Tokenizer
 ROOT = Path(__file__).parent.parent
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PASSWORD = "correct-horse-9"
-# The larger of the two plugins in that trace.
-FIRST_TASK = max((ROOT / "host/tests/fixtures/0.1/task-trace/plugins").iterdir(), key=lambda file: file.stat().st_size)
 SIGN_IN = {"django": "/admin/login/", "gitea": "/user/login"}
 PAGES = {
     "django": ["/admin/", "/admin/shop/invoice/", "/admin/shop/invoice/2/change/", "/admin/shop/customer/"],
@@ -45,8 +43,8 @@ def serving(name: str, data: str | None = None) -> Iterator[str]:
         yield f"http://127.0.0.1:{port}"
 
 
-def looks(goal: str, heading: str, name: str, origin: str) -> list[str]:
-    """The part of the prompt from `heading` on, for each of an application's pages."""
+def outlines(name: str, origin: str) -> list[str]:
+    """The outline in the prompt, for each of an application's pages."""
     sign_in = [("type", "Username", "ann"), ("type", "Password", "{{PW}}"), ("press", None, "Enter")]
     moves = [*sign_in * (name in SIGN_IN), *(("navigate", None, page) for page in PAGES[name]), ("done", None, None)]
     prompts: list[str] = []
@@ -57,21 +55,19 @@ def looks(goal: str, heading: str, name: str, origin: str) -> list[str]:
 
     with Stage(script) as stage:
         flags = ["--url", origin + SIGN_IN.get(name, "/"), "--secret", f"PW@{origin}", "--strict-network"]
-        command = [BUCLE, "run", goal, "--set", "instruction=Look.", *flags, *stage.model_flags]
+        command = [BUCLE, "run", "task", "--set", "instruction=Look.", *flags, *stage.model_flags]
         subprocess.run(command, env={**os.environ, "PW": PASSWORD}, check=True, capture_output=True)
-    return [prompt[prompt.index(heading) :] for prompt in prompts[-len(PAGES[name]) :]]
+    return [prompt[prompt.index("\nOutline:\n") :] for prompt in prompts[-len(PAGES[name]) :]]
 
 
 def main() -> None:
     tokenizer = Tokenizer.from_pretrained(TOKENIZER)
-    print("| Application | Page | Text and controls | Outline | Ratio |\n|---|---|---|---|---|")
+    print("| Application | Page | Tokens |\n|---|---|---|")
     for name, pages in PAGES.items():
         with serving(name) as origin:
-            before = looks(str(FIRST_TASK), "\nText:\n", name, origin)
-            now = looks("task", "\nOutline:\n", name, origin)
-        for page, *texts in zip(pages, before, now, strict=True):
-            old, new = (len(tokenizer.encode(text).ids) for text in texts)
-            print(f"| {name} | `{page}` | {old:,} | {new:,} | {new / old:.2f} |", flush=True)
+            texts = outlines(name, origin)
+        for page, text in zip(pages, texts, strict=True):
+            print(f"| {name} | `{page}` | {len(tokenizer.encode(text).ids):,} |", flush=True)
 
 
 if __name__ == "__main__":
