@@ -69,7 +69,6 @@ pub struct RunProgress {
     /// Once this is set, the journal takes no more.
     pub outcome: Option<Outcome>,
     /// Names the one worker that may report on the run.
-    #[cfg_attr(not(feature = "temporal"), expect(dead_code))]
     pub attempt: Option<String>,
 }
 
