@@ -6,6 +6,7 @@ wasmtime::component::bindgen!({
     inline: "package bucle:host; world any-plugin {
         include bucle:plugin/goal-plugin@1.2.0;
         include bucle:plugin/outflow-policy-plugin@1.2.0;
+        export bucle:plugin/recipe-reader@1.2.0;
     }",
     world: "bucle:host/any-plugin",
     imports: { default: async | trappable },

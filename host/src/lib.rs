@@ -20,7 +20,8 @@ mod scaffold;
 
 pub use bucle_core::LimitOverrides as Limits;
 pub use bucle_core::{
-    Code, Download, Error, Escalation, ModelApi, Outcome, RecipeUse, RefusedOutflow, RunEvent, Status, Usage,
+    Code, Download, Error, Escalation, ModelApi, Outcome, Receipt, RecipeUse, RefusedOutflow, RunEvent, Status, Usage,
+    WriteOutcome, Wrote,
 };
 pub use bucle_model::{Model, ReasoningEffort};
 pub use library::{ActionError, Batch, BatchOutcome, Canceller, Replay, Run, Runtime, Session};

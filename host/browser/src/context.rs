@@ -14,7 +14,7 @@ use bucle_core::{
     Action, Answer, BLOCKED_BY_DIALOG, Code, Download, Effect, Ending, Failure, FailureCode, Fix, Limits, Message,
     Note, NoteKind, Question, Shot, Verb,
 };
-use bucle_guard::Proxy;
+use bucle_guard::{Proxy, Unfinished};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 use tokio::time::timeout;
 use url::Url;
@@ -57,8 +57,10 @@ impl Context {
         let limits = options.limits.clone();
         let shared = browser.clone();
         let opening = async {
-            let is_paused_as_a_whole = options.gate.is_some() && browser.is_local();
-            let _pausing = if is_paused_as_a_whole { Some(Pausing::start(&browser.connection).await?) } else { None };
+            let _pausing = match browser.is_local() {
+                true => Some(Pausing::start(&browser.connection, options.gate.is_some()).await?),
+                false => None,
+            };
             let (tabs, proxies) = Tabs::create(&browser, options).await?;
             let observer = Observer::new(tabs.clone());
             let context =
@@ -101,6 +103,11 @@ impl Context {
     /// Leaves the page: call it last.
     pub async fn save_login(&self) -> Result<Login, Ending> {
         self.or_end(login::save(&self.tabs).await).await
+    }
+
+    /// The login for the next row of a batch, where this one began with `earlier`. Leaves the page: call it last.
+    pub async fn login_to_hand_on(&self, earlier: &Login) -> Result<Login, Ending> {
+        self.or_end(login::to_hand_on(&self.tabs, earlier).await).await
     }
 
     pub async fn open_start_page(&mut self, url: &Url) -> Result<Effect, Ending> {
@@ -153,7 +160,9 @@ impl Context {
     /// Performs an action once, and waits for what it started.
     pub async fn perform(&mut self, action: &Action) -> Result<Effect, Ending> {
         let tab_before = self.tabs.state().current;
-        let acted = match self.act_and_settle(action).await {
+        let acted = self.act_and_settle(action).await;
+        self.tabs.ledger().end_action();
+        let acted = match acted {
             Err(error @ BrowserError::Failed(_)) => Err(blame(&self.browser, error, self.tabs.limits()).await),
             other => other,
         };
@@ -186,13 +195,22 @@ impl Context {
         if tab_now != tab_before && !matches!(action.verb, Verb::SwitchTab { .. }) {
             notes.push(NoteKind::Tab.note(format!("tab {tab_now} is now the current one")).about(tab_now));
         }
-        Ok(self.masked_and_cut(Effect { failure, notes }))
+        Ok(self.effect(failure, notes))
     }
 
     async fn act_and_settle(&mut self, action: &Action) -> Result<()> {
+        let is_input = action.verb.is_input();
+        if action.claims.is_write || is_input && self.tabs.can_write_unheld() {
+            self.tabs.store_write_ahead().await.map_err(BrowserError::Failed)?;
+        }
+        self.tabs.ledger().assume_write(action.claims.is_write);
+        self.tabs.ledger().begin_action(is_input);
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         self.tabs.state().ownership.may_open_tab = can_open_link_in_new_tab(&action.verb);
         let acted = self.actor.act(&self.observer, action).await;
+        if matches!(&acted, Err(BrowserError::Failed(failure)) if failure.code != FailureCode::LoadFailed) {
+            self.tabs.ledger().assume_write(false);
+        }
         self.tabs.start_settling();
         if !matches!(action.verb, Verb::Scroll { .. } | Verb::Wait { .. }) {
             self.observer.reader.note_input();
@@ -206,12 +224,22 @@ impl Context {
     }
 
     /// Waits for what a run must not end without. Returns the effect to tell the driver, if some of that failed.
-    pub async fn finish_work(&self) -> Option<Effect> {
+    pub async fn finish_work(&self) -> Result<Option<Effect>, Ending> {
+        self.tabs.wait_for_writes(self.tabs.limits().timeout.0).await;
         self.tabs.finish_downloads().await;
         let mut notes = self.put_away_downloads().await;
-        let failed = notes.iter().rposition(|note| note.kind == NoteKind::DownloadFailed)?;
-        let why = notes.remove(failed).message.after("the job is not done: ");
-        Some(self.masked_and_cut(Effect { failure: Some(Failure::new(FailureCode::LoadFailed, why)), notes }))
+        if let Some(failed) = notes.iter().rposition(|note| note.kind == NoteKind::DownloadFailed) {
+            let why = notes.remove(failed).message.after("the job is not done: ");
+            return Ok(Some(self.effect(Some(Failure::new(FailureCode::LoadFailed, why)), notes)));
+        }
+        let objection = self.tabs.ledger().objection();
+        match objection {
+            None => Ok(None),
+            Some(Unfinished::SentBack(why)) => {
+                Ok(Some(self.effect(Some(Failure::new(FailureCode::WriteFailed, why)), notes)))
+            }
+            Some(Unfinished::Stopped(code, why)) => Err(code.because(why)),
+        }
     }
 
     /// Tells of each download that has ended.
@@ -243,8 +271,11 @@ impl Context {
         })
     }
 
-    /// Masking comes first, since a secret that was cut would no longer be recognised.
-    fn masked_and_cut(&self, mut effect: Effect) -> Effect {
+    fn effect(&self, failure: Option<Failure>, mut notes: Vec<Note>) -> Effect {
+        let (writes, of_writes) = self.tabs.ledger().take_news();
+        notes.extend(of_writes);
+        let mut effect = Effect { failure, notes, writes };
+        // Masking comes first, since a secret that was cut would no longer be recognised.
         self.tabs.options.secrets.masker.mask_effect(&mut effect);
         for note in &mut effect.notes {
             note.message.text = clip(&note.message.text, MAX_NOTE);
@@ -273,6 +304,7 @@ impl Context {
             self.cut_off().await;
         }
         self.is_closed = true;
+        self.tabs.ledger().give_up_on_answers(Duration::ZERO);
         let disposed = futures_util::future::join_all(self.tabs.dispose());
         if !self.browser.is_local() || Arc::strong_count(&self.browser) > 1 {
             let closing = async {

@@ -19,5 +19,5 @@ pub use connection::{
 };
 pub use context::Context;
 pub use login::Login;
-pub use network::{Gate, HeldRequest};
+pub use network::{Gate, HeldRequest, WriteAhead, WriteAheadRequest};
 pub use options::ContextOptions;

@@ -1,8 +1,8 @@
 //! How one run's context is set up.
 
-use super::network::Gate;
+use super::network::{Gate, WriteAhead};
 use bucle_core::{Identity, Limits, Rect, References};
-use bucle_guard::{Grants, Secrets, Upstream};
+use bucle_guard::{Grants, Secrets, SharedLedger, Upstream};
 use std::collections::BTreeMap;
 use std::{path::PathBuf, sync::Arc};
 
@@ -15,6 +15,9 @@ pub struct ContextOptions {
     pub identity: Identity,
     /// Set if policies judge requests.
     pub gate: Option<Gate>,
+    /// The run's, which may outlast the context.
+    pub ledger: SharedLedger,
+    pub write_ahead: WriteAhead,
     /// Set if no mark may be given twice.
     pub references: Option<References>,
     pub viewport: (u32, u32),

@@ -1,6 +1,6 @@
 //! What a driver proposes.
 
-use super::Element;
+use super::{Claims, Code, Element};
 use crate::text::clip;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -55,6 +55,9 @@ pub enum Verb {
         key: String,
         /// How long the key stays down.
         seconds: Option<f64>,
+        /// The focus leaves its field as with Tab, and goes nowhere.
+        #[serde(default, skip_serializing_if = "is_false")]
+        leave: bool,
     },
     Select {
         option: String,
@@ -86,6 +89,8 @@ pub enum Verb {
         seconds: f64,
         #[serde(default, skip_serializing_if = "is_false")]
         until_loaded: bool,
+        #[serde(default, skip_serializing_if = "is_false")]
+        until_written: bool,
     },
     Dialog {
         accept: bool,
@@ -111,6 +116,8 @@ pub enum Verb {
     },
     GiveUp {
         why: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        code: Option<Code>,
     },
 }
 
@@ -150,7 +157,28 @@ impl Verb {
     }
 
     pub fn press(key: String) -> Self {
-        Self::Press { key, seconds: None }
+        Self::Press { key, seconds: None, leave: false }
+    }
+
+    pub fn wait(seconds: f64) -> Self {
+        Self::Wait { seconds, until_loaded: false, until_written: false }
+    }
+
+    /// Whether it gives the page something to act on. Looking around does not.
+    pub fn is_input(&self) -> bool {
+        matches!(
+            self,
+            Self::Click { .. }
+                | Self::DoubleClick { .. }
+                | Self::RightClick { .. }
+                | Self::Drag { .. }
+                | Self::Type { .. }
+                | Self::Press { .. }
+                | Self::Select { .. }
+                | Self::Upload { .. }
+                | Self::Dialog { .. }
+                | Self::HandOver { .. }
+        )
     }
 
     /// The place for the modifiers that are held meanwhile, if it has one.
@@ -199,7 +227,7 @@ impl Verb {
             | Self::Navigate { url: text, .. }
             | Self::HandOver { why: text }
             | Self::Skip { why: text }
-            | Self::GiveUp { why: text } => vec![text],
+            | Self::GiveUp { why: text, .. } => vec![text],
             other => other.keys_mut().into_iter().flatten().collect(),
         }
     }
@@ -222,6 +250,8 @@ pub struct Action {
     /// The goal took it from its memory.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_remembered: bool,
+    #[serde(default, skip_serializing_if = "Claims::is_empty")]
+    pub claims: Claims,
     /// The driver goes on without a look, so suggestions are not waited for.
     #[serde(skip)]
     pub is_hurried: bool,
@@ -236,6 +266,7 @@ impl From<Verb> for Action {
             destination: None,
             reason: String::new(),
             is_remembered: false,
+            claims: Claims::default(),
             is_hurried: false,
         }
     }

@@ -1,6 +1,6 @@
 //! What comes of an action.
 
-use super::{Message, Note};
+use super::{Message, Note, Receipt};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -35,6 +35,7 @@ pub enum FailureCode {
     SecretRefused,
     Refused,
     NoAction,
+    WriteFailed,
     /// From a newer release. It keeps its name, since a replayed goal must be given that.
     #[serde(untagged)]
     Unknown(String),
@@ -72,6 +73,9 @@ pub struct Effect {
     /// What else happened, such as an alert or a download.
     #[serde(flatten, with = "super::note::stored")]
     pub notes: Vec<Note>,
+    /// The job's writes that have left or ended since the last effect. Each has a note too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Receipt>,
 }
 
 impl Effect {

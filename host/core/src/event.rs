@@ -55,6 +55,14 @@ pub struct Provided {
     pub locale: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<(String, String)>,
+    /// Each row's own parameters, where the run stands for a group.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<Vec<(String, String)>>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub clears_blanks: bool,
+    /// The header has it too, so it is not stored here.
+    #[serde(skip)]
+    pub start_url: String,
     /// The goal's settings before the parameters were filled in, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfilled_settings: Option<Map<String, Value>>,
@@ -86,6 +94,9 @@ pub struct Header {
     /// Requests are recorded only where a policy asked for them.
     #[serde(default)]
     pub has_requests: bool,
+    /// False before version 3.
+    #[serde(default)]
+    pub has_receipts: bool,
 }
 
 /// docs/traces.md describes each of these.
@@ -171,6 +182,8 @@ pub enum Event {
     },
     /// Stored before the action is sent to the browser.
     Intent,
+    /// Stored before the first of the job's writes leaves, so that a run that is lost counts as having written.
+    Writing,
     Effect {
         effect: Effect,
         ms: f64,
@@ -227,7 +240,10 @@ impl Event {
             Self::Verdict { verdict, topic, .. } if *verdict != Verdict::Allow => {
                 topic.iter().map(|topic| topic.summary.clone()).chain([verdict.to_string()]).collect()
             }
-            Self::Effect { effect, .. } => effect.clone().messages_mut().map(|told| told.text.clone()).collect(),
+            Self::Effect { effect, .. } => {
+                let carried = effect.writes.iter().flat_map(|write| write.carries.values().cloned());
+                effect.clone().messages_mut().map(|told| told.text.clone()).chain(carried).collect()
+            }
             _ => Vec::new(),
         };
         (!lines.is_empty()).then(|| lines.join("\n"))

@@ -21,6 +21,8 @@ mod outcome;
 mod outflow;
 mod page;
 mod prompt;
+mod purpose;
+mod receipt;
 mod references;
 mod units;
 mod verdict;
@@ -40,6 +42,8 @@ pub use page::{
     Alert, AlertTiming, Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo,
 };
 pub use prompt::{CallAnswer, ComputerCall, ComputerTurn, Prompt, PromptPart, Reply, Shot};
+pub use purpose::Purpose;
+pub use receipt::{AnswerKind, Carried, Claims, Receipt, Write, WriteOutcome, Wrote};
 pub use references::References;
 pub use units::{Count, Dollars, Size, Span};
 pub use verdict::Verdict;

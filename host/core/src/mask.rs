@@ -242,6 +242,8 @@ impl Masker {
             Answer::Lines(lines) => lines.iter_mut().for_each(|line| self.mask_in_place(line)),
             Answer::Alerts(alerts) => alerts.iter_mut().for_each(|alert| self.mask_in_place(&mut alert.text)),
             Answer::Refused(why) => self.mask_in_place(why),
+            // These are masked as they are noted.
+            Answer::Writes(_) => {}
         }
     }
 

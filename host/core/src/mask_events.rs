@@ -33,6 +33,7 @@ impl Masker {
             | Event::Call { .. }
             | Event::Approval { .. }
             | Event::Intent
+            | Event::Writing
             | Event::End { .. } => {}
         }
     }
@@ -67,7 +68,14 @@ impl Masker {
         for setting in all_settings.flat_map(|settings| settings.values_mut()) {
             self.mask_json(setting);
         }
-        self.mask_each(header.provided.parameters.iter_mut().map(|(_, value)| value));
+        self.mask_each(
+            header
+                .provided
+                .parameters
+                .iter_mut()
+                .chain(header.provided.rows.iter_mut().flatten())
+                .map(|(_, value)| value),
+        );
         self.mask_each(&mut header.provided.recipe);
     }
 

@@ -19,6 +19,7 @@ pub enum NoteKind {
     HttpStatus,
     FormInvalid,
     Reformatted,
+    Write,
     /// Also every note of a trace before version 3, and any kind of a newer release.
     #[default]
     #[serde(other)]

@@ -1,6 +1,6 @@
 //! How a run ends.
 
-use super::{Message, Wording};
+use super::{Message, Receipt, Wording, Wrote};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::fmt;
@@ -27,6 +27,18 @@ pub enum Code {
     Done,
     /// The goal saw no way on.
     GaveUp,
+    /// The site refused what the job sent.
+    Rejected,
+    /// The job's write left, and nothing shows that the site took it.
+    Unconfirmed,
+    /// A value cannot be entered as it is.
+    BadValue,
+    /// The record or option that a value names is not there.
+    NotFound,
+    /// The site asks for a sign-in.
+    SignedOut,
+    /// The page is not as the goal knows it.
+    PageChanged,
     /// It used all its steps.
     MaxSteps,
     /// It used all its time.
@@ -57,6 +69,18 @@ pub enum Code {
 }
 
 impl Code {
+    /// The reasons that a goal can stop for.
+    #[doc(hidden)]
+    pub const OF_GOALS: [Self; 7] = [
+        Self::GaveUp,
+        Self::Rejected,
+        Self::Unconfirmed,
+        Self::BadValue,
+        Self::NotFound,
+        Self::SignedOut,
+        Self::PageChanged,
+    ];
+
     #[doc(hidden)]
     pub fn status(self) -> Status {
         match self {
@@ -193,6 +217,9 @@ pub struct RecipeUse {
     pub steps: u32,
     /// Whether the run wrote a new or mended recipe.
     pub saved: bool,
+    /// Whether a model took steps of a run that ended as done. Its word then counts for what no receipt shows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finished_by_model: bool,
 }
 
 /// The result of a run, whatever its ending. It serialises to what `--json` prints.
@@ -208,6 +235,15 @@ pub struct Outcome {
     pub message: String,
     /// The goal's result, or null.
     pub output: Value,
+    /// Whether it changed anything at its site. Only with `no` is it safe to repeat.
+    #[serde(default = "Wrote::unknown")]
+    pub wrote: Wrote,
+    /// The job's writes, up to the last 1,000.
+    #[serde(default)]
+    pub writes: Vec<Receipt>,
+    /// The seconds that the site asked for with HTTP status 429, in a run that is not done; 0 if it named none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<f64>,
     /// The last page, if one was opened.
     pub final_url: Option<String>,
     /// How often the goal was called.
@@ -248,6 +284,16 @@ impl Outcome {
         Self { steps, ..self }
     }
 
+    /// How long a row waits before it runs again, if its site was busy and nothing was written.
+    #[doc(hidden)]
+    pub fn pause_before_rerun(&self, reruns: u32) -> Option<std::time::Duration> {
+        const MAX_RERUNS: u32 = 3;
+        const LONGEST_PAUSE: f64 = 120.0;
+        let asked = self.retry_after.filter(|_| self.wrote == Wrote::No && reruns < MAX_RERUNS)?;
+        let seconds = if asked > 0.0 { asked } else { 2.0 * 4f64.powi(reruns as i32) };
+        Some(std::time::Duration::from_secs_f64(seconds.min(LONGEST_PAUSE)))
+    }
+
     /// Adds a sentence to the message.
     #[doc(hidden)]
     pub fn remark(&mut self, text: impl fmt::Display) {
@@ -272,6 +318,9 @@ impl From<Ending> for Outcome {
             code,
             message: message.text,
             output: *output,
+            wrote: Wrote::No,
+            writes: Vec::new(),
+            retry_after: None,
             final_url: None,
             steps: 0,
             usage: Usage::default(),
@@ -301,8 +350,8 @@ impl RefusedOutflow {
 
 #[doc(hidden)]
 impl RecipeUse {
-    pub fn new(steps: u32, saved: bool) -> Self {
-        Self { steps, saved }
+    pub fn new(steps: u32, saved: bool, finished_by_model: bool) -> Self {
+        Self { steps, saved, finished_by_model }
     }
 }
 

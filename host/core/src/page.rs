@@ -213,6 +213,7 @@ pub enum Question {
     Alerts,
     AlertDetails,
     Downloads,
+    Writes,
     DownloadText {
         name: String,
     },
@@ -270,6 +271,7 @@ pub enum Answer {
     Elements(Vec<Arc<Element>>),
     Lines(Vec<String>),
     Alerts(Vec<Alert>),
+    Writes(Vec<super::Write>),
     Refused(String),
 }
 

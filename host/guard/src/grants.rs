@@ -52,6 +52,11 @@ impl Grants {
         self.origins.iter().any(|rule| rule.matches(url))
     }
 
+    /// Whether it belongs to the same site as a granted origin, by the public suffix list.
+    pub fn covers_site(&self, url: &Url) -> bool {
+        self.origins.iter().any(|rule| rule.matches(url) || rule.is_at_site_of(url))
+    }
+
     pub fn check_navigation(&self, url: &Url) -> Result<(), Message> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(format!("only http and https pages can be opened, not {}:", url.scheme()).into());

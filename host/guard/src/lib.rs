@@ -2,6 +2,7 @@
 //!
 //! [`Grants`] say where a run may go, and the [`Proxy`] holds a browser's connections to that. [`Secrets`] say what may
 //! be typed where. [`admit`] checks an action against both, and a [`Redactor`] takes a page's tokens out of a request.
+//! The [`Ledger`] keeps the receipts of a job's writes.
 
 mod address;
 mod admission;
@@ -15,6 +16,7 @@ mod proxy;
 mod redaction;
 mod secrets;
 mod upstream;
+mod writes;
 
 pub use admission::admit;
 pub use grants::Grants;
@@ -26,3 +28,4 @@ pub use proxy::{ConnectionCheck, Proxy, Route};
 pub use redaction::{Audience, Redactor, credential_masker};
 pub use secrets::{Secret, SecretUse, Secrets, check_secret_name};
 pub use upstream::Upstream;
+pub use writes::{Admission, Entered, Ledger, SharedLedger, Unfinished, WriteAnswer};

@@ -96,6 +96,15 @@ impl OriginRule {
         place.is_some_and(|(host, port)| self.matches_with(secure, &host, port))
     }
 
+    pub(super) fn is_at_site_of(&self, url: &Url) -> bool {
+        let host = match &self.hosts {
+            Hosts::Any => return true,
+            Hosts::Below(parent) => parent.clone(),
+            Hosts::Exactly(host) => host.to_string(),
+        };
+        Url::parse(&format!("http://{host}")).is_ok_and(|own| is_same_site(&own, url))
+    }
+
     /// A proxy does not see the scheme.
     pub fn matches_connection(&self, host: &Host, port: u16) -> bool {
         self.matches_with(false, host, port) || self.matches_with(true, host, port)

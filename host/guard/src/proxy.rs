@@ -5,6 +5,7 @@ use super::Grants;
 use super::origin::is_localhost;
 use super::peer::ProcessTree;
 use super::upstream::{Passage, Upstream};
+use super::writes::{SharedLedger, WatchedStream};
 use bucle_core::Message;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use std::io::{Error, ErrorKind, Result};
@@ -33,6 +34,8 @@ pub struct Route {
     pub upstream: Option<Upstream>,
     /// The browser's process. Anyone else could otherwise use the run's grants, and the upstream proxy's login.
     pub client: u32,
+    /// Knows the writes that are under way, if the client is a run's browser.
+    pub ledger: SharedLedger,
 }
 
 /// Hears of each connection that was not made. A refusal holds the grants' `Message`.
@@ -114,7 +117,8 @@ async fn serve(
             }
             Ok(())
         }
-        Ok(Passage::Open(mut server)) => {
+        Ok(Passage::Open(server)) => {
+            let mut server = WatchedStream::new(server, (host.to_string(), port), route.ledger);
             client.write_all(&reply(0)).await?;
             tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
         }
@@ -222,7 +226,7 @@ mod tests {
         let mut grants = Grants::default();
         configure(&mut grants);
         let proxy = Proxy::start(
-            Route { grants: Arc::new(grants), upstream: None, client: std::process::id() },
+            Route { grants: Arc::new(grants), upstream: None, client: std::process::id(), ledger: Default::default() },
             None,
             Arc::new(|_, _| {}),
         )

@@ -275,9 +275,7 @@ async fn act(action_tools: &mut ActionTools<'_>, tool: BrowserTool) -> ToolResul
             action_tools.perform(Verb::SwitchTab { tab }).await
         }
         BrowserTool::WaitFor { time: Some(time), .. } => {
-            action_tools
-                .perform(Verb::Wait { seconds: seconds(time)?.as_secs_f64(), until_loaded: false })
-                .await
+            action_tools.perform(Verb::wait(seconds(time)?.as_secs_f64())).await
         }
         _ => Err("give `time`, `text` or `textGone`".into()),
     }

@@ -88,7 +88,7 @@ impl ReadTools<'_> {
 
     /// Only an action collects what has happened since the last one, such as a download that came late.
     pub async fn catch_up(&mut self) -> ToolResult {
-        let effect = self.session.propose(Verb::Wait { seconds: 0.0, until_loaded: false }.into()).await?;
+        let effect = self.session.propose(Verb::wait(0.0).into()).await?;
         self.output.lines.extend(effect.notes.iter().map(|note| format!("Note: {note}")));
         Ok(self.session.look_again().await?)
     }

@@ -3,11 +3,12 @@
 use super::spec::{Author, Given, RunSpec};
 use anyhow::{Context, Error, ensure};
 use bucle_core::Message;
+use bucle_core::files::blocking;
 use bucle_core::net::take_userinfo;
 use bucle_guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
 use secrecy::ExposeSecret;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use url::Url;
 
 /// The start URL, and where the run may go from there. Only a client's session can do without one.
@@ -56,9 +57,13 @@ pub fn secrets(spec: &RunSpec, start: Option<&mut Url>) -> anyhow::Result<Secret
 }
 
 /// The files to upload, by the names that a goal knows them by.
-pub async fn uploads(paths: &[PathBuf]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+pub async fn uploads(spec: &RunSpec) -> anyhow::Result<BTreeMap<String, PathBuf>> {
     let mut uploads = BTreeMap::new();
-    for path in paths {
+    if let Some(folder) = spec.files.upload_dir.clone() {
+        let values = [spec.parameters.clone(), spec.sheet.rows.concat()].concat();
+        uploads = blocking(move || named_files(&folder, &values)).await?;
+    }
+    for path in &spec.files.uploads {
         let is_file = tokio::fs::metadata(path).await.is_ok_and(|found| found.is_file());
         let name = path.file_name().filter(|_| is_file);
         let name = name.with_context(|| format!("cannot upload {}, which is not a file", path.display()))?;
@@ -67,4 +72,24 @@ pub async fn uploads(paths: &[PathBuf]) -> anyhow::Result<BTreeMap<String, PathB
         ensure!(is_unique, "two files to upload are called {}; rename one", name.display());
     }
     Ok(uploads)
+}
+
+/// The files of a folder that a run's values name, alone or in a list. A row gets no other row's files.
+fn named_files(folder: &Path, values: &[(String, String)]) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+    let root = folder.canonicalize().ok().filter(|root| root.is_dir());
+    let root = root.with_context(|| format!("cannot upload from {}, which is not a folder", folder.display()))?;
+    ensure!(
+        !values.is_empty(),
+        "files of a folder are named by parameters, and the run has none; name a file to upload"
+    );
+    let parts = values.iter().flat_map(|(_, value)| value.split([',', ';', '\n']).chain([value.as_str()]));
+    let names = parts.map(|part| part.trim().trim_matches(['[', ']', '"']));
+    // Links and `..` are followed first, so that neither leads out.
+    let inside = |name: &str| {
+        root.join(name)
+            .canonicalize()
+            .ok()
+            .filter(|path| path.starts_with(&root) && path.is_file())
+    };
+    Ok(names.filter_map(|name| Some((name.to_owned(), inside(name)?))).collect())
 }

@@ -21,12 +21,12 @@ pub use briefing::Briefing;
 pub use plan::RunPlan;
 pub use spec::{
     Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
-    StoredInputs,
+    SheetSpec, StoredInputs,
 };
 
 use crate::session::{
-    Approver, Backends, DocumentStore, LiveBrowser, LiveDecisions, PluginSetup, Recorder, Session, TraceRecorder,
-    drive_goal,
+    Approver, Backends, DocumentStore, LiveBrowser, LiveDecisions, LoginRelay, PluginSetup, Recorder, Session,
+    TraceRecorder, drive_goal,
 };
 use bucle_browser::BrowserSupply;
 use bucle_core::files::blocking;
@@ -50,6 +50,7 @@ pub struct Hooks {
     /// In place of the files in the spec.
     pub recipe_store: Option<Box<dyn DocumentStore>>,
     pub login_store: Option<Box<dyn DocumentStore>>,
+    pub login_relay: Option<LoginRelay>,
     /// Is told what will run, once that is known and before any of it does.
     pub on_briefing: Option<fn(&Briefing)>,
 }
@@ -63,6 +64,7 @@ impl Hooks {
             browser: None,
             recipe_store: None,
             login_store: None,
+            login_relay: None,
             on_briefing: None,
         }
     }
@@ -102,8 +104,8 @@ impl Runtime {
 
     /// No browser is started until the session is.
     pub async fn open(&self, plan: RunPlan, hooks: Hooks) -> anyhow::Result<Session> {
-        let RunPlan { briefing, mut config, mut setup, model, requests, trace, is_headed } = plan;
-        let Hooks { mut recorders, approver, browser, recipe_store, login_store, on_briefing, .. } = hooks;
+        let RunPlan { briefing, mut config, mut setup, model, requests, write_ahead, trace, is_headed } = plan;
+        let Hooks { mut recorders, approver, browser, recipe_store, login_store, login_relay, on_briefing, .. } = hooks;
         if let Some(announce) = on_briefing {
             blocking(move || announce(&briefing)).await;
         }
@@ -112,10 +114,16 @@ impl Runtime {
             recorders.insert(0, Box::new(TraceRecorder::new(folder, &config).await?));
         }
         setup.browser = browser;
+        setup.login_relay = login_relay;
         setup.recipe_store = recipe_store.or(setup.recipe_store);
         setup.login_store = login_store.or(setup.login_store);
         let decisions = Box::new(LiveDecisions::new(model, &config.limits, approver));
-        let backends = Backends { backend: Box::new(LiveBrowser::new(setup)), decisions, requests };
+        let backends = Backends {
+            backend: Box::new(LiveBrowser::new(setup)),
+            decisions,
+            requests,
+            write_ahead: Some(write_ahead),
+        };
         Ok(Session::new(config, backends, recorders))
     }
 

@@ -5,10 +5,10 @@ use super::plugins::{self, Loader};
 use super::{Briefing, RunSpec, Runtime, access, inputs};
 use crate::session::{LiveSetup, LoginFile, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest};
 use anyhow::ensure;
-use bucle_browser::{ContextOptions, Gate, HeldRequest};
+use bucle_browser::{ContextOptions, Gate, HeldRequest, WriteAhead, WriteAheadRequest};
 use bucle_core::files::blocking;
 use bucle_core::{Message, ModelApi, OutflowKind, Provided, References, Wording, random_hex};
-use bucle_guard::GuessGuard;
+use bucle_guard::{GuessGuard, Ledger};
 use bucle_model::Model;
 use std::{path::PathBuf, sync::Arc};
 use tokio::sync::mpsc;
@@ -20,6 +20,7 @@ pub struct RunPlan {
     pub(super) setup: LiveSetup,
     pub(super) model: Option<Model>,
     pub(super) requests: Option<mpsc::Receiver<HeldRequest>>,
+    pub(super) write_ahead: WriteAheadRequest,
     pub(super) trace: Option<PathBuf>,
     pub(super) is_headed: bool,
 }
@@ -45,7 +46,7 @@ impl Runtime {
     pub async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<RunPlan> {
         let (mut url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
         let secrets = access::secrets(spec, url.as_mut())?;
-        let uploads = access::uploads(&spec.files.uploads).await?;
+        let uploads = access::uploads(spec).await?;
         let browser = spec.browser.clone();
         let source = blocking(move || browser.source()).await?;
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
@@ -56,15 +57,20 @@ impl Runtime {
         config.masker = secrets.masker.clone();
         config.provided = Provided {
             secret_names: secrets.names(),
+            start_url: secrets.masker.mask_url(&config.url),
             file_names: uploads.keys().cloned().collect(),
             ..provided(spec, &config).await?
         };
         let given = serde_json::json!([config.url, config.goal_settings(), spec.parameters]);
         config.guesses = GuessGuard::new(&secrets, &given.to_string());
         let (gate, requests) = config.judges(OutflowKind::Request).then(Gate::new).unzip();
+        let (write_ahead, write_ahead_request) = WriteAhead::new();
+        let grants = Arc::new(grants);
         let options = ContextOptions {
             limits: config.limits.clone(),
-            grants: Arc::new(grants),
+            ledger: Ledger::shared(grants.clone(), secrets.masker.clone()),
+            write_ahead,
+            grants,
             upstream: spec.browser.upstream()?,
             secrets,
             identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
@@ -85,6 +91,7 @@ impl Runtime {
             sandbox: self.sandbox.clone(),
             wording,
             login,
+            login_relay: None,
             recipe_digest: config.provided.recipe.as_deref().map(recipe_digest),
             login_store: spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _),
             recipe_store: spec.files.recipe.clone().map(|path| Box::new(RecipeFile(path)) as _),
@@ -95,6 +102,7 @@ impl Runtime {
             setup,
             model: spec.model.clone(),
             requests,
+            write_ahead: write_ahead_request,
             trace: spec.files.trace.clone(),
             is_headed: spec.browser.is_headed,
         })
@@ -128,6 +136,8 @@ async fn provided(spec: &RunSpec, config: &SessionConfig) -> anyhow::Result<Prov
         model: spec.model.as_ref().map(|model| model.name().to_owned()),
         model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
         parameters: spec.parameters.clone(),
+        rows: spec.sheet.rows.clone(),
+        clears_blanks: spec.sheet.clears_blanks,
         locale: spec.browser.identity.checked().map_err(anyhow::Error::msg)?.locale,
         ..Provided::default()
     };

@@ -156,6 +156,8 @@ impl BrowserSpec {
 #[derive(Clone, Default)]
 pub struct FileSpec {
     pub uploads: Vec<PathBuf>,
+    /// Parameters may name files in it.
+    pub upload_dir: Option<PathBuf>,
     /// Without a folder, downloads are not kept.
     pub downloads: Option<PathBuf>,
     pub reuse_downloads: bool,
@@ -174,12 +176,22 @@ pub struct StoredInputs {
     pub recipe: Option<String>,
 }
 
+/// What a run knows of the sheet that its parameters come from.
+#[derive(Clone, Default)]
+pub struct SheetSpec {
+    /// Each row's own parameters, where the run stands for a group.
+    pub rows: Vec<Vec<(String, String)>>,
+    /// A blank value empties its field, where it would otherwise leave it.
+    pub clears_blanks: bool,
+}
+
 #[derive(Clone)]
 pub struct RunSpec {
     pub goal: PluginSpec,
     pub url: Given,
     /// Values for `{{name}}` in the URL and in settings.
     pub parameters: Vec<(String, String)>,
+    pub sheet: SheetSpec,
     pub policies: PolicySpecs,
     /// Files of public keys. With any, a plugin from a registry must be signed by one of them.
     pub trusted_keys: Vec<PathBuf>,
@@ -209,6 +221,7 @@ impl RunSpec {
             goal,
             url,
             parameters: Vec::new(),
+            sheet: SheetSpec::default(),
             policies: PolicySpecs::default(),
             trusted_keys: Vec::new(),
             client_settings: Map::new(),

@@ -1,6 +1,6 @@
 //! Calls into a plugin, each within its limits.
 
-use super::bindings::exports::{goal, lifecycle, outflow_policy, policy};
+use super::bindings::exports::{goal, lifecycle, outflow_policy, policy, recipe_reader};
 use super::guest::Guest;
 use super::imports::PageHandle;
 use super::{Plugin, PluginError, PluginKind, RunAccess};
@@ -11,6 +11,8 @@ use std::{sync::Arc, time::Duration};
 use wasmtime::component::{InstancePre, Resource};
 use wasmtime::{Store, UpdateDeadline};
 
+pub use recipe_reader::Explanation;
+
 /// A component with its imports resolved, and the places of its exports.
 #[derive(Clone)]
 pub(super) struct Linked {
@@ -19,6 +21,7 @@ pub(super) struct Linked {
     goal: Option<goal::GuestIndices>,
     policy: Option<policy::GuestIndices>,
     outflow_policy: Option<outflow_policy::GuestIndices>,
+    recipe_reader: Option<recipe_reader::GuestIndices>,
 }
 
 impl Linked {
@@ -29,6 +32,7 @@ impl Linked {
             goal: is_goal.then(|| goal::GuestIndices::new(&component)).transpose()?,
             policy: (!is_goal).then(|| policy::GuestIndices::new(&component)).transpose()?,
             outflow_policy: outflow_policy::GuestIndices::new(&component).ok().filter(|_| !is_goal),
+            recipe_reader: recipe_reader::GuestIndices::new(&component).ok(),
             component,
         })
     }
@@ -48,6 +52,7 @@ impl Linked {
             goal: self.goal.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             policy: self.policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             outflow_policy: self.outflow_policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            recipe_reader: self.recipe_reader.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
         })
     }
 }
@@ -57,6 +62,7 @@ struct Exports {
     goal: Option<goal::Guest>,
     policy: Option<policy::Guest>,
     outflow_policy: Option<outflow_policy::Guest>,
+    recipe_reader: Option<recipe_reader::Guest>,
 }
 
 /// What a plugin left behind since the last look.
@@ -153,6 +159,12 @@ impl Instance {
         this.replay_clock(Some(Vec::new()));
         let exports = this.instantiate().await?;
         limited!(this, exports.lifecycle.call_describe(&mut this.store))
+    }
+
+    /// None for a goal that cannot tell its recipes.
+    pub async fn explain(&mut self, recipe: &str) -> Result<Option<Explanation>, PluginError> {
+        let Some(reader) = self.instantiate().await?.recipe_reader else { return Ok(None) };
+        limited!(self, reader.call_explain(&mut self.store, recipe))?.map(Some).map_err(failed)
     }
 
     pub async fn configure(&mut self, settings: &Map<String, Value>) -> Result<(), PluginError> {

@@ -17,7 +17,7 @@ pub use access::{NO_MODEL, Refusable, RunAccess};
 pub use cache::default_cache_folder;
 pub use child::run_confined;
 pub use error::PluginError;
-pub use instance::{CallRecord, Instance};
+pub use instance::{CallRecord, Explanation, Instance};
 pub use manifest::Manifest;
 
 use anyhow::{Context, anyhow, bail};

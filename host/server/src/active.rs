@@ -3,7 +3,7 @@
 use super::job::TenantId;
 use super::store::PlaceInBatch;
 use bucle_core::files::{blocking, write_new};
-use bucle_core::{Answer, Code, Ending, Entry, Escalation, Event, Limits, Outcome, Usage, lock, sha256};
+use bucle_core::{Answer, Code, Ending, Entry, Escalation, Event, Limits, Outcome, Usage, Wrote, lock, sha256};
 use bucle_runtime::trace::{JOURNAL, JournalWriter};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -58,6 +58,7 @@ pub struct RunProgress {
     pub steps: u32,
     pub usage: Usage,
     url: Option<String>,
+    may_have_written: bool,
     at_ms: u64,
     pub escalation: Option<Escalation>,
     pub decision: Option<bool>,
@@ -77,7 +78,11 @@ impl RunProgress {
         self.steps = entry.step;
         self.at_ms = entry.at_ms;
         match &entry.event {
-            Event::Start(header) => self.limits = header.limits.clone(),
+            Event::Start(header) => {
+                self.limits = header.limits.clone();
+                // A run that an earlier release began has not said when it wrote.
+                self.may_have_written = !header.has_receipts;
+            }
             Event::Reply { reply, .. } => self.usage.add(&reply.usage),
             Event::Answer { answer: Answer::Overview(page), .. } => self.url = Some(page.url.clone()),
             Event::Escalation { summary, origin, why, number } => {
@@ -90,6 +95,7 @@ impl RunProgress {
                 let patience = self.limits.approval_timeout.0.min(run_time_left);
                 self.approval_deadline = self.last_heard.map(|asked_at| asked_at + patience);
             }
+            Event::Writing => self.may_have_written = true,
             Event::Approval { .. } => self.escalation = None,
             Event::End { outcome } => self.outcome = Some(outcome.clone()),
             _ => {}
@@ -132,8 +138,10 @@ impl ActiveRun {
             match JournalWriter::resume(&folder, |entry| progress.follow(&entry)) {
                 Ok(journal) => progress.journal = Some(journal),
                 Err(error) => {
-                    progress.outcome =
-                        Some(Code::Interrupted.because(format!("the run's trace is damaged: {error}")).into())
+                    let mut outcome =
+                        Outcome::from(Code::Interrupted.because(format!("the run's trace is damaged: {error}")));
+                    outcome.wrote = Wrote::Maybe;
+                    progress.outcome = Some(outcome);
                 }
             }
             let files = [SCREENSHOTS, DOWNLOADS].map(|inner| folder.join(inner).read_dir());
@@ -160,6 +168,9 @@ impl ActiveRun {
             }
         };
         journal.append(entry)?;
+        if matches!(entry.event, Event::Writing) {
+            journal.sync()?;
+        }
         progress.last_heard = Some(SystemTime::now());
         progress.follow(entry);
         self.changed.notify_waiters();
@@ -195,10 +206,14 @@ impl ActiveRun {
     }
 
     /// Settles the outcome: the first one stands. Returns it, and what it spent beyond the journal's replies.
-    pub fn seal(&self, outcome: Outcome) -> (Outcome, Usage) {
+    pub fn seal(&self, mut outcome: Outcome) -> (Outcome, Usage) {
         let progress = &mut *self.progress();
         if let Some(earlier) = &progress.outcome {
             return (earlier.clone(), Usage::default());
+        }
+        // Its own ending is not in the journal, so this one may come from someone who has not seen its receipts.
+        if progress.may_have_written && outcome.writes.is_empty() {
+            outcome.wrote = outcome.wrote.max(Wrote::Maybe);
         }
         if progress.entries() > 0 {
             let since_last = progress.last_heard.and_then(|then| then.elapsed().ok()).unwrap_or_default();

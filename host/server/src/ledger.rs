@@ -18,7 +18,7 @@ impl Server {
     ) -> Result<(), Ending> {
         let tenant = run.tenant;
         match &entry.event {
-            Event::Start(_) | Event::Intent if run.cancelled.is_cancelled() => {
+            Event::Start(_) | Event::Intent | Event::Writing if run.cancelled.is_cancelled() => {
                 return Err(Code::Cancelled.because("the run was cancelled"));
             }
             Event::Step => self.check_storage(run, 0).await?,

@@ -60,7 +60,12 @@ impl Runner {
             .iter()
             .try_for_each(|place| grants.open_private(place))
             .map_err(anyhow::Error::msg)?;
-        Ok(Route { grants: Arc::new(grants), upstream: self.browser.upstream()?, client: std::process::id() })
+        Ok(Route {
+            grants: Arc::new(grants),
+            upstream: self.browser.upstream()?,
+            client: std::process::id(),
+            ledger: Default::default(),
+        })
     }
 
     pub async fn close_browsers(self: &Arc<Self>, idle: Duration) {

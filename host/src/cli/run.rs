@@ -12,13 +12,22 @@ use anyhow::Context;
 use bucle_core::files::blocking;
 use bucle_core::{Code, Limits, Outcome};
 use bucle_runtime::session::{HeldRecords, Recorder};
-use bucle_runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime};
+use bucle_runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SheetSpec};
 use serde_json::Value;
 use std::{path::PathBuf, time::Duration};
 use tokio::time::Instant;
 
 /// How long the result may take to print once the run's time is up, or it has been told to stop.
 const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Blank {
+    /// Leaves it as it is
+    #[default]
+    Keep,
+    /// Empties it
+    Clear,
+}
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -37,6 +46,9 @@ pub struct Args {
     /// Fills in {{NAME}} in the URL and in settings; repeatable
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = key_and_value)]
     pub parameters: Vec<(String, String)>,
+    /// What a blank parameter does to its field
+    #[arg(long, value_enum, default_value_t)]
+    pub blank: Blank,
     /// Follows the recipe in this file, with no model where it fits; a run that ends as done writes or mends it
     #[arg(long, value_name = "RECIPE.json")]
     pub recipe: Option<PathBuf>,
@@ -185,6 +197,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         goal,
         url,
         parameters: args.parameters.clone(),
+        sheet: SheetSpec { rows: Vec::new(), clears_blanks: args.blank == Blank::Clear },
         policies,
         trusted_keys: args.policies.trust.keys.clone(),
         client_settings: Default::default(),
@@ -205,6 +218,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         stored: Default::default(),
         files: FileSpec {
             uploads: access.uploads.clone(),
+            upload_dir: access.upload_dir.clone(),
             reuse_downloads: access.reuse_downloads,
             downloads: access.downloads.clone().or(beside_trace).or(Some("bucle-downloads".into())),
             login: access.login.clone(),

@@ -1,7 +1,7 @@
 //! Tells the requests that only read from all others, with the help of a policy's `reads` setting.
 
-use crate::{Purpose, Sent, origin_of};
-use bucle_sdk::{Error, Result};
+use crate::{Sent, origin_of};
+use bucle_sdk::{Error, Purpose, Result};
 use wildmatch::WildMatch;
 
 /// A setting's method, which is POST unless it says another, and its path or URL.
@@ -38,14 +38,14 @@ fn is_listed(reads: &[String], sent: &Sent, purpose: &Purpose) -> bool {
 
 /// What kind of request it is, if it could change something.
 pub fn possible_write(reads: &[String], sent: &Sent) -> Option<String> {
-    let purpose = sent.purpose();
+    let purpose = sent.purpose.clone();
     // Listing an endpoint for its queries does not open it to mutations, nor to a POST that calls itself a DELETE.
     let is_disguised = matches!(&purpose, Purpose::Writes(kind) if !kind.ends_with(&sent.method));
     match purpose {
         Purpose::Reads => None,
         _ if !is_disguised && is_listed(reads, sent, &purpose) => None,
         Purpose::Writes(kind) => Some(kind),
-        Purpose::Unclear => Some(format!("a {} that is not listed in `reads`", sent.method)),
         Purpose::Converses => Some("a WebSocket".into()),
+        _ => Some(format!("a {} that is not listed in `reads`", sent.method)),
     }
 }

@@ -3,7 +3,7 @@
 use super::aim::usable;
 use super::keyboard;
 use super::target::{Target, page_changed};
-use crate::error::{BrowserError, Result};
+use crate::error::{BrowserError, Result, delivered};
 use crate::observe::script::focused;
 use bucle_core::FailureCode;
 use bucle_guard::Chord;
@@ -30,5 +30,16 @@ pub async fn press(target: &Target<'_>, key: &str, held_for: Option<Duration>) -
     match held_for {
         Some(time) => keyboard::hold(target.tabs, &chord, time).await,
         None => keyboard::press(target.tabs, &chord).await,
+    }
+}
+
+/// Unlike Tab, it opens no picker of the next field, and types nothing into an editor.
+pub async fn leave_field(target: &Target<'_>) -> Result<()> {
+    let Some(node) = target.action.subject().and_then(|field| target.seen.by_id(field.id)) else { return Ok(()) };
+    match target.handle(&target.seen, node).await {
+        Ok(field) => delivered(field.run::<()>("dropFocus", json!([])).await),
+        // It has been redrawn, and has lost the focus with that.
+        Err(BrowserError::Refused(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }

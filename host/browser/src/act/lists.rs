@@ -5,6 +5,7 @@ use super::target::{Target, page_changed};
 use crate::error::{BrowserError, Result, delivered};
 use bucle_core::FailureCode;
 use bucle_core::text::{clip, squeeze};
+use bucle_guard::Entered;
 use bucle_page::ListOption;
 use serde_json::json;
 
@@ -64,6 +65,9 @@ pub async fn select(target: &Target<'_>, wanted: &str, only: bool) -> Result<()>
     let options: Vec<_> = view.options(node).collect();
     let clears = only && wanted.is_empty() && list.attributes.contains_key("multiple");
     let index = if clears { None } else { Some(choose(&options, wanted)?) };
+    if let Some(ListOption { label, value, .. }) = index.map(|index| &options[index]) {
+        target.tabs.ledger().enter(Entered::option(label, value, list));
+    }
     let label = index.map(|index| &options[index].label);
     match target.handle(&view, node).await?.run("chooseOption", json!([index, label, only])).await {
         Ok(Chosen::Changed) => Err(page_changed(format!("the options of {list} have changed"))),

@@ -4,6 +4,7 @@ mod aim;
 mod boxes;
 mod drag;
 mod editors;
+mod entries;
 mod field;
 mod keyboard;
 mod keys;
@@ -49,6 +50,7 @@ impl Actor {
         if !matches!(action.verb, Verb::Wait { .. }) {
             observer.note_old_announcements();
         }
+        entries::entered_by(target).into_iter().for_each(|entered| tabs.ledger().enter(entered));
         match &action.verb {
             Verb::Dialog { accept, text } => navigation::answer_dialog(tabs, &target.seen, *accept, text.clone()).await,
             Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,
@@ -71,7 +73,8 @@ impl Actor {
             Verb::Type { secret: Some(name), .. } => secrets::type_secret(target, name).await,
             Verb::Type { text, insert: true, .. } => typing::insert(target, text.as_deref().unwrap_or_default()).await,
             Verb::Type { text, .. } => typing::type_text(target, text.as_deref().unwrap_or_default()).await,
-            Verb::Press { key, seconds } => keys::press(target, key, seconds.map(Duration::from_secs_f64)).await,
+            Verb::Press { leave: true, .. } => keys::leave_field(target).await,
+            Verb::Press { key, seconds, .. } => keys::press(target, key, seconds.map(Duration::from_secs_f64)).await,
             Verb::Select { option, only } => lists::select(target, option, *only).await,
             Verb::Upload { file } => upload::upload(target, file).await,
             Verb::Scroll { dx, dy, screens, keys, .. } => {
@@ -84,7 +87,11 @@ impl Actor {
                 navigation::navigate(tabs, url).await
             }
             Verb::Back { forward } => navigation::turn_page(tabs, *forward).await,
-            Verb::Wait { seconds, until_loaded } => {
+            Verb::Wait { seconds, until_written: true, .. } => {
+                tabs.wait_for_writes(Duration::from_secs_f64(*seconds)).await;
+                Ok(())
+            }
+            Verb::Wait { seconds, until_loaded, .. } => {
                 navigation::wait(tabs, Duration::from_secs_f64(*seconds), *until_loaded).await
             }
             Verb::SwitchTab { tab } => navigation::switch_tab(tabs, *tab),

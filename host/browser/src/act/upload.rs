@@ -1,45 +1,68 @@
-//! Hands a file to a file field.
+//! Hands files to a file field.
 
 use super::pointer::{Click, click};
 use super::target::Target;
 use crate::error::{BrowserError, Result, delivered};
 use crate::observe::script::NodeHandle;
+use crate::tabs::Tabs;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bucle_core::files::{blocking, read_capped};
 use bucle_core::text::clip;
 use bucle_core::{Element, FailureCode, Fix, Message};
 use chromiumoxide::cdp::browser_protocol::dom::SetFileInputFilesParams;
 use serde_json::json;
+use std::{io, path::PathBuf};
 
-/// A remote browser gets the file inside one message.
+const MAX_FILES: usize = 100;
+/// A remote browser gets the files inside one message.
 const MAX_REMOTE_UPLOAD: u64 = 32 << 20;
 
-pub async fn upload(target: &Target<'_>, name: &str) -> Result<()> {
-    let tabs = target.tabs;
+/// One name, or a JSON list of them.
+pub fn names_in(given: &str, tabs: &Tabs) -> Vec<String> {
+    let list = serde_json::from_str::<Vec<String>>(given)
+        .ok()
+        .filter(|list| (1..=MAX_FILES).contains(&list.len()));
+    list.filter(|_| !tabs.options.uploads.contains_key(given))
+        .unwrap_or_else(|| vec![given.into()])
+}
+
+fn path_of(name: &str, tabs: &Tabs) -> Result<PathBuf> {
     let downloaded = tabs.state().downloads.path_of(name);
     let reusable = downloaded.clone().filter(|_| tabs.options.reuse_downloads);
-    let Some(path) = tabs.options.uploads.get(name).cloned().or(reusable) else {
+    tabs.options.uploads.get(name).cloned().or(reusable).ok_or_else(|| {
         let why = match downloaded {
             Some(_) => Message::with_fix("this run may not upload its downloads", Fix::ReuseDownloads),
             None => {
                 Message::with_fix(format!("{:?} is not one of this run's files", clip(name, 100)), Fix::ProvideUpload)
             }
         };
-        return Err(BrowserError::failed(FailureCode::NotGranted, why));
-    };
+        BrowserError::failed(FailureCode::NotGranted, why)
+    })
+}
+
+pub async fn upload(target: &Target<'_>, given: &str) -> Result<()> {
+    let tabs = target.tabs;
+    let names = names_in(given, tabs);
+    let paths = names.iter().map(|name| path_of(name, tabs)).collect::<Result<Vec<_>>>()?;
     let field = file_field(target).await?;
-    let unreadable =
-        |error| BrowserError::failed(FailureCode::Invalid, format!("the file {name:?} cannot be sent: {error}"));
-    if tabs.has_proxy {
-        let path = tokio::fs::canonicalize(path).await.map_err(unreadable)?;
-        let files = SetFileInputFilesParams::new(vec![path.to_string_lossy().into()]);
-        return tabs
-            .call(&field.session, SetFileInputFilesParams { object_id: Some(field.id), ..files })
-            .await
-            .map(drop);
+    if paths.len() > 1 && !field.run::<bool>("takesSeveralFiles", json!([])).await? {
+        return Err(BrowserError::failed(FailureCode::Invalid, "the field takes only one file"));
     }
-    let content = blocking(move || read_capped(&path, MAX_REMOTE_UPLOAD)).await.map_err(unreadable)?;
-    delivered(field.run::<()>("attachFile", json!([name, STANDARD.encode(content)])).await)
+    let unreadable = |error| BrowserError::failed(FailureCode::Invalid, format!("{given:?} cannot be sent: {error}"));
+    if tabs.has_proxy {
+        let whole = |path: PathBuf| path.canonicalize().map(|path| path.to_string_lossy().into_owned());
+        let files = blocking(move || paths.into_iter().map(whole).collect::<io::Result<_>>())
+            .await
+            .map_err(unreadable)?;
+        let files = SetFileInputFilesParams { object_id: Some(field.id), ..SetFileInputFilesParams::new(files) };
+        return tabs.call(&field.session, files).await.map(drop);
+    }
+    let most = MAX_REMOTE_UPLOAD / paths.len() as u64;
+    let read = move |(name, path): (String, PathBuf)| {
+        Ok((name.rsplit('/').next().map(str::to_owned), STANDARD.encode(read_capped(&path, most)?)))
+    };
+    let files = blocking(move || names.into_iter().zip(paths).map(read).collect::<io::Result<Vec<_>>>()).await;
+    delivered(field.run::<()>("attachFiles", json!([files.map_err(unreadable)?])).await)
 }
 
 /// Styled uploaders keep their field hidden, so it need not be visible. Anything else has to ask for a file.

@@ -118,7 +118,7 @@ pub struct Connection {
     outgoing: mpsc::Sender<String>,
     routes: Arc<Mutex<Routes>>,
     pub(super) closing: CancellationToken,
-    pub(super) pausing_users: Arc<Mutex<usize>>,
+    pub(super) pausing_users: Arc<Mutex<super::pausing::PausingUsers>>,
 }
 
 impl Connection {

@@ -1,11 +1,13 @@
-//! Pauses every request of a browser. Only its own session sees them all, also those that a page sends as it closes.
+//! Pauses the requests of a browser. Only its own session sees them all, also those that a page sends as it closes.
 //! It does not tell their context, so each goes to the context that knows its frame.
 
 use super::cdp::{BROWSER, Connection, RawEvent};
 use crate::error::Result;
 use bucle_core::lock;
-use chromiumoxide::cdp::browser_protocol::fetch::{DisableParams, EnableParams, EventRequestPaused, FailRequestParams};
-use chromiumoxide::cdp::browser_protocol::network::ErrorReason;
+use chromiumoxide::cdp::browser_protocol::fetch::{
+    EnableParams, EventRequestPaused, FailRequestParams, RequestPattern,
+};
+use chromiumoxide::cdp::browser_protocol::network::{ErrorReason, ResourceType};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::time::Duration;
@@ -21,17 +23,35 @@ struct PausedIn {
     frame_id: String,
 }
 
-/// Requests are paused for as long as one of these lives.
-pub struct Pausing(Connection);
+/// How many contexts want which requests.
+#[derive(Default)]
+pub(super) struct PausingUsers {
+    has_begun: bool,
+    of_all: usize,
+}
+
+/// Requests that can write are always paused. All others are too, for as long as one of these wants them.
+pub struct Pausing {
+    connection: Connection,
+    wants_all: bool,
+}
+
+fn pausing(all: bool) -> EnableParams {
+    // The browser counts `fetch` as XHR.
+    let can_write = [ResourceType::Document, ResourceType::Xhr, ResourceType::Ping, ResourceType::Other];
+    let patterns = can_write.map(|kind| RequestPattern { resource_type: Some(kind), ..Default::default() });
+    EnableParams { patterns: (!all).then(|| patterns.into()), ..Default::default() }
+}
 
 impl Pausing {
-    pub async fn start(connection: &Connection) -> Result<Self> {
+    pub async fn start(connection: &Connection, wants_all: bool) -> Result<Self> {
         let enabled = {
             let mut users = lock(&connection.pausing_users);
-            *users += 1;
-            (*users == 1).then(|| connection.send(BROWSER, EnableParams::default()))
+            users.of_all += usize::from(wants_all);
+            let is_first = !std::mem::replace(&mut users.has_begun, true);
+            (is_first || wants_all && users.of_all == 1).then(|| connection.send(BROWSER, pausing(users.of_all > 0)))
         };
-        let pausing = Self(connection.clone());
+        let pausing = Self { connection: connection.clone(), wants_all };
         if let Some(enabled) = enabled {
             enabled.await?;
         }
@@ -41,10 +61,10 @@ impl Pausing {
 
 impl Drop for Pausing {
     fn drop(&mut self) {
-        let mut users = lock(&self.0.pausing_users);
-        *users -= 1;
-        if *users == 0 {
-            self.0.send_and_forget(BROWSER, DisableParams {});
+        let mut users = lock(&self.connection.pausing_users);
+        users.of_all -= usize::from(self.wants_all);
+        if self.wants_all && users.of_all == 0 {
+            self.connection.send_and_forget(BROWSER, pausing(false));
         }
     }
 }

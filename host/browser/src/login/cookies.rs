@@ -12,7 +12,7 @@ const LAST_SECOND: f64 = 253_402_300_799.0;
 #[serde(rename_all = "camelCase")]
 pub struct Cookie {
     pub name: String,
-    value: String,
+    pub(super) value: String,
     /// With a leading dot if subdomains get it too.
     pub domain: String,
     path: String,

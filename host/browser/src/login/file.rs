@@ -34,6 +34,24 @@ impl Storage {
     pub fn is_empty(&self) -> bool {
         self.local_storage.is_empty() && self.session_storage.is_empty() && self.databases.is_empty()
     }
+
+    /// An item that is not clean goes back to what it was. One that is new stays only if `keeps_new`.
+    pub(super) fn keep_for_next_row(&mut self, old: Self, keeps_new: bool, is_clean: impl Fn(&str) -> bool) {
+        for (items, old) in
+            [(&mut self.local_storage, old.local_storage), (&mut self.session_storage, old.session_storage)]
+        {
+            let kept = |item: StorageItem| match old.iter().find(|old| old.name == item.name) {
+                Some(old) if !is_clean(&item.value) => Some(old.clone()),
+                Some(_) => Some(item),
+                None => (keeps_new && is_clean(&item.value)).then_some(item),
+            };
+            *items = std::mem::take(items).into_iter().filter_map(kept).collect();
+        }
+        let is_kept = keeps_new || !old.databases.is_empty();
+        if !is_kept || !is_clean(&Value::from(self.databases.clone()).to_string()) {
+            self.databases = old.databases;
+        }
+    }
 }
 
 #[derive(Clone, Default, Serialize)]

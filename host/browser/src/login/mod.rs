@@ -113,6 +113,36 @@ pub async fn save(tabs: &Tabs) -> Result<Login> {
     Ok(login)
 }
 
+/// Takes only what a sign-in needs, so that no draft or basket of one row reaches the next. Unless the row has signed
+/// in, that is the cookies, and the new values of what the earlier login had in its storage.
+pub async fn to_hand_on(tabs: &Tabs, earlier: &Login) -> Result<Login> {
+    let has_signed_in = tabs.ledger().sign_in_texts().is_some();
+    let mut login = match has_signed_in || !earlier.origins.is_empty() {
+        true => save(tabs).await?,
+        false => Login { cookies: cookies_of(tabs).await?, ..Login::default() },
+    };
+    let visited = tabs.state().visited_origins.clone();
+    let ledger = tabs.ledger();
+    let is_clean = |value: &str| !ledger.is_entered_in(value);
+    let old_cookie = |cookie: &Cookie| earlier.cookies.iter().find(|old| old.identity() == cookie.identity()).cloned();
+    let clean_cookie = |cookie: Cookie| if is_clean(&cookie.value) { Some(cookie) } else { old_cookie(&cookie) };
+    login.cookies = login.cookies.into_iter().filter_map(clean_cookie).collect();
+    for storage in &mut login.origins {
+        let old = earlier
+            .origins
+            .iter()
+            .find(|old| old.origin == storage.origin)
+            .cloned()
+            .unwrap_or_default();
+        storage.keep_for_next_row(old, has_signed_in, is_clean);
+    }
+    let is_unvisited = |old: &&Storage| !visited.contains(&old.origin);
+    login.origins.extend(earlier.origins.iter().filter(is_unvisited).cloned());
+    login.origins.retain(|storage| !storage.is_empty());
+    login.gaps.clear();
+    Ok(login)
+}
+
 /// Calls a function of `storage.js` in the storage's origin, on a blank page that the host serves itself.
 async fn run_at<T: DeserializeOwned>(tabs: &Tabs, function: &str, storage: &Storage) -> Result<T> {
     let url =

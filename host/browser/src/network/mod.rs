@@ -5,9 +5,11 @@ mod fetches;
 mod gate;
 mod traffic;
 mod wire;
+mod write_ahead;
 
 pub use downloads::{Downloads, Transfer};
 pub use fetches::Fetches;
 pub use gate::{Checkpoint, Gate, HeldRequest};
 pub use traffic::Traffic;
-pub use wire::{AuthRequired, RequestEnded, RequestPaused, ResponseReceived};
+pub use wire::{AuthRequired, RequestEnded, RequestPaused, RequestSent, ResponseReceived, SocketEvent};
+pub use write_ahead::{WriteAhead, WriteAheadRequest};

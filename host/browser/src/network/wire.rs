@@ -9,7 +9,8 @@ use serde::Deserialize;
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-const MAX_BODY: usize = 256 << 10;
+const MAX_BODY_FOR_POLICIES: usize = 256 << 10;
+const MAX_BODY_FOR_RECEIPTS: usize = 4 << 20;
 const MAX_HEADER: usize = 8 << 10;
 /// Credentials, and what the browser adds to every request.
 const UNTOLD_HEADERS: &[&str] =
@@ -32,6 +33,19 @@ pub struct RequestPaused {
     pub resource_type: String,
     pub network_id: String,
     pub request: PausedHttpRequest,
+    /// The request whose answer redirected to this one.
+    pub redirected_request_id: Option<String>,
+    /// One of these two is set if it is the answer that is paused.
+    pub response_status_code: Option<u16>,
+    pub response_error_reason: Option<String>,
+    response_headers: Vec<ResponseHeader>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseHeader {
+    name: String,
+    value: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,18 +66,35 @@ struct BodyPart {
 }
 
 impl RequestPaused {
+    pub fn is_answer(&self) -> bool {
+        self.response_status_code.is_some() || self.response_error_reason.is_some()
+    }
+
+    pub fn response_header(&self, wanted: &str) -> Option<&str> {
+        let found = self.response_headers.iter().find(|header| header.name.eq_ignore_ascii_case(wanted));
+        found.map(|header| header.value.as_str())
+    }
+
     pub fn for_policies(&self) -> PageRequest {
+        self.with_body_up_to(MAX_BODY_FOR_POLICIES)
+    }
+
+    pub fn for_receipts(&self) -> PageRequest {
+        self.with_body_up_to(MAX_BODY_FOR_RECEIPTS)
+    }
+
+    fn with_body_up_to(&self, most: usize) -> PageRequest {
         let PausedHttpRequest { url, method, headers, has_post_data, post_data_entries: parts } = &self.request;
         let mut body = Vec::new();
         let mut is_body_whole = !has_post_data || !parts.is_empty();
         for part in parts {
             match part.bytes.as_ref().map(|base64| STANDARD.decode(base64)) {
-                Some(Ok(bytes)) if body.len() <= MAX_BODY => body.extend(bytes),
+                Some(Ok(bytes)) if body.len() <= most => body.extend(bytes),
                 _ => is_body_whole = false,
             }
         }
-        is_body_whole &= body.len() <= MAX_BODY;
-        body.truncate(MAX_BODY);
+        is_body_whole &= body.len() <= most;
+        body.truncate(most);
         let is_told = |(name, value): &(String, String)| {
             !UNTOLD_HEADERS.contains(&name.as_str()) && !name.starts_with("sec-") && value.len() <= MAX_HEADER
         };
@@ -129,6 +160,7 @@ pub struct ResponseReceived {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HttpResponse {
+    pub url: String,
     pub status: u16,
     pub mime_type: String,
     headers: HashMap<String, serde_json::Value>,
@@ -164,6 +196,20 @@ pub struct RequestEnded {
     #[serde(rename = "type")]
     pub resource_type: String,
     pub error_text: Option<String>,
+}
+
+/// `Network.webSocketCreated`, `Network.webSocketClosed` and `Network.webSocketFrameSent`
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SocketEvent {
+    pub request_id: String,
+    pub response: SocketFrame,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SocketFrame {
+    pub payload_data: String,
 }
 
 /// `Fetch.authRequired`

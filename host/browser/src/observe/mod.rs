@@ -94,6 +94,7 @@ impl Observer {
                     self.tabs.state().downloads.kept.iter().map(|file| file.name.clone()).collect(),
                 ));
             }
+            Question::Writes => return Ok(Answer::Writes(self.tabs.ledger().writes())),
             Question::DownloadText { .. } => return Ok(Answer::Refused("a download is no part of the page".into())),
             Question::Controls => Ok(view.controls().to_vec()),
             Question::Find { name, kind } => self.foremost(&view, view.find(name, kind)).await,

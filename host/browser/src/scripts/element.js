@@ -22,6 +22,11 @@ function takeFocus(element) {
   return hasFocus(element);
 }
 
+/** @param {HTMLElement} element */
+function dropFocus(element) {
+  element.blur();
+}
+
 /** @param {Element} element */
 function isHovered(element) {
   // On a page with no doctype, a bare `:hover` matches only links.
@@ -279,15 +284,21 @@ async function chooseOption(list, index, label, only) {
   return isUndone ? "undone" : "kept";
 }
 
+/** @param {HTMLInputElement} field */
+function takesSeveralFiles(field) {
+  return field.multiple;
+}
+
 /**
- * For a remote browser, which cannot read the host's disk.
+ * For a browser that cannot read this machine's files.
  * @param {HTMLInputElement} field
- * @param {string} name
- * @param {string} base64
+ * @param {[string, string][]} files Each name, with the content in base64.
  */
-function attachFile(field, name, base64) {
+function attachFiles(field, files) {
   const transfer = new DataTransfer();
-  transfer.items.add(new File([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))], name));
+  for (const [name, base64] of files) {
+    transfer.items.add(new File([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))], name));
+  }
   field.files = transfer.files;
   announceChange(field);
 }

@@ -30,7 +30,8 @@ impl Tabs {
         let has_proxy = browser.is_local();
         let proxies = match browser.process_id() {
             Some(client) => {
-                let route = Route { grants: options.grants.clone(), upstream: options.upstream.clone(), client };
+                let ContextOptions { grants, upstream, ledger, .. } = options.clone();
+                let route = Route { grants, upstream, client, ledger };
                 start_proxies(route, checkpoint.as_ref(), &state).await?
             }
             None => Vec::new(),

@@ -3,7 +3,7 @@
 use super::state::{FileChooser, State};
 use super::{BLANK, Tabs, WORLD};
 use crate::connection::{Listener, RawEvent};
-use crate::network::{RequestEnded, ResponseReceived};
+use crate::network::{RequestEnded, RequestSent, ResponseReceived};
 use bucle_core::{Dialog, Message, NoteKind};
 use bucle_page::Frame;
 use chromiumoxide::cdp::browser_protocol::{browser, fetch, input, inspector, network, page, target};
@@ -13,6 +13,7 @@ use std::sync::Arc;
 use url::Url;
 
 const MAX_VISITED_ORIGINS: usize = 100;
+const TOO_MANY_REQUESTS: u16 = 429;
 
 /// `Page.frameNavigated`. The generated type refuses an event over a new value in fields that Bucle does not read, and
 /// the guards must know where a tab is.
@@ -76,14 +77,27 @@ impl Tabs {
             fetch::EventRequestPaused::IDENTIFIER => self.on_request_paused(state, session, event.parse()?),
             fetch::EventAuthRequired::IDENTIFIER => self.on_auth_required(state, session, event.parse()?),
             network::EventRequestWillBeSent::IDENTIFIER if is_current => {
-                if state.traffic.on_request(session, event.parse()?) {
+                let sent: RequestSent = event.parse()?;
+                self.ledger().see_sent(&sent.request.url);
+                if state.traffic.on_request(session, sent) {
                     state.suggesting_until = None;
                 }
             }
-            network::EventResponseReceived::IDENTIFIER => state.on_response(event.parse()?),
-            network::EventLoadingFinished::IDENTIFIER | network::EventLoadingFailed::IDENTIFIER => {
-                state.on_request_ended(session, event.parse()?);
+            network::EventResponseReceived::IDENTIFIER => {
+                let received: ResponseReceived = event.parse()?;
+                if received.response.status == TOO_MANY_REQUESTS {
+                    self.ledger().on_slow_down(&received.response.url, received.response.retry_after());
+                }
+                state.on_response(received);
             }
+            network::EventLoadingFinished::IDENTIFIER | network::EventLoadingFailed::IDENTIFIER => {
+                let ended = event.parse()?;
+                self.on_write_ended(state, &ended);
+                state.on_request_ended(session, ended);
+            }
+            network::EventWebSocketCreated::IDENTIFIER => state.open_writes.on_socket_opened(event.parse()?),
+            network::EventWebSocketClosed::IDENTIFIER => state.open_writes.on_socket_closed(&event.parse()?),
+            network::EventWebSocketFrameSent::IDENTIFIER => self.on_socket_frame(&event.parse()?),
             browser::EventDownloadWillBegin::IDENTIFIER => self.on_download(state, event.parse()?),
             browser::EventDownloadProgress::IDENTIFIER => self.on_download_progress(state, event.parse()?),
 
@@ -103,7 +117,13 @@ impl Tabs {
                     state.expecting_until = None;
                 }
             }
-            page::EventFrameNavigated::IDENTIFIER => state.on_navigated(event.parse::<FrameNavigated>()?.frame),
+            page::EventFrameNavigated::IDENTIFIER => {
+                let frame = event.parse::<FrameNavigated>()?.frame;
+                if is_current && state.tab_with_top_frame(&frame.id).is_some() {
+                    self.ledger().on_new_page();
+                }
+                state.on_navigated(frame);
+            }
             page::EventNavigatedWithinDocument::IDENTIFIER => {
                 let moved: page::EventNavigatedWithinDocument = event.parse()?;
                 state.tab_with_top_frame(moved.frame_id.inner())?.url = moved.url;

@@ -10,6 +10,7 @@ mod holds;
 mod identity;
 mod ownership;
 mod pipeline;
+mod receipts;
 mod settle;
 mod size;
 mod state;

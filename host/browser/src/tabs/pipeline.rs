@@ -2,7 +2,8 @@
 //!
 //! 1. the grants;
 //! 2. the policies, if any judges requests;
-//! 3. the release, which sends it.
+//! 3. the record of writes, if it is one of the job's. `receipts.rs` follows it from there;
+//! 4. the release, which sends it.
 //!
 //! A remote browser pauses a request once, in its own target. A launched one pauses it in the browser's session, which
 //! alone sees every sender, and has a proxy that holds each connection against the grants. Only its navigations come
@@ -12,6 +13,7 @@ use super::{State, Tabs};
 use crate::connection::BROWSER;
 use crate::network::RequestPaused;
 use bucle_core::{Failure, FailureCode, Message, NoteKind};
+use bucle_guard::Admission;
 use chromiumoxide::cdp::browser_protocol::fetch::{
     ContinueRequestParams, FailRequestParams, FulfillRequestParams, HeaderEntry,
 };
@@ -21,6 +23,9 @@ use url::Url;
 
 impl Tabs {
     pub(super) fn on_request_paused(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
+        if paused.is_answer() {
+            return self.on_answer_paused(state, session, paused);
+        }
         let is_navigation = state.is_navigation(&paused);
         let is_in_target = session != BROWSER;
         if is_navigation && state.is_stubbing {
@@ -32,7 +37,7 @@ impl Tabs {
         if is_in_target && self.has_proxy {
             return self.release(session, paused);
         }
-        self.check_policies(state, session, paused);
+        self.judge_and_record(state, session, paused);
     }
 
     fn check_grants(&self, state: &mut State, paused: &RequestPaused, is_navigation: bool) -> Result<(), Failure> {
@@ -48,25 +53,45 @@ impl Tabs {
         Ok(())
     }
 
-    fn check_policies(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
-        let Some(checkpoint) = &self.checkpoint else { return self.release(session, paused) };
+    fn judge_and_record(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
+        let write = match self.admit(state, &paused) {
+            Admission::Unnoted => None,
+            Admission::Noted(number) => Some(number),
+            Admission::Refused(why) => {
+                let why = format!("the request was not sent: {why}");
+                return self.refuse(state, session, paused, Failure::new(FailureCode::Refused, why));
+            }
+        };
+        let verdict = self.checkpoint.as_ref().map(|checkpoint| checkpoint.submit(paused.for_policies()));
+        if verdict.is_none() && write.is_none() {
+            return self.release(session, paused);
+        }
         state.holds.begin();
-        let verdict = checkpoint.submit(paused.for_policies());
         let tabs = self.clone();
         let session = session.to_owned();
         tokio::spawn(async move {
-            let verdict = verdict.await;
+            let mut verdict = match verdict {
+                Some(verdict) => verdict.await,
+                None => Ok(()),
+            };
+            if write.is_some() && verdict.is_ok() {
+                verdict = tabs.store_write_ahead().await;
+            }
             let state = &mut *tabs.state();
-            match verdict {
-                Ok(()) => tabs.release(&session, paused),
-                Err(refusal) => tabs.refuse(state, &session, paused, refusal),
+            match (verdict, write) {
+                (Ok(()), None) => tabs.release(&session, paused),
+                (Ok(()), Some(number)) => tabs.release_write(state, &session, paused, number),
+                (Err(refusal), _) => {
+                    write.into_iter().for_each(|number| tabs.ledger().hold(number));
+                    tabs.refuse(state, &session, paused, refusal);
+                }
             }
             state.holds.end();
             tabs.changed.notify_waiters();
         });
     }
 
-    fn release(&self, session: &str, paused: RequestPaused) {
+    pub(super) fn release(&self, session: &str, paused: RequestPaused) {
         self.send_and_forget(session, ContinueRequestParams::new(paused.request_id));
     }
 

@@ -4,6 +4,7 @@ use super::BLANK;
 use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
+use super::receipts::OpenWrites;
 use crate::network::{Downloads, Traffic};
 use bucle_core::{Dialog, Failure, Loading, Message, Note, NoteKind};
 use bucle_page::Frame;
@@ -97,6 +98,7 @@ pub struct State {
     /// The latest requests that were given HTTP credentials. A second challenge means that those are wrong.
     pub(super) challenged: std::collections::VecDeque<String>,
     pub(super) holds: Holds,
+    pub(super) open_writes: OpenWrites,
     pub ownership: Ownership,
     pub lost: Option<Message>,
 }
@@ -127,6 +129,7 @@ impl State {
             is_stubbing: false,
             challenged: Default::default(),
             holds: Holds::default(),
+            open_writes: OpenWrites::default(),
             ownership: Ownership::default(),
             lost: None,
         }

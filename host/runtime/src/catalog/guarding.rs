@@ -20,7 +20,12 @@ impl RegistryGuard {
         }
         Ok(Self(Some(
             Proxy::start(
-                Route { grants: Arc::new(grants), upstream: None, client: std::process::id() },
+                Route {
+                    grants: Arc::new(grants),
+                    upstream: None,
+                    client: std::process::id(),
+                    ledger: Default::default(),
+                },
                 None,
                 Arc::new(|_, _| {}),
             )

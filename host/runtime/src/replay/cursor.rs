@@ -83,11 +83,10 @@ impl TraceCursor {
 
     /// Whether the run was ended in this step, by something other than its plugins.
     pub fn was_cut_short(&self) -> bool {
-        const BY_PLUGINS: [Code; 6] =
-            [Code::Done, Code::GaveUp, Code::MaxSteps, Code::Stuck, Code::Halted, Code::Plugin];
+        const BY_PLUGINS: [Code; 5] = [Code::Done, Code::MaxSteps, Code::Stuck, Code::Halted, Code::Plugin];
+        let is_by_plugins = |code: &Code| BY_PLUGINS.contains(code) || Code::OF_GOALS.contains(code);
         // A replay has no secrets, so it cannot see a guess at one.
-        let is_from_outside =
-            |outcome: &Outcome| !BY_PLUGINS.contains(&outcome.code) || outcome.message.starts_with(GUESSED);
+        let is_from_outside = |outcome: &Outcome| !is_by_plugins(&outcome.code) || outcome.message.starts_with(GUESSED);
         let was_ended_from_outside = self.trace.outcome.as_ref().is_none_or(is_from_outside);
         self.step().number >= self.trace.last_step && was_ended_from_outside
     }

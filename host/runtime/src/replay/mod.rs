@@ -68,9 +68,11 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
         backend: Box::new(RecordedBrowser::new(cursor.clone())),
         decisions: Box::new(RecordedDecisions::new(cursor.clone(), replaced.collect(), has_met_redaction.clone())),
         requests: None,
+        write_ahead: None,
     };
     let mut config = runtime.load_plugins(&spec, wording).await?;
     config.provided = header.provided.clone();
+    config.provided.start_url = header.url.clone();
     config.seed = header.seed.clone();
     legacy::apply_rules(&mut config, &cursor.trace);
     let session = Session::new(config, backends, vec![Box::new(comparer)]);

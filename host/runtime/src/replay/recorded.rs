@@ -32,6 +32,9 @@ impl RecordedBrowser {
 
     /// A changed goal may aim at another element. What matters then is the comparison that follows.
     fn derived_answer(&self, question: &Question) -> Option<Answer> {
+        if *question == Question::Writes && !self.cursor.trace.header.has_receipts {
+            return Some(Answer::Writes(Vec::new()));
+        }
         if *question == Question::AlertDetails {
             return self.answers.get(&Question::Alerts.key()).cloned().map(legacy::alert_details);
         }
@@ -93,6 +96,17 @@ impl BrowserBackend for RecordedBrowser {
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
         match self.cursor.find(effect_in) {
             None if self.cursor.was_cut_short() => Err(RAN_OUT.because("the trace ends here")),
+            // The recorded run may have been stopped here, for writes that failed.
+            None => match self
+                .cursor
+                .trace
+                .outcome
+                .as_ref()
+                .filter(|outcome| Code::OF_GOALS.contains(&outcome.code))
+            {
+                Some(outcome) => Err(outcome.code.because(outcome.message.as_str())),
+                None => Ok(None),
+            },
             effect => Ok(effect),
         }
     }

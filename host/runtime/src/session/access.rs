@@ -8,13 +8,14 @@ use bucle_core::{
 };
 use bucle_sandbox::{Refusable, RunAccess};
 use serde_json::{Map, Value};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub struct DriverAccess {
     parts: Arc<SessionParts>,
     engine: Arc<PolicyEngine>,
     record_bytes: AtomicU64,
+    has_asked_model: AtomicBool,
     recipe: Mutex<Option<String>>,
 }
 
@@ -25,7 +26,12 @@ impl DriverAccess {
             parts,
             engine,
             record_bytes: AtomicU64::new(0),
+            has_asked_model: AtomicBool::new(false),
         }
+    }
+
+    pub fn has_asked_model(&self) -> bool {
+        self.has_asked_model.load(Ordering::Relaxed)
     }
 
     /// The recipe to save, if the goal has changed it.
@@ -57,6 +63,7 @@ impl RunAccess for DriverAccess {
             return Ok(Err(refusal));
         }
         self.engine.settle_safety_checks(None).await?;
+        self.has_asked_model.store(true, Ordering::Relaxed);
         let reply = self.parts.ask_model(&Caller::GOAL, prompt).await?;
         self.engine.note_safety_checks(&reply.calls);
         Ok(Ok(reply))

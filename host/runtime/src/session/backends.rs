@@ -1,8 +1,8 @@
 //! What a session talks to: a real browser, model and approver, or a trace that stands in for them.
 
 use bucle_core::{
-    Action, Answer, Attempt, Caller, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
-    Question, Reply, Shot, Usage, Verdict,
+    Action, Answer, Attempt, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
+    Question, Receipt, Reply, Shot, Usage, Verdict, Wrote,
 };
 use std::sync::Arc;
 
@@ -17,6 +17,10 @@ pub struct CloseReport {
     pub unsaved: Vec<(&'static str, String)>,
     /// What the saved login lacks.
     pub login_gaps: Vec<String>,
+    /// None where no browser was asked.
+    pub wrote: Option<Wrote>,
+    pub writes: Vec<Receipt>,
+    pub retry_after: Option<f64>,
 }
 
 /// Why a browser is closed while its session goes on.
@@ -39,10 +43,14 @@ pub trait BrowserBackend: Send {
     /// The host's own guards.
     fn admit(&self, action: &Action) -> Result<(), Failure>;
     async fn perform(&mut self, action: &Action) -> Result<Effect, Ending>;
-    /// Waits for what the job has begun, such as downloads. Returns an effect if some of it failed.
+    /// Waits for what the job has begun, its writes and downloads. Returns an effect if some of it failed, and an
+    /// error if the driver has been told so before, and nothing was saved.
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending>;
     /// Lets go of everything, and saves the login and `recipe` if the run is done.
     async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport;
+
+    /// Takes what a goal says of earlier writes into the receipts.
+    fn apply(&self, _claims: &Claims) {}
 
     /// The next step opens another.
     async fn close_browser(&mut self, _why: CloseReason) -> Result<(), Ending> {

@@ -8,7 +8,7 @@ use super::log::{EventLog, milliseconds};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bucle_core::text::clip;
 use bucle_core::{
-    Action, Answer, Attempt, Code, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256,
+    Action, Answer, Attempt, Claims, Code, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256,
 };
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -63,6 +63,7 @@ impl Boundary {
         if opens_step && self.log.is_traced {
             self.answer_once(Question::Text).await?;
             self.answer_once(Question::Controls).await?;
+            self.answer_once(Question::Writes).await?;
         }
         Ok(answer)
     }
@@ -157,6 +158,10 @@ impl Boundary {
         }
         self.log.record(Event::Intent).await?;
         Ok(self.masked(state.backend.perform(action).await?))
+    }
+
+    pub async fn apply(&self, claims: &Claims) {
+        self.state.lock().await.backend.apply(claims);
     }
 
     pub async fn finish_work(&self) -> Result<Option<Effect>, Ending> {

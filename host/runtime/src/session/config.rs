@@ -182,6 +182,7 @@ impl SessionConfig {
             provided: self.provided.clone(),
             seed: self.seed.clone(),
             has_requests: self.judges(OutflowKind::Request),
+            has_receipts: true,
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The browser backend of a real run: a browser context, a model and the guards.
 
 use super::backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend};
+use super::relay::LoginRelay;
 use super::store::DocumentStore;
 use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
 use bucle_core::{
-    Action, Answer, Caller, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question, Reply, Shot,
-    Usage, Wording,
+    Action, Answer, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question,
+    Reply, Shot, Usage, Wording, Write, lock,
 };
 use bucle_model::{Client, Model};
 use bucle_sandbox::{NO_MODEL, Sandbox};
@@ -31,6 +32,8 @@ pub struct LiveSetup {
     pub wording: Wording,
     pub login: Option<Login>,
     pub login_store: Option<Box<dyn DocumentStore>>,
+    /// In a batch, takes the place of `login` once a row has handed one on.
+    pub login_relay: Option<LoginRelay>,
     pub recipe_store: Option<Box<dyn DocumentStore>>,
     /// Of the recipe that the run starts with.
     pub recipe_digest: Option<String>,
@@ -52,6 +55,7 @@ impl LiveBrowser {
     async fn open_context(&mut self) -> Result<(), Ending> {
         let setup = &mut self.setup;
         let supply = setup.browser.take().unwrap_or_else(|| setup.source.clone().supply(&setup.options.limits));
+        setup.login = setup.login_relay.as_ref().and_then(LoginRelay::latest).or(setup.login.take());
         let context = self.context.insert(Context::open(supply.await?, setup.options.clone()).await?);
         match self.kept_login.as_ref().or(setup.login.as_ref()) {
             Some(login) => context.load_login(login).await,
@@ -72,6 +76,32 @@ impl LiveBrowser {
         store.put(login.to_json(), None).await.map(|()| login.gaps)
     }
 
+    async fn save_and_close(
+        &mut self,
+        context: Context,
+        code: Code,
+        recipe: Option<String>,
+        closing: &mut CloseReport,
+    ) {
+        closing.final_url = context.url();
+        closing.network_guard = Some(context.network_guard().into());
+        // A run that failed must not replace a login or a recipe that works.
+        if code == Code::Done {
+            match self.save_recipe(recipe).await {
+                Ok(is_saved) => closing.has_saved_recipe = is_saved,
+                Err(fault) => closing.unsaved.push(("recipe", format!("the recipe was not saved: {fault}"))),
+            }
+            match self.save_login(&context).await {
+                Ok(gaps) => closing.login_gaps = gaps,
+                Err(fault) => closing.unsaved.push(("login", format!("the login was not saved: {fault}"))),
+            }
+        }
+        if let Some(relay) = &self.setup.login_relay {
+            relay.take_from(&context, &self.setup.options.ledger, self.setup.login.take(), code).await;
+        }
+        closing.downloads.extend(context.close().await);
+    }
+
     fn context(&mut self) -> Result<&mut Context, Ending> {
         self.context.as_mut().ok_or_else(|| Code::Browser.because("no page is open"))
     }
@@ -85,7 +115,8 @@ impl BrowserBackend for LiveBrowser {
         self.context()?.open_start_page(&url).await
     }
 
-    async fn begin_step(&mut self, _: u32) -> Result<(), Ending> {
+    async fn begin_step(&mut self, step: u32) -> Result<(), Ending> {
+        lock(&self.setup.options.ledger).step = step;
         if self.context.is_none() {
             self.open_context().await?;
         }
@@ -119,7 +150,11 @@ impl BrowserBackend for LiveBrowser {
     }
 
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
-        Ok(self.context()?.finish_work().await)
+        self.context()?.finish_work().await
+    }
+
+    fn apply(&self, claims: &Claims) {
+        lock(&self.setup.options.ledger).apply(claims);
     }
 
     async fn close_browser(&mut self, why: CloseReason) -> Result<(), Ending> {
@@ -138,23 +173,17 @@ impl BrowserBackend for LiveBrowser {
     }
 
     async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport {
+        let ledger = self.setup.options.ledger.clone();
+        lock(&ledger).is_closed = true;
         let mut closing =
             CloseReport { downloads: std::mem::take(&mut self.earlier_downloads), ..CloseReport::default() };
-        let Some(context) = self.context.take() else { return closing };
-        closing.final_url = context.url();
-        closing.network_guard = Some(context.network_guard().into());
-        // A run that failed must not replace a login or a recipe that works.
-        if code == Code::Done {
-            match self.save_recipe(recipe).await {
-                Ok(is_saved) => closing.has_saved_recipe = is_saved,
-                Err(fault) => closing.unsaved.push(("recipe", format!("the recipe was not saved: {fault}"))),
-            }
-            match self.save_login(&context).await {
-                Ok(gaps) => closing.login_gaps = gaps,
-                Err(fault) => closing.unsaved.push(("login", format!("the login was not saved: {fault}"))),
-            }
+        if let Some(context) = self.context.take() {
+            self.save_and_close(context, code, recipe, &mut closing).await;
         }
-        closing.downloads.extend(context.close().await);
+        let ledger = lock(&ledger);
+        closing.wrote = Some(ledger.wrote());
+        closing.writes = ledger.writes().iter().map(Write::receipt).collect();
+        closing.retry_after = ledger.retry_after.filter(|_| code != Code::Done);
         closing
     }
 }

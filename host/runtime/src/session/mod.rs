@@ -14,6 +14,7 @@ mod outcome;
 mod parts;
 mod policies;
 mod recorder;
+mod relay;
 mod requests;
 mod resolve;
 mod store;
@@ -23,11 +24,12 @@ pub use config::{PluginSetup, Rules, SessionConfig};
 pub use goal::drive_goal;
 pub use live::{Approver, LiveBrowser, LiveDecisions, LiveSetup};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
+pub use relay::LoginRelay;
 pub use store::{CHANGED_MEANWHILE, DocumentStore, LoginFile, RecipeFile, recipe_digest};
 
 use access::DriverAccess;
 use boundary::Boundary;
-use bucle_browser::HeldRequest;
+use bucle_browser::{HeldRequest, WriteAheadRequest};
 use bucle_core::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, OutflowKind, RecipeUse, Verb};
 use log::{EventLog, LogFilter};
 use parts::SessionParts;
@@ -44,6 +46,8 @@ pub struct Backends {
     pub decisions: Box<dyn DecisionBackend>,
     /// Where the browser's requests arrive, if policies judge them.
     pub requests: Option<mpsc::Receiver<HeldRequest>>,
+    /// None in a replay.
+    pub write_ahead: Option<WriteAheadRequest>,
 }
 
 /// Any method's error is the run's ending, success included. Pass it to [`Session::finish`].
@@ -57,7 +61,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(config: SessionConfig, backends: Backends, recorders: Vec<Box<dyn Recorder>>) -> Self {
-        let Backends { backend, decisions, requests: arrivals } = backends;
+        let Backends { backend, decisions, requests: arrivals, write_ahead } = backends;
         let config = Arc::new(config);
         let log = Arc::new(EventLog::new(config.masker.clone(), recorders));
         let boundary = Boundary::new(config.clone(), log.clone(), backend);
@@ -69,6 +73,9 @@ impl Session {
         let mut requests = RequestQueue::default();
         if let Some(arrivals) = arrivals {
             requests.open(engine.clone(), arrivals);
+        }
+        if let Some(request) = write_ahead {
+            requests.store_write_ahead(parts.log.clone(), request);
         }
         let access = Arc::new(DriverAccess::new(parts.clone(), engine.clone()));
         Self { parts, engine, access, requests, remembered_steps: AtomicU32::new(0) }
@@ -102,6 +109,7 @@ impl Session {
         let guessed = self.config().guesses.guessed_by(&proposed).map(str::to_owned);
         let action = resolve::resolve(proposed, boundary).await?;
         boundary.record_proposal(&action).await?;
+        boundary.apply(&action.claims).await;
         if let Some(name) = guessed {
             return Err(Code::Halted.because(format!("{GUESSED} {name}, which the goal was never given")));
         }
@@ -112,7 +120,7 @@ impl Session {
         let effect = match verdict {
             Ok(Ok(())) => self.carry_out(&action).await?,
             Ok(Err(refusal)) => self.told_of_refusal(&action, refusal),
-            Err(finished) if finished.code == Code::Done => boundary.finish_work().await?.ok_or(finished)?,
+            Err(finished) if finished.code == Code::Done => self.end_as_done(finished).await?,
             Err(ending) => return Err(ending),
         };
         if effect.failure.is_none() {
@@ -125,17 +133,25 @@ impl Session {
     async fn carry_out(&self, action: &Action) -> Result<Effect, Ending> {
         let boundary = &self.parts.boundary;
         match &action.verb {
-            Verb::Done { output, verified } => boundary.finish_work().await?.ok_or_else(|| {
-                self.count_if_remembered(action);
-                Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") }
-            }),
-            Verb::GiveUp { why } => Err(Code::GaveUp.because(why.as_str())),
+            Verb::Done { output, verified } => {
+                let done = Ending { output: Box::new(output.clone()), verified: *verified, ..Code::Done.because("") };
+                self.end_as_done(done).await.inspect_err(|_| self.count_if_remembered(action))
+            }
+            Verb::GiveUp { why, code } => Err(code.unwrap_or(Code::GaveUp).because(why.as_str())),
             Verb::Skip { why } => Ok(Failure::new(FailureCode::NoAction, why.as_str()).into()),
             Verb::HandOver { why } => match self.engine.hand_over(why).await? {
                 Ok(()) => boundary.perform(action).await,
                 Err(refusal) => Ok(self.told_of_refusal(action, refusal)),
             },
             _ => boundary.perform(action).await,
+        }
+    }
+
+    /// Returns only if the driver is sent back. One that insists on a job that failed keeps its answer.
+    async fn end_as_done(&self, done: Ending) -> Result<Effect, Ending> {
+        match self.parts.boundary.finish_work().await {
+            Ok(objection) => objection.ok_or(done),
+            Err(stop) => Err(Ending { output: done.output, ..stop }),
         }
     }
 
@@ -169,10 +185,14 @@ impl Session {
             ending = halt;
         }
         let closing = self.parts.boundary.close(ending.code, self.access.changed_recipe()).await;
-        let recipe = RecipeUse::new(self.remembered_steps.into_inner(), closing.has_saved_recipe);
+        let by_model = ending.code == Code::Done && self.access.has_asked_model();
+        let recipe = RecipeUse::new(self.remembered_steps.into_inner(), closing.has_saved_recipe, by_model);
         let mut outcome = Outcome::from(ending.worded(self.parts.config.wording)).after_steps(self.parts.log.step());
         outcome.final_url = closing.final_url;
         outcome.usage = self.parts.decisions.usage();
+        outcome.wrote = closing.wrote.unwrap_or(outcome.wrote);
+        outcome.writes = closing.writes;
+        outcome.retry_after = closing.retry_after;
         outcome.downloads = closing.downloads;
         outcome.network_guard = closing.network_guard;
         outcome.refused = self.engine.refused();

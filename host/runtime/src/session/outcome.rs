@@ -14,8 +14,15 @@ pub async fn record(parts: &SessionParts, mut outcome: Outcome) -> Outcome {
     let SessionParts { config, log, .. } = parts;
     config.masker.mask_json(&mut outcome.output);
     outcome.final_url = outcome.final_url.map(|url| clip(&config.masker.mask_url(&url), 16_000));
-    let of_refusals = outcome.refused.iter_mut().flat_map(|refused| [&mut refused.what, &mut refused.why]);
-    for text in of_refusals.chain([&mut outcome.message]).chain(&mut outcome.final_url) {
+    let mut texts = Vec::from_iter([&mut outcome.message].into_iter().chain(&mut outcome.final_url));
+    texts.extend(outcome.refused.iter_mut().flat_map(|refused| [&mut refused.what, &mut refused.why]));
+    texts.extend(
+        outcome
+            .writes
+            .iter_mut()
+            .flat_map(|write| write.carries.values_mut().chain([&mut write.url])),
+    );
+    for text in texts {
         config.masker.mask_distinctive_in_place(text);
         // Before the run has begun, a message is about the operator's own settings.
         if log.has_begun() && !matches!(timeout(LAST_ENTRY_TIME, log.lets_pass(text)).await, Ok(Ok(true))) {

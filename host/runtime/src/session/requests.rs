@@ -1,8 +1,9 @@
-//! Judges a page's requests as they come, whatever the driver is doing meanwhile.
+//! Judges a page's requests as they come, and records that the first write is about to leave, whatever the driver is doing meanwhile.
 
+use super::log::EventLog;
 use super::policies::PolicyEngine;
-use bucle_browser::HeldRequest;
-use bucle_core::Ending;
+use bucle_browser::{HeldRequest, WriteAheadRequest};
+use bucle_core::{Ending, Event};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{Mutex, MutexGuard, mpsc, watch};
 use tokio::task::JoinSet;
@@ -36,6 +37,19 @@ impl RequestQueue {
         });
     }
 
+    pub fn store_write_ahead(&mut self, log: Arc<EventLog>, request: WriteAheadRequest) {
+        let ending = self.ending.clone();
+        let closing = self.closing.clone();
+        self.task.spawn(async move {
+            if closing.run_until_cancelled(request.arrived()).await.is_some() {
+                match log.record(Event::Writing).await {
+                    Ok(()) => request.confirm(),
+                    Err(end) => drop(ending.send_replace(Some(end))),
+                }
+            }
+        });
+    }
+
     /// Keeps requests waiting, so that none has its verdicts in another step than itself.
     pub async fn pause(&self) -> MutexGuard<'_, ()> {
         self.turn.lock().await
@@ -59,7 +73,8 @@ impl RequestQueue {
     /// Every request that waits, and every later one, is refused.
     pub async fn close(&mut self) {
         self.closing.cancel();
-        let _ = tokio::time::timeout(LAST_VERDICT_TIME, self.task.join_next()).await;
+        let ending = async { while self.task.join_next().await.is_some() {} };
+        let _ = tokio::time::timeout(LAST_VERDICT_TIME, ending).await;
         self.task.shutdown().await;
     }
 }

@@ -2,19 +2,23 @@ use super::{finite, getters};
 use crate::bindings::{browser, verdicts};
 use crate::{PluginError, guest::Guest};
 use bucle_core::text::one_line;
-use bucle_core::{Action, Element, LONGEST_WAIT, Verb, Verdict, json_depth};
+use bucle_core::{Action, Code, Element, LONGEST_WAIT, Verb, Verdict, json_depth};
 use serde_json::Value;
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
 type Target = Resource<browser::Element>;
 type Proposal = Resource<browser::Action>;
-type DialogueMessage = Resource<verdicts::Verdict>;
+type Ruling = Resource<verdicts::Verdict>;
 
 const MAX_REASON: usize = 1000;
 
 fn point(x: f64, y: f64) -> Option<(f64, f64)> {
     Some((finite(x), finite(y)))
+}
+
+fn waiting_time(seconds: f64) -> f64 {
+    finite(seconds).clamp(0.0, LONGEST_WAIT)
 }
 
 impl Guest {
@@ -41,7 +45,7 @@ impl Guest {
             .map_err(|error| PluginError::Failed(format!("its result is not usable JSON: {error}")))?)
     }
 
-    fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<DialogueMessage> {
+    fn say(&mut self, verdict: impl FnOnce(String) -> Verdict, why: &str) -> Result<Ruling> {
         self.hold(why.len())?;
         self.lend(verdict(one_line(why, MAX_REASON)))
     }
@@ -127,7 +131,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn press_for(&mut self, key: String, seconds: f64) -> Result<Proposal> {
-        self.propose(Verb::Press { key, seconds: Some(finite(seconds).clamp(0.0, LONGEST_WAIT)) }, None)
+        self.propose(Verb::Press { key, seconds: Some(waiting_time(seconds)), leave: false }, None)
+    }
+
+    async fn leave_field(&mut self, target: Target) -> Result<Proposal> {
+        self.propose(Verb::Press { key: "Tab".into(), seconds: None, leave: true }, Some(target))
     }
 
     async fn select(&mut self, target: Target, option: String) -> Result<Proposal> {
@@ -175,11 +183,15 @@ impl browser::HostAction for Guest {
     }
 
     async fn wait(&mut self, seconds: f64) -> Result<Proposal> {
-        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, LONGEST_WAIT), until_loaded: false }, None)
+        self.propose(Verb::wait(waiting_time(seconds)), None)
     }
 
     async fn wait_until_loaded(&mut self, seconds: f64) -> Result<Proposal> {
-        self.propose(Verb::Wait { seconds: finite(seconds).clamp(0.0, LONGEST_WAIT), until_loaded: true }, None)
+        self.propose(Verb::Wait { seconds: waiting_time(seconds), until_loaded: true, until_written: false }, None)
+    }
+
+    async fn wait_until_written(&mut self, seconds: f64) -> Result<Proposal> {
+        self.propose(Verb::Wait { seconds: waiting_time(seconds), until_loaded: false, until_written: true }, None)
     }
 
     async fn answer_dialog(&mut self, accept: bool, text: Option<String>) -> Result<Proposal> {
@@ -213,7 +225,29 @@ impl browser::HostAction for Guest {
     }
 
     async fn give_up(&mut self, why: String) -> Result<Proposal> {
-        self.propose(Verb::GiveUp { why: one_line(&why, 2 * MAX_REASON) }, None)
+        self.propose(Verb::GiveUp { why: one_line(&why, 2 * MAX_REASON), code: None }, None)
+    }
+
+    async fn give_up_as(&mut self, code: String, why: String) -> Result<Proposal> {
+        let known = Code::OF_GOALS.into_iter().find(|known| known.to_string() == code);
+        let unknown = || PluginError::Failed(format!("a goal cannot give up as {:?}", one_line(&code, 100)));
+        self.propose(Verb::GiveUp { why: one_line(&why, 2 * MAX_REASON), code: Some(known.ok_or_else(unknown)?) }, None)
+    }
+
+    async fn mark_write(&mut self, action: Proposal) -> Result<()> {
+        self.get::<Action>(&action)?.claims.is_write = true;
+        Ok(())
+    }
+
+    async fn mark_rejected(&mut self, action: Proposal, write: u32, is_certain: bool) -> Result<()> {
+        self.hold(size_of::<Value>())?;
+        self.get::<Action>(&action)?.claims.rejected.push((write, is_certain));
+        Ok(())
+    }
+
+    async fn forbid_repeats(&mut self, action: Proposal) -> Result<()> {
+        self.get::<Action>(&action)?.claims.forbids_repeats = true;
+        Ok(())
     }
 
     async fn explain(&mut self, action: Proposal, note: String) -> Result<()> {
@@ -254,28 +288,28 @@ impl browser::HostAction for Guest {
 impl verdicts::Host for Guest {}
 
 impl verdicts::HostVerdict for Guest {
-    async fn allow(&mut self) -> Result<DialogueMessage> {
+    async fn allow(&mut self) -> Result<Ruling> {
         self.lend(Verdict::Allow)
     }
 
-    async fn escalate(&mut self, why: String) -> Result<DialogueMessage> {
+    async fn escalate(&mut self, why: String) -> Result<Ruling> {
         self.say(|why| Verdict::Escalate { why }, &why)
     }
 
-    async fn deny(&mut self, why: String) -> Result<DialogueMessage> {
+    async fn deny(&mut self, why: String) -> Result<Ruling> {
         self.say(|why| Verdict::Deny { why }, &why)
     }
 
-    async fn finish(&mut self, output: String) -> Result<DialogueMessage> {
+    async fn finish(&mut self, output: String) -> Result<Ruling> {
         let output = self.parse_output(&output)?;
         self.lend(Verdict::Finish { output })
     }
 
-    async fn halt(&mut self, why: String) -> Result<DialogueMessage> {
+    async fn halt(&mut self, why: String) -> Result<Ruling> {
         self.say(|why| Verdict::Halt { why }, &why)
     }
 
-    async fn drop(&mut self, verdict: DialogueMessage) -> Result<()> {
+    async fn drop(&mut self, verdict: Ruling) -> Result<()> {
         self.release(verdict)
     }
 }

@@ -25,6 +25,16 @@ impl parameters::Host for Guest {
         Ok(self.access()?.provided().parameters.clone())
     }
 
+    async fn rows(&mut self) -> Result<Vec<Vec<(String, String)>>> {
+        let access = self.access()?;
+        let provided = access.provided();
+        Ok(if provided.rows.is_empty() { vec![provided.parameters.clone()] } else { provided.rows.clone() })
+    }
+
+    async fn clears_blanks(&mut self) -> Result<bool> {
+        Ok(self.access()?.provided().clears_blanks)
+    }
+
     async fn unfilled_settings(&mut self) -> Result<String> {
         let access = self.access()?;
         let unfilled = access.provided().unfilled_settings.as_ref();

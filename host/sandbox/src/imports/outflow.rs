@@ -1,7 +1,7 @@
 use super::getters;
 use crate::bindings::{outflows, oversight};
 use crate::guest::Guest;
-use bucle_core::{Outflow, PageRequest};
+use bucle_core::{Outflow, PageRequest, Purpose};
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
@@ -38,6 +38,13 @@ impl outflows::HostRequest for Guest {
         method -> String = request.method.clone();
         url -> String = request.url.clone();
         resource_type -> String = request.resource_type.clone();
+        purpose -> String = match request.purpose() {
+            Purpose::Reads => "reads",
+            Purpose::Writes(_) => "writes",
+            Purpose::Unclear => "unclear",
+            Purpose::Converses => "converses",
+        }.into();
+        write_kind -> Option<String> = if let Purpose::Writes(kind) = request.purpose() { Some(kind) } else { None };
         is_body_whole -> bool = request.is_body_whole;
         follows -> Option<String> = request.follows.clone();
         follows_approval -> bool = request.follows_approval;

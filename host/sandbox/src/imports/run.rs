@@ -1,7 +1,7 @@
 use super::getters;
 use crate::bindings::{downloads, inputs, records, run};
 use crate::guest::Guest;
-use bucle_core::{Answer, Attempt, Note, Question};
+use bucle_core::{Answer, Attempt, Note, Question, Write};
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
@@ -15,6 +15,11 @@ impl run::Host for Guest {
         let mut history = self.access()?.history().await;
         let latest = history.split_off(history.len().saturating_sub(count as usize));
         self.lend_all(latest)
+    }
+
+    async fn writes(&mut self) -> Result<Vec<Resource<run::Write>>> {
+        let Answer::Writes(writes) = self.ask_page(Question::Writes).await? else { return Ok(Vec::new()) };
+        self.lend_all(writes)
     }
 
     async fn steps_left(&mut self) -> Result<u32> {
@@ -50,7 +55,29 @@ impl run::HostAttempt for Guest {
     });
 }
 
+impl run::HostWrite for Guest {
+    getters!(run::Write, Write, |write| {
+        number -> u32 = write.number;
+        step -> u32 = write.step;
+        method -> String = write.method.clone();
+        url -> String = write.url.clone();
+        operation -> String = write.operation.clone();
+        is_form -> bool = write.is_form;
+        carries -> Vec<(String, String)> = write.carries.iter().map(|it| (it.field.clone(), it.value.clone())).collect();
+        is_pending -> bool = write.is_pending;
+        status -> Option<u16> = write.status;
+        outcome -> String = write.outcome.to_string();
+        answer_kind -> Option<String> = write.answer_kind.map(|kind| kind.to_string());
+        redirect -> Option<String> = write.redirect.clone();
+        wrote -> String = write.wrote.to_string();
+    });
+}
+
 impl inputs::Host for Guest {
+    async fn start_url(&mut self) -> Result<String> {
+        Ok(self.access()?.provided().start_url.clone())
+    }
+
     async fn secret_names(&mut self) -> Result<Vec<String>> {
         Ok(self.access()?.provided().secret_names.clone())
     }

@@ -173,7 +173,12 @@ impl Link for Remote {
         unsent.entries.push(entry.clone());
         let is_gate = matches!(
             entry.event,
-            Event::Start(_) | Event::Step | Event::Prompt { .. } | Event::Escalation { .. } | Event::Intent
+            Event::Start(_)
+                | Event::Step
+                | Event::Prompt { .. }
+                | Event::Escalation { .. }
+                | Event::Intent
+                | Event::Writing
         );
         if is_gate || unsent.entries.len() >= MAX_BATCH {
             self.flush(unsent).await?;

@@ -33,6 +33,9 @@ pub struct AccessFlags {
     /// A file that the goal may upload, known to it by its file name; repeatable
     #[arg(long = "upload", value_name = "FILE")]
     pub uploads: Vec<PathBuf>,
+    /// A folder from which the goal may upload the files that parameters name
+    #[arg(long, value_name = "DIR")]
+    pub upload_dir: Option<PathBuf>,
     /// Where downloads go [default: downloads in the trace's folder, or else ./bucle-downloads]
     #[arg(long, value_name = "DIR")]
     pub downloads: Option<PathBuf>,

@@ -1,11 +1,13 @@
 //! Printing. Foreign text is made harmless first, and a result that cannot be printed is no success.
 
 use bucle_core::text::{is_unprintable, one_line, printable};
-use bucle_core::{Code, Outcome, RefusedOutflow, Status};
+use bucle_core::{Code, Outcome, RefusedOutflow, Status, Wrote};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::Display;
 use std::io::{self, Write};
+
+const WRITES_SHOWN: usize = 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write to standard output: {0}")]
@@ -70,6 +72,15 @@ fn summary(outcome: &Outcome) -> String {
     lines.extend((!outcome.message.is_empty()).then(|| outcome.message.clone()));
     lines.extend((!outcome.output.is_null()).then(|| format!("output: {}", json_line(&outcome.output))));
     lines.extend(outcome.verified.then(|| "the goal checked this against the page once more".into()));
+    if !outcome.writes.is_empty() || outcome.wrote != Wrote::No {
+        lines.push(format!("wrote: {}", outcome.wrote));
+    }
+    let latest_writes = &outcome.writes[outcome.writes.len().saturating_sub(WRITES_SHOWN)..];
+    lines.extend(
+        latest_writes
+            .iter()
+            .map(|write| one_line(&format!("  step {}: {write}", write.step), 1000)),
+    );
     lines.extend(outcome.downloads.iter().map(|file| format!("downloaded: {}", file.path)));
     for RefusedOutflow { what, why, times, .. } in &outcome.refused {
         let often = if *times > 1 { format!(", {times} times") } else { String::new() };

@@ -35,6 +35,7 @@ const FLAGS_ONLY: &[&str] = &[
     "secret",
     "allow_private",
     "upload",
+    "upload_dir",
     "out",
     "trace",
     "downloads",

@@ -60,8 +60,13 @@ impl Plan {
     pub fn check_next(&mut self, page: &Page, next: &Move, new_alert: bool) -> Result<()> {
         let Some(last) = run::last_attempt() else { return Ok(()) };
         let is_rejected = self.is_form_rejected(page);
-        // Only what concerns the page is trouble.
-        let has_news = last.facts.iter().any(|fact| fact.kind != "download");
+        // Only what concerns the page is trouble, and a write that has not gone through.
+        let has_news = last.facts.iter().any(|fact| match fact.kind.as_str() {
+            "write" => run::writes()
+                .iter()
+                .any(|write| write.number.to_string() == fact.subject && !write.is_answered()),
+            kind => kind != "download",
+        });
         let signs = [
             (last.failure.is_some(), "this step failed"),
             (new_alert, "the page shows an alert"),

@@ -1,7 +1,8 @@
 //! Asks a person before what looks like paying. It goes by words, so a page that avoids them gets past it.
 
+use bucle_sdk::Purpose;
 use bucle_sdk::prelude::*;
-use bucle_traffic::{Purpose, Sent};
+use bucle_traffic::Sent;
 
 const PURCHASE_PHRASES: &[&str] = &[
     "pay",
@@ -153,7 +154,7 @@ impl NoPayments {
         }
         let path = split_camel_case(sent.path());
         let names_purchase = self.is_purchase(&path) || mentions(&path, PURCHASE_PATHS.iter().copied());
-        (names_purchase && sent.purpose() != Purpose::Reads).then_some("its path looks like a purchase")
+        (names_purchase && sent.purpose != Purpose::Reads).then_some("its path looks like a purchase")
     }
 
     fn is_purchase(&self, text: &str) -> bool {

@@ -281,6 +281,22 @@ export class Action {
   }
 
   /**
+   * The same, but no longer than one of the job's writes is under way.
+   * @param {number} seconds
+   */
+  static waitUntilWritten(seconds) {
+    return new Action(host.browser.Action.waitUntilWritten(seconds));
+  }
+
+  /**
+   * Takes the focus out of a field, and gives it to no other.
+   * @param {Element} target
+   */
+  static leaveField(target) {
+    return new Action(host.browser.Action.leaveField(target.handle));
+  }
+
+  /**
    * Accepts or dismisses the open dialog. `text` fills in a prompt.
    * @param {boolean} accept
    * @param {string} [text]
@@ -343,6 +359,37 @@ export class Action {
    */
   static giveUp(why) {
     return new Action(host.browser.Action.giveUp(why));
+  }
+
+  /**
+   * The same, as `rejected`, `unconfirmed`, `bad-value`, `not-found`, `signed-out` or `page-changed`.
+   * @param {string} code
+   * @param {string} why
+   */
+  static giveUpAs(code, why) {
+    return new Action(host.browser.Action.giveUpAs(code, why));
+  }
+
+  /** Says that it may save something with no request that shows it, as on a site that saves by GET. */
+  standingForWrite() {
+    this.handle.markWrite();
+    return this;
+  }
+
+  /**
+   * Says that the site did not take an answered write.
+   * @param {number} write
+   * @param {boolean} isCertain
+   */
+  afterRejection(write, isCertain) {
+    this.handle.markRejected(write, isCertain);
+    return this;
+  }
+
+  /** From here on, the host holds back any POST that repeats an earlier one which may have gone through. */
+  forbiddingRepeats() {
+    this.handle.forbidRepeats();
+    return this;
   }
 
   /**

@@ -28,6 +28,11 @@ export class Request {
     return this.handle.header(name);
   }
 
+  /** One of `reads`, `writes`, `unclear` and `converses`. All but the first count as writes. */
+  purpose() {
+    return this.handle.purpose();
+  }
+
   /** False if part of the body is a file or a stream, or lies beyond 256 KiB. */
   isBodyWhole() {
     return this.handle.isBodyWhole();

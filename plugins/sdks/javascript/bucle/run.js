@@ -45,6 +45,25 @@ export function lastAttempt() {
   return latest(1).at(0);
 }
 
+/** The job's writes as they stand in this step, oldest first. The WIT describes each field. */
+export function writes() {
+  return host.run.writes().map((write) => ({
+    number: write.number(),
+    step: write.step(),
+    method: write.method(),
+    url: write.url(),
+    operation: write.operation(),
+    isForm: write.isForm(),
+    carries: write.carries(),
+    isPending: write.isPending(),
+    status: write.status(),
+    outcome: write.outcome(),
+    answerKind: write.answerKind(),
+    redirect: write.redirect(),
+    wrote: write.wrote(),
+  }));
+}
+
 /**
  * Writes a line to the run's log, as `console.log` does too.
  * @param {unknown} message
@@ -72,6 +91,21 @@ export function readDownload(name) {
 /** The values that the operator filled in for `{{name}}`. For goals only. */
 export function parameters() {
   return Object.fromEntries(host.parameters.all());
+}
+
+/** For a run that stands for a group of rows, the parameters of each; otherwise one object. For goals only. */
+export function rows() {
+  return host.parameters.rows().map((row) => Object.fromEntries(row));
+}
+
+/** Whether a blank value is to empty its field, and not to leave it. For goals only. */
+export function clearsBlanks() {
+  return host.parameters.clearsBlanks();
+}
+
+/** The page that the run began on, before any redirect. For goals only. */
+export function startUrl() {
+  return host.inputs.startUrl();
 }
 
 /** How many steps may follow this one. */

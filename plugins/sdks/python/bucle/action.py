@@ -174,6 +174,16 @@ class Action:
         return Action(host.browser.Action.wait_until_loaded(seconds))
 
     @staticmethod
+    def wait_until_written(seconds: float) -> Action:
+        """The same, but no longer than one of the job's writes is under way."""
+        return Action(host.browser.Action.wait_until_written(seconds))
+
+    @staticmethod
+    def leave_field(target: Element) -> Action:
+        """Takes the focus out of a field, and gives it to no other."""
+        return Action(host.browser.Action.leave_field(target.handle))
+
+    @staticmethod
     def answer_dialog(accept: bool, text: str | None = None) -> Action:
         """Accepts or dismisses the open dialog. `text` fills in a prompt."""
         return Action(host.browser.Action.answer_dialog(accept, text))
@@ -212,6 +222,26 @@ class Action:
     def give_up(why: str) -> Action:
         """Ends the run as stopped."""
         return Action(host.browser.Action.give_up(why))
+
+    @staticmethod
+    def give_up_as(code: str, why: str) -> Action:
+        """The same, as `rejected`, `unconfirmed`, `bad-value`, `not-found`, `signed-out` or `page-changed`."""
+        return Action(host.browser.Action.give_up_as(code, why))
+
+    def standing_for_write(self) -> Action:
+        """Says that it may save something with no request that shows it, as on a site that saves by GET."""
+        self.handle.mark_write()
+        return self
+
+    def after_rejection(self, write: int, is_certain: bool) -> Action:
+        """Says that the site did not take an answered write."""
+        self.handle.mark_rejected(write, is_certain)
+        return self
+
+    def forbidding_repeats(self) -> Action:
+        """From here on, the host holds back any POST that repeats an earlier one which may have gone through."""
+        self.handle.forbid_repeats()
+        return self
 
     def because(self, reason: str) -> Action:
         """Adds the reason that the step log shows."""

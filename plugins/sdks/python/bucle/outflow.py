@@ -30,6 +30,10 @@ class Request:
         """A header that the page set. Cookies and credentials are left out."""
         return self.handle.header(name)
 
+    def purpose(self) -> str:
+        """One of `reads`, `writes`, `unclear` and `converses`. All but the first count as writes."""
+        return self.handle.purpose()
+
     def is_body_whole(self) -> bool:
         """False if part of the body is a file or a stream, or lies beyond 256 KiB."""
         return self.handle.is_body_whole()

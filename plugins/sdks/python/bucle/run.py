@@ -1,6 +1,6 @@
 """The run so far, and what it was given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, cast
 
 from . import host
@@ -36,6 +36,25 @@ class Attempt:
     facts: list[Fact]
 
 
+@dataclass(frozen=True)
+class Write:
+    """The receipt of one of the job's writes. The WIT describes each field."""
+
+    number: int
+    step: int
+    method: str
+    url: str
+    operation: str
+    is_form: bool
+    carries: list[tuple[str, str]]
+    is_pending: bool
+    status: int | None
+    outcome: str
+    answer_kind: str | None
+    redirect: str | None
+    wrote: str
+
+
 _known: list[Attempt] = []
 
 
@@ -69,6 +88,11 @@ def last_attempt() -> Attempt | None:
     return next(iter(latest(1)), None)
 
 
+def writes() -> list[Write]:
+    """The job's writes as they stand in this step, oldest first."""
+    return [Write(*(getattr(write, field.name)() for field in fields(Write))) for write in host.run.writes()]
+
+
 def log(message: object) -> None:
     """Writes a line to the run's log, as `print` does too."""
     host.run.log(str(message))
@@ -87,6 +111,21 @@ def read_download(name: str) -> str:
 def parameters() -> dict[str, str]:
     """The values that the operator filled in for `{{name}}`. For goals only."""
     return dict(host.parameters.all())
+
+
+def rows() -> list[dict[str, str]]:
+    """For a run that stands for a group of rows, the parameters of each; otherwise one dict. For goals only."""
+    return [dict(row) for row in host.parameters.rows()]
+
+
+def clears_blanks() -> bool:
+    """Whether a blank value is to empty its field, and not to leave it. For goals only."""
+    return cast(bool, host.parameters.clears_blanks())
+
+
+def start_url() -> str:
+    """The page that the run began on, before any redirect. For goals only."""
+    return cast(str, host.inputs.start_url())
 
 
 def steps_left() -> int:

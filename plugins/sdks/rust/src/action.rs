@@ -174,6 +174,16 @@ impl Action {
         Self(browser::Action::wait_until_loaded(seconds))
     }
 
+    /// The same, but no longer than one of the job's writes is under way, or typed text may still be saved by itself.
+    pub fn wait_until_written(seconds: f64) -> Self {
+        Self(browser::Action::wait_until_written(seconds))
+    }
+
+    /// Takes the focus out of a field, and gives it to no other.
+    pub fn leave_field(target: &Element) -> Self {
+        Self(browser::Action::leave_field(&target.0))
+    }
+
     /// Accepts or dismisses the open dialog. `text` fills in a prompt.
     pub fn answer_dialog(accept: bool, text: Option<&str>) -> Self {
         Self(browser::Action::answer_dialog(accept, text))
@@ -215,6 +225,29 @@ impl Action {
     /// Ends the run as stopped.
     pub fn give_up(why: impl Display) -> Self {
         Self(browser::Action::give_up(&why.to_string()))
+    }
+
+    /// The same, as `rejected`, `unconfirmed`, `bad-value`, `not-found`, `signed-out` or `page-changed`.
+    pub fn give_up_as(code: &str, why: impl Display) -> Self {
+        Self(browser::Action::give_up_as(code, &why.to_string()))
+    }
+
+    /// Says that it may save something with no request that shows it, as on a site that saves by GET.
+    pub fn standing_for_write(self) -> Self {
+        self.0.mark_write();
+        self
+    }
+
+    /// Says that the site did not take an answered write. Unless that is certain, it may have been saved all the same.
+    pub fn after_rejection(self, write: u32, is_certain: bool) -> Self {
+        self.0.mark_rejected(write, is_certain);
+        self
+    }
+
+    /// From here on, the host holds back any POST that repeats an earlier one which may have gone through.
+    pub fn forbidding_repeats(self) -> Self {
+        self.0.forbid_repeats();
+        self
     }
 
     /// Adds the reason that the step log shows.

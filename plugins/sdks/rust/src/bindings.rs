@@ -28,6 +28,7 @@ pub mod goal {
             import bucle:plugin/model@1.2.0;
             import bucle:plugin/computer@1.2.0;
             export bucle:plugin/goal@1.2.0;
+            export bucle:plugin/recipe-reader@1.2.0;
         }",
         world: "bucle:sdk/goal-part",
         generate_all,

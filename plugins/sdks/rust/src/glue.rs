@@ -1,7 +1,7 @@
 //! Connects the traits to the generated exports. Public for the export macros only.
 #![allow(missing_docs)]
 
-use crate::bindings::goal::exports::bucle::plugin::goal;
+use crate::bindings::goal::exports::bucle::plugin::{goal, recipe_reader};
 use crate::bindings::lifecycle::exports::bucle::plugin::lifecycle;
 use crate::bindings::policy::exports::bucle::plugin::{outflow_policy, policy};
 use crate::bindings::{browser, outflows, verdicts};
@@ -74,6 +74,13 @@ impl<G: Goal> goal::Guest for GoalExport<G> {
             Err(error) if error.is_unusable_replies() => Ok(Action::give_up(error).0),
             proposal => Ok(proposal?.0),
         })
+    }
+}
+
+impl<G: Goal> recipe_reader::Guest for GoalExport<G> {
+    fn explain(recipe: String) -> Result<recipe_reader::Explanation, String> {
+        let crate::Explanation { text, needs_model } = G::explain(&recipe).map_err(|error| error.to_string())?;
+        Ok(recipe_reader::Explanation { text, needs_model })
     }
 }
 

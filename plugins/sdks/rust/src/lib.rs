@@ -33,14 +33,16 @@ mod plugin;
 pub mod reply;
 pub mod run;
 mod verdict;
+mod write;
 
 pub use action::Action;
 pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
-pub use outflow::{Outflow, Request};
+pub use outflow::{Outflow, Purpose, Request};
 pub use page::{Alert, Dialog, Element, LoadState, Page, Rect, Tab};
-pub use plugin::{Goal, NoSettings, Policy, schema_of};
+pub use plugin::{Explanation, Goal, NoSettings, Policy, schema_of};
 pub use verdict::Verdict;
+pub use write::Write;
 
 /// What most plugins need.
 pub mod prelude {

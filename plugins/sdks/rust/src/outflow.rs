@@ -27,6 +27,20 @@ impl Outflow {
     }
 }
 
+/// What a request does to its site, as far as it says. All but `Reads` count as writes.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// A GET, HEAD or OPTIONS, or a GraphQL query.
+    Reads,
+    /// Plainly a write, and of which kind.
+    Writes(String),
+    /// A script's POST, or a method of the site's own. Sites read that way too.
+    Unclear,
+    /// A WebSocket, whose messages nobody sees.
+    Converses,
+}
+
 /// A request that a page, frame or worker wants to send. Secrets are masked.
 #[derive(Debug)]
 pub struct Request(outflows::Request);
@@ -50,6 +64,16 @@ impl Request {
     /// A header that the page set, or the content type. Cookies and credentials are left out.
     pub fn header(&self, name: &str) -> Option<String> {
         self.0.header(name)
+    }
+
+    /// Whether it reads or writes, by the definition that the host's receipts go by too.
+    pub fn purpose(&self) -> Purpose {
+        match self.0.purpose().as_str() {
+            "reads" => Purpose::Reads,
+            "writes" => Purpose::Writes(self.0.write_kind().unwrap_or_default()),
+            "converses" => Purpose::Converses,
+            _ => Purpose::Unclear,
+        }
     }
 
     /// False if part of the body is a file or a stream, or lies beyond 256 KiB.

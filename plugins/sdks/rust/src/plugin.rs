@@ -32,6 +32,20 @@ pub trait Goal: Default + 'static {
 
     /// Looks at the page and proposes an action.
     fn step(&mut self, page: &Page) -> Result<Action>;
+
+    /// Tells one of its recipes in words, for `bucle recipe show` and for a batch. It can use nothing of a run.
+    fn explain(_recipe: &str) -> Result<Explanation> {
+        Err(Error::new("it cannot tell its recipes in words"))
+    }
+}
+
+/// A recipe, for the person who uses it.
+#[derive(Debug, Default)]
+pub struct Explanation {
+    /// All of it, in plain words.
+    pub text: String,
+    /// A sentence for each case in which it takes a model.
+    pub needs_model: Vec<String>,
 }
 
 /// Judges a goal's actions, and what leaves a run. Each check gets a fresh value; [`memory`](crate::memory) lasts.

@@ -1,7 +1,7 @@
 //! The run so far, and what it was given.
 
 use crate::bindings::{downloads, inputs, model, oversight, parameters, records, run};
-use crate::{Error, Result};
+use crate::{Error, Result, Write};
 use serde::Serialize;
 use serde_json::Value;
 use std::{cell::RefCell, fmt::Display};
@@ -84,6 +84,16 @@ pub fn last_attempt() -> Option<Attempt> {
     latest(1).pop()
 }
 
+/// This step's number, from 1.
+pub fn step() -> u32 {
+    run::attempt_count() + 1
+}
+
+/// The job's writes as they stand in this step, oldest first.
+pub fn writes() -> Vec<Write> {
+    run::writes().iter().map(Write::read).collect()
+}
+
 /// How many steps may follow this one.
 pub fn steps_left() -> u32 {
     run::steps_left()
@@ -153,6 +163,21 @@ pub fn emit(record: &impl Serialize) -> Result<()> {
 /// The names and values that the operator filled in for `{{name}}`. For goals only.
 pub fn parameters() -> Vec<(String, String)> {
     parameters::all()
+}
+
+/// For a run that stands for a group of rows, the parameters of each; otherwise one list. For goals only.
+pub fn rows() -> Vec<Vec<(String, String)>> {
+    parameters::rows()
+}
+
+/// Whether a blank value is to empty its field, and not to leave it. For goals only.
+pub fn clears_blanks() -> bool {
+    parameters::clears_blanks()
+}
+
+/// The page that the run began on, before any redirect. For goals only.
+pub fn start_url() -> String {
+    inputs::start_url()
 }
 
 /// The goal's settings as they were before the parameters were filled in. For goals only.

@@ -69,7 +69,7 @@ impl Watch {
             match fact.kind.as_str() {
                 "alert" => self.heard.push(squeezed(&fact.subject)),
                 "download" => self.has_downloaded = true,
-                "tab" | "download-pending" => {}
+                "tab" | "download-pending" | "write" => {}
                 _ => self.troubles.push(fact.message),
             }
         }

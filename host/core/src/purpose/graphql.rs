@@ -1,6 +1,7 @@
 //! Finds out which GraphQL operation a request would run.
 
-use crate::{FORM_TYPE, Sent};
+use super::FORM_TYPE;
+use crate::PageRequest;
 use apollo_parser::Parser;
 use apollo_parser::cst::{Definition, OperationDefinition};
 use serde::{Deserialize, de::IgnoredAny};
@@ -47,7 +48,7 @@ impl Call {
 }
 
 /// A mutation if any reading of the request finds one, a query if it is nothing but queries, and else none.
-pub fn operation(sent: &Sent) -> Option<Operation> {
+pub fn operation(sent: &PageRequest) -> Option<Operation> {
     let in_url = Call::in_fields(&sent.query_fields());
     let (in_body, is_only_graphql) = calls_in_body(sent);
     let mut found = Vec::new();
@@ -63,11 +64,12 @@ pub fn operation(sent: &Sent) -> Option<Operation> {
 }
 
 /// Also says whether the body holds nothing else.
-fn calls_in_body(sent: &Sent) -> (Vec<Call>, bool) {
-    if sent.content_type == "application/graphql" {
+fn calls_in_body(sent: &PageRequest) -> (Vec<Call>, bool) {
+    let content_type = sent.content_type();
+    if content_type == "application/graphql" {
         return (vec![Call { documents: vec![sent.body.clone()], names: Vec::new() }], true);
     }
-    let is_json = sent.content_type.ends_with("json") || sent.content_type == "text/plain";
+    let is_json = content_type.ends_with("json") || content_type == "text/plain";
     match serde_json::from_str(&sent.body) {
         Ok(Value::Array(batch)) => {
             let is_strict = serde_json::from_str::<Vec<StrictCall>>(&sent.body).is_ok();
@@ -79,7 +81,7 @@ fn calls_in_body(sent: &Sent) -> (Vec<Call>, bool) {
             let fields = sent.form_fields();
             let call = Call::in_fields(&fields);
             let is_strict = !call.documents.is_empty() && fields.iter().all(|(name, _)| KEYS.contains(&name.as_str()));
-            (vec![call], sent.content_type == FORM_TYPE && is_strict)
+            (vec![call], content_type == FORM_TYPE && is_strict)
         }
     }
 }
