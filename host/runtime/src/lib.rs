@@ -29,12 +29,13 @@ use crate::session::{
     TraceRecorder, drive_goal,
 };
 use bucle_browser::BrowserSupply;
-use bucle_core::files::blocking;
+use bucle_core::files::{blocking, read_text_file};
 use bucle_core::{Code, Ending, Limit, Limits, Message, Outcome, Wording};
 use bucle_guard::GuessGuard;
-use bucle_sandbox::{Sandbox, default_cache_folder};
+use bucle_sandbox::{Explanation, Instance, Sandbox, default_cache_folder};
 use plugins::Loader;
-use std::{path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Compiling a large plugin takes this long, however short the run's own time is.
 const LEAST_LOADING_TIME: Duration = Duration::from_secs(60);
@@ -141,6 +142,24 @@ impl Runtime {
             loader.pin(plugin, &limits).await?;
         }
         Ok(())
+    }
+
+    /// Has a goal tell one of its recipes in words.
+    pub async fn explain_recipe(&self, goal: &PluginSpec, file: &Path) -> anyhow::Result<Explanation> {
+        let limits = Limits::default();
+        let path = file.to_owned();
+        let recipe = blocking(move || read_text_file(&path)).await?;
+        let mut goal = goal.clone();
+        Loader::new(&self.sandbox, &[], &[]).await?.pin(&mut goal, &limits).await?;
+        let (PluginSource::Pinned(_, plugin) | PluginSource::Loaded(plugin)) = &goal.source else {
+            anyhow::bail!("only a goal can tell a recipe");
+        };
+        let name = &plugin.manifest.name;
+        match Instance::new(plugin, &limits, "").explain(&recipe).await {
+            Ok(Some(explanation)) => Ok(explanation),
+            Ok(None) => anyhow::bail!("{name} cannot tell its recipes in words"),
+            Err(error) => anyhow::bail!("cannot show {}: {}", file.display(), error.said_of(name)),
+        }
     }
 
     pub async fn load_policies(

@@ -2,7 +2,7 @@
 
 use anyhow::{Error, ensure};
 use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, read_certificates};
-use bucle_core::{Identity, LimitOverrides, Limits};
+use bucle_core::{Count, Identity, LimitOverrides, Limits};
 use bucle_guard::{SecretUse, Upstream};
 use bucle_model::Model;
 use bucle_sandbox::Plugin;
@@ -12,6 +12,7 @@ use std::{path::PathBuf, sync::Arc};
 
 /// One reply can plan several steps.
 const STEPS_PER_MODEL_CALL: u64 = 10;
+const MODEL_CALLS_WITH_RECIPE: Count = Count(30);
 
 /// Who gave a part of a run, which decides what that part may do.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -247,6 +248,11 @@ impl RunSpec {
     /// `suggested_steps` is the goal's own step limit, which lowers the default.
     pub fn limits(&self, suggested_steps: Option<u32>) -> Limits {
         let mut defaults = self.ceiling.clone().unwrap_or_default();
+        // A recipe's steps cost nothing, so such a run gets more of them, and about as many model calls as any other.
+        if self.files.recipe.is_some() && self.ceiling.is_none() && self.limits.max_steps.is_none() {
+            defaults.max_model_calls = Some(MODEL_CALLS_WITH_RECIPE);
+            defaults.max_steps.0 *= STEPS_PER_MODEL_CALL;
+        }
         if let Some(calls) = self.limits.max_model_calls {
             defaults.max_steps.0 = calls.0.saturating_mul(STEPS_PER_MODEL_CALL);
         }

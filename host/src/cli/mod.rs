@@ -7,6 +7,7 @@ mod doctor;
 mod login;
 mod mcp;
 mod plugin;
+mod recipe;
 mod reference;
 mod replay;
 mod report;
@@ -42,6 +43,9 @@ enum Command {
     Run(Box<run::Args>),
     /// Runs a goal for each row of a file
     Batch(Box<batch::Args>),
+    /// Shows recipes
+    #[command(subcommand)]
+    Recipe(recipe::Command),
     /// Gives an MCP client a browser, behind the policies and guards of a run
     Mcp(Box<mcp::Args>),
     /// Opens a browser for you to sign in, and saves the login
@@ -131,6 +135,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Demo(args) => demo::run(*args).await,
             Command::Run(args) => run::run(*args).await,
             Command::Batch(args) => batch::run(*args).await,
+            Command::Recipe(command) => recipe::run(command).await,
             Command::Mcp(args) => mcp::run(*args).await,
             Command::Login(args) => login::run(*args).await,
             Command::Doctor(args) => doctor::run(*args).await,

@@ -161,6 +161,18 @@ impl Run {
         self
     }
 
+    /// Lets the goal upload those files of a folder that the run's parameters name.
+    pub fn upload_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spec.files.upload_dir = Some(folder.into());
+        self
+    }
+
+    /// Has a blank parameter empty its field, where it would otherwise leave it as it is.
+    pub fn clear_blanks(mut self) -> Self {
+        self.spec.sheet.clears_blanks = true;
+        self
+    }
+
     /// Keeps downloads in this folder. Without one they are reported, and not kept.
     pub fn downloads(mut self, folder: impl Into<PathBuf>) -> Self {
         self.spec.files.downloads = Some(folder.into());

@@ -1,7 +1,7 @@
 //! The end of a results file that a crash or a power cut has left as part of a line, or as zero bytes.
 //!
-//! A row's first line is synced before the row runs, so normally only the endings of open rows are lost, and the first
-//! line of a row that never ran. A disk that only claims to sync can lose more, which the length of the loss shows.
+//! The file is synced before a row writes, so normally only endings are lost, and lines of rows that wrote nothing. A
+//! disk that only claims to sync can lose more, which the length of the loss shows.
 
 const LINE_START: &[u8] = br#"{"row":"#;
 /// The line that a row begins with has about 210 bytes.
@@ -33,6 +33,10 @@ impl LostTail {
         let is_padding = kept.is_empty() && is_all_zeros && lost.len().is_multiple_of(BLOCK);
         self.length = if lost.is_empty() || is_padding { 0 } else { line.len() };
         is_ours && !kept.ends_with(b"\n")
+    }
+
+    pub fn has_lost_lines(&self) -> bool {
+        self.length > 0
     }
 
     /// How many rows may have run, with no line left of them. `open` rows have begun and not ended.

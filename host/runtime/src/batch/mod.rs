@@ -1,23 +1,28 @@
 //! Runs one goal for each row of a file: in one browser, with a context per row, and never twice by itself.
 
+mod groups;
 mod job;
 mod lost_tail;
 mod results;
+mod row_run;
 mod rows;
+mod sheet_out;
 mod spending;
 
-pub use results::{Results, RowStatus};
+pub use results::{Results, Retry, RowState, RowStatus};
 pub use rows::rows_in;
 pub use spending::BatchBudget;
 
-use crate::session::{Approver, HeldRecords, Recorder};
-use crate::{Briefing, Hooks, RunSpec, Runtime};
+use crate::session::{Approver, LoginRelay, Recorder};
+use crate::{Briefing, RunSpec, Runtime};
 use anyhow::ensure;
 use bucle_browser::{BrowserSource, Browsers};
 use bucle_core::files::blocking;
 use bucle_core::{Code, Outcome, Span, Usage, Wording, lock};
+use groups::{Group, grouped};
 use job::JobIdentity;
-use rows::{Row, read_rows};
+use row_run::RowRun;
+use rows::{is_called, read_rows};
 use spending::SharedSpending;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -35,8 +40,9 @@ pub struct BatchSpec {
     pub run: RunSpec,
     pub rows: PathBuf,
     pub jobs: usize,
-    /// Runs those rows again that did not end as done.
-    pub retries: bool,
+    /// Rows that share a value in this column are one run.
+    pub group_by: Option<String>,
+    pub retry: Retry,
     pub max_failures: u64,
     pub budget: BatchBudget,
     pub timeout: Option<Span>,
@@ -47,6 +53,9 @@ pub struct BatchSpec {
 pub trait BatchWatcher: Send + Sync {
     fn on_row(&self, number: usize, line: usize, outcome: &Outcome);
     fn approver(&self) -> Option<Box<dyn Approver>>;
+
+    /// Is told, before the rows that will follow a recipe, in which cases that takes a model.
+    fn on_recipe(&self, _needs_model: &[String]) {}
 
     /// Hears of every event of a row's run.
     fn recorder(&self) -> Option<Box<dyn Recorder>> {
@@ -66,7 +75,8 @@ pub struct Batch {
     runtime: Runtime,
     spec: BatchSpec,
     names: Vec<String>,
-    rows: Vec<Row>,
+    rows: Vec<Group>,
+    login: LoginRelay,
     source: BrowserSource,
     browsers: Arc<Browsers<()>>,
     /// No further row begins.
@@ -78,7 +88,7 @@ pub struct Batch {
 impl Batch {
     /// Finds whatever is wrong with the rows or the run, before any page opens.
     pub async fn prepare(runtime: Runtime, mut spec: BatchSpec) -> anyhow::Result<(Self, Briefing)> {
-        let names = Vec::from_iter(spec.run.parameter_names());
+        let mut names = Vec::from_iter(spec.run.parameter_names());
         ensure!(
             !names.is_empty(),
             "neither the URL nor a setting takes a value from the rows; write a column as {{{{name}}}}"
@@ -87,15 +97,21 @@ impl Batch {
             spec.jobs == 1 || !spec.run.browser.use_default_context,
             "rows cannot share the default context; run one at a time"
         );
+        let key = spec.group_by.as_deref().map(|key| {
+            let column = names.iter().position(|name| is_called(key, name)).unwrap_or(names.len());
+            names.extend((column == names.len()).then(|| key.to_owned()));
+            (column, key)
+        });
         let (path, wanted) = (spec.rows.clone(), names.clone());
-        let rows = blocking(move || read_rows(&path, &wanted)).await?;
+        let rows = grouped(blocking(move || read_rows(&path, &wanted)).await?, key)?;
         runtime.pin(&mut spec.run).await?;
         // As a limit of each row, it also refuses an endpoint that reports no cost.
         spec.run.limits.max_cost = spec.run.limits.max_cost.or(spec.budget.max_cost);
         let source = spec.run.browser.source()?;
         let stopping = CancellationToken::new();
         let cancelling = CancellationToken::new();
-        let batch = Self { runtime, spec, names, rows, source, browsers: Arc::default(), stopping, cancelling };
+        let login = LoginRelay::default();
+        let batch = Self { runtime, spec, names, rows, login, source, browsers: Arc::default(), stopping, cancelling };
         let briefing = batch.check().await?;
         Ok((batch, briefing))
     }
@@ -124,25 +140,21 @@ impl Batch {
         let batch = self.clone();
         blocking(move || {
             let mut results = Results::open(&path, JobIdentity::of(&batch.spec.run))?;
-            let due = results.resume(&batch.rows, batch.spec.retries, batch.spec.jobs)?;
+            let due = results.resume(&batch.rows, &batch.spec.retry, batch.spec.jobs)?;
             Ok((results, due))
         })
         .await
     }
 
-    fn run_for(&self, number: usize) -> RunSpec {
-        let mut run = self.spec.run.clone();
-        run.parameters
-            .extend(self.names.iter().cloned().zip(self.rows[number - 1].values.clone()));
-        let own = format!("row-{number}");
-        let traces = run.files.trace.take();
-        run.files.trace = traces.as_ref().map(|folder| unused(folder, &own));
-        let is_with_trace = |folder: &Path| traces.as_ref().is_some_and(|traces| folder == traces.join("downloads"));
-        run.files.downloads = run.files.downloads.map(|folder| match &run.files.trace {
-            Some(trace) if is_with_trace(&folder) => trace.join("downloads"),
-            _ => folder.join(own),
-        });
-        run
+    pub fn write_sheet(&self, path: &Path, results: &Results) -> anyhow::Result<()> {
+        sheet_out::write(path, &self.rows, results)
+    }
+
+    async fn tell_of_recipe(&self, watcher: &dyn BatchWatcher) {
+        let Some(path) = self.spec.run.files.recipe.as_deref().filter(|_| !self.lacks_recipe()) else { return };
+        if let Ok(explanation) = self.runtime.explain_recipe(&self.spec.run.goal, path).await {
+            watcher.on_recipe(&explanation.needs_model);
+        }
     }
 
     fn lacks_recipe(&self) -> bool {
@@ -154,13 +166,14 @@ impl Batch {
             .is_some_and(|path| !path.metadata().is_ok_and(|file| file.len() > 0))
     }
 
-    /// An error is one of the results file, without which no row may begin.
+    /// Returns the rows that were due and were left, if any. An error is one of the results file, without which no row
+    /// may begin.
     pub async fn run(
         self: &Arc<Self>,
         results: &Arc<Mutex<Results>>,
         due: Vec<usize>,
         watcher: Arc<dyn BatchWatcher>,
-    ) -> anyhow::Result<Option<EarlyStop>> {
+    ) -> anyhow::Result<Option<(EarlyStop, Vec<usize>)>> {
         let began = Instant::now();
         let spent: Usage = lock(results).usage;
         let spending = SharedSpending::new(self.spec.budget, spent);
@@ -170,26 +183,34 @@ impl Batch {
         let mut fault = None;
         let mut failures = 0;
         let mut lessons = 0;
+        // The first row signs in for all.
+        let mut is_signing_in = self.spec.run.secrets.iter().any(|secret| secret.purpose.is_typed());
+        self.tell_of_recipe(&*watcher).await;
         loop {
             let is_late = self.spec.timeout.filter(|timeout| began.elapsed() >= timeout.0);
             stop = stop
                 .or(is_late.map(EarlyStop::Timeout))
                 .or(self.stopping.is_cancelled().then_some(EarlyStop::Asked));
-            let jobs = if lessons < MOST_LESSONS && self.lacks_recipe() { 1 } else { self.spec.jobs };
+            let jobs = if is_signing_in || lessons < MOST_LESSONS && self.lacks_recipe() { 1 } else { self.spec.jobs };
             while running.len() < jobs
                 && stop.is_none()
                 && fault.is_none()
                 && let Some(number) = due.pop_front()
             {
-                running.spawn(self.clone().run_row(number, results.clone(), spending.clone(), watcher.clone()));
+                let (results, spending, watcher) = (results.clone(), spending.clone(), watcher.clone());
+                running.spawn(RowRun { batch: self.clone(), number, results, spending, watcher }.see_through());
             }
             let Some(ended) = running.join_next().await else { break };
+            is_signing_in = false;
             match ended.map_err(anyhow::Error::from).flatten() {
-                Ok(Code::Done) => {
+                Ok(Outcome { code: Code::Done, recipe, .. }) => {
                     failures = 0;
                     lessons += 1;
+                    if recipe.is_some_and(|recipe| recipe.saved) {
+                        self.tell_of_recipe(&*watcher).await;
+                    }
                 }
-                Ok(code) => {
+                Ok(Outcome { code, .. }) => {
                     failures += 1;
                     let is_spent = spending.exhausted().filter(|_| code == Code::Budget).map(EarlyStop::Budget);
                     stop = stop
@@ -201,49 +222,6 @@ impl Batch {
         }
         let browsers = self.browsers.clone();
         blocking(move || browsers.close_idle(Duration::ZERO)).await;
-        fault.map_or(Ok(stop.filter(|_| !due.is_empty())), Err)
+        fault.map_or(Ok(stop.filter(|_| !due.is_empty()).map(|stop| (stop, due.into()))), Err)
     }
-
-    async fn run_row(
-        self: Arc<Self>,
-        number: usize,
-        results: Arc<Mutex<Results>>,
-        spending: SharedSpending,
-        watcher: Arc<dyn BatchWatcher>,
-    ) -> anyhow::Result<Code> {
-        let (batch, to_begin) = (self.clone(), results.clone());
-        let run = blocking(move || {
-            lock(&to_begin).begin(number, &batch.rows[number - 1])?;
-            anyhow::Ok(batch.run_for(number))
-        });
-        let run = run.await?;
-        let records = HeldRecords::default();
-        let mut hooks = Hooks::new(self.spec.wording);
-        hooks.recorders = vec![Box::new(records.clone()), Box::new(spending)];
-        hooks.recorders.extend(watcher.recorder());
-        hooks.approver = watcher.approver();
-        let (browsers, source, limits) = (self.browsers.clone(), self.source.clone(), run.limits(None));
-        hooks.browser = Some(Box::pin(async move { browsers.get((), &source, &limits).await }));
-        let interruption = async {
-            self.cancelling.cancelled().await;
-            Code::Cancelled.because("the batch was told to stop")
-        };
-        let outcome = self.runtime.run_goal(run, hooks, interruption).await;
-        blocking(move || {
-            let row = &self.rows[number - 1];
-            lock(&results).end(number, row, &outcome, records.take())?;
-            watcher.on_row(number, row.line, &outcome);
-            Ok(outcome.code)
-        })
-        .await
-    }
-}
-
-/// A row that is run again keeps its earlier trace.
-fn unused(folder: &Path, name: &str) -> PathBuf {
-    let later = (2..).map(|attempt| folder.join(format!("{name}-try-{attempt}")));
-    std::iter::once(folder.join(name))
-        .chain(later)
-        .find(|path| !path.exists())
-        .unwrap_or_default()
 }

@@ -1,11 +1,11 @@
-//! The results file: a line before each row begins, and one when it has ended. The last line about a row counts, so a
-//! row that was cut off reads as interrupted without anyone having to say so.
+//! The results file: a line when a row begins, one before its first write leaves, and one when it has ended. The last
+//! line about a row counts, so a row that was cut off reads as interrupted, and says whether it may have written.
 
+use super::Group;
 use super::job::JobIdentity;
 use super::lost_tail::LostTail;
-use super::rows::Row;
 use anyhow::{Context, bail, ensure};
-use bucle_core::{Code, Outcome, Usage};
+use bucle_core::{Code, Outcome, RecipeUse, Usage, Wrote};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// Results hold what pages said about people.
 const OWNER_ONLY: u32 = 0o600;
 
@@ -24,7 +24,7 @@ pub enum RowStatus {
     Done,
     Stopped,
     Failed,
-    /// Nobody knows how far it got.
+    /// It was cut off.
     Interrupted,
 }
 
@@ -39,11 +39,31 @@ impl RowStatus {
     }
 }
 
-/// What going on needs of a line.
+/// Which rows that have begun are to run again, besides those that were cut off before they wrote.
+#[derive(Clone, Default)]
+pub struct Retry {
+    /// All that are not done and wrote nothing.
+    pub unwritten: bool,
+    /// These, whatever they wrote, unless they are done.
+    pub rows: Vec<usize>,
+}
+
+/// Where a row stands.
+#[derive(Clone, Copy)]
+pub struct RowState {
+    pub status: RowStatus,
+    pub wrote: Wrote,
+    pub is_finished_by_model: bool,
+}
+
+/// What resuming needs of a line.
 #[derive(Deserialize)]
 struct StoredLine {
     row: usize,
     status: RowStatus,
+    #[serde(default = "Wrote::unknown")]
+    wrote: Wrote,
+    recipe: Option<RecipeUse>,
     format: u32,
     #[serde(flatten)]
     job: JobIdentity,
@@ -55,7 +75,7 @@ struct StoredLine {
 }
 
 struct LatestLine {
-    status: RowStatus,
+    state: RowState,
     job: JobIdentity,
     /// Its run has begun, and no line tells of its end.
     is_open: bool,
@@ -128,27 +148,34 @@ impl Results {
         Ok(())
     }
 
-    fn take_in(&mut self, StoredLine { row, status, job, digest, usage, code, .. }: StoredLine) {
+    fn take_in(&mut self, StoredLine { row, status, wrote, recipe, job, digest, usage, code, .. }: StoredLine) {
         self.usage.add(&usage);
+        let state = RowState { status, wrote, is_finished_by_model: recipe.is_some_and(|it| it.finished_by_model) };
         self.latest_lines
-            .insert(row, LatestLine { status, job, is_open: code.is_none(), digest, offset: self.length });
+            .insert(row, LatestLine { state, job, is_open: code.is_none(), digest, offset: self.length });
     }
 
     /// Makes the file ready to go on, and gives the numbers of the rows to run.
-    pub fn resume(&mut self, rows: &[Row], retries: bool, jobs: usize) -> anyhow::Result<Vec<usize>> {
-        let is_again = |earlier: &LatestLine| retries && earlier.status != RowStatus::Done;
+    pub fn resume(&mut self, rows: &[Group], retry: &Retry, jobs: usize) -> anyhow::Result<Vec<usize>> {
+        if let Some(number) = retry.rows.iter().find(|number| !(1..=rows.len()).contains(number)) {
+            bail!("there is no row {number} to retry; the rows count from 1 to {}", rows.len());
+        }
+        let is_again = |number: &usize, LatestLine { state, .. }: &LatestLine| {
+            let is_safe = state.wrote == Wrote::No && (retry.unwritten || state.status == RowStatus::Interrupted);
+            state.status != RowStatus::Done && (is_safe || retry.rows.contains(number))
+        };
         self.check_kept(rows, is_again)?;
         // An earlier release left it open to others. Some file systems have no modes.
         let _ = self.file.set_permissions(Permissions::from_mode(OWNER_ONLY));
         self.replace_lost_tail(rows, jobs)?;
         Ok((1..=rows.len())
-            .filter(|number| self.latest_lines.get(number).is_none_or(is_again))
+            .filter(|number| self.latest_lines.get(number).is_none_or(|earlier| is_again(number, earlier)))
             .collect())
     }
 
     /// Only a row that is to be run again may have changed, or have been run by another job.
-    fn check_kept(&self, rows: &[Row], is_again: impl Fn(&LatestLine) -> bool) -> anyhow::Result<()> {
-        for (number, earlier) in self.latest_lines.iter().filter(|(_, earlier)| !is_again(earlier)) {
+    fn check_kept(&self, rows: &[Group], is_again: impl Fn(&usize, &LatestLine) -> bool) -> anyhow::Result<()> {
+        for (number, earlier) in self.latest_lines.iter().filter(|(number, earlier)| !is_again(number, earlier)) {
             if let Some(difference) = earlier.job.difference_from(&self.job) {
                 bail!(
                     "the results are those of a batch with {difference}, which ran row {number}. Go on with that \
@@ -156,7 +183,7 @@ impl Results {
                 );
             }
             let row = number.checked_sub(1).and_then(|index| rows.get(index));
-            let place = row.map_or("is gone".into(), |row| format!("on line {} is another one", row.line));
+            let place = row.map_or("is gone".into(), |row| format!("on line {} is another one", row.line()));
             ensure!(
                 row.is_some_and(|row| row.digest() == earlier.digest),
                 "the rows have changed since the results were written: row {number} {place}. Put it back, or name \
@@ -167,26 +194,40 @@ impl Results {
     }
 
     /// Rows begin in order, so those whose lines may be lost are the first that have none.
-    fn replace_lost_tail(&mut self, rows: &[Row], jobs: usize) -> anyhow::Result<()> {
-        let open = self.latest_lines.values().filter(|last| last.is_open).count();
+    fn replace_lost_tail(&mut self, rows: &[Group], jobs: usize) -> anyhow::Result<()> {
+        let open: Vec<_> = self
+            .latest_lines
+            .iter()
+            .filter(|(_, last)| last.is_open)
+            .map(|(number, _)| *number)
+            .collect();
         let unknown = (1..=rows.len()).filter(|number| !self.latest_lines.contains_key(number));
-        let doubtful: Vec<_> = unknown.take(self.lost.most_rows_begun(open, jobs)).collect();
+        let mut doubtful: Vec<_> = unknown.take(self.lost.most_rows_begun(open.len(), jobs)).collect();
+        doubtful.extend(open.into_iter().filter(|number| self.lost.has_lost_lines() && *number <= rows.len()));
         self.file.set_len(self.length)?;
-        let message = "the end of the results was lost, and may have told of this row; it may or may not have run";
+        let message = "the end of the results was lost, and may have told of this row; it may have been saved";
         for number in doubtful {
-            self.append(number, &rows[number - 1], RowStatus::Interrupted, json!({"message": message}))?;
+            self.note_open(number, &rows[number - 1], Wrote::Maybe, message)?;
         }
         Ok(self.file.sync_data()?)
     }
 
-    /// On disk before the row's first page opens.
-    pub fn begin(&mut self, number: usize, row: &Row) -> anyhow::Result<()> {
-        let message = "the row began, and has not ended; it may or may not have had its effect";
-        self.append(number, row, RowStatus::Interrupted, json!({"message": message}))?;
+    fn note_open(&mut self, number: usize, row: &Group, wrote: Wrote, message: &str) -> anyhow::Result<()> {
+        self.append(number, row, RowStatus::Interrupted, json!({"wrote": wrote, "message": message}))
+    }
+
+    /// A row that loses this line has done nothing, so it is not synced.
+    pub fn begin(&mut self, number: usize, row: &Group) -> anyhow::Result<()> {
+        self.note_open(number, row, Wrote::No, "the row began, and was cut off before it wrote anything")
+    }
+
+    /// On disk before the row's first write leaves.
+    pub fn note_writing(&mut self, number: usize, row: &Group) -> anyhow::Result<()> {
+        self.note_open(number, row, Wrote::Maybe, "the row was cut off while it was writing; it may have been saved")?;
         Ok(self.file.sync_data()?)
     }
 
-    pub fn end(&mut self, number: usize, row: &Row, outcome: &Outcome, records: Vec<Value>) -> anyhow::Result<()> {
+    pub fn end(&mut self, number: usize, row: &Group, outcome: &Outcome, records: Vec<Value>) -> anyhow::Result<()> {
         let mut details = json!(outcome);
         if !records.is_empty() {
             details["records"] = records.into();
@@ -194,8 +235,8 @@ impl Results {
         self.append(number, row, RowStatus::of(outcome), details)
     }
 
-    fn append(&mut self, number: usize, row: &Row, status: RowStatus, details: Value) -> anyhow::Result<()> {
-        let mut line = json!({"row": number, "status": status, "line": row.line});
+    fn append(&mut self, number: usize, row: &Group, status: RowStatus, details: Value) -> anyhow::Result<()> {
+        let mut line = json!({"row": number, "status": status, "line": row.line()});
         let own = json!({"status": status, "format": FORMAT, "digest": row.digest()});
         for (key, value) in [details, own, json!(self.job)].iter().filter_map(Value::as_object).flatten() {
             line[key] = value.clone();
@@ -211,18 +252,25 @@ impl Results {
         Ok(())
     }
 
-    pub fn statuses(&self) -> impl Iterator<Item = (usize, RowStatus)> {
-        self.latest_lines.iter().map(|(number, last)| (*number, last.status))
+    pub fn state_of(&self, number: usize) -> Option<RowState> {
+        self.latest_lines.get(&number).map(|last| last.state)
+    }
+
+    pub(super) fn last_line_of(&self, number: usize) -> anyhow::Result<Option<Value>> {
+        let Some(last) = self.latest_lines.get(&number) else { return Ok(None) };
+        let mut reader = BufReader::new(&self.file);
+        let mut line = String::new();
+        reader.seek(SeekFrom::Start(last.offset))?;
+        reader.read_line(&mut line)?;
+        let mut stored: Value = serde_json::from_str(line.trim_start_matches('\u{feff}'))?;
+        stored["wrote"] = json!(last.state.wrote);
+        Ok(Some(stored))
     }
 
     /// The records of each row's last run, in the order of the rows, each with its row's number.
     pub fn for_each_record(&self, mut take: impl FnMut(&Value) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        let mut reader = BufReader::new(&self.file);
-        for (number, last) in &self.latest_lines {
-            let mut line = String::new();
-            reader.seek(SeekFrom::Start(last.offset))?;
-            reader.read_line(&mut line)?;
-            let stored: Value = serde_json::from_str(line.trim_start_matches('\u{feff}'))?;
+        for number in self.latest_lines.keys() {
+            let stored = self.last_line_of(*number)?.unwrap_or_default();
             for fields in stored["records"].as_array().into_iter().flatten().filter_map(Value::as_object) {
                 let mut record = json!({"row": number});
                 for (key, value) in fields {

@@ -51,7 +51,7 @@ fn a_save_that_the_server_refused_is_not_ok() {
     let prompt = sees(site, vec![click("/good"), click("/bad")], &[]).last_prompt();
     assert_has!(
         prompt,
-        "\"/good\": ok\n",
+        "/good was answered with HTTP status 200",
         "\"/bad\": performed\n   the page's request POST /bad failed with HTTP status 500"
     );
 }

@@ -5,7 +5,7 @@ use super::non_data::{check_all_are_data, is_blank};
 use super::{Row, names::is_called};
 use anyhow::{anyhow, bail, ensure};
 use bucle_core::text::{clip, one_line};
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 use unicode_normalization::UnicodeNormalization;
 
 const SHEET_ERRORS: &[&str] =
@@ -91,9 +91,12 @@ impl<'a> HeaderLine<'a> {
         lines.iter().try_for_each(|line| self.check_width(line))?;
         lines.retain(|line| self.values_in(line) > 0);
         let mut budget = CellBudget::default();
-        let rows = lines.iter().map(|line| self.row(line, &mut budget)).collect::<anyhow::Result<_>>()?;
+        let values: Vec<_> = lines.iter().map(|line| self.values(line, &mut budget)).collect::<anyhow::Result<_>>()?;
         check_all_are_data(&self.line, &lines)?;
-        Ok(rows)
+        let headings = Arc::new(self.line.clone());
+        let row =
+            |(cells, values): (SourceLine, _)| Row { line: cells.number, values, headings: headings.clone(), cells };
+        Ok(lines.into_iter().zip(values).map(row).collect())
     }
 
     fn check_width(&self, line: &SourceLine) -> anyhow::Result<()> {
@@ -109,7 +112,7 @@ impl<'a> HeaderLine<'a> {
         Ok(())
     }
 
-    fn row(&self, line: &SourceLine, budget: &mut CellBudget) -> anyhow::Result<Row> {
+    fn values(&self, line: &SourceLine, budget: &mut CellBudget) -> anyhow::Result<Vec<String>> {
         let value = |column: &usize| {
             let text = line.cell(*column);
             budget.take(text)?;
@@ -120,6 +123,6 @@ impl<'a> HeaderLine<'a> {
             // A Mac may write an accent apart from its letter, and a site would take that for another name.
             Ok(text.nfc().collect())
         };
-        Ok(Row { line: line.number, values: self.columns.iter().map(value).collect::<anyhow::Result<_>>()? })
+        self.columns.iter().map(value).collect()
     }
 }

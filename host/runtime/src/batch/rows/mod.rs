@@ -9,26 +9,36 @@ mod quotes;
 mod separated;
 mod workbook;
 
+pub use names::is_called;
+
 use anyhow::{Context, bail, ensure};
 use bucle_core::files::read_capped;
-use bucle_core::sha256;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use std::path::Path;
+use lines::SourceLine;
+use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 const MAX_FILE: u64 = 256 << 20;
 
-#[derive(Debug, PartialEq)]
 pub struct Row {
     /// Where a person finds it in the file.
     pub line: usize,
     /// In the order of the names that were asked for.
     pub values: Vec<String>,
+    headings: Arc<SourceLine>,
+    cells: SourceLine,
 }
 
 impl Row {
-    /// Tells whether a row has changed, without keeping what it holds.
-    pub fn digest(&self) -> String {
-        sha256(serde_json::json!(self.values).to_string().as_bytes())[..16].into()
+    /// Each column that has a heading or a value, used or not, with both.
+    pub fn all_cells(&self) -> Vec<(String, &str)> {
+        let columns: BTreeSet<_> =
+            self.headings.filled().chain(self.cells.filled()).map(|(column, _)| column).collect();
+        let heading = |column: usize| match self.headings.cell(column) {
+            "" => format!("column {}", column + 1),
+            heading => heading.into(),
+        };
+        let cell = |column| self.cells.cell(column).trim_start_matches(lines::FAULTY);
+        columns.into_iter().map(|column| (heading(column), cell(column))).collect()
     }
 }
 
@@ -109,11 +119,9 @@ mod tests {
         let bytes = include_bytes!("workbook/sample.xlsx");
         let names = ["zip", "due", "sum", "id"].map(String::from);
         let rows = rows_in(bytes, &names).unwrap();
-        assert_eq!(
-            rows[0],
-            Row { line: 4, values: ["01234", "03.02.2031", "1,250.50", "4006381333931"].map(Into::into).into() }
-        );
-        assert_eq!(rows[1], Row { line: 6, values: ["007", "2031-12-24", "0.3", ""].map(Into::into).into() });
+        assert_eq!([rows[0].line, rows[1].line], [4, 6]);
+        assert_eq!(rows[0].values, ["01234", "03.02.2031", "1,250.50", "4006381333931"]);
+        assert_eq!(rows[1].values, ["007", "2031-12-24", "0.3", ""]);
     }
 
     #[test]
