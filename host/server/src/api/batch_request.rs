@@ -6,7 +6,7 @@ use super::submit::{Accepted, answer};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
 use crate::job::{Job, check_item_name};
-use crate::store::{ItemKind, NewBatch, Tenant};
+use crate::store::{ItemKind, NewBatch, Sheet, Tenant};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
@@ -36,6 +36,9 @@ pub struct BatchRequest {
     /// The rest is left after this many rows in succession that do not end as done; 5 by default.
     #[schema(minimum = 1)]
     max_failures: Option<u32>,
+    /// Also runs rows that another of your batches has done with the same job. Otherwise such a sheet is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    again: bool,
 }
 
 /// What the child process that reads a sheet gives back.
@@ -96,15 +99,20 @@ fn check_room(tenant: &Tenant, job: &Job, rows: usize, sheet_bytes: usize) -> Ap
 
 impl Server {
     async fn batch_for(&self, tenant: &Tenant, request: BatchRequest) -> ApiResult<NewBatch> {
-        let file = request.rows;
         let jobs = request.jobs.unwrap_or(1);
         let max_failures = request.max_failures.unwrap_or(5);
         if !(1..=MAX_JOBS).contains(&jobs) || max_failures == 0 {
             return Err(Problem::invalid(format!("`jobs` is 1 to {MAX_JOBS}, and `max_failures` at least 1")));
         }
-        check_item_name(&file).map_err(Problem::invalid)?;
         let job = self.job_for(tenant, request.run).await?;
-        let mut spec = self.spec_for(tenant, &job).await?;
+        let sheet = self.sheet_for(tenant, &job, request.rows).await?;
+        Ok(NewBatch { jobs, max_failures, sheet, is_again: request.again })
+    }
+
+    /// The job for each row of a stored file.
+    pub(super) async fn sheet_for(&self, tenant: &Tenant, job: &Job, file: String) -> ApiResult<Sheet> {
+        check_item_name(&file).map_err(Problem::invalid)?;
+        let mut spec = self.spec_for(tenant, job).await?;
         let columns = Vec::from_iter(spec.parameter_names());
         if !(1..=MAX_COLUMNS).contains(&columns.len()) {
             let why = format!(
@@ -118,7 +126,7 @@ impl Server {
             .await?
             .ok_or_else(|| no_file(&file))?;
         let sheet = read_rows(&file, &content, &columns).await?;
-        check_room(tenant, &job, sheet.len(), sheet.iter().flat_map(|row| &row.values).map(String::len).sum())?;
+        check_room(tenant, job, sheet.len(), sheet.iter().flat_map(|row| &row.values).map(String::len).sum())?;
         if let Some(SheetRow { line, values }) = sheet.first() {
             spec.parameters.extend(columns.iter().cloned().zip(values.clone()));
             self.check_spec(&spec)
@@ -131,6 +139,6 @@ impl Server {
             self.seal_url_login(tenant, &mut job, &spec.url.text)?;
             Ok((row.line, job))
         };
-        Ok(NewBatch { rows: sheet.into_iter().map(job_of).collect::<ApiResult<_>>()?, file, jobs, max_failures })
+        Ok(Sheet { rows: sheet.into_iter().map(job_of).collect::<ApiResult<_>>()?, file, columns })
     }
 }

@@ -6,7 +6,7 @@ use super::runs::{Paging, RunView, page_size};
 use super::submit::{Accepted, answer};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
-use crate::store::{BatchView, RunRow, Submission, Tenant};
+use crate::store::{BatchView, Rerun, RunRow, Submission, Tenant};
 use axum::response::Response;
 use axum::{Json, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
@@ -124,25 +124,39 @@ pub async fn cancel_batch(State(server): Shared, OwnBatch(_, batch): OwnBatch) -
 #[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Resumption {
-    /// Also runs the rows again that did not end as done. They may have done a part of their work.
+    /// Also runs the rows again that are not done and wrote nothing.
     #[serde(default)]
     retry: bool,
+    /// Also runs these rows again, whatever they wrote, unless they are done.
+    #[serde(default)]
+    retry_rows: Vec<u32>,
+    /// The name of a stored file with the corrected sheet. Only rows that are run again may differ, and new rows go at
+    /// the end.
+    rows: Option<String>,
 }
 
-/// Queues the rows that were left. One that is done is never run again.
+/// Queues the rows that were left, or were cut off before they wrote. One that is done is never run again.
 #[utoipa::path(post, path = "/v1/batches/{id}/resume", params(("id" = String, Path)), request_body = Resumption,
     responses((status = 202, description = "Queued", body = Accepted)))]
 pub async fn resume_batch(
     State(server): Shared,
     OwnBatch(tenant, batch): OwnBatch,
-    JsonBody(Resumption { retry }): JsonBody<Resumption>,
+    JsonBody(Resumption { retry, retry_rows, rows }): JsonBody<Resumption>,
 ) -> ApiResult<Response> {
     if !batch.has_ended() {
         return Err(Problem::conflict("the batch has not ended"));
     }
     let submission = server.submission(&tenant, &Default::default(), json!({}))?;
     let queued = server.accept(tenant, submission, move |server, tenant, Submission { imposed, .. }| async move {
-        Ok(server.store.call(move |db| db.resume_batch(&tenant, &batch.id, retry, &imposed)).await?)
+        let mut rerun = Rerun { unwritten: retry, rows: retry_rows, sheet: None };
+        if let Some(file) = rows {
+            let id = batch.id.clone();
+            let (mut job, columns) = server.store.call(move |db| db.sample_of_batch(&id)).await?;
+            job.parameters.retain(|name, _| !columns.contains(name));
+            job.sealed_parameters.retain(|name, _| !columns.contains(name));
+            rerun.sheet = Some(server.sheet_for(&tenant, &job, file).await?);
+        }
+        Ok(server.store.call(move |db| db.resume_batch(&tenant, &batch.id, &rerun, &imposed)).await?)
     });
     answer(queued.await?, "batches")
 }

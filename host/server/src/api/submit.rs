@@ -52,6 +52,7 @@ pub fn answer(queued: Queued, collection: &str) -> ApiResult<Response> {
             Ok((StatusCode::ACCEPTED, location, Json(Accepted { id })).into_response())
         }
         Queued::KeyReused => Err(Problem::invalid("this Idempotency-Key was used for a different request")),
+        Queued::Unsafe(why) => Err(Problem::conflict(why)),
         Queued::QueueFull => Err(Problem::later("your queue is full; wait for runs to finish, or cancel some", 5)),
     }
 }

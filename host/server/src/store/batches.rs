@@ -3,7 +3,7 @@
 use super::{Db, PlaceInBatch, Queued, Submission, Tenant, TenantId, first, time};
 use crate::job::Job;
 use anyhow::Context;
-use bucle_core::{Code, Outcome, random_hex};
+use bucle_core::{Code, Outcome, Wrote, random_hex};
 use rusqlite::{Row, params};
 use serde::Serialize;
 
@@ -11,9 +11,16 @@ use serde::Serialize;
 pub const SERVER_STOPPED: &str = "the server stopped while the run was in progress";
 
 pub struct NewBatch {
-    pub file: String,
     pub jobs: u32,
     pub max_failures: u32,
+    pub sheet: Sheet,
+    /// Runs rows too that another batch has done.
+    pub is_again: bool,
+}
+
+pub struct Sheet {
+    pub file: String,
+    pub columns: Vec<String>,
     /// Each row's line in the file, and its job.
     pub rows: Vec<(u32, Job)>,
 }
@@ -42,6 +49,8 @@ pub struct BatchView {
     pub jobs: u32,
     pub max_failures: u32,
     pub rows: RowCounts,
+    /// The rows that are not done, and may have been saved all the same. Only `retry_rows` runs those again.
+    pub in_doubt: Vec<u32>,
     /// Why rows were left, if any were.
     pub stop_reason: Option<String>,
 }
@@ -58,7 +67,9 @@ impl Db {
         let sql = "SELECT coalesce(row_status, state), count(*) FROM runs WHERE batch = ? GROUP BY 1";
         let counts: Vec<(String, u32)> = self.all(sql, [&id], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let count = |wanted: &str| counts.iter().find(|(status, _)| status == wanted).map_or(0, |(_, rows)| *rows);
+        let sql = "SELECT batch_row FROM runs WHERE batch = ? AND row_status = 'not-done' AND wrote != 'no' ORDER BY 1";
         Ok(BatchView {
+            in_doubt: self.all(sql, [&id], first)?,
             id,
             goal: row.get("goal")?,
             file: row.get("file")?,
@@ -87,10 +98,34 @@ impl Db {
         self.all(sql, params![tenant, before, most], |row| self.batch_view(row))
     }
 
-    fn insert_row(&self, tenant: TenantId, place: &PlaceInBatch, job: &Job, imposed: &[String]) -> anyhow::Result<()> {
+    /// Returns the id of its run.
+    pub(super) fn insert_row(
+        &self,
+        tenant: TenantId,
+        place: &PlaceInBatch,
+        job: &Job,
+        imposed: &[String],
+    ) -> anyhow::Result<String> {
         let run = self.insert_run(tenant, job, &Submission { imposed: imposed.into(), ..Submission::default() })?;
         let sql = "UPDATE runs SET batch = ?, batch_row = ?, batch_line = ? WHERE id = ?";
-        self.change(sql, params![place.id, place.row, place.line, run]).map(drop)
+        self.change(sql, params![place.id, place.row, place.line, run])?;
+        Ok(run)
+    }
+
+    /// Why a new batch would do some of its work twice, if it would.
+    fn overlap_of(&self, tenant: TenantId, batch: &str) -> anyhow::Result<Option<String>> {
+        let sql = "SELECT batch_line FROM runs WHERE batch = ?2 AND work IN (
+            SELECT work FROM runs WHERE tenant = ?1 AND batch != ?2
+            AND (row_status IS NULL OR row_status = 'done' OR row_status = 'not-done' AND wrote != 'no')) ORDER BY 1";
+        let lines: Vec<u32> = self.all(sql, params![tenant, batch], first)?;
+        let why = |line| {
+            let count = lines.len();
+            format!(
+                "another batch with the same job has done, or may have done, {count} of these rows, the first on line \
+                 {line}. Resume that batch with this sheet, or give `\"again\": true` to do them once more"
+            )
+        };
+        Ok(lines.first().map(why))
     }
 
     /// All of its rows, or none.
@@ -99,45 +134,30 @@ impl Db {
         if let Some(earlier) = self.earlier_request(tenant.id, submission)? {
             return Ok(earlier);
         }
-        if !self.has_room_for(tenant, batch.rows.len())? {
+        if !self.has_room_for(tenant, batch.sheet.rows.len())? {
             return Ok(Queued::QueueFull);
         }
         let id = random_hex::<16>();
-        let NewBatch { file, jobs, max_failures, rows } = batch;
+        let NewBatch { jobs, max_failures, sheet: Sheet { file, columns, rows }, is_again } = batch;
         let Submission { idempotency_key: key, request_hash: hash, imposed } = submission;
         let (_, Job { goal, recipe, .. }) = rows.first().context("a batch has rows")?;
         let sql =
-            "INSERT INTO batches (id, tenant, idempotency_key, request_hash, goal, file, recipe, jobs, max_failures)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        self.change(sql, params![id, tenant.id, key, hash, goal.name, file, recipe, jobs, max_failures])?;
+            "INSERT INTO batches (id, tenant, idempotency_key, request_hash, goal, file, recipe, jobs, max_failures,
+            columns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let columns = serde_json::to_string(columns)?;
+        self.change(sql, params![id, tenant.id, key, hash, goal.name, file, recipe, jobs, max_failures, columns])?;
         for (row, (line, job)) in (1..).zip(rows) {
             self.insert_row(tenant.id, &PlaceInBatch { id: id.clone(), row, line: *line }, job, imposed)?;
+        }
+        if !is_again && let Some(why) = self.overlap_of(tenant.id, &id)? {
+            return Ok(Queued::Unsafe(why));
         }
         transaction.commit()?;
         Ok(Queued::As(id))
     }
 
-    /// Queues the rows that were left and, with `retries`, those that did not end as done.
-    pub fn resume_batch(&self, tenant: &Tenant, id: &str, retries: bool, imposed: &[String]) -> anyhow::Result<Queued> {
-        let transaction = self.0.unchecked_transaction()?;
-        let sql = "SELECT id FROM runs WHERE batch = ? AND (row_status = 'left' OR ? AND row_status = 'not-done')
-            ORDER BY batch_row";
-        let due: Vec<String> = self.all(sql, params![id, retries], first)?;
-        if !self.has_room_for(tenant, due.len())? {
-            return Ok(Queued::QueueFull);
-        }
-        for run_id in due {
-            let earlier = self.run(tenant.id, &run_id)?.context("a row has its run")?;
-            self.change("UPDATE runs SET row_status = 'replaced' WHERE id = ?", [run_id])?;
-            self.insert_row(tenant.id, &earlier.batch.context("a row has its place")?, &earlier.job, imposed)?;
-        }
-        self.change("UPDATE batches SET failures = 0, stop_reason = NULL WHERE id = ?", [id])?;
-        transaction.commit()?;
-        Ok(Queued::As(id.into()))
-    }
-
     pub(super) fn note_row_ended(&self, batch: &str, run: &str, outcome: &Outcome) -> anyhow::Result<()> {
-        let has_begun = outcome.steps > 0 || outcome.final_url.is_some();
+        let has_begun = outcome.steps > 0 || outcome.final_url.is_some() || outcome.wrote != Wrote::No;
         let status = match outcome.code {
             Code::Done => "done",
             Code::Cancelled | Code::Budget | Code::Interrupted if !has_begun => "left",
@@ -145,6 +165,9 @@ impl Db {
         };
         self.change("UPDATE runs SET row_status = ? WHERE id = ?", [status, run])?;
         if outcome.code == Code::Cancelled || outcome.code == Code::Interrupted && outcome.message == SERVER_STOPPED {
+            return Ok(());
+        }
+        if self.rerun_if_site_was_busy(batch, run, outcome)? {
             return Ok(());
         }
         let sql = "UPDATE batches SET successes = successes + ?1, failures = iif(?1, 0, failures + 1) WHERE id = ?2

@@ -5,14 +5,16 @@ mod files;
 mod items;
 mod purge;
 mod queue;
+mod reruns;
 mod resources;
 mod runs;
 mod tenants;
 mod webhooks;
 
-pub use batches::{BatchView, NewBatch, SERVER_STOPPED};
+pub use batches::{BatchView, NewBatch, SERVER_STOPPED, Sheet};
 pub use items::{ItemKind, StoredItem};
 pub use queue::{Queued, Submission};
+pub use reruns::Rerun;
 pub use resources::{Spending, StoredSecret};
 pub use runs::{PlaceInBatch, RunRow};
 pub use tenants::{Quotas, Tenant};
@@ -29,7 +31,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 /// A database's `user_version` says how many of these it has had. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("001-start.sql"), include_str!("002-jobs.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("001-start.sql"), include_str!("002-jobs.sql"), include_str!("003-receipts.sql")];
 const DATABASE: &str = "bucle.db";
 
 #[derive(Clone)]

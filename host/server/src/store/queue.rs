@@ -25,6 +25,8 @@ pub enum Queued {
     As(String),
     KeyReused,
     QueueFull,
+    /// It could enter a row twice, and why.
+    Unsafe(String),
 }
 
 /// A run that was in progress when the last server stopped.
@@ -107,7 +109,7 @@ impl Db {
         let Some((tenant, batch, row)) = ended else { return Ok(None) };
         let facts = json!({
             "id": id, "status": outcome.status, "code": outcome.code, "message": clip(&outcome.message, 2000),
-            "steps": outcome.steps, "usage": outcome.usage, "batch": batch, "row": row,
+            "steps": outcome.steps, "wrote": outcome.wrote, "usage": outcome.usage, "batch": batch, "row": row,
         });
         self.announce(tenant, WebhookEvent::RunEnded, facts)?;
         if let Some(batch) = batch {

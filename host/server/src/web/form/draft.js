@@ -39,6 +39,7 @@ const EMPTY = {
   rows: "",
   jobs: "",
   max_failures: "",
+  again: false,
   /** Sending the same draft twice gives one run, even if the first answer was lost. */
   key: "",
 };
@@ -172,5 +173,5 @@ export function requestOf(draft, plugins) {
   };
   if (!isBatch) return { path: "runs", view: "run", body: run };
   const pace = { jobs: Number(draft.jobs) || undefined, max_failures: Number(draft.max_failures) || undefined };
-  return { path: "batches", view: "batch", body: { run, rows: draft.rows, ...pace } };
+  return { path: "batches", view: "batch", body: { run, rows: draft.rows, again: draft.again, ...pace } };
 }

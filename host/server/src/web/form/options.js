@@ -86,7 +86,9 @@ export function Parameters({ editing, files }) {
     html`<${Field} key=${name} label=${name} required value=${draft.parameters[name] ?? ""}
       onValue=${(/** @type {string} */ text) => change({ parameters: { ...draft.parameters, [name]: text } })} />`;
   const pace = html`<${Field} label="Rows at a time" type="number" min="1" max="64" placeholder="1" ...${bound(editing, "jobs")} />
-    <${Field} label="Stop after failures in a row" type="number" min="1" placeholder="5" ...${bound(editing, "max_failures")} />`;
+    <${Field} label="Stop after failures in a row" type="number" min="1" placeholder="5" ...${bound(editing, "max_failures")} />
+    <${Check} label="Also do rows that another batch has done" checked=${draft.again}
+      onValue=${(/** @type {boolean} */ again) => change({ again })} />`;
   return html`<fieldset>
     <legend>Parameters</legend>
     <${Field} label="Values from" choices=${sources} ...${bound(editing, "rows")}

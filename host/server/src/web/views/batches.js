@@ -34,6 +34,7 @@ const ROW_COLUMNS = {
   Line: (run) => run.batch.line,
   Values: (run) => Object.values(run.parameters).join(", "),
   State: (run) => html`<${State} run=${run} />`,
+  Wrote: (run) => run.wrote,
   Message: (run) => run.message,
 };
 
@@ -45,11 +46,12 @@ function Summary({ batch }) {
   const path = `batches/${batch.id}`;
   const resume = (/** @type {boolean} */ retry) => () => send("POST", `${path}/resume`, { retry });
   const remove = () => send("DELETE", path).then(() => location.assign("#batches"));
-  const warning = `${count(not_done, "row")} may have done a part of the work already. Run again?`;
+  const unwritten = not_done - batch.in_doubt.length;
   const facts = {
     Goal: batch.goal,
     File: batch.file,
     Rows: tally(batch.rows),
+    "Perhaps saved": batch.in_doubt.length > 0 && `rows ${batch.in_doubt.join(", ")}; look at the site first`,
     Stopped: batch.stop_reason,
     Pace: `${batch.jobs} at a time, until ${count(batch.max_failures, "failure")} in a row`,
   };
@@ -59,7 +61,7 @@ function Summary({ batch }) {
     <div class="row">
       ${!isOver && html`<${Button} label="Cancel" act=${() => send("POST", `${path}/cancel`)} />`}
       ${isOver && left > 0 && html`<${Button} label="Run the rows that were left" act=${resume(false)} />`}
-      ${isOver && not_done > 0 && html`<${Button} label="Run all that are not done" ask=${warning} act=${resume(true)} />`}
+      ${isOver && unwritten > 0 && html`<${Button} label="Retry the rows that wrote nothing" act=${resume(true)} />`}
       <${Button} label="Save results" act=${() => save(`${path}/results`, `${batch.id}.jsonl`)} />
       ${isOver && html`<${Button} label="Delete" ask="Delete this batch, with all its runs?" act=${remove} />`}
     </div>

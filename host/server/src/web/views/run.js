@@ -16,10 +16,16 @@ function Actions({ run, job, hasTrace }) {
     draftFromJob(job, (await (await request("plugins")).json()).plugins);
     location.assign("#new");
   };
+  const retryRow = () =>
+    send("POST", `batches/${run.batch.id}/resume`, { retry_rows: [run.batch.row] }).then(() =>
+      location.assign(`#batch/${run.batch.id}`),
+    );
+  const warning = run.wrote !== "no" && `Row ${run.batch?.row} may have been saved already. Run it again?`;
   const remove = () => send("DELETE", path).then(() => location.assign("#runs"));
   return html`<div class="row">
     ${!run.code && html`<${Button} label="Cancel" act=${() => send("POST", `${path}/cancel`)} />`}
-    <${Button} label="Run again" act=${again} />
+    ${!run.batch && html`<${Button} label="Run again" act=${again} />`}
+    ${run.batch && run.code && run.code !== "done" && html`<${Button} label="Run again" ask=${warning} act=${retryRow} />`}
     ${hasTrace && html`<${Button} label="Save report" act=${() => save(`${path}/report`, `${run.id}.html`)} />`}
     ${hasTrace && html`<${Button} label="Save trace" act=${() => save(`${path}/trace`, `${run.id}.tar`)} />`}
     ${run.code && !run.batch && html`<${Button} label="Delete" ask="Delete this run, with its trace?" act=${remove} />`}
@@ -29,6 +35,8 @@ function Actions({ run, job, hasTrace }) {
 /** @param {{run: any, job: any, hasTrace: boolean}} props */
 function Summary({ run, job, hasTrace }) {
   const refusal = (/** @type {any} */ { what, why, times }) => html`<p>${what}, ${count(times, "time")}: ${why}</p>`;
+  const receipt = (/** @type {any} */ { method, url, outcome, status }) =>
+    html`<p>${method} ${url}: ${outcome}${status && ` (${status})`}</p>`;
   const facts = {
     Goal: run.goal,
     URL: run.url,
@@ -37,6 +45,7 @@ function Summary({ run, job, hasTrace }) {
     Used: `${count(run.steps, "step")}, ${spent(run.usage)}`,
     Recipe: run.recipe && `${count(run.recipe.steps, "step")} from it${run.recipe.saved ? "; saved" : ""}`,
     Message: run.message,
+    Wrote: run.wrote && html`${run.wrote}${run.writes.map(receipt)}`,
     Refused: run.refused?.map(refusal),
     Output: (run.output ?? null) !== null && html`<pre>${JSON.stringify(run.output, null, 2)}</pre>`,
     Trace: run.expired && "Its trace, records and downloads have expired.",
