@@ -31,7 +31,7 @@ pub fn action_for(chosen: &Move, target: &Target, page: &Page, points: Points) -
         Verb::Scroll => scroll(target.element(), &chosen.word())?,
         Verb::Navigate => Action::navigate(&chosen.text()?),
         Verb::Back => Action::back(),
-        Verb::Wait => Action::wait(chosen.word().trim_end_matches(char::is_alphabetic).trim().parse().unwrap_or(1.0)),
+        Verb::Wait => Action::wait(chosen.seconds()),
         Verb::Dialog => answer_dialog(&chosen.text()?)?,
         Verb::SwitchTab => Action::switch_tab(chosen.tab()?),
         Verb::CloseTab => Action::close_tab(chosen.tab()?),

@@ -13,16 +13,18 @@ mod settings;
 mod targets;
 
 use bucle_schema::Schema;
+use bucle_sdk::Explanation;
 use bucle_sdk::prelude::*;
 use journal::Journal;
 use lists::Picking;
 use lookups::Lookups;
 use plan::Plan;
-use recipe::{NextMove, RecipeRun};
+use recipe::{Halt, NextMove, RecipeRun};
 use reply::{Move, Reply, Verb};
 use settings::Settings;
 use targets::{Aim, Target};
 
+const LONGEST_WAIT: f64 = 60.0;
 const PLANNED: &str = "planned with the last reply";
 
 #[derive(Default)]
@@ -35,6 +37,9 @@ struct Task {
     lookups: Lookups,
     /// The result of a `done` that is still to be checked.
     claim: Option<Value>,
+    /// The same, while the lesson's last write is waited for.
+    held_result: Option<Value>,
+    has_objected: bool,
     /// Set if the run has a recipe file.
     recipe_run: Option<RecipeRun>,
     has_asked_model: bool,
@@ -63,6 +68,28 @@ impl Goal for Task {
     }
 
     fn step(&mut self, page: &Page) -> Result<Action> {
+        let action = self.choose(page)?;
+        Ok(match &mut self.recipe_run {
+            Some(recipe_run) => recipe_run.annotate(action),
+            None => action,
+        })
+    }
+
+    fn explain(recipe: &str) -> Result<Explanation> {
+        recipe::explain(recipe)
+    }
+}
+
+fn from_recipe(action: Action) -> Action {
+    action.because("from the recipe").remembered()
+}
+
+fn give_up(Halt { code, why, .. }: Halt) -> Action {
+    if code.is_empty() { Action::give_up(why) } else { Action::give_up_as(code, why) }
+}
+
+impl Task {
+    fn choose(&mut self, page: &Page) -> Result<Action> {
         if self.recipe_run.is_none() {
             self.recipe_run = RecipeRun::of_run()?;
         }
@@ -72,6 +99,9 @@ impl Goal for Task {
         let new_alert = self.journal.begin_step(journal::alerts_of(page));
         if let Some(claim) = self.claim.take() {
             return self.check(page, &claim);
+        }
+        if let Some(result) = self.held_result.take() {
+            return Ok(self.conclude(result, page));
         }
         if let Some(action) = self.go_on_picking(page) {
             let is_from_recipe = self.recipe_run.as_mut().is_some_and(|recipe_run| {
@@ -91,27 +121,21 @@ impl Goal for Task {
             None => self.ask(page),
         }
     }
-}
 
-fn from_recipe(action: Action) -> Action {
-    action.because("from the recipe").remembered()
-}
-
-impl Task {
     /// None where it takes the model.
     fn follow_recipe(&mut self, page: &Page) -> Result<Option<Action>> {
         let Some(recipe_run) = &mut self.recipe_run else { return Ok(None) };
         Ok(Some(match recipe_run.advance(page) {
-            Ok(NextMove::Make(chosen, target)) => from_recipe(self.begin_in_browser(&chosen, &target, page)?),
-            Ok(NextMove::Wait(action)) => action,
+            Ok(NextMove::Make(chosen, control, _)) => {
+                from_recipe(self.begin_in_browser(&chosen, &control.map_or(Target::Nothing, Target::Element), page)?)
+            }
+            Ok(NextMove::Aside(action)) => action,
             Ok(NextMove::Finish(answer)) => match actions::result(&answer, self.result_schema.as_ref()) {
                 Ok(result) => from_recipe(self.end(result, page)),
                 Err(fault) => Action::give_up(format!("all the recipe's steps were performed, but {fault}")),
             },
-            Err((why, _)) if !run::has_model() => {
-                Action::give_up(format!("{why}. There is no model to go on from there"))
-            }
-            Err((why, is_news)) => {
+            Err(halt) if !run::has_model() => give_up(halt),
+            Err(Halt { why, is_news, .. }) => {
                 if is_news {
                     run::log(&why);
                     self.journal.remark_on_last(Some(why));
@@ -122,6 +146,26 @@ impl Task {
     }
 
     fn end(&mut self, result: Value, page: &Page) -> Action {
+        if self.has_asked_model
+            && run::steps_left() > 0
+            && self.recipe_run.as_ref().is_some_and(RecipeRun::may_still_write)
+        {
+            self.held_result = Some(result);
+            self.journal.tell_as("said done".into());
+            return Action::wait_until_written(LONGEST_WAIT);
+        }
+        self.conclude(result, page)
+    }
+
+    fn conclude(&mut self, result: Value, page: &Page) -> Action {
+        if let Some(halt) = self.recipe_run.as_ref().and_then(RecipeRun::objection) {
+            let is_told_already = std::mem::replace(&mut self.has_objected, true);
+            return if is_told_already {
+                give_up(halt)
+            } else {
+                Action::skip(format!("the job is not done: {}", halt.why))
+            };
+        }
         if self.settings.verify && run::steps_left() > 0 && run::has_model() {
             self.claim = Some(result);
             self.journal.tell_as("said done".into());
@@ -132,8 +176,8 @@ impl Task {
     }
 
     fn save_recipe(&mut self, result: &Value, page: &Page) {
-        if let Some(recipe_run) = &mut self.recipe_run {
-            recipe_run.save(result, page, self.has_asked_model);
+        if let Some(recipe_run) = self.recipe_run.as_mut().filter(|_| self.has_asked_model) {
+            recipe_run.save(result, page);
         }
     }
 
@@ -198,20 +242,14 @@ impl Task {
 
     /// The first action of a move of the model's.
     fn begin(&mut self, chosen: &Move, target: &Target, page: &Page) -> Result<Action> {
-        let step = match self
-            .recipe_run
-            .as_ref()
-            .map(|recipe_run| recipe_run.describe(chosen, target, page))
-            .transpose()
-        {
-            Ok(step) => step.flatten(),
-            Err(repeat) => return Ok(Action::skip(repeat)),
-        };
-        let action = self.first_action(chosen, target, page)?;
-        if let Some((recipe_run, step)) = self.recipe_run.as_mut().zip(step) {
-            recipe_run.begin(step, chosen, target, page);
-            self.has_unweighed_move = true;
+        if matches!(chosen.action, Verb::Done | Verb::GiveUp) {
+            return self.first_action(chosen, target, page);
         }
+        let Some(mut recipe_run) = self.recipe_run.take() else { return self.first_action(chosen, target, page) };
+        let led = recipe_run.lead(chosen, target.element(), page, || self.first_action(chosen, target, page));
+        self.recipe_run = Some(recipe_run);
+        let (action, is_step) = led?;
+        self.has_unweighed_move |= is_step;
         Ok(action)
     }
 

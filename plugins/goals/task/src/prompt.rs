@@ -25,8 +25,18 @@ pub fn instructions(settings: &Settings, result_schema: Option<&Schema>) -> Stri
     }
     if memory::is_available() {
         text += "Your actions are recorded, to be repeated with other values. Name targets instead of giving points, and \
-            enter values exactly as the task gives them. Give done a value only if the task asks for information, and \
+            enter values exactly as the task gives them, or a date or number in the form that its field wants. Give done a value only if the task asks for information, and \
             then copy it from the page. The history may hold steps of an earlier recording: never do them again.\n";
+    }
+    let rows = run::rows();
+    if rows.iter().flatten().any(|(_, value)| value.is_empty()) {
+        text += match run::clears_blanks() {
+            true => "Where the task leaves a value empty, empty its field.\n",
+            false => "Where the task leaves a value empty, leave its field as it is.\n",
+        };
+    }
+    if rows.len() > 1 {
+        text += "A list in the task has one value for each line of the record. Enter the lines in that order.\n";
     }
     if let Some(schema) = result_schema {
         text += &format!("The value of done must be JSON that fits this schema: {}\n", schema.source());

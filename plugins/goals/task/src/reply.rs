@@ -3,9 +3,10 @@
 use bucle_sdk::prelude::*;
 use bucle_sdk::reply;
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verb {
+    #[default]
     Click,
     DoubleClick,
     RightClick,
@@ -98,7 +99,7 @@ fn as_text(value: &Value) -> String {
 }
 
 impl Move {
-    fn one_for_each_option(&self) -> Vec<Self> {
+    pub fn one_for_each_option(&self) -> Vec<Self> {
         let (Verb::Select, Value::Array(options)) = (self.action, unpacked(&self.value)) else {
             return vec![self.clone()];
         };
@@ -148,6 +149,10 @@ impl Move {
 
     pub fn word(&self) -> String {
         self.text().unwrap_or_default().trim().to_lowercase()
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.word().trim_end_matches(char::is_alphabetic).trim().parse().unwrap_or(1.0)
     }
 
     pub fn tab(&self) -> Result<u32> {

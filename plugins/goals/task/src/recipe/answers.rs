@@ -3,15 +3,12 @@
 use super::containers::{cells_of, holds, is_row, marks_of};
 use super::format::Reading;
 use super::locating::{has_heading, heading_with_parameter};
+use super::sight::lines_of;
 use super::words::{Words, has_digit, has_whole, plain, squeezed, words_of};
 use bucle_sdk::prelude::*;
 use std::collections::HashSet;
 
 const MAX_LABEL: usize = 80;
-
-fn lines_of(page: &Page) -> Vec<String> {
-    page.text().lines().map(squeezed).filter(|line| !line.is_empty()).collect()
-}
 
 /// None for no answer.
 pub fn tie(answer: &Value, page: &Page, words: &Words) -> Option<Reading> {
@@ -96,7 +93,7 @@ fn in_lines(
     words: &Words,
     is_asked_for: &dyn Fn(&str) -> bool,
 ) -> Vec<(String, Reading)> {
-    let lines = lines_of(page);
+    let lines = lines_of(&page.text());
     let terms: Vec<_> = page
         .query("dt, label")
         .unwrap_or_default()
@@ -152,7 +149,7 @@ pub fn read(reading: &Reading, page: &Page, words: &Words) -> Option<Value> {
             only(cells.map(|(_, cell)| squeezed(&cell.text())).collect())
         }
         Reading::Line { under, before, after } => {
-            let lines = lines_of(page);
+            let lines = lines_of(&page.text());
             // With its value missing, a label is followed by the next label.
             let terms: Vec<_> = page
                 .query("dt, label, h1, h2, h3, button")

@@ -51,7 +51,7 @@ pub fn may_be_in_banner(control: &Element) -> bool {
 pub fn answers_banner(control: &Element, words: &Words) -> bool {
     let notice = notice_around(control);
     let parts = || notice.iter().chain([control]);
-    let is_about_record = parts().any(|part| words.has_parameter(&words.template(&part.text())));
+    let is_about_record = parts().any(|part| words.has_parameter(&words.name_template(&part.text())));
     let is_in_job = ancestors(control).any(|outer| match outer.tag().as_str() {
         "form" => notice.iter().all(|part| part.id() != outer.id()),
         tag => matches!(tag, "main" | "article" | "fieldset"),

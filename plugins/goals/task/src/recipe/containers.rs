@@ -1,7 +1,7 @@
 //! Rows and cards: the parts of a page that belong to one record.
 
 use super::format::{Cell, Container};
-use super::words::{Words, plain, squeezed};
+use super::words::{Slack, Words, plain, squeezed};
 use bucle_sdk::prelude::*;
 use std::collections::HashSet;
 
@@ -11,6 +11,7 @@ pub const MAX_CARD_LINES: usize = 12;
 /// These are one record by their very tag.
 const RECORD_TAGS: &[&str] = &["tr", "li", "article", "fieldset"];
 pub const PAGE_TAGS: &[&str] = &["body", "html", "main", "table", "tbody", "ul", "ol"];
+const TEXT_FIELDS: &str = "input:not([type]), [type=text], [type=search], textarea";
 const CELLS: &str = ":scope > td, :scope > th, :scope > [role$=cell], :scope > [role$=header]";
 
 pub fn ancestors(element: &Element) -> impl Iterator<Item = Element> + use<> {
@@ -52,7 +53,12 @@ pub fn cells_of(row: &Element) -> Vec<(String, Element)> {
 
 /// The texts in a container that are a whole of their own, each with its place.
 fn wholes(container: &Element) -> Vec<(String, String)> {
-    let inside = |outer: &Element| outer.query("*").unwrap_or_default();
+    // What a closed list or menu holds says nothing of the record.
+    let inside = |outer: &Element| {
+        let mut parts = outer.query(":not(select, option)").unwrap_or_default();
+        parts.retain(|part| !part.is("hidden"));
+        parts
+    };
     let mut wholes = Vec::new();
     if is_row(container) {
         for (column, cell) in cells_of(container) {
@@ -79,7 +85,7 @@ pub fn marks_of(container: &Element, words: &Words, or_instructed: Option<&str>)
     let mut marks: Vec<Cell> = Vec::new();
     for (place, text) in &wholes {
         let is_known = marks.iter().any(|mark| text.contains(&words.fill(&mark.text)));
-        let template = words.template(text);
+        let template = words.name_template(text);
         if !is_known && words.has_parameter(&template) {
             marks.push(Cell { text: template, place: place.clone() });
         }
@@ -100,15 +106,21 @@ pub fn marks_of(container: &Element, words: &Words, or_instructed: Option<&str>)
 }
 
 pub fn holds(container: &Element, marks: &[Cell], words: &Words) -> bool {
+    closeness_of(container, marks, words).is_some()
+}
+
+fn closeness_of(container: &Element, marks: &[Cell], words: &Words) -> Option<u8> {
     // Most rows are ruled out without a look at their cells.
-    let all_text = plain(&container.text());
-    if !marks.iter().all(|mark| all_text.contains(&plain(&words.fill(&mark.text)))) {
-        return false;
+    let all_text = container.text();
+    if !marks.iter().all(|mark| words.has_values_of(&mark.text, &all_text)) {
+        return None;
     }
     let wholes = wholes(container);
-    marks
-        .iter()
-        .all(|mark| wholes.iter().any(|(place, text)| *place == mark.place && words.fits(&mark.text, text)))
+    let closest = |mark: &Cell| {
+        let placed = wholes.iter().filter(|(place, _)| *place == mark.place);
+        placed.filter_map(|(_, text)| words.closeness(&mark.text, text)).max()
+    };
+    marks.iter().map(closest).min().flatten()
 }
 
 /// The smallest row or card around a control that says whose it is, and has none of its twins.
@@ -130,7 +142,30 @@ pub fn container_of(control: &Element, twins: &[Element], words: &Words) -> Opti
     let is_one_of_many = row.is_some() || !twins.is_empty();
     let mut candidates = (1..).zip(&around).skip(row.unwrap_or(0));
     let describe = |(levels, outer): (usize, &Element), or_instructed: Option<&str>| {
-        let holds = Some(marks_of(outer, words, or_instructed)).filter(|marks| !marks.is_empty())?;
+        let mut holds = Some(marks_of(outer, words, or_instructed)).filter(|marks| !marks.is_empty())?;
+        // A form shows the values that it is being filled with, which do not say whose it is.
+        let is_form = || {
+            outer
+                .query(TEXT_FIELDS)
+                .is_ok_and(|fields| fields.iter().any(|field| !field.is("hidden")))
+        };
+        if !is_one_of_many && is_form() {
+            return None;
+        }
+        // The rest of a title is the record's own, unless every other has it too.
+        let neighbours: Vec<_> = twins
+            .iter()
+            .filter_map(|twin| ancestors(twin).nth(levels - 1))
+            .map(|it| it.text())
+            .collect();
+        for mark in &mut holds {
+            let rest = words.constant_part(&mark.text);
+            if neighbours.is_empty()
+                || !neighbours.iter().all(|text| rest.split_whitespace().all(|it| text.contains(it)))
+            {
+                mark.text = words.loosened(&mark.text, Slack::Any, Slack::Any);
+            }
+        }
         Some(Container { tag: outer.tag(), levels, lines: line_count(outer), holds })
     };
     let by_parameter = candidates.clone().find_map(|candidate| describe(candidate, None));
@@ -141,15 +176,15 @@ pub fn container_of(control: &Element, twins: &[Element], words: &Words) -> Opti
     })
 }
 
-pub fn lies_in(control: &Element, wanted: &Container, words: &Words) -> bool {
-    let mut around = (1..)
+/// None unless the control lies in such a row or card.
+pub fn closeness_in(control: &Element, wanted: &Container, words: &Words) -> Option<u8> {
+    let around = (1..)
         .zip(ancestors(control).take(MAX_LEVELS))
         .filter(|(_, outer)| outer.tag() == wanted.tag);
-    let is_it = |outer: &Element| holds(outer, &wanted.holds, words);
-    if RECORD_TAGS.contains(&wanted.tag.as_str()) {
-        let is_single = |outer: &Element| outer.query(&wanted.tag).is_ok_and(|inner| inner.is_empty());
-        return around.any(|(levels, outer)| is_it(&outer) && (levels <= wanted.levels || is_single(&outer)));
-    }
-    let most_lines = wanted.lines + wanted.lines / 2;
-    around.any(|(levels, outer)| levels <= wanted.levels + 1 && line_count(&outer) <= most_lines && is_it(&outer))
+    let is_one_record = |levels: usize, outer: &Element| match RECORD_TAGS.contains(&wanted.tag.as_str()) {
+        true => levels <= wanted.levels || outer.query(&wanted.tag).is_ok_and(|inner| inner.is_empty()),
+        false => levels <= wanted.levels + 1 && line_count(outer) <= wanted.lines + wanted.lines / 2,
+    };
+    let mut records = around.filter(|(levels, outer)| is_one_record(*levels, outer));
+    records.find_map(|(_, outer)| closeness_of(&outer, &wanted.holds, words))
 }

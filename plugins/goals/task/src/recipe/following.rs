@@ -1,228 +1,532 @@
-//! Takes a recipe's steps in turn. A step runs only if exactly one control fits, and counts only if its effect shows.
+//! Follows a recipe: sees which of the steps that may come next is on the page, takes it, and checks its effect.
 
-use super::banners::{can_answer, may_be_in_banner};
-use super::format::{Reading, Recipe, Step};
-use super::learning::{Learner, OpenStep, enters_data};
-use super::locating::{self, Miss};
-use super::words::{Words, is_at, percent_encoded, plain};
-use super::{NextMove, answers};
+use super::banners::may_be_in_banner;
+use super::entries::{Content, Entries, Loss};
+use super::evidence::{Evidence, Finding, Obstacle, Stop};
+use super::format::{ExpectedWrite, Reading, ScreenKind, Step};
+use super::graph::{Next, Recipe};
+use super::learning::is_in_address;
+use super::moves::{self, Resolved};
+use super::progress::{Progress, Record};
+use super::steps::OPTION_ROLES;
+use super::values::key_of;
+use super::watch::Watch;
+use super::words::{Words, is_at, names_in};
+use super::{NextMove, answers, locating};
 use crate::reply::{Move, Verb};
-use crate::targets::Target;
-use bucle_sdk::LoadState;
 use bucle_sdk::prelude::*;
+use std::collections::VecDeque;
 
-/// The waits, in seconds, for a control or an effect that comes late.
-const PAUSES: &[f64] = &[0.2, 0.8, 2.0];
-const LOADING_TIME: f64 = 20.0;
-
+#[derive(Default)]
 pub struct Follower {
     pub recipe: Recipe,
-    /// The step to take next.
-    next: usize,
+    /// What may come next.
+    pub due: Vec<Next>,
     /// The step whose effect is awaited.
-    taken: Option<usize>,
-    /// Optional steps that have been passed, and whose banner may still come.
-    armed: Vec<usize>,
-    pauses: usize,
-    /// The step to take again, since something lay over its control.
-    is_covered: bool,
+    pub taken: Option<usize>,
+    /// The step that the last obstacle was met at.
+    pub concerned: Option<usize>,
+    /// A step that has failed, and is not to be tried again at once.
+    pub avoided: Option<usize>,
+    /// A write that the site is known not to have taken, until the host has been told.
+    pub rejected: Option<(u32, bool)>,
+    further_options: VecDeque<Move>,
+    /// Writes that the page makes by itself, some time after an entry.
+    owed: Vec<ExpectedWrite>,
+    asides_taken: Vec<usize>,
+    has_started_over: bool,
+    /// A sign-in may have led elsewhere than the start page.
+    may_be_astray: bool,
+    has_left_field: bool,
 }
 
-/// Why the recipe does not go on.
-pub struct Mismatch {
-    pub why: String,
-    /// The step was performed, so taking it again could do something twice.
-    pub performed: Option<Box<Step>>,
-}
-
-enum Obstacle {
-    /// It may pass.
-    NotYet(String),
-    Final(String),
+fn not_yet<T>(code: &'static str, why: impl Into<String>) -> Finding<T> {
+    Err(Obstacle::NotYet(Stop::new(code, why)))
 }
 
 impl Follower {
-    pub fn new(mut recipe: Recipe) -> Self {
-        // Release 0.2 took any box near the word "consent" for a banner's.
-        for step in &mut recipe.steps {
-            step.optional &= step.target.as_ref().is_some_and(|target| can_answer(&target.role));
-        }
-        Self { recipe, next: 0, taken: None, armed: Vec::new(), pauses: 0, is_covered: false }
+    pub fn new(recipe: Recipe) -> Self {
+        Self { due: recipe.start.clone(), recipe, ..Self::default() }
     }
 
-    pub fn advance(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<NextMove, Mismatch> {
-        let attempt = self.check_taken(page, learner, words).and_then(|()| self.take_next(page, learner, words));
-        let why = match attempt {
-            Ok(next) => return Ok(next),
-            Err(Obstacle::NotYet(_)) if self.pauses < PAUSES.len() => return Ok(NextMove::Wait(self.pause(page))),
-            Err(Obstacle::NotYet(why) | Obstacle::Final(why)) => why,
-        };
-        self.pauses = 0;
-        let taken = self.taken.take();
-        let place = match self.recipe.steps.get(taken.unwrap_or(self.next)) {
-            Some(step) => format!("at step {}, {}", taken.unwrap_or(self.next) + 1, told(step, words)),
-            None => "at its end".into(),
-        };
-        let performed = taken.map(|index| Box::new(self.recipe.steps[index].clone()));
-        let doubt = if performed.is_some() { "the step was performed, but " } else { "" };
-        Err(Mismatch { why: format!("the recipe stopped {place}: {doubt}{why}"), performed })
+    pub fn step(&self, node: usize) -> &Step {
+        &self.recipe.nodes[node].step
     }
 
-    fn pause(&mut self, page: &Page) -> Action {
-        self.pauses += 1;
-        let is_loading = matches!(page.load_state(), LoadState::Arriving | LoadState::Fetching);
-        let wait =
-            if is_loading { Action::wait_until_loaded(LOADING_TIME) } else { Action::wait(PAUSES[self.pauses - 1]) };
-        wait.because("the page is not yet as the recipe knows it")
-    }
-
-    fn check_taken(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<(), Obstacle> {
-        let (Some(index), Some(open)) = (self.taken, &mut learner.open) else { return Ok(()) };
-        if open.has_failed {
-            let failure = run::last_attempt().and_then(|last| last.failure);
-            let (code, message) = failure.map(|failure| (failure.code, failure.message)).unwrap_or_default();
-            self.taken = None;
-            self.next = index;
-            self.is_covered = code == "covered";
-            let has_banner = self.is_covered && self.banner(page, words).is_some();
-            return if has_banner { Ok(()) } else { Err(Obstacle::Final(message)) };
-        }
-        if let Some(surprise) = open.watch.surprise(&open.step.effect, words) {
-            return Err(Obstacle::Final(surprise));
-        }
-        if let Some(lack) = open.watch.lack(&open.step.effect, page, words) {
-            return Err(Obstacle::NotYet(lack));
-        }
-        open.is_confirmed = true;
-        self.taken = None;
-        self.pauses = 0;
-        Ok(())
-    }
-
-    fn banner(&self, page: &Page, words: &Words) -> Option<(usize, Element)> {
-        self.armed.iter().find_map(|index| {
-            let control = locating::find(page, self.recipe.steps[*index].target.as_ref()?, words).ok()?;
-            may_be_in_banner(&control).then_some((*index, control))
-        })
-    }
-
-    fn take_next(&mut self, page: &Page, learner: &mut Learner, words: &Words) -> Result<NextMove, Obstacle> {
-        learner.close(page, words);
-        while let Some(step) = self.recipe.steps.get(self.next).filter(|step| step.optional) {
-            learner.keep_unused(step.clone());
-            self.armed.push(self.next);
-            self.next += 1;
-        }
-        if let Some((index, control)) = self.banner(page, words) {
-            self.armed.retain(|armed| *armed != index);
-            return Ok(NextMove::Wait(Action::click(&control).because("from the recipe").remembered()));
-        }
-        self.is_covered = false;
-        self.check_start(page, words)?;
-        let Some(step) = self.recipe.steps.get(self.next).cloned() else { return self.answer(page, words) };
-        if let Some(why) = &step.needs_model {
-            return Err(Obstacle::Final(format!("it takes a model, since {why}")));
-        }
-        if !is_at(&step.page, &page.url()) {
-            return Err(Obstacle::NotYet(format!("this is not the page {}", step.page)));
-        }
-        let control = step.target.as_ref().map(|locator| locating::find(page, locator, words)).transpose();
-        let control = control.map_err(|miss| match miss {
-            Miss::None => Obstacle::NotYet("no control fits".into()),
-            Miss::Several(count) => Obstacle::Final(format!("{count} controls fit")),
-        })?;
-        let chosen = move_for(&step, words);
-        if control
-            .as_ref()
-            .is_some_and(|list| step.action == Verb::Select && has_only_loose_option(list, &chosen))
-        {
-            return Err(Obstacle::Final("no option is called exactly that".into()));
-        }
-        learner.begin(step, &chosen, control.as_ref(), page);
-        self.taken = Some(self.next);
-        self.next += 1;
-        self.pauses = 0;
-        Ok(NextMove::Make(chosen, control.map_or(Target::Nothing, Target::Element)))
-    }
-
-    fn check_start(&self, page: &Page, words: &Words) -> Result<(), Obstacle> {
-        let is_start = self.recipe.steps[..self.next].iter().all(|step| step.optional);
-        let is_absent = |line: &&String| !page.text().lines().any(|shown| words.fits(line, shown));
-        match self.recipe.starts_with.iter().filter(|_| is_start).find(is_absent) {
-            Some(line) => Err(Obstacle::NotYet(format!("the first page does not show {:?}", words.fill(line)))),
-            None => Ok(()),
-        }
-    }
-
-    fn answer(&self, page: &Page, words: &Words) -> Result<NextMove, Obstacle> {
-        match &self.recipe.answer {
-            None => Ok(NextMove::Finish(Value::Null)),
-            Some(Reading::ByModel) => Err(Obstacle::Final(
-                "all its steps were performed, but the answer is tied to no place on the page".into(),
-            )),
-            Some(reading) => {
-                let answer = answers::read(reading, page, words).map(NextMove::Finish);
-                answer
-                    .ok_or(Obstacle::NotYet("all its steps were performed, but the answer is not where it was".into()))
+    pub fn advance(&mut self, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
+        if let Some(node) = self.taken {
+            self.concerned = Some(node);
+            if progress.has_last_failed() {
+                return self.after_failure(node, page, progress);
+            }
+            if let Some(option) = self.further_options.pop_front() {
+                let list = self
+                    .step(node)
+                    .target
+                    .as_ref()
+                    .and_then(|it| locating::find(page, it, &progress.words).ok());
+                progress.is_acting = true;
+                return list.map_or_else(
+                    || not_yet("page-changed", "its list is gone"),
+                    |it| Ok(NextMove::Make(option, Some(it), false)),
+                );
+            }
+            match self.judge(node, &progress.watch, progress) {
+                Ok(()) => self.confirm(node, progress),
+                Err(obstacle) => return self.find_way_round(node, obstacle, page, progress),
             }
         }
+        self.take_next(page, progress)
     }
 
-    /// Whether the recipe can go on after a move of the model's: it did the next step's job, or cleared the way for it.
-    pub fn is_mended_by(&mut self, made: &OpenStep, page: &Page, words: &Words) -> bool {
-        let Some(due) = self.recipe.steps.get(self.next).filter(|_| !made.has_failed) else { return false };
-        let effect = &due.effect;
-        let has_sign =
-            !effect.shows.is_empty() || effect.page.is_some() || effect.downloads || !effect.removes.is_empty();
-        let has_effect = || made.watch.surprise(effect, words).or(made.watch.lack(effect, page, words)).is_none();
-        let is_alike = made.step.action == due.action && made.step.value == due.value;
-        // Two boxes are told apart by nothing but their names.
-        let later = &self.recipe.steps[self.next + 1..];
-        let is_a_later_one = made.step.target.is_some() && later.iter().any(|step| step.target == made.step.target);
-        let needs_no_sign = enters_data(due.action)
-            || due.action == Verb::Emit
-            || due.target.is_some() && due.target == made.step.target;
-        if is_alike && !is_a_later_one && (has_sign || needs_no_sign) && (enters_data(due.action) || has_effect()) {
-            self.next += 1;
-            self.is_covered = false;
-            return true;
+    /// Entries are checked by the host as they are made, and their writes at the end.
+    pub fn judge(&self, node: usize, watch: &Watch, progress: &Progress) -> Finding {
+        let step = self.step(node);
+        if step.enters_data() || self.recipe.nodes[node].is_aside() {
+            return Ok(());
         }
-        self.is_covered && made.step.optional
+        let writes = if step.writes() { run::writes() } else { Vec::new() };
+        let values = Entries::sent_values(&progress.entries.open);
+        Evidence { watch, writes: &writes, values: &values, words: &self.words_for(node, progress) }.judge(step)
     }
 
-    pub fn is_at_end(&self) -> bool {
-        self.next >= self.recipe.steps.len()
+    pub fn confirm(&mut self, node: usize, progress: &mut Progress) {
+        let step = &self.recipe.nodes[node].step;
+        let is_changed = progress.entries.all.last().is_some_and(|entry| !entry.is_unchanged);
+        self.owed
+            .extend(step.effect.writes.iter().filter(|_| step.enters_data() && is_changed).cloned());
+        if step.can_send() && step.writes() && (step.effect.empties_form || step.effect.page.is_some()) {
+            progress.entries.open.clear();
+        }
+        self.taken = None;
+        self.due.clone_from(&self.recipe.nodes[node].next);
+        if self.due.is_empty() {
+            self.start_over(progress);
+        }
+    }
+
+    /// After a sign-in.
+    fn start_over(&mut self, progress: &mut Progress) {
+        self.due.clone_from(&self.recipe.start);
+        self.may_be_astray = true;
+        self.owed.clear();
+        progress.line = 0;
+        progress.entries = Entries::default();
+    }
+
+    fn after_failure(&mut self, node: usize, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
+        let failure = run::last_attempt().and_then(|last| last.failure);
+        let (code, message) = failure.map(|failure| (failure.code, failure.message)).unwrap_or_default();
+        self.taken = None;
+        self.further_options.clear();
+        self.avoided = Some(node);
+        progress.line -= usize::from(self.step(node).lines.advances);
+        let column = self
+            .step(node)
+            .serves
+            .first()
+            .map(|name| format!(", for the column {name}"))
+            .unwrap_or_default();
+        let stop = |code| Stop::new(code, format!("{message}{column}"));
+        match code.as_str() {
+            // Another branch, or a banner, may be what lies over it.
+            "covered" => self.take_next(page, progress).map_err(|_| Obstacle::Final(stop("page-changed"))),
+            // The page is still drawing itself, or fetching a list's options.
+            "no-option" | "page-changed" | "not-visible" | "moving" => {
+                self.avoided = None;
+                Err(Obstacle::NotYet(stop(if code == "no-option" { "not-found" } else { "page-changed" })))
+            }
+            "ambiguous" | "no-action" => Err(Obstacle::Final(stop("not-found"))),
+            "value-mismatch" | "invalid" => Err(Obstacle::Final(stop("bad-value"))),
+            "denied" | "not-approved" | "not-granted" | "refused" | "secret-refused" => Err(Obstacle::Final(stop(""))),
+            _ => Err(Obstacle::Final(stop("page-changed"))),
+        }
+    }
+
+    /// For a step that has not had its usual effect.
+    fn find_way_round(
+        &mut self,
+        node: usize,
+        obstacle: Obstacle,
+        page: &Page,
+        progress: &mut Progress,
+    ) -> Finding<NextMove> {
+        let (Obstacle::NotYet(stop) | Obstacle::Final(stop)) = &obstacle else { return Err(obstacle) };
+        let certain = stop.rejected.filter(|(_, is_certain)| *is_certain);
+        let writes = run::writes();
+        let is_void =
+            |write: &bucle_sdk::Write| write.wrote == "no" || certain.is_some_and(|(number, _)| number == write.number);
+        let has_sign_in = !self.recipe.asides(ScreenKind::SignIn).is_empty();
+        if stop.code == "signed-out"
+            && has_sign_in
+            && !self.has_started_over
+            && self.recipe.has_writes()
+            && writes.iter().all(is_void)
+        {
+            self.rejected = certain;
+            self.has_started_over = true;
+            self.asides_taken.clear();
+            self.taken = None;
+            self.start_over(progress);
+            return self.take_next(page, progress);
+        }
+        if writes
+            .iter()
+            .any(|write| write.step >= progress.watch.first_step && write.wrote == "maybe")
+        {
+            return Err(obstacle);
+        }
+        for next in self.recipe.nodes[node].next.clone().into_iter().flatten() {
+            if self.step(next).instead
+                && let Ok(resolved) = self.resolve(next, page, progress)
+            {
+                self.rejected = certain;
+                return self.take(next, resolved, page, progress);
+            }
+            if self.has_happened(next, progress) {
+                self.confirm(next, progress);
+                return self.take_next(page, progress);
+            }
+        }
+        Err(obstacle)
+    }
+
+    /// Whether the step before has had this one's effect already, as when the site did not ask "Are you sure?".
+    fn has_happened(&self, node: usize, progress: &Progress) -> bool {
+        let step = self.step(node);
+        let has_evidence = !step.effect.writes.is_empty() || step.saves && !step.effect.shows.is_empty();
+        step.is_in_dialog() && step.can_send() && has_evidence && self.judge(node, &progress.watch, progress).is_ok()
+    }
+
+    pub fn words_for(&self, node: usize, progress: &Progress) -> Words {
+        progress.words.at_line(self.line_of(node, progress))
+    }
+
+    fn line_of(&self, node: usize, progress: &Progress) -> usize {
+        let lines = self.step(node).lines;
+        if lines.own_values { progress.line + usize::from(lines.advances && self.taken != Some(node)) } else { 0 }
+    }
+
+    fn is_blank(&self, node: usize, progress: &Progress) -> bool {
+        let step = self.step(node);
+        let words = self.words_for(node, progress);
+        let can_clear = matches!(step.action, Verb::Type | Verb::Check | Verb::Select) && step.value.is_some();
+        !step.serves.is_empty()
+            && step.serves.iter().all(|name| words.value(name) == Some(""))
+            && !(can_clear && run::clears_blanks())
+    }
+
+    /// The branches that apply to this row: first what lies over the page, then entries, then the oldest.
+    fn branches(&self, next: &[Next], progress: &Progress) -> Vec<Next> {
+        let has_more = progress.line + 1 < progress.words.line_count();
+        let is_for_more = |next: &Next| next.is_some_and(|node| self.step(node).lines.if_more);
+        let must_repeat = has_more && next.iter().any(is_for_more);
+        let mut branches = next.to_vec();
+        branches.retain(|it| is_for_more(it) == must_repeat && it.is_none_or(|node| !self.step(node).instead));
+        branches.sort_by_key(|it| {
+            it.map(|node| self.step(node))
+                .map_or((true, true), |it| (!it.is_in_dialog(), !it.enters_data()))
+        });
+        branches
+    }
+
+    /// The branches, and whatever follows those that can be left out.
+    pub fn candidates(&self, progress: &Progress) -> Vec<Next> {
+        let mut candidates = Vec::new();
+        let mut passed = Vec::new();
+        let mut open = self.branches(&self.due, progress);
+        open.reverse();
+        while let Some(next) = open.pop() {
+            let is_blank = next.is_some_and(|node| self.is_blank(node, progress));
+            candidates.extend((!is_blank && !candidates.contains(&next)).then_some(next));
+            if let Some(node) = next.filter(|node| (is_blank || self.step(*node).optional) && !passed.contains(node)) {
+                passed.push(node);
+                open.extend(self.branches(&self.recipe.nodes[node].next, progress).into_iter().rev());
+            }
+        }
+        candidates
+    }
+
+    fn record_of(&self, node: usize, progress: &Progress) -> Record {
+        let line = self.line_of(node, progress);
+        let node_ref = &self.recipe.nodes[node];
+        Record {
+            step: node_ref.step.clone(),
+            kind: node_ref.kind,
+            page: node_ref.page.clone(),
+            origin: Some(node),
+            line,
+            ..Record::default()
+        }
+    }
+
+    fn pass_blanks(&mut self, page: &Page, progress: &mut Progress) {
+        for _ in 0..self.recipe.nodes.len() {
+            let [Some(node)] = self.branches(&self.due, progress)[..] else { return };
+            if !self.is_blank(node, progress) {
+                return;
+            }
+            progress.pass(self.record_of(node, progress), page);
+            progress.line += usize::from(self.step(node).lines.advances);
+            // An autosave that came after this field in the lesson has the earlier ones too.
+            let is_entered =
+                |template: &String| progress.entries.open.iter().any(|it| it.template == *template && !it.is_unchanged);
+            let writes = self.recipe.nodes[node].step.effect.writes.iter();
+            self.owed.extend(writes.filter(|write| write.carries.keys().any(is_entered)).cloned());
+            self.due.clone_from(&self.recipe.nodes[node].next);
+        }
+    }
+
+    fn resolve(&self, node: usize, page: &Page, progress: &Progress) -> Finding<Resolved> {
+        if let Some(why) = &self.step(node).needs_model {
+            return Err(Obstacle::Final(Stop::new("", format!("it takes a model, since {why}"))));
+        }
+        if self.avoided == Some(node) {
+            return Err(Obstacle::Final(Stop::new("page-changed", "it has failed")));
+        }
+        moves::resolve(&self.recipe.nodes[node], page, &self.words_for(node, progress), self.line_of(node, progress))
+    }
+
+    fn take_next(&mut self, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
+        progress.close(page);
+        self.pass_blanks(page, progress);
+        if let Some(control) = self.banner(page, progress) {
+            self.avoided = None;
+            return Ok(NextMove::Aside(Action::click(&control).because("from the recipe").remembered()));
+        }
+        if progress.records.is_empty() {
+            let is_absent = |line: &&String| !page.text().lines().any(|shown| progress.words.fits(line, shown));
+            if let Some(line) = self.recipe.job.starts_with.iter().find(is_absent) {
+                let lack = format!("the first page does not show {:?}", progress.words.fill(line));
+                return self.sign_in(page, progress).unwrap_or_else(|| not_yet("not-found", lack));
+            }
+        }
+        let mut obstacle = None;
+        for next in self.candidates(progress) {
+            let found = match next {
+                Some(node) => self.resolve(node, page, progress).map(Some),
+                None => Ok(None),
+            };
+            match (next, found) {
+                (Some(node), Ok(Some(resolved))) => return self.take(node, resolved, page, progress),
+                (Some(node), Err(_)) if self.has_happened(node, progress) => {
+                    self.confirm(node, progress);
+                    return self.take_next(page, progress);
+                }
+                (Some(node), Err(_)) if self.step(node).optional => {}
+                (_, Err(own)) => obstacle = obstacle.or(Some((next, own))),
+                _ => obstacle = obstacle.or_else(|| self.finish(page, progress).err().map(|own| (None, own))),
+            }
+            if next.is_none()
+                && let Ok(finish) = self.finish(page, progress)
+            {
+                return Ok(finish);
+            }
+        }
+        let (node, obstacle) =
+            obstacle.unwrap_or((None, Obstacle::Final(Stop::new("page-changed", "no step follows"))));
+        self.concerned = node;
+        self.sign_in(page, progress).unwrap_or_else(|| Err(explained(obstacle, page, progress)))
+    }
+
+    fn banner(&mut self, page: &Page, progress: &Progress) -> Option<Element> {
+        let mut banners = self
+            .recipe
+            .asides(ScreenKind::Banner)
+            .into_iter()
+            .filter(|it| !self.asides_taken.contains(it));
+        let (node, control) = banners.find_map(|node| {
+            let control = locating::find(page, self.step(node).target.as_ref()?, &progress.words).ok()?;
+            may_be_in_banner(&control).then_some((node, control))
+        })?;
+        self.asides_taken.push(node);
+        Some(control)
+    }
+
+    /// Begins a sign-in that the page asks for, or returns from one to the start page. A job that may have written does
+    /// not start over.
+    fn sign_in(&mut self, page: &Page, progress: &mut Progress) -> Option<Finding<NextMove>> {
+        let sign_ins = self.recipe.asides(ScreenKind::SignIn);
+        let is_void =
+            |write: &bucle_sdk::Write| write.wrote == "no" || self.rejected.is_some_and(|it| it.0 == write.number);
+        if sign_ins.is_empty() || progress.records.iter().any(|it| it.step.saves) || !run::writes().iter().all(is_void)
+        {
+            return None;
+        }
+        for node in sign_ins
+            .iter()
+            .copied()
+            .filter(|node| !self.asides_taken.contains(node))
+            .collect::<Vec<_>>()
+        {
+            let is_asked = progress.sight(page).passwords() > 0
+                || is_at(&self.recipe.nodes[node].page, &page.url(), &progress.words);
+            if is_asked && let Ok(resolved) = self.resolve(node, page, progress) {
+                self.asides_taken.push(node);
+                self.due = vec![Some(node)];
+                return Some(self.take(node, resolved, page, progress));
+            }
+        }
+        let start_url = run::start_url();
+        let has_password = progress.sight(page).passwords() > 0;
+        let is_sign_in_page =
+            |url: &str| sign_ins.iter().any(|node| is_at(&self.recipe.nodes[*node].page, url, &progress.words));
+        let is_there =
+            |next: &Next| next.is_some_and(|node| is_at(&self.recipe.nodes[node].page, &page.url(), &progress.words));
+        let is_astray = !self.candidates(progress).iter().any(is_there) && !has_password;
+        (is_astray && !is_sign_in_page(&start_url) && std::mem::take(&mut self.may_be_astray))
+            .then(|| Ok(NextMove::Aside(Action::navigate(&start_url).because("back to the start, after signing in"))))
+    }
+
+    fn take(&mut self, node: usize, resolved: Resolved, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
+        self.concerned = Some(node);
+        let (moves, control) = match resolved {
+            Resolved::Approach(button) => {
+                return Ok(NextMove::Aside(Action::click(&button).because("from the recipe")));
+            }
+            Resolved::Step(moves, control) => (moves, control),
+        };
+        if self.step(node).writes() && self.step(node).can_send() {
+            self.check_all_is_used(&[Some(node)], progress)?;
+        }
+        if let Some(action) = self.look_before_sending(node, page, progress)? {
+            return Ok(NextMove::Aside(action));
+        }
+        self.further_options = moves.into();
+        let first = self
+            .further_options
+            .pop_front()
+            .ok_or(Obstacle::Final(Stop::new("bad-value", "it has no value")))?;
+        self.taken = None;
+        let record = self.record_of(node, progress);
+        progress.begin(record, &first, control.as_ref(), page);
+        progress.line += usize::from(self.step(node).lines.advances);
+        self.due = vec![Some(node)];
+        self.taken = Some(node);
+        self.avoided = None;
+        self.has_left_field = false;
+        self.may_be_astray &= self.recipe.nodes[node].is_aside();
+        Ok(NextMove::Make(first, control, self.step(node).saves))
+    }
+
+    /// Nothing is sent while a value of the row has no step left that would enter it.
+    fn check_all_is_used(&self, from: &[Next], progress: &Progress) -> Finding {
+        let later: Vec<_> = self.recipe.reachable(from).into_iter().collect();
+        let is_needed = |(name, cell): &(String, String)| {
+            let uses = |step: &Step| step.parameters().contains(name);
+            let is_due = match self.recipe.job.unlearnt.get(name) {
+                Some(usual) => *usual != key_of(cell) && !is_in_address(cell, &run::start_url()),
+                None => self.recipe.steps().any(uses),
+            };
+            is_due && !cell.is_empty() && !later.iter().any(|node| uses(self.step(*node)))
+        };
+        if let Some((name, cell)) = progress.unused().into_iter().find(is_needed) {
+            return Err(Obstacle::Final(Stop::new(
+                "",
+                format!("it takes a model, since no step enters {cell:?} from the column {name}"),
+            )));
+        }
+        // A row that cannot be finished is better not begun.
+        let mut unfit = later.iter().filter(|_| !run::has_model());
+        unfit.try_for_each(|node| moves::converted(self.step(*node), &self.words_for(*node, progress)).map(drop))
+    }
+
+    /// Returns the action that has to come first: leaving a field, or entering a value again.
+    fn look_before_sending(&mut self, node: usize, page: &Page, progress: &mut Progress) -> Finding<Option<Action>> {
+        let step = &self.recipe.nodes[node].step;
+        let Some(sending) = step.sends.as_ref().filter(|_| page.dialog().is_none()) else { return Ok(None) };
+        let has_focus = progress
+            .records
+            .iter()
+            .rfind(|it| it.span.start != run::step())
+            .is_some_and(|it| it.step.action == Verb::Type);
+        let is_click = step.action == Verb::Click && !step.has_role(OPTION_ROLES);
+        let typed_last = progress.entries.open.last().and_then(|entry| page.by_id(entry.id?));
+        if let Some(field) = typed_last.filter(|_| is_click && has_focus && !self.has_left_field) {
+            self.has_left_field = true;
+            return Ok(Some(Action::leave_field(&field).because("to see what the page makes of it")));
+        }
+        let sight = progress.sight(page);
+        let Some(Loss { at, field }) = progress.entries.first_loss(sending, page, &sight, &progress.words) else {
+            return Ok(None);
+        };
+        let entry = &mut progress.entries.open[at];
+        let is_first_loss = !entry.is_picked && !std::mem::replace(&mut entry.is_retyped, true);
+        let again = field.as_ref().filter(|_| is_first_loss).and_then(|(field, _)| match &entry.content {
+            Content::Text(text) => Some(Action::fill(field, text)),
+            Content::Choice(option) => Some(Action::select(field, option)),
+            Content::Tick(is_ticked) => Some(Action::set_checked(field, *is_ticked)),
+            Content::Elsewhere(_) => None,
+        });
+        if let Some(action) = again {
+            self.has_left_field = false;
+            let entry = progress.entries.open.remove(at);
+            progress.entries.open.push(entry);
+            return Ok(Some(action.because("the page has lost it")));
+        }
+        let column = names_in(&entry.template)
+            .first()
+            .map(|name| format!(" from the column {name}"))
+            .unwrap_or_default();
+        let holds = field
+            .map(|(field, held)| format!("; {:?} holds {held:?}", field.name()))
+            .unwrap_or_default();
+        not_yet("bad-value", format!("nothing was sent, since the page has not kept {:?}{column}{holds}", entry.text()))
+    }
+
+    fn finish(&self, page: &Page, progress: &Progress) -> Finding<NextMove> {
+        self.check_all_is_used(&[], progress)?;
+        let words = &progress.words;
+        if !self.owed.is_empty() {
+            let watch = Watch { first_step: 0, ..progress.watch.clone() };
+            let values = Entries::sent_values(&progress.entries.all);
+            let evidence = Evidence { watch: &watch, writes: &run::writes(), values: &values, words };
+            self.owed.iter().try_for_each(|write| evidence.find_write(write).map(drop))?;
+        }
+        match &self.recipe.job.answer {
+            None => Ok(NextMove::Finish(Value::Null)),
+            Some(Reading::ByModel) => {
+                let why = "all its steps were performed, but the answer is tied to no place on the page";
+                Err(Obstacle::Final(Stop::new("", why)))
+            }
+            Some(reading) => answers::read(reading, page, words).map_or_else(
+                || not_yet("not-found", "all its steps were performed, but the answer is not where it was"),
+                |answer| Ok(NextMove::Finish(answer)),
+            ),
+        }
+    }
+
+    pub fn is_in_sight(&self, node: usize, page: &Page, progress: &Progress) -> bool {
+        self.resolve(node, page, progress).is_ok()
+    }
+
+    pub fn is_next_in_sight(&self, node: usize, page: &Page, progress: &Progress) -> bool {
+        self.recipe.nodes[node]
+            .next
+            .iter()
+            .flatten()
+            .any(|next| self.is_in_sight(*next, page, progress))
     }
 }
 
-fn move_for(step: &Step, words: &Words) -> Move {
-    let fill = |template: &String| match step.action {
-        Verb::Navigate if !template.starts_with("{{") => words.fill_with(template, percent_encoded),
-        _ => words.fill(template),
-    };
-    Move {
-        action: step.action,
-        target: Value::Null,
-        value: step.value.as_ref().map(fill).into(),
-        selection: step.selection.as_ref().map(|all| all.iter().map(fill).collect()),
-        is_exact: true,
-        is_literal: step.value.as_ref().is_some_and(|template| words.has_parameter(template)),
-    }
-}
-
-/// The host would settle for an option that merely has the words.
-fn has_only_loose_option(list: &Element, chosen: &Move) -> bool {
-    let wanted = plain(&chosen.word());
-    let labels: Vec<_> = list.options().iter().map(|label| plain(label)).collect();
-    !wanted.is_empty() && !labels.contains(&wanted) && labels.iter().any(|label| label.contains(&wanted))
-}
-
-fn told(step: &Step, words: &Words) -> String {
-    let mut told = json!(step.action).as_str().unwrap_or_default().to_owned();
-    if let Some(target) = &step.target {
-        told += &format!(" {} {:?}", target.role, words.fill(&target.name));
-        let marks = target.within.iter().flat_map(|container| &container.holds);
-        told.extend(marks.map(|mark| format!(" beside {:?}", words.fill(&mark.text))));
-    }
-    told
+/// A control may be missing because the site has refused the step before, or wants a sign-in.
+fn explained(obstacle: Obstacle, page: &Page, progress: &mut Progress) -> Obstacle {
+    let Obstacle::NotYet(stop) = obstacle else { return obstacle };
+    let has_password = progress.sight(page).passwords() == 1;
+    let is_after_click = progress.records.last().is_some_and(|last| last.step.can_send());
+    let watch = &progress.watch;
+    Obstacle::NotYet(match () {
+        () if has_password && stop.code == "page-changed" && watch.typed.is_empty()
+            || has_password && watch.has_moved() =>
+        {
+            Stop::new("signed-out", format!("the site asks for a sign-in{}", watch.site_words()))
+        }
+        () if is_after_click && watch.has_complaint() && stop.code == "page-changed" => {
+            Stop::new("rejected", format!("the step before was refused{}", watch.site_words()))
+        }
+        () => match page.status().filter(|status| *status >= 400) {
+            Some(status) => Stop { why: format!("{}; the page came with HTTP status {status}", stop.why), ..stop },
+            None => stop,
+        },
+    })
 }

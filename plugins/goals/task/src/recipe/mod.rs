@@ -1,57 +1,98 @@
 //! Learns a job from the model once, and then repeats it with none. Where the page no longer fits, it never guesses:
 //! the model mends that step, or the run stops.
+//!
+//! `describing`, `cleaning`, `shaping` and `learning` make a `graph` of a lesson. `following` walks it, with `moves`
+//! to find each control, `entries` to look before sending, and `evidence` to judge each step. `mending` brings a run
+//! back from the model. What judges and learns works on plain data, such as a `sight` of the page.
 
 mod answers;
 mod banners;
+mod calendar;
 mod choices;
+mod cleaning;
 mod containers;
-mod effects;
+mod describing;
+mod entries;
+mod evidence;
+mod explaining;
 mod following;
 mod format;
+mod graph;
 mod learning;
+mod legacy;
 mod locating;
+mod mending;
+mod moves;
+mod paths;
+mod patience;
+mod progress;
+mod shaping;
+mod sight;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod values;
+mod watch;
+mod wire;
 mod words;
 
+pub use explaining::explain;
+
 use crate::reply::{Move, Verb};
-use crate::targets::Target;
 use bucle_sdk::prelude::*;
-use following::{Follower, Mismatch};
-use format::{FORMAT, Recipe, Step};
-use learning::Learner;
+use entries::Entries;
+use evidence::{Obstacle, Stop};
+use following::Follower;
+use format::FORMAT;
+use graph::Recipe;
+use learning::Lesson;
+use mending::Takeover;
+use patience::Patience;
+use progress::Progress;
 use words::Words;
 
 /// What the recipe says to do now.
 pub enum NextMove {
-    Make(Move, Target),
-    /// An action that is no step: a wait, or the answer to a banner.
-    Wait(Action),
+    /// With its control, and whether it stands for a write.
+    Make(Move, Option<Element>, bool),
+    /// An action that is no step: a wait, a look, or the answer to a banner.
+    Aside(Action),
     Finish(Value),
+}
+
+/// Why it takes a model from here.
+pub struct Halt {
+    /// Empty for none but `gave-up`.
+    pub code: &'static str,
+    pub why: String,
+    pub is_news: bool,
 }
 
 /// A run's way along its recipe.
 pub struct RecipeRun {
-    words: Words,
-    learner: Learner,
+    progress: Progress,
     follower: Option<Follower>,
     /// Set while the model leads.
-    mismatch: Option<Mismatch>,
-    /// The model's latest move has brought the run back onto the recipe.
-    is_mended: bool,
-    moves_since_mismatch: usize,
-    /// The last action belongs to the open step.
-    is_acting: bool,
+    takeover: Option<Takeover>,
+    patience: Patience,
+    was_signed_out: bool,
+    /// The next action is to tell the host so.
+    stands_for_write: bool,
+    forbids_repeats: bool,
 }
 
-fn stored_recipe() -> Result<Option<Recipe>> {
-    let Some(stored) = memory::read::<Value>()? else { return Ok(None) };
-    let advice = "name another file, or delete it to learn the job again";
-    match stored["format"].as_u64() {
+fn read_recipe(stored: Value) -> Result<Recipe> {
+    let read = match stored["format"].as_u64() {
         Some(format) if format > FORMAT => {
-            Err(Error::new(format!("the recipe has format {format}, from a newer Bucle")))
+            return Err(Error::new(format!("the recipe has format {format}, from a newer Bucle")));
         }
-        _ => serde_json::from_value(stored)
-            .map_err(|error| Error::new(format!("the file is no recipe for `task` ({error}); {advice}"))),
-    }
+        Some(1) => serde_json::from_value(stored)
+            .and_then(legacy::FirstFormat::upgraded)
+            .map_err(|it| it.to_string()),
+        _ => serde_json::from_value(stored).map_err(|it| it.to_string()).and_then(Recipe::of_stored),
+    };
+    let advice = "name another file, or delete it to learn the job again";
+    read.map_err(|why| Error::new(format!("the file is no recipe for `task` ({why}); {advice}")))
 }
 
 impl RecipeRun {
@@ -61,131 +102,194 @@ impl RecipeRun {
             return Ok(None);
         }
         let words = Words::of_run();
-        let (follower, why) = match stored_recipe()? {
-            Some(recipe) if recipe.instruction == words.instruction => (Some(Follower::new(recipe)), None),
-            Some(recipe) => (None, Some(format!("the recipe is for another instruction: {:?}", recipe.instruction))),
-            None => (None, Some("there is no recipe yet".into())),
+        let is_for_groups = |recipe: &Recipe| recipe.steps().any(|step| step.lines.if_more);
+        let found = match memory::read()?.map(read_recipe).transpose()? {
+            None => Err("there is no recipe yet".into()),
+            Some(recipe) if recipe.job.instruction != words.instruction => {
+                Err(format!("the recipe is for another instruction: {:?}", recipe.job.instruction))
+            }
+            Some(recipe) if words.line_count() > 1 && !is_for_groups(&recipe) => {
+                Err("the recipe was learnt from a single row, and this group has several".into())
+            }
+            Some(recipe) => Ok(Follower::new(recipe)),
         };
-        let mismatch = why.map(|why| Mismatch { why, performed: None });
         Ok(Some(Self {
-            words,
-            learner: Learner::default(),
-            follower,
-            mismatch,
-            is_mended: false,
-            moves_since_mismatch: 0,
-            is_acting: false,
+            progress: Progress::new(words),
+            takeover: found.as_ref().err().map(|why: &String| Takeover::new(Stop::new("", why), None)),
+            follower: found.ok(),
+            patience: Patience::default(),
+            was_signed_out: false,
+            stands_for_write: false,
+            forbids_repeats: false,
         }))
     }
 
     /// To be called first in each step.
     pub fn listen(&mut self, page: &Page) {
-        self.learner.see_first_page(page);
-        if self.mismatch.is_some() {
-            self.learner.see(page);
-        }
-        let was_acting = std::mem::take(&mut self.is_acting);
-        let Some(open) = &mut self.learner.open else { return };
-        open.watch.listen(page);
-        open.has_failed |= was_acting && run::last_attempt().is_some_and(|last| last.failure.is_some());
+        self.progress.listen(page, self.takeover.is_some());
     }
 
     /// The move that is under way takes another action.
     pub fn go_on_acting(&mut self) {
-        self.is_acting = true;
+        self.progress.is_acting = true;
     }
 
     pub fn is_following(&self) -> bool {
-        self.mismatch.is_none()
+        self.takeover.is_none()
+    }
+
+    /// Adds to an action what the host has to know of the run's writes.
+    pub fn annotate(&mut self, mut action: Action) -> Action {
+        if let Some((write, is_certain)) = self.follower.as_mut().and_then(|follower| follower.rejected.take()) {
+            action = action.after_rejection(write, is_certain);
+        }
+        if std::mem::take(&mut self.forbids_repeats) {
+            action = action.forbidding_repeats();
+        }
+        if std::mem::take(&mut self.stands_for_write) { action.standing_for_write() } else { action }
     }
 
     /// To be called once when a move of the model's is over.
     pub fn weigh_models_move(&mut self, page: &Page) {
-        if let (Some(follower), Some(open), Some(_)) = (&mut self.follower, &self.learner.open, &self.mismatch) {
-            self.is_mended = follower.is_mended_by(open, page, &self.words);
+        if let (Some(follower), Some(takeover)) = (&mut self.follower, &mut self.takeover) {
+            takeover.weigh(follower, &mut self.progress, page);
         }
     }
 
-    /// The error says why it takes a model from here, and whether that is news.
-    pub fn advance(&mut self, page: &Page) -> Result<NextMove, (String, bool)> {
-        if std::mem::take(&mut self.is_mended) {
-            self.mismatch = None;
-        }
-        let follower = match (&self.mismatch, &mut self.follower) {
-            (None, Some(follower)) => follower,
-            (mismatch, _) => {
-                return Err((mismatch.as_ref().map(|mismatch| mismatch.why.clone()).unwrap_or_default(), false));
+    pub fn advance(&mut self, page: &Page) -> Result<NextMove, Halt> {
+        let old_halt = |it: &Takeover| Halt { code: it.stop.code, why: it.stop.why.clone(), is_news: false };
+        let follower = match (&mut self.follower, &mut self.takeover) {
+            (Some(follower), None) => follower,
+            (Some(follower), Some(takeover)) if takeover.may_hand_back() => follower,
+            (_, takeover) => {
+                return Err(takeover.as_ref().map(old_halt).unwrap_or(Halt {
+                    code: "",
+                    why: String::new(),
+                    is_news: false,
+                }));
             }
         };
-        match follower.advance(page, &mut self.learner, &self.words) {
+        let obstacle = match follower.advance(page, &mut self.progress) {
             Ok(next) => {
-                self.is_acting = matches!(next, NextMove::Make(..));
-                Ok(next)
+                if let NextMove::Make(.., stands_for_write) = next {
+                    self.stands_for_write = stands_for_write;
+                    self.patience
+                        .begin_step(follower.taken, follower.taken.map_or(0, |node| follower.step(node).patience));
+                }
+                self.takeover = None;
+                return Ok(next);
             }
-            Err(mismatch) => {
-                self.moves_since_mismatch = 0;
-                self.learner.see(page);
-                Err((self.mismatch.insert(mismatch).why.clone(), true))
-            }
+            Err(obstacle) => obstacle,
+        };
+        // Unless the model has just taken one of the recipe's own steps, it goes on with no pause.
+        if let Some(takeover) = self.takeover.as_ref().filter(|takeover| !takeover.is_on_track) {
+            return Err(old_halt(takeover));
         }
+        let stop = match (self.patience.pause(&obstacle, page), obstacle) {
+            (Some(wait), _) => return Ok(NextMove::Aside(wait)),
+            (None, Obstacle::Writing) => Stop::new("unconfirmed", "its write got no answer"),
+            (None, Obstacle::NotYet(stop) | Obstacle::Final(stop)) => stop,
+        };
+        self.patience = Patience::default();
+        let place = follower.concerned.map_or("at its end".into(), |node| {
+            format!(
+                "at step {}, {}",
+                node + 1,
+                follower.step(node).told(Some(&follower.words_for(node, &self.progress)))
+            )
+        });
+        let performed = follower.taken.take();
+        let doubt = if performed.is_some() { "the step was performed, but " } else { "" };
+        let why = format!("the recipe stopped {place}: {doubt}{}", stop.why);
+        let code = stop.code;
+        follower.rejected = stop.rejected;
+        self.was_signed_out |= code == "signed-out";
+        self.forbids_repeats = true;
+        self.takeover = Some(Takeover::new(Stop { why: why.clone(), ..stop }, performed));
+        self.progress.show_to_model(page);
+        Err(Halt { code, why, is_news: true })
     }
 
-    /// Describes a move of the model's, unless it would only repeat a step that may have worked.
-    pub fn describe(&self, chosen: &Move, target: &Target, page: &Page) -> Result<Option<Step>> {
-        let step = self.learner.describe(chosen, target, page, &self.words);
-        let performed = self
-            .mismatch
-            .as_ref()
-            .and_then(|mismatch| mismatch.performed.as_ref())
-            .filter(|_| self.moves_since_mismatch == 0);
-        match (&step, performed) {
-            (Some(step), Some(performed))
-                if matches!(step.action, Verb::Click | Verb::Press)
-                    && step.action == performed.action
-                    && step.target == performed.target =>
-            {
-                Err(Error::new("that was done already, and doing it again could save or send something twice"))
+    /// Takes note of a move of the model's that `act` is about to make, unless it could do something twice.
+    pub fn lead(
+        &mut self,
+        chosen: &Move,
+        element: Option<&Element>,
+        page: &Page,
+        act: impl FnOnce() -> Result<Action>,
+    ) -> Result<(Action, bool)> {
+        if matches!(chosen.action, Verb::Wait | Verb::Find | Verb::Read) {
+            if let Some(last) = self.progress.records.last_mut().filter(|_| chosen.action == Verb::Wait) {
+                last.waited += chosen.seconds();
             }
-            _ => Ok(step),
+            return Ok((act()?, false));
         }
+        self.progress.close(page);
+        let mut record = self.progress.describe(chosen, element, page);
+        if let (Some(follower), Some(takeover)) = (&self.follower, &mut self.takeover) {
+            if let Err(refusal) = takeover.place(&mut record, follower, &self.progress) {
+                return Ok((Action::skip(refusal), false));
+            }
+            self.stands_for_write =
+                record.step.can_send() && !follower.recipe.has_writes() && record.kind != format::ScreenKind::Banner;
+        }
+        let action = act()?;
+        self.progress.begin(record, chosen, element, page);
+        Ok((action, true))
     }
 
-    /// Takes note of a move of the model's that is about to be made.
-    pub fn begin(&mut self, step: Step, chosen: &Move, target: &Target, page: &Page) {
-        self.learner.close(page, &self.words);
-        self.learner.begin(step, chosen, target.element(), page);
-        self.moves_since_mismatch += 1;
-        self.is_mended = false;
-        self.is_acting = true;
+    /// Whether a write of the model's may still be to come, which the lesson has to see.
+    pub fn may_still_write(&self) -> bool {
+        let typed_in = self.progress.records.iter().rfind(|it| it.step.enters_data()).map(|it| it.span.start);
+        let writes = run::writes();
+        let is_sent = |step: u32| writes.iter().any(|write| write.step >= step && !write.carries.is_empty());
+        writes.iter().any(|write| write.is_pending) || typed_in.is_some_and(|step| !is_sent(step))
+    }
+
+    /// Why the model's word that the job is done cannot be taken: the recipe knows what doing it sends.
+    pub fn objection(&self) -> Option<Halt> {
+        let takeover = self.takeover.as_ref()?;
+        let recipe = &self.follower.as_ref().filter(|follower| follower.recipe.has_writes())?.recipe;
+        let has_values = recipe.steps().flat_map(|step| &step.effect.writes).any(|write| !write.carries.is_empty());
+        let is_saved = run::writes()
+            .iter()
+            .any(|write| write.is_answered() && (!has_values || !write.carries.is_empty()));
+        let why = format!("the site has taken no write of this job; {}", takeover.stop.why);
+        let code = if takeover.stop.code.is_empty() { "unconfirmed" } else { takeover.stop.code };
+        (!is_saved).then_some(Halt { code, why, is_news: true })
     }
 
     /// Writes the recipe for a run that is about to end with this answer, if it has learnt anything.
-    pub fn save(&mut self, answer: &Value, page: &Page, has_asked_model: bool) {
-        if !has_asked_model {
-            return;
-        }
-        let has_warning = self
-            .learner
-            .open
-            .as_ref()
-            .is_some_and(|open| open.watch.has_new_alert() && open.watch.is_form_kept(page));
-        let is_cut_short = self.follower.as_ref().is_some_and(|follower| !follower.is_at_end());
-        let is_unmended = self.mismatch.as_ref().is_some_and(|mismatch| {
-            self.moves_since_mismatch == 0 && (is_cut_short || mismatch.performed.is_some() && has_warning)
-        });
-        self.learner.close(page, &self.words);
-        let recipe = match is_unmended {
-            true => Err("the model ended the run where the recipe had stopped, without mending it".into()),
-            false => self.learner.recipe(answer, page, &self.words),
+    pub fn save(&mut self, answer: &Value, page: &Page) {
+        let progress = &mut self.progress;
+        progress.close(page);
+        let known = self.follower.as_ref().map(|follower| &follower.recipe);
+        let Some(first_page) = progress.first_page.as_ref() else { return };
+        let lesson = Lesson {
+            records: progress.records.clone(),
+            writes: &run::writes(),
+            values: &Entries::sent_values(&progress.entries.all),
+            words: &progress.words,
+            first_page,
+            start_url: &run::start_url(),
+            answer,
+            reading: known.is_none().then(|| answers::tie(answer, page, &progress.words)).flatten(),
+            was_signed_out: self.was_signed_out,
         };
-        let saved = recipe.and_then(|recipe| {
-            for (number, step) in (1..).zip(&recipe.steps) {
-                step.needs_model
-                    .iter()
-                    .for_each(|why| run::log(format!("the recipe's step {number} takes a model, since {why}")));
+        let learnt = match known {
+            Some(_) if !progress.records.iter().any(|record| record.is_models) => return,
+            Some(recipe) => lesson.mended(recipe.clone()),
+            None => lesson.recipe(),
+        };
+        let saved = learnt.and_then(|recipe| {
+            for case in explaining::cases_for_model(&recipe) {
+                run::log(format!("the recipe takes a model: {case}"));
             }
-            let is_new = self.follower.as_ref().is_none_or(|follower| follower.recipe != recipe);
-            if is_new { memory::write(&recipe).map_err(|error| error.to_string()) } else { Ok(()) }
+            if known == Some(&recipe) {
+                Ok(())
+            } else {
+                memory::write(&recipe.stored()).map_err(|error| error.to_string())
+            }
         });
         if let Err(why) = saved {
             run::log(format!("warning: no recipe is written from this run: {why}"));

@@ -1,25 +1,52 @@
-//! Templates: texts in which `{{name}}` stands for a parameter's value, and `{#}` for any number.
+//! Templates: texts in which `{{name}}` stands for a parameter's value, `{#}` for any number and `{*}` for any text.
 
+use super::values::truth;
 use bucle_sdk::prelude::*;
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
+
+pub use super::paths::{is_at, is_near, path_start};
 
 const ANY_NUMBER: &str = "{#}";
-/// In a path, a segment that differs from record to record.
-const ANY_SEGMENT: &str = "*";
+const ANY_TEXT: &str = "{*}";
+const CONDITIONS: &[&str] = &["if", "when", "unless", "whether", "otherwise", "wenn", "falls", "si"];
 /// Words count as the same if they begin alike for this long, as "customer" and "Customers" do.
 const STEM: usize = 5;
 /// A value of this length is in a message by no chance, even with an ending or a prefix joined to it.
 const TELLING_LENGTH: usize = 4;
 
-#[derive(Default)]
+type Values = Vec<(String, String)>;
+
+#[derive(Clone, Default)]
 pub struct Words {
     /// Names and values, the longest value first.
-    parameters: Vec<(String, String)>,
+    parameters: Values,
+    /// Those of each row, where a run stands for a group.
+    rows: Rc<Vec<Values>>,
     /// With its parameters unfilled.
     pub instruction: String,
     /// Set once a text had a value that could stand for two things.
-    pub doubt: Cell<Option<String>>,
+    doubt: Rc<RefCell<Option<String>>>,
+}
+
+/// How much of the text on one side of a parameter may differ.
+#[derive(Clone, Copy)]
+pub enum Slack {
+    None,
+    /// All beyond the next word or mark.
+    Word,
+    /// All beyond the next mark.
+    Any,
+}
+
+/// The names in a template's braces.
+pub fn names_in(template: &str) -> Vec<String> {
+    template
+        .split("{{")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once("}}")?.0.to_owned()))
+        .collect()
 }
 
 pub fn squeezed(text: &str) -> String {
@@ -92,13 +119,104 @@ enum Piece<'a> {
 impl Words {
     pub fn of_run() -> Self {
         let settings = run::unfilled_settings();
-        Self::new(run::parameters(), settings["instruction"].as_str().unwrap_or_default())
+        Self::new(run::rows(), settings["instruction"].as_str().unwrap_or_default())
     }
 
-    fn new(mut parameters: Vec<(String, String)>, instruction: &str) -> Self {
-        parameters.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    /// It has the first row's values.
+    pub fn new(rows: Vec<Values>, instruction: &str) -> Self {
         let instruction = instruction.trim().replace("{{ ", "{{").replace(" }}", "}}");
-        Self { parameters, instruction, doubt: Cell::new(None) }
+        Self { rows: Rc::new(rows), instruction, ..Self::default() }.at_line(0)
+    }
+
+    fn with_values(&self, mut parameters: Values) -> Self {
+        parameters.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+        Self { parameters, ..self.clone() }
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn at_line(&self, line: usize) -> Self {
+        self.with_values(self.rows.get(line).cloned().unwrap_or_default())
+    }
+
+    /// People fill what a whole group shares into its first row only.
+    pub fn at_line_or_first(&self, line: usize) -> Self {
+        let first = self.at_line(0);
+        let mut values = self.at_line(line).parameters;
+        for (name, value) in values.iter_mut().filter(|(_, value)| value.is_empty()) {
+            *value = first.value(name).unwrap_or_default().into();
+        }
+        self.with_values(values)
+    }
+
+    pub fn with_value(&self, name: &str, value: &str) -> Self {
+        let others = self.parameters.iter().filter(|(other, _)| other != name).cloned();
+        self.with_values(others.chain([(name.into(), value.into())]).collect())
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.parameters.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn all_values(&self) -> Values {
+        self.rows.concat()
+    }
+
+    pub fn doubt(&self) -> Option<String> {
+        self.doubt.take()
+    }
+
+    pub fn is_in_instruction(&self, name: &str) -> bool {
+        self.instruction.contains(&placeholder(name))
+    }
+
+    /// Whether a label has a word of the parameter's name, or of what the instruction says just before it.
+    pub fn resembles(&self, name: &str, label: &str) -> bool {
+        let lead = self.instruction.split(&placeholder(name)).next().filter(|_| self.is_in_instruction(name));
+        let clause = lead.and_then(|lead| lead.rsplit(['.', ',', ';', '}']).next()).unwrap_or_default();
+        let said: Vec<_> = words_of(clause).filter(|word| word.len() > 3 && word != "with").collect();
+        let own = words_of(name).filter(|word| word.len() > 2).chain(said.into_iter().rev().take(2));
+        let begin_alike = |one: &str, other: &str| {
+            one == other || one.len().min(other.len()) > 3 && (one.starts_with(other) || other.starts_with(one))
+        };
+        own.into_iter().any(|word| words_of(label).any(|other| begin_alike(&word, &other)))
+    }
+
+    /// The one parameter that passes a test. Among several, the label of the control decides.
+    pub fn only_parameter(&self, label: &str, passes: impl Fn(&str, &str) -> bool) -> Option<String> {
+        let mut names: Vec<_> = self
+            .parameters
+            .iter()
+            .filter(|(name, cell)| passes(name, cell))
+            .map(|(name, _)| name)
+            .collect();
+        if names.len() > 1 {
+            names.retain(|name| self.resembles(name, label));
+        }
+        if names.len() > 1 {
+            names.retain(|name| words_of(name).all(|word| words_of(label).any(|other| other == word)));
+        }
+        names.pop().filter(|_| names.is_empty()).cloned()
+    }
+
+    /// Whether the instruction names something only under a condition.
+    pub fn is_conditional(&self, text: &str) -> bool {
+        let instruction = self.constant_part(&self.instruction).to_lowercase();
+        let mut naming = instruction.split(['.', ';']).filter(|sentence| has_whole(sentence, &plain(text)));
+        naming.any(|sentence| words_of(sentence).any(|word| CONDITIONS.contains(&word.as_str())))
+    }
+
+    /// Whether a heading only echoes what a field of its page holds, as a title does while it is typed.
+    pub fn is_typed_here(&self, heading: &str, page: &Page) -> bool {
+        let values: Vec<_> = names_in(heading).iter().filter_map(|name| self.value(name)).collect();
+        let is_typed_in = |attempt: &run::Attempt| {
+            attempt.kind == "type"
+                && attempt.url == page.url()
+                && values.iter().any(|value| attempt.summary.contains(value))
+        };
+        run::history().iter().any(is_typed_in)
     }
 
     pub fn has_parameters(&self) -> bool {
@@ -153,6 +271,42 @@ impl Words {
         self.template_with(text, |value| vec![value.into(), squeezed(value)])
     }
 
+    /// For what was typed into a field. Its label decides between parameters that have the same value.
+    pub fn template_for(&self, text: &str, label: &str) -> String {
+        if let Some(name) = self.only_parameter(label, |_, cell| !cell.is_empty() && squeezed(cell) == squeezed(text)) {
+            return placeholder(&name);
+        }
+        let template = self.template(text);
+        for name in names_in(&template) {
+            let is_twin = |(other, value): &&(String, String)| *other != name && Some(&**value) == self.value(&name);
+            if let Some((other, _)) = self.parameters.iter().find(is_twin) {
+                self.doubt.replace(Some(format!("{name} and {other} have the same value")));
+            }
+        }
+        template
+    }
+
+    /// For what a page calls something, in whatever letter case. A short value, or a yes or no, is there by chance
+    /// unless it is a number and all of the text.
+    pub fn name_template(&self, text: &str) -> String {
+        let lower = text.to_lowercase();
+        let spellings = |value: &str| {
+            let is_telling = value.chars().count() > 2 && truth(value).is_none()
+                || !value.is_ascii()
+                || value == text && truth(value).is_none();
+            let is_number = has_digit(value) && (value == text || value.len() > 1);
+            let place = lower.find(&squeezed(value).to_lowercase()).filter(|_| lower.len() == text.len());
+            let as_shown = place.and_then(|at| text.get(at..at + squeezed(value).len()));
+            as_shown
+                .into_iter()
+                .chain([value])
+                .filter(|_| is_telling || is_number)
+                .map(str::to_owned)
+                .collect()
+        };
+        self.template_with(text, spellings)
+    }
+
     pub fn template_with(&self, text: &str, spellings: impl Fn(&str) -> Vec<String>) -> String {
         self.with_names(text, spellings, usize::MAX)
     }
@@ -164,12 +318,8 @@ impl Words {
             for spelling in spellings(value) {
                 let are_joined = if spelling.chars().count() < inside_from { are_one_word } else { are_one_number };
                 for place in places(text, &spelling, are_joined) {
-                    match found.iter().find(|(taken, _)| taken.start < place.end && place.start < taken.end) {
-                        Some((taken, other)) if *taken == place && other != name => {
-                            self.doubt.set(Some(format!("{other} and {name} have the same value")));
-                        }
-                        Some(_) => {}
-                        None => found.push((place, name)),
+                    if !found.iter().any(|(taken, _)| taken.start < place.end && place.start < taken.end) {
+                        found.push((place, name));
                     }
                 }
             }
@@ -182,9 +332,13 @@ impl Words {
         template
     }
 
-    /// A template that also lets its numbers differ.
+    /// For a message: a template that also lets its numbers differ.
     pub fn pattern(&self, text: &str) -> String {
-        let template = self.with_names(&squeezed(text), |value| vec![squeezed(value)], TELLING_LENGTH);
+        let spellings = |value: &str| Vec::from_iter(Some(squeezed(value)).filter(|_| truth(value).is_none()));
+        self.numbers_left_open(&self.with_names(&squeezed(text), spellings, TELLING_LENGTH))
+    }
+
+    pub fn numbers_left_open(&self, template: &str) -> String {
         let mut pattern = String::new();
         for piece in template.split_inclusive("}}") {
             let (text, name) = piece.split_at(piece.rfind("{{").unwrap_or(piece.len()));
@@ -194,33 +348,103 @@ impl Words {
         pattern
     }
 
-    /// Whether a whole text fits. A value has to be there as it is; around it, letter case does not count.
+    /// Lets the text before the first parameter and after the last one differ.
+    pub fn loosened(&self, template: &str, before: Slack, after: Slack) -> String {
+        let (Some(start), Some(end)) = (template.find("{{"), template.rfind("}}").map(|at| at + 2)) else {
+            return template.into();
+        };
+        let kept = |outwards: Vec<char>, slack: Slack| {
+            let mark = outwards.iter().take_while(|letter| !letter.is_alphanumeric()).count();
+            let is_only_space = outwards[..mark].iter().all(|letter| *letter == ' ');
+            let word = outwards[mark..].iter().take_while(|letter| letter.is_alphanumeric()).count();
+            match slack {
+                Slack::Word if is_only_space => mark + word,
+                Slack::Word | Slack::Any if mark > 0 => mark,
+                _ => outwards.len(),
+            }
+        };
+        let (head, tail) = (&template[..start], &template[end..]);
+        let dropped = head.chars().count() - kept(head.chars().rev().collect(), before);
+        let head_kept: String = head.chars().skip(dropped).collect();
+        let tail_kept: String = tail.chars().take(kept(tail.chars().collect(), after)).collect();
+        let open = |is_cut: bool| if is_cut { ANY_TEXT } else { "" };
+        format!("{}{head_kept}{}{tail_kept}{}", open(dropped > 0), &template[start..end], open(tail_kept != tail))
+    }
+
+    /// A pattern without what it leaves open, and the marks that set that off.
+    pub fn tightened(&self, pattern: &str) -> String {
+        let is_mark = |letter: char| !letter.is_alphanumeric() && !"{}".contains(letter);
+        let pattern = pattern.strip_prefix(ANY_TEXT).map_or(pattern, |rest| rest.trim_start_matches(is_mark));
+        pattern
+            .strip_suffix(ANY_TEXT)
+            .map_or(pattern, |rest| rest.trim_end_matches(is_mark))
+            .replace(ANY_NUMBER, "")
+    }
+
+    pub fn has_values_of(&self, pattern: &str, text: &str) -> bool {
+        let text = squeezed(text).to_lowercase();
+        names_in(pattern)
+            .iter()
+            .filter_map(|name| self.value(name))
+            .all(|value| text.contains(&squeezed(value).to_lowercase()))
+    }
+
+    /// Whether a whole text fits, in any letter case.
     pub fn fits(&self, pattern: &str, text: &str) -> bool {
-        let text = squeezed(text);
-        let mut parts = vec![String::new()];
+        let mut parts = vec![Part::Text(String::new())];
         for piece in self.pieces(pattern) {
-            let chunks = match piece {
-                Piece::Text(text) => text.split(ANY_NUMBER).collect(),
-                Piece::Value(value) => vec![value],
+            let mut add = |text: &str, then: Option<Part>| {
+                if let Some(Part::Text(last)) = parts.last_mut() {
+                    *last += &text.to_lowercase();
+                }
+                parts.extend(then.into_iter().flat_map(|open| [open, Part::Text(String::new())]));
             };
-            let last = parts.len() - 1;
-            parts[last] += chunks[0];
-            parts.extend(chunks[1..].iter().map(|chunk| chunk.to_string()));
+            match piece {
+                Piece::Value(value) => add(&squeezed(value), None),
+                Piece::Text(text) => text.split_inclusive('}').for_each(|chunk| match chunk.strip_suffix(ANY_NUMBER) {
+                    Some(before) => add(before, Some(Part::Number)),
+                    None => add(chunk.trim_end_matches(ANY_TEXT), chunk.ends_with(ANY_TEXT).then_some(Part::Any)),
+                }),
+            }
         }
-        let has_values = self.pieces(pattern).iter().all(|piece| match piece {
-            Piece::Value(value) => text.contains(&squeezed(value)),
-            Piece::Text(_) => true,
-        });
         match &parts[..] {
-            [whole] => has_values && plain(whole) == plain(&text),
-            _ => has_values && fits_around_numbers(&parts, &text.to_lowercase()),
+            [Part::Text(whole)] => plain(whole) == plain(text),
+            _ => fits_parts(&parts, &squeezed(text).to_lowercase()) || self.is_tight(pattern, text),
         }
+    }
+
+    fn is_tight(&self, pattern: &str, text: &str) -> bool {
+        plain(&self.fill(&self.tightened(pattern))) == plain(text)
+    }
+
+    /// None if the text does not fit. It is closer if it has nothing but the values, and those in their own letter case.
+    pub fn closeness(&self, pattern: &str, text: &str) -> Option<u8> {
+        let has_case = || {
+            names_in(pattern)
+                .iter()
+                .filter_map(|name| self.value(name))
+                .all(|it| text.contains(&squeezed(it)))
+        };
+        let is_whole = || !pattern.contains(ANY_TEXT) || !self.has_parameter(pattern) || self.is_tight(pattern, text);
+        self.fits(pattern, text).then(|| 1 + 2 * u8::from(is_whole()) + u8::from(has_case()))
+    }
+
+    /// Those with the highest closeness.
+    pub fn closest<T>(&self, ranked: impl Iterator<Item = (T, Option<u8>)>) -> Vec<T> {
+        let ranked: Vec<_> = ranked.filter(|(_, rank)| rank.is_some()).collect();
+        let top = ranked.iter().map(|(_, rank)| *rank).max().flatten();
+        ranked.into_iter().filter(|(_, rank)| *rank == top).map(|(item, _)| item).collect()
     }
 
     /// Whether a text has a value that no name has taken the place of, as in another letter case.
     pub fn leaks(&self, template: &str) -> bool {
         let rest = self.constant_part(template).to_lowercase();
-        self.parameters.iter().any(|(_, value)| has_whole(&rest, &value.trim().to_lowercase()))
+        let is_telling = |value: &&String| value.len() > 2 && truth(value).is_none();
+        self.parameters
+            .iter()
+            .map(|(_, value)| value)
+            .filter(is_telling)
+            .any(|it| has_whole(&rest, &it.trim().to_lowercase()))
     }
 
     pub fn is_part_of_a_value(&self, word: &str) -> bool {
@@ -259,37 +483,19 @@ impl Words {
         })
     }
 
-    /// A URL's path, with a star for each segment that has a number or a value in it.
-    pub fn path_pattern(&self, url: &str) -> String {
+    /// Whether a part of an address is made from a value, as a slug is.
+    pub fn is_made_from_value(&self, segment: &str) -> bool {
         let letters = |text: &str| words_of(text).collect::<String>();
-        let is_variable = |segment: &str| {
-            let has_value = |(_, value): &(String, String)| {
-                let value = letters(value);
-                letters(segment) == value && !value.is_empty() || value.len() >= 3 && letters(segment).contains(&value)
-            };
-            has_digit(segment) || self.parameters.iter().any(has_value)
+        let own = letters(segment);
+        let has_value = |(_, value): &(String, String)| {
+            let first_word = words_of(value).find(|word| word.len() >= TELLING_LENGTH);
+            let value = letters(value);
+            own == value && !value.is_empty()
+                || value.len() >= 3 && own.contains(&value)
+                || first_word.is_some_and(|it| own.contains(&it))
         };
-        let segments = path_of(url)
-            .split('/')
-            .map(|segment| if is_variable(segment) { ANY_SEGMENT } else { segment });
-        segments.collect::<Vec<_>>().join("/")
+        self.parameters.iter().any(has_value)
     }
-}
-
-/// Where a URL's path begins.
-pub fn path_start(url: &str) -> usize {
-    url.match_indices('/').nth(2).map_or(0, |(at, _)| at)
-}
-
-fn path_of(url: &str) -> &str {
-    url[path_start(url)..].split(['?', '#']).next().unwrap_or_default()
-}
-
-pub fn is_at(pattern: &str, url: &str) -> bool {
-    let wanted: Vec<_> = pattern.trim_end_matches('/').split('/').collect();
-    let segments: Vec<_> = path_of(url).trim_end_matches('/').split('/').collect();
-    wanted.len() == segments.len()
-        && wanted.iter().zip(segments).all(|(wanted, is)| *wanted == ANY_SEGMENT || *wanted == is)
 }
 
 /// The length of the number that a text begins with, as in `1,250.50`.
@@ -310,16 +516,23 @@ pub fn without_numbers(mut text: &str) -> String {
     pattern + text
 }
 
-fn fits_around_numbers(parts: &[String], text: &str) -> bool {
-    let mut rest = text;
-    for (index, part) in parts.iter().enumerate() {
-        let number = if index == 0 { 0 } else { number_length(rest) };
-        match rest[number..].strip_prefix(&part.to_lowercase()) {
-            Some(after) if index == 0 || number > 0 => rest = after,
-            _ => return false,
-        }
+enum Part {
+    Text(String),
+    Number,
+    Any,
+}
+
+fn fits_parts(parts: &[Part], text: &str) -> bool {
+    match parts {
+        [] => text.is_empty(),
+        [Part::Text(own), rest @ ..] => text.strip_prefix(own).is_some_and(|after| fits_parts(rest, after)),
+        [Part::Number, rest @ ..] => number_length(text) > 0 && fits_parts(rest, &text[number_length(text)..]),
+        [Part::Any, rest @ ..] => text
+            .char_indices()
+            .map(|(at, _)| at)
+            .chain([text.len()])
+            .any(|at| fits_parts(rest, &text[at..])),
     }
-    rest.is_empty()
 }
 
 #[cfg(test)]
@@ -327,7 +540,7 @@ mod tests {
     use super::*;
 
     fn words(values: &[(&str, &str)]) -> Words {
-        Words::new(values.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(), "")
+        Words::new(vec![values.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()], "")
     }
 
     #[test]
@@ -338,9 +551,7 @@ mod tests {
         let later = words(&[("name1", "Bo {#}"), ("full", "{{count}}"), ("count", "31")]);
         assert!(later.fits(&pattern, "{{count}} AND Annika gave Bo {#} 31 of 7."));
         assert!(!later.fits(&pattern, "{{count}} and Annika gave Bo 5 31 of 7."));
-        assert!(
-            !later.fits("{{count}}", "310") && !learnt.fits("{{name1}}", "Ann Lee") && !learnt.fits("{{name1}}", "ANN")
-        );
+        assert!(!later.fits("{{count}}", "310") && !learnt.fits("{{name1}}", "Ann Lee"));
     }
 
     #[test]
@@ -358,20 +569,21 @@ mod tests {
     }
 
     #[test]
-    fn two_parameters_with_one_value_raise_a_doubt() {
+    fn two_parameters_with_one_value_raise_a_doubt_unless_the_label_tells() {
         let words = words(&[("from", "Oslo"), ("to", "Oslo")]);
-        words.template("Lyon");
-        assert!(words.doubt.take().is_none());
-        words.template("Oslo");
-        assert!(words.doubt.take().is_some());
+        assert_eq!((words.template_for("Oslo", "Travelling from"), words.doubt()), ("{{from}}".into(), None));
+        words.template_for("Oslo", "City");
+        assert!(words.doubt().is_some());
     }
 
     #[test]
-    fn a_path_loses_its_numbers_and_values() {
-        let pattern = words(&[("name", "Acme Ltd")]).path_pattern("https://a.test/firms/acme-ltd/17/edit?x=1");
-        assert_eq!(pattern, "/firms/*/*/edit");
-        assert!(
-            is_at(&pattern, "http://b.test/firms/bo/3/edit/") && !is_at(&pattern, "http://b.test/firms/bo/3/delete")
-        );
+    fn the_rest_of_a_title_may_differ_and_a_whole_one_comes_first() {
+        let pattern = words(&[("what", "Flour")]).loosened("{{what}} 10kg bag", Slack::Any, Slack::Any);
+        let later = words(&[("what", "Sugar")]);
+        let pick =
+            |titles: &[&'static str]| later.closest(titles.iter().map(|it| (*it, later.closeness(&pattern, it))));
+        assert_eq!(pick(&["Sugarcane 1kg", "Sugar 5kg box"]), ["Sugar 5kg box"]);
+        assert_eq!(pick(&["Sugar 5kg box", "SUGAR"]), ["SUGAR"]);
+        assert_eq!(later.loosened("Edit {{what}} (Oslo)", Slack::Word, Slack::Word), "Edit {{what}} ({*}");
     }
 }
