@@ -150,3 +150,12 @@ fn a_form_that_the_browser_holds_back_says_why() {
     let page = "<form onsubmit=hit(1)><label>Mail <input required></label><button>Send</button></form>";
     assert_has!(sees(Site::new(page), clicks(&["Send"]), &[]).last_prompt(), "not sent: \"Mail\" is required");
 }
+
+#[test]
+fn the_face_of_a_drawn_list_does_not_cover_it() {
+    let list = "<div role=combobox aria-label=Labels style='cursor:pointer;position:relative' onclick=hit('list')>\
+        <a style=display:block>Labels</a><div role=option style=position:absolute>bug</div></div>";
+    let site = Site::new(list);
+    site.probe(json!([["click", "[role=combobox]"]]), &[]).done();
+    assert_eq!(site.hits(), ["list"]);
+}
