@@ -1,19 +1,18 @@
 //! Follows a recipe: sees which of the steps that may come next is on the page, takes it, and checks its effect.
 
-use super::banners::may_be_in_banner;
-use super::entries::{Content, Entries, Loss};
+mod asides;
+mod branches;
+mod checks;
+
+use super::entries::Entries;
 use super::evidence::{Evidence, Finding, Obstacle, Stop};
-use super::format::{ExpectedWrite, Reading, ScreenKind, Step};
+use super::format::{ExpectedWrite, ScreenKind, Step};
 use super::graph::{Next, Recipe};
-use super::learning::is_in_address;
 use super::moves::{self, Resolved};
-use super::progress::{Progress, Record};
-use super::steps::OPTION_ROLES;
-use super::values::key_of;
+use super::progress::Progress;
 use super::watch::Watch;
-use super::words::{Words, is_at, names_in};
-use super::{NextMove, answers, locating};
-use crate::reply::{Move, Verb};
+use super::{NextMove, locating};
+use crate::reply::Move;
 use bucle_sdk::prelude::*;
 use std::collections::VecDeque;
 
@@ -105,15 +104,6 @@ impl Follower {
         }
     }
 
-    /// After a sign-in.
-    fn start_over(&mut self, progress: &mut Progress) {
-        self.due.clone_from(&self.recipe.start);
-        self.may_be_astray = true;
-        self.owed.clear();
-        progress.line = 0;
-        progress.entries = Entries::default();
-    }
-
     fn after_failure(&mut self, node: usize, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
         let failure = run::last_attempt().and_then(|last| last.failure);
         let (code, message) = failure.map(|failure| (failure.code, failure.message)).unwrap_or_default();
@@ -125,9 +115,9 @@ impl Follower {
             .step(node)
             .serves
             .first()
-            .map(|name| format!(", for the column {name}"))
+            .map(|name| format!("for the column {name}, "))
             .unwrap_or_default();
-        let stop = |code| Stop::new(code, format!("{message}{column}"));
+        let stop = |code| Stop::new(code, format!("{column}{message}"));
         match code.as_str() {
             // Another branch, or a banner, may be what lies over it.
             "covered" => self.take_next(page, progress).map_err(|_| Obstacle::Final(stop("page-changed"))),
@@ -198,85 +188,6 @@ impl Follower {
         step.is_in_dialog() && step.can_send() && has_evidence && self.judge(node, &progress.watch, progress).is_ok()
     }
 
-    pub fn words_for(&self, node: usize, progress: &Progress) -> Words {
-        progress.words.at_line(self.line_of(node, progress))
-    }
-
-    fn line_of(&self, node: usize, progress: &Progress) -> usize {
-        let lines = self.step(node).lines;
-        if lines.own_values { progress.line + usize::from(lines.advances && self.taken != Some(node)) } else { 0 }
-    }
-
-    fn is_blank(&self, node: usize, progress: &Progress) -> bool {
-        let step = self.step(node);
-        let words = self.words_for(node, progress);
-        let can_clear = matches!(step.action, Verb::Type | Verb::Check | Verb::Select) && step.value.is_some();
-        !step.serves.is_empty()
-            && step.serves.iter().all(|name| words.value(name) == Some(""))
-            && !(can_clear && run::clears_blanks())
-    }
-
-    /// The branches that apply to this row: first what lies over the page, then entries, then the oldest.
-    fn branches(&self, next: &[Next], progress: &Progress) -> Vec<Next> {
-        let has_more = progress.line + 1 < progress.words.line_count();
-        let is_for_more = |next: &Next| next.is_some_and(|node| self.step(node).lines.if_more);
-        let must_repeat = has_more && next.iter().any(is_for_more);
-        let mut branches = next.to_vec();
-        branches.retain(|it| is_for_more(it) == must_repeat && it.is_none_or(|node| !self.step(node).instead));
-        branches.sort_by_key(|it| {
-            it.map(|node| self.step(node))
-                .map_or((true, true), |it| (!it.is_in_dialog(), !it.enters_data()))
-        });
-        branches
-    }
-
-    /// The branches, and whatever follows those that can be left out.
-    pub fn candidates(&self, progress: &Progress) -> Vec<Next> {
-        let mut candidates = Vec::new();
-        let mut passed = Vec::new();
-        let mut open = self.branches(&self.due, progress);
-        open.reverse();
-        while let Some(next) = open.pop() {
-            let is_blank = next.is_some_and(|node| self.is_blank(node, progress));
-            candidates.extend((!is_blank && !candidates.contains(&next)).then_some(next));
-            if let Some(node) = next.filter(|node| (is_blank || self.step(*node).optional) && !passed.contains(node)) {
-                passed.push(node);
-                open.extend(self.branches(&self.recipe.nodes[node].next, progress).into_iter().rev());
-            }
-        }
-        candidates
-    }
-
-    fn record_of(&self, node: usize, progress: &Progress) -> Record {
-        let line = self.line_of(node, progress);
-        let node_ref = &self.recipe.nodes[node];
-        Record {
-            step: node_ref.step.clone(),
-            kind: node_ref.kind,
-            page: node_ref.page.clone(),
-            origin: Some(node),
-            line,
-            ..Record::default()
-        }
-    }
-
-    fn pass_blanks(&mut self, page: &Page, progress: &mut Progress) {
-        for _ in 0..self.recipe.nodes.len() {
-            let [Some(node)] = self.branches(&self.due, progress)[..] else { return };
-            if !self.is_blank(node, progress) {
-                return;
-            }
-            progress.pass(self.record_of(node, progress), page);
-            progress.line += usize::from(self.step(node).lines.advances);
-            // An autosave that came after this field in the lesson has the earlier ones too.
-            let is_entered =
-                |template: &String| progress.entries.open.iter().any(|it| it.template == *template && !it.is_unchanged);
-            let writes = self.recipe.nodes[node].step.effect.writes.iter();
-            self.owed.extend(writes.filter(|write| write.carries.keys().any(is_entered)).cloned());
-            self.due.clone_from(&self.recipe.nodes[node].next);
-        }
-    }
-
     fn resolve(&self, node: usize, page: &Page, progress: &Progress) -> Finding<Resolved> {
         if let Some(why) = &self.step(node).needs_model {
             return Err(Obstacle::Final(Stop::new("", format!("it takes a model, since {why}"))));
@@ -329,55 +240,6 @@ impl Follower {
         self.sign_in(page, progress).unwrap_or_else(|| Err(explained(obstacle, page, progress)))
     }
 
-    fn banner(&mut self, page: &Page, progress: &Progress) -> Option<Element> {
-        let mut banners = self
-            .recipe
-            .asides(ScreenKind::Banner)
-            .into_iter()
-            .filter(|it| !self.asides_taken.contains(it));
-        let (node, control) = banners.find_map(|node| {
-            let control = locating::find(page, self.step(node).target.as_ref()?, &progress.words).ok()?;
-            may_be_in_banner(&control).then_some((node, control))
-        })?;
-        self.asides_taken.push(node);
-        Some(control)
-    }
-
-    /// Begins a sign-in that the page asks for, or returns from one to the start page. A job that may have written does
-    /// not start over.
-    fn sign_in(&mut self, page: &Page, progress: &mut Progress) -> Option<Finding<NextMove>> {
-        let sign_ins = self.recipe.asides(ScreenKind::SignIn);
-        let is_void =
-            |write: &bucle_sdk::Write| write.wrote == "no" || self.rejected.is_some_and(|it| it.0 == write.number);
-        if sign_ins.is_empty() || progress.records.iter().any(|it| it.step.saves) || !run::writes().iter().all(is_void)
-        {
-            return None;
-        }
-        for node in sign_ins
-            .iter()
-            .copied()
-            .filter(|node| !self.asides_taken.contains(node))
-            .collect::<Vec<_>>()
-        {
-            let is_asked = progress.sight(page).passwords() > 0
-                || is_at(&self.recipe.nodes[node].page, &page.url(), &progress.words);
-            if is_asked && let Ok(resolved) = self.resolve(node, page, progress) {
-                self.asides_taken.push(node);
-                self.due = vec![Some(node)];
-                return Some(self.take(node, resolved, page, progress));
-            }
-        }
-        let start_url = run::start_url();
-        let has_password = progress.sight(page).passwords() > 0;
-        let is_sign_in_page =
-            |url: &str| sign_ins.iter().any(|node| is_at(&self.recipe.nodes[*node].page, url, &progress.words));
-        let is_there =
-            |next: &Next| next.is_some_and(|node| is_at(&self.recipe.nodes[node].page, &page.url(), &progress.words));
-        let is_astray = !self.candidates(progress).iter().any(is_there) && !has_password;
-        (is_astray && !is_sign_in_page(&start_url) && std::mem::take(&mut self.may_be_astray))
-            .then(|| Ok(NextMove::Aside(Action::navigate(&start_url).because("back to the start, after signing in"))))
-    }
-
     fn take(&mut self, node: usize, resolved: Resolved, page: &Page, progress: &mut Progress) -> Finding<NextMove> {
         self.concerned = Some(node);
         let (moves, control) = match resolved {
@@ -407,93 +269,6 @@ impl Follower {
         self.has_left_field = false;
         self.may_be_astray &= self.recipe.nodes[node].is_aside();
         Ok(NextMove::Make(first, control, self.step(node).saves))
-    }
-
-    /// Nothing is sent while a value of the row has no step left that would enter it.
-    fn check_all_is_used(&self, from: &[Next], progress: &Progress) -> Finding {
-        let later: Vec<_> = self.recipe.reachable(from).into_iter().collect();
-        let is_needed = |(name, cell): &(String, String)| {
-            let uses = |step: &Step| step.parameters().contains(name);
-            let is_due = match self.recipe.job.unlearnt.get(name) {
-                Some(usual) => *usual != key_of(cell) && !is_in_address(cell, &run::start_url()),
-                None => self.recipe.steps().any(uses),
-            };
-            is_due && !cell.is_empty() && !later.iter().any(|node| uses(self.step(*node)))
-        };
-        if let Some((name, cell)) = progress.unused().into_iter().find(is_needed) {
-            return Err(Obstacle::Final(Stop::new(
-                "",
-                format!("it takes a model, since no step enters {cell:?} from the column {name}"),
-            )));
-        }
-        // A row that cannot be finished is better not begun.
-        let mut unfit = later.iter().filter(|_| !run::has_model());
-        unfit.try_for_each(|node| moves::converted(self.step(*node), &self.words_for(*node, progress)).map(drop))
-    }
-
-    /// Returns the action that has to come first: leaving a field, or entering a value again.
-    fn look_before_sending(&mut self, node: usize, page: &Page, progress: &mut Progress) -> Finding<Option<Action>> {
-        let step = &self.recipe.nodes[node].step;
-        let Some(sending) = step.sends.as_ref().filter(|_| page.dialog().is_none()) else { return Ok(None) };
-        let has_focus = progress
-            .records
-            .iter()
-            .rfind(|it| it.span.start != run::step())
-            .is_some_and(|it| it.step.action == Verb::Type);
-        let is_click = step.action == Verb::Click && !step.has_role(OPTION_ROLES);
-        let typed_last = progress.entries.open.last().and_then(|entry| page.by_id(entry.id?));
-        if let Some(field) = typed_last.filter(|_| is_click && has_focus && !self.has_left_field) {
-            self.has_left_field = true;
-            return Ok(Some(Action::leave_field(&field).because("to see what the page makes of it")));
-        }
-        let sight = progress.sight(page);
-        let Some(Loss { at, field }) = progress.entries.first_loss(sending, page, &sight, &progress.words) else {
-            return Ok(None);
-        };
-        let entry = &mut progress.entries.open[at];
-        let is_first_loss = !entry.is_picked && !std::mem::replace(&mut entry.is_retyped, true);
-        let again = field.as_ref().filter(|_| is_first_loss).and_then(|(field, _)| match &entry.content {
-            Content::Text(text) => Some(Action::fill(field, text)),
-            Content::Choice(option) => Some(Action::select(field, option)),
-            Content::Tick(is_ticked) => Some(Action::set_checked(field, *is_ticked)),
-            Content::Elsewhere(_) => None,
-        });
-        if let Some(action) = again {
-            self.has_left_field = false;
-            let entry = progress.entries.open.remove(at);
-            progress.entries.open.push(entry);
-            return Ok(Some(action.because("the page has lost it")));
-        }
-        let column = names_in(&entry.template)
-            .first()
-            .map(|name| format!(" from the column {name}"))
-            .unwrap_or_default();
-        let holds = field
-            .map(|(field, held)| format!("; {:?} holds {held:?}", field.name()))
-            .unwrap_or_default();
-        not_yet("bad-value", format!("nothing was sent, since the page has not kept {:?}{column}{holds}", entry.text()))
-    }
-
-    fn finish(&self, page: &Page, progress: &Progress) -> Finding<NextMove> {
-        self.check_all_is_used(&[], progress)?;
-        let words = &progress.words;
-        if !self.owed.is_empty() {
-            let watch = Watch { first_step: 0, ..progress.watch.clone() };
-            let values = Entries::sent_values(&progress.entries.all);
-            let evidence = Evidence { watch: &watch, writes: &run::writes(), values: &values, words };
-            self.owed.iter().try_for_each(|write| evidence.find_write(write).map(drop))?;
-        }
-        match &self.recipe.job.answer {
-            None => Ok(NextMove::Finish(Value::Null)),
-            Some(Reading::ByModel) => {
-                let why = "all its steps were performed, but the answer is tied to no place on the page";
-                Err(Obstacle::Final(Stop::new("", why)))
-            }
-            Some(reading) => answers::read(reading, page, words).map_or_else(
-                || not_yet("not-found", "all its steps were performed, but the answer is not where it was"),
-                |answer| Ok(NextMove::Finish(answer)),
-            ),
-        }
     }
 
     pub fn is_in_sight(&self, node: usize, page: &Page, progress: &Progress) -> bool {
