@@ -37,7 +37,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Runs `first-author` on a small built-in site
+    /// Runs `first-author`, or a batch, on a small built-in site
     Demo(Box<demo::Args>),
     /// Runs a goal
     Run(Box<run::Args>),

@@ -1,4 +1,6 @@
-//! A small quotes site to try Bucle on: paging, a login, a form and infinite scroll.
+//! A small quotes site to try Bucle on: paging, a login, forms and infinite scroll.
+
+pub mod members;
 
 use axum::extract::{Form, Path, Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
@@ -39,6 +41,8 @@ pub async fn serve(address: SocketAddr) -> anyhow::Result<SocketAddr> {
             .post(log_in),
         )
         .route("/suggest", get(suggest).post(suggested))
+        .route("/members", get(members::list))
+        .route("/members/add", get(members::form).post(members::add))
         .with_state(Arc::new(templates));
     let listener = tokio::net::TcpListener::bind(address).await?;
     let address = listener.local_addr()?;

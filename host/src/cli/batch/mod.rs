@@ -16,7 +16,7 @@ use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(id = "batch")]
 pub struct Args {
     /// CSV, TSV, JSON Lines or xlsx, with a column for each {{NAME}} in the URL and the settings
@@ -57,6 +57,12 @@ pub struct Args {
     batch_timeout: Option<Span>,
     #[command(flatten)]
     run: run::Args,
+}
+
+impl Args {
+    pub fn new(rows: PathBuf, results: PathBuf, run: run::Args) -> Self {
+        Self { rows, results, run, jobs: 1, max_failures: DEFAULT_MAX_FAILURES, ..Self::default() }
+    }
 }
 
 pub async fn run(args: Args) -> Exit {
