@@ -20,6 +20,7 @@ mod outflows;
 mod pages;
 mod policies;
 mod privacy;
+mod receipts;
 mod recipes;
 mod requests;
 mod sandbox;

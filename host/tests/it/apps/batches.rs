@@ -4,32 +4,28 @@ use super::App;
 use crate::assert_has;
 use crate::support::*;
 
-/// How many rows a job is repeated for. `scripts/bench rows` makes it 200, which takes too long for CI.
+/// How many rows a job is repeated for. `scripts/bench` asks for more than CI has time for.
 pub(super) fn row_count() -> usize {
     std::env::var("BUCLE_TEST_ROWS").map_or(20, |count| count.parse().unwrap())
 }
 
 impl App {
-    /// Learns from one run, and returns the last word on each row of a batch that has no model.
-    pub(super) fn learn_and_repeat(
-        &self,
-        page: &str,
-        instruction: &str,
-        lesson: (&[&str], Vec<Answer>),
-        rows: &str,
-    ) -> Vec<Value> {
-        let file = |name| path(&self.data, name);
-        let job = [format!("--set=instruction={instruction}"), format!("--recipe={}", file("recipe.json"))];
-        let parameters = lesson.0.iter().map(|parameter| format!("--param={parameter}"));
-        let flags: Vec<_> = job.iter().cloned().chain(parameters).collect();
-        let learnt =
-            self.run(&Site::new("").replies(lesson.1), "task", page, &Vec::from_iter(flags.iter().map(String::as_str)));
+    pub(super) fn learn(&self, page: &str, instruction: &str, parameters: &[&str], lesson: Vec<Answer>) {
+        let job = [format!("--set=instruction={instruction}"), format!("--recipe={}", path(&self.data, "recipe.json"))];
+        let parameters = parameters.iter().map(|parameter| format!("--param={parameter}"));
+        let flags: Vec<_> = job.into_iter().chain(parameters).collect();
+        let flags: Vec<_> = flags.iter().map(String::as_str).collect();
+        let learnt = self.run(&Site::new("").replies(lesson), "task", page, &flags);
         assert_eq!(learnt.result["recipe"]["saved"], true, "{}", learnt.printed);
+    }
 
+    /// With the recipe that was learnt, and no model.
+    pub(super) fn batch(&self, page: &str, instruction: &str, rows: &str) -> std::process::Command {
+        let file = |name| path(&self.data, name);
         std::fs::write(file("rows.csv"), rows).unwrap();
-        let mut command =
-            bucle(&["batch", &plugin("task"), "--url", &format!("{}{page}", self.origin), "--strict-network"]);
-        command.args(job).args([
+        let mut command = bucle(&["batch", &plugin("task"), "--url", &format!("{}{page}", self.origin)]);
+        command.args(["--set", &format!("instruction={instruction}"), "--recipe", &file("recipe.json")]);
+        command.args([
             "--rows",
             &file("rows.csv"),
             "--results",
@@ -37,9 +33,21 @@ impl App {
             "--login",
             &file("login.json"),
         ]);
-        let ran = Ran::of(command.args(["--jobs", "2", "--settle-timeout", "20s", "--target-timeout", "10s"]));
-        assert_has!(ran.printed, "with 0 model calls");
-        last_words(&file("results.jsonl"))
+        command.args(["--strict-network", "--jobs", "2", "--settle-timeout", "20s", "--target-timeout", "10s"]);
+        command
+    }
+
+    /// Learns from one run, and returns the last word on each row of a batch.
+    pub(super) fn learn_and_repeat(
+        &self,
+        page: &str,
+        instruction: &str,
+        lesson: (&[&str], Vec<Answer>),
+        rows: &str,
+    ) -> Vec<Value> {
+        self.learn(page, instruction, lesson.0, lesson.1);
+        assert_has!(Ran::of(&mut self.batch(page, instruction, rows)).printed, "with 0 model calls");
+        last_words(&path(&self.data, "results.jsonl"))
     }
 }
 

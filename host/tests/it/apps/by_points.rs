@@ -26,19 +26,20 @@ fn signs_in_and_adds_a_customer_unless_writes_are_refused() {
     for api in APIS {
         let at = |(x, y)| click_at(api, x, y);
         let adding = calls([at(name), typing(api), at(email), typing("new@example.test"), at(save)]);
-        let run = |turns: Vec<Turn>, flags: &[&str]| {
+        let run = |turns: Vec<Turn>, flags: &[&str], code: &str| {
             let endpoint = Endpoint::new(api, turns);
             let mut command = endpoint.command("computer-use", &url, flags);
             command.args(["--strict-network", "--settle-timeout", "20s", "--secret", &format!("PW@{}", app.origin)]);
-            Ran::of(command.env("PW", PASSWORD)).done();
+            Ran::of(command.env("PW", PASSWORD)).ended(i32::from(code != "done"), code);
             endpoint.told()
         };
         let before = app.dump();
-        let told = run(vec![adding.clone()], &["--policy", "no-writes", "--login", &path(&app.data, "login.json")]);
+        let told =
+            run(vec![adding.clone()], &["--policy", "no-writes", "--login", &path(&app.data, "login.json")], "gave-up");
         assert_has!(told, "POST", "was not sent: no-writes");
         assert_eq!(app.changed_tables(&before), [""; 0]);
 
-        run(vec![calls([at(user), typing("ann"), at(password), typing("{{PW}}\n")]), adding], &[]);
+        run(vec![calls([at(user), typing("ann"), at(password), typing("{{PW}}\n")]), adding], &[], "done");
         assert_eq!(app.query(&format!("SELECT email FROM shop_customer WHERE name = '{api}'")), ["new@example.test"]);
     }
 }

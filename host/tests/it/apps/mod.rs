@@ -6,6 +6,7 @@ mod batches;
 mod by_points;
 mod datasette;
 mod django;
+mod faulty_network;
 mod gitea;
 mod no_writes;
 

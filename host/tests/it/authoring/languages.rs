@@ -108,6 +108,11 @@ fn on_page_titled(title: &str, goal: &str, flags: &[&str]) -> Ran {
     Site::new(format!("<title>{title}</title>")).run(goal, flags)
 }
 
+fn reads_its_receipts(goal: &str) {
+    let site = Site::new("<title>Writes</title><form method=post><button>Save</button></form>");
+    assert_has!(site.run(goal, &[]).ended(1, "rejected").message(), "POST 200 yes");
+}
+
 #[test]
 fn rust_templates() {
     templates_go_from_new_to_a_registry("rust");
@@ -150,6 +155,11 @@ fn python_in_the_manual_its_imports_and_what_wasi_offers() {
     const PROBE: &str = r#"
         if page.title() == "Throws":
             return [][1]
+        if page.title() == "Writes":
+            writes = run.writes()
+            if not writes:
+                return Action.click(page.clickable("Save"))
+            return Action.give_up_as("rejected", f"{writes[0].method} {writes[0].status} {writes[0].wrote}")
         if page.title() == "Computed":
             __import__("color" + "sys")
         if page.title() == "Imports":
@@ -180,6 +190,7 @@ fn python_in_the_manual_its_imports_and_what_wasi_offers() {
         "colorsys",
         "at the top of the file"
     );
+    reads_its_receipts(&goal);
     assert_eq!(on_page_titled("Imports", &goal, &[]).done().result["output"], json!(["1/2", 2030]));
     assert_has!(
         on_page_titled("Escapes", &goal, &["--trace", &path(&projects, "trace")]).done().printed,
@@ -190,10 +201,18 @@ fn python_in_the_manual_its_imports_and_what_wasi_offers() {
 
 #[test]
 fn javascript_in_the_manual_and_its_errors() {
-    let probe = "if (page.title() === 'Throws') throw new RangeError('out of tea');\nif (page.title() === 'Forgets') return;\nconst chat";
+    let probe = "if (page.title() === 'Throws') throw new RangeError('out of tea');
+        if (page.title() === 'Forgets') return;
+        if (page.title() === 'Writes') {
+          const [write] = run.writes();
+          if (!write) return Action.click(page.clickable('Save'));
+          return Action.giveUpAs('rejected', `${write.method} ${write.status} ${write.wrote}`);
+        }
+        const chat";
     let (goal, _projects) = the_manuals_plugins_pass_its_cases("javascript", |project| {
         edit(&format!("{project}/plugin.js"), "const chat", probe)
     });
+    reads_its_receipts(&goal);
     assert_has!(on_page_titled("Throws", &goal, &[]).ended(3, "plugin").message(), "RangeError: out of tea");
     assert_has!(
         on_page_titled("Forgets", &goal, &[]).ended(3, "plugin").message(),

@@ -175,3 +175,13 @@ fn a_download_that_comes_late_can_be_read_and_outlasts_its_browser() {
     client.opens(&site.origin);
     assert_has!(client.does("read_download", json!({"name": "a.txt"})), "the figures");
 }
+
+#[test]
+fn an_answer_tells_what_came_of_a_write() {
+    let site =
+        Site::new("<button onclick=\"fetch('/save', {method: 'POST'}); this.textContent = 'Saved'\">Save</button>")
+            .route("/save", |_| axum::http::StatusCode::BAD_GATEWAY);
+    let mut client = Client::new(&site, &[]);
+    client.opens(&site.origin);
+    assert_has!(client.clicks("Save"), "/save failed with HTTP status 502", "it may have been saved");
+}

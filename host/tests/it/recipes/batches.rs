@@ -40,14 +40,16 @@ fn after_a_kill_it_goes_on_and_does_nothing_twice() {
     let results = job.file("results.jsonl");
     std::fs::write(&results, std::fs::read_to_string(&results).unwrap() + r#"{"row":9,"sta"#).unwrap();
 
-    let counts = Ran::of(&mut command(&[])).ended(1, "gave-up").result["rows"].clone();
-    let interrupted = counts["interrupted"].as_u64().unwrap() as usize;
-    assert!((1..=2).contains(&interrupted) && counts["done"] == 12 - interrupted, "{counts}");
+    let summary = Ran::of(&mut command(&[])).result;
+    let in_doubt: Vec<_> = summary["in_doubt"].as_array().unwrap().iter().map(Value::to_string).collect();
+    assert!(in_doubt.len() <= 2 && summary["rows"]["done"] == 12 - in_doubt.len(), "{summary}");
     let saves = site.hits().len();
     assert_eq!(BTreeSet::from_iter(site.hits()).len(), saves);
-    Ran::of(&mut command(&["--retry"])).done();
-    Ran::of(&mut command(&["--retry"])).done();
-    assert_eq!(site.hits().len(), saves + interrupted);
+    Ran::of(&mut command(&["--retry"]));
+    assert_eq!(site.hits().len(), saves);
+    let by_number = [&in_doubt[..], &["1".into()]].concat().join(",");
+    Ran::of(&mut command(&["--retry-rows", &by_number])).done();
+    assert_eq!(site.hits().len(), saves + in_doubt.len());
 }
 
 #[test]
@@ -58,12 +60,12 @@ fn only_a_row_that_is_retried_may_change() {
     run("Bo,Bern\nCy,\n", &[]).ended(1, "gave-up");
     assert_eq!(job.statuses(), ["done", "stopped"]);
     assert_has!(run("Bo,Bern\nCy,Cork\n", &[]).ended(2, "invalid").message(), "row 2 on line 3 is another one");
-    assert_has!(run("Al,Bern\nBo,Bern\nCy,\n", &["--retry"]).ended(2, "invalid").message(), "row 1");
+    assert_has!(run("Al,Bern\nBo,Bern\nCy,\n", &["--retry-rows=2"]).ended(2, "invalid").message(), "row 1");
     assert_has!(
         run("Bo,Bern\nCy,\n", &["--set=verify=false"]).ended(2, "invalid").message(),
         "another goal, URL or settings"
     );
-    run("Bo,Bern\n\nCy,Cork\nDi,Graz\n", &["--retry"]).done();
+    run("Bo,Bern\n\nCy,Cork\nDi,Graz\n", &["--retry-rows=2"]).done();
     assert_eq!(site.hits(), ["Bo/Bern", "Cy/", "Cy/Cork", "Di/Graz"]);
 }
 

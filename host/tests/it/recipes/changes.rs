@@ -1,4 +1,4 @@
-//! Changes the pages under a recipe in 240 seeded ways, and counts how often it finished, stopped and acted wrongly.
+//! Changes the pages and the rows under a recipe in 240 seeded ways, and counts how often it finished, stopped and acted wrongly.
 
 use super::*;
 use rand::rngs::StdRng;
@@ -64,11 +64,11 @@ fn render(kind: &str, parts: &[Part], class: &str) -> String {
     format!("<section class={class}>{content}</section><p id=m role=status></p>")
 }
 
-/// `right` is all that the page may report, for the values in `row`.
-fn try_changes(kind: &str, job: Job, labels: &[&str], row: (&str, &str), right: &str) {
+/// Each of `samples` is a row's cells, and all that the page may report for it.
+fn try_changes(kind: &str, job: Job, labels: &[&str], header: &str, samples: &[(&str, &str)]) {
     let mut random = StdRng::seed_from_u64(kind.len() as u64);
     let mut site = Site::new("");
-    let mut rows = format!("variant,{}\n", row.0);
+    let mut rows = format!("variant,{header}\n");
     let mut applied = Vec::new();
     for variant in 0..VARIANTS_PER_JOB {
         let changes = [CHANGES[variant % CHANGES.len()], HARMLESS.choose(&mut random).unwrap()];
@@ -84,8 +84,9 @@ fn try_changes(kind: &str, job: Job, labels: &[&str], row: (&str, &str), right: 
             );
         }
         site = site.page(&format!("/v{variant}"), page);
-        rows += &format!("v{variant},{}\n", row.1);
-        applied.push(changes);
+        let (cells, right) = *samples.choose(&mut random).unwrap();
+        rows += &format!("v{variant},{cells}\n");
+        applied.push((changes, right));
     }
     Ran::of(&mut job.batch(
         &format!("{}/{{{{variant}}}}", site.origin),
@@ -96,13 +97,13 @@ fn try_changes(kind: &str, job: Job, labels: &[&str], row: (&str, &str), right: 
     let statuses = job.statuses();
     assert_eq!(statuses.len(), VARIANTS_PER_JOB);
     let mut wrong = Vec::new();
-    for (variant, (status, changes)) in statuses.iter().zip(&applied).enumerate() {
+    for (variant, (status, (changes, right))) in statuses.iter().zip(&applied).enumerate() {
         let seen: Vec<_> = site
             .hits()
             .iter()
             .filter_map(|hit| hit.strip_prefix(&format!("/v{variant} ")).map(String::from))
             .collect();
-        let expected = if status == "done" { vec![right] } else { Vec::new() };
+        let expected = if status == "done" { vec![*right] } else { Vec::new() };
         if seen != expected {
             wrong.push(format!("{variant} {changes:?} ended as {status} after {seen:?}"));
         }
@@ -128,13 +129,21 @@ fn learnt_on(kind: &str, labels: &[&str], instruction: &str, lesson: Vec<Answer>
 fn a_form() {
     let labels = ["Name", "City", "Note", "Save", "Delete all"];
     let job = learnt_on("form", &labels, ADD, lesson(), ACME);
-    try_changes("form", job, &labels, ("name,city", "Bo,Bern"), "Save City=Bern,Name=Bo");
+    let samples = [
+        ("Bo,Bern", "Save City=Bern,Name=Bo"),
+        ("Zoë O'Neil,", "Save Name=Zoë O'Neil"),
+        ("Save,007", "Save City=007,Name=Save"),
+        ("Oslo,Acme", "Save City=Acme,Name=Oslo"),
+        ("Bern,Bern", "Save City=Bern,Name=Bern"),
+    ];
+    try_changes("form", job, &labels, "name,city", &samples);
 }
 
 fn a_list(kind: &str) {
     let job =
         learnt_on(kind, &["Annika", "Boris", "Cyrus"], "Archive {{who}}.", vec![act("click", 2, ())], &["who=Boris"]);
-    try_changes(kind, job, &["Annika", "Ann", "Boris"], ("who", "Ann"), "Ann");
+    let samples = [("Ann", "Ann"), ("Annika", "Annika"), ("boris", "Boris"), ("Zoë", "Zoë")];
+    try_changes(kind, job, &["Annika", "Ann", "Boris", "Zoë"], "who", &samples);
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn it_holds_no_value_no_secret_and_no_detour() {
     )
     .done();
     let recipe: Value = serde_json::from_str(&job.recipe()).unwrap();
-    let steps = recipe["steps"]
+    let steps = recipe["screens"][0]["steps"]
         .as_array()
         .unwrap()
         .iter()
@@ -33,7 +33,7 @@ fn it_holds_no_value_no_secret_and_no_detour() {
         Value::from_iter(steps),
         json!([["PIN", "{{PIN}}"], ["Name", "{{name}}"], ["City", "{{city}}"], ["Save", null]])
     );
-    assert_eq!(recipe["format"], 1);
+    assert_eq!(recipe["format"], 2);
     assert!(["Acme", "Oslo", "s3cret"].iter().all(|value| !job.recipe().contains(value)));
 }
 
@@ -41,13 +41,13 @@ fn it_holds_no_value_no_secret_and_no_detour() {
 fn a_run_that_fails_or_is_in_doubt_writes_none() {
     let typing = |name, city| vec![act("type", "Name", name), act("type", "City", city), click("Save")];
     for (parameters, replies, told) in [
-        (["name=Oslo", "city=Oslo"], typing("Oslo", "Oslo"), "have the same value"),
+        (["name=Oslo", "city=Oslo"], typing("Oslo in Oslo", "-"), "have the same value"),
         (
             ["name=Acme", "city=Oslo"],
             vec![act("type", "Name", "Acme"), click("Save")],
             "no step uses the value of city",
         ),
-        (["name=customer", "city=Oslo"], typing("customer", "Oslo"), "also a word of the instruction"),
+        (["name=customer", "city=Oslo"], typing("customer", "customer in Oslo"), "also a word of the instruction"),
         (["name=Acme", "city=Oslo"], Vec::new(), "took no step"),
         (["name=Acme", "city=Oslo"], [lesson(), vec![act("give-up", (), "no luck")]].concat(), "no luck"),
     ] {
@@ -55,6 +55,13 @@ fn a_run_that_fails_or_is_in_doubt_writes_none() {
         assert_has!(job.with_model(&Site::new(form()).replies(replies), &parameters).printed, told);
         assert_eq!(job.recipe(), "");
     }
+}
+
+#[test]
+fn equal_values_are_told_apart_by_their_fields_names() {
+    let moves = vec![act("type", "Name", "Oslo"), act("type", "City", "Oslo"), click("Save")];
+    let job = Job::learnt(ADD, &form(), moves, &["name=Oslo", "city=Oslo"]);
+    assert_eq!(job.repeat(&form(), BOREALIS).1, ["Borealis/Lyon"]);
 }
 
 #[test]
@@ -116,22 +123,18 @@ fn a_choice_that_the_model_worked_out_is_left_to_it_and_an_instructed_one_is_not
             Job::learnt(&format!("{ADD} {rest}"), &page, moves, ACME).repeat(&page, BOREALIS)
         };
         let (ran, hits) = repeat("Give its country.");
-        assert_has!(ran.ended(1, "gave-up").message(), "it takes a model");
         assert_eq!(hits, [""; 0], "{control}");
+        // A suggestion belongs to the value that brought it, whatever the instruction says.
+        if control == suggestion {
+            assert_has!(ran.ended(1, "bad-value").message(), "has no option in the recipe yet");
+            continue;
+        }
+        assert_has!(ran.ended(1, "gave-up").message(), "it takes a model");
         assert_eq!(repeat("Its country is Norway.").1, ["Norway", "Borealis/Lyon"], "{control}");
         if [list, radios].contains(&control) {
             assert_eq!(repeat("Choose France or Norway, as fits.").1, [""; 0], "{control}");
         }
     }
-}
-
-#[test]
-fn an_unused_parameter_leaves_the_boxes_to_the_model() {
-    let page = form() + "<label><input type=checkbox>Newsletter</label><input aria-label=Country>";
-    let moves = [vec![act("check", "Newsletter", ()), act("type", "Country", "Norway")], lesson()].concat();
-    let job = Job::learnt(&format!("{ADD} Newsletter: {{{{news}}}}."), &page, moves, &[ACME, &["news=yes"]].concat());
-    let (ran, _) = job.repeat(&page, &[BOREALIS, &["news=no"]].concat());
-    assert_has!(ran.ended(1, "gave-up").message(), "step 1", "a parameter that no step uses");
 }
 
 #[test]

@@ -6,7 +6,9 @@ mod extracting;
 mod learning;
 mod repeating;
 mod results;
+mod retrying;
 mod saving;
+mod sheets;
 
 use crate::support::*;
 use std::process::Command;

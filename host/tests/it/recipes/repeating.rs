@@ -22,7 +22,7 @@ fn a_file_for_another_job_is_not_followed() {
     let mut job = Job::of_form();
     job.instruction = "Delete the customer {{name}} in {{city}}.".into();
     assert_has!(job.repeat(&form(), BOREALIS).0.ended(1, "gave-up").message(), "another instruction");
-    for (content, told) in [(r#"{"format": 2}"#, "newer Bucle"), (r#"{"cookies": []}"#, "no recipe"), ("{", "not JSON")]
+    for (content, told) in [(r#"{"format": 3}"#, "newer Bucle"), (r#"{"cookies": []}"#, "no recipe"), ("{", "not JSON")]
     {
         std::fs::write(job.file("recipe.json"), content).unwrap();
         assert_has!(job.with_model(&Site::new(form()), BOREALIS).message(), told);
@@ -36,7 +36,7 @@ fn a_rejected_form_is_never_done_and_never_sent_twice() {
     let learnt = job.recipe();
     let rejecting = form().replace("Customer saved", "That name is taken");
     let (ran, hits) = job.repeat(&rejecting, BOREALIS);
-    assert_has!(ran.ended(1, "gave-up").message(), "step 3", "was performed", "That name is taken");
+    assert_has!(ran.ended(1, "rejected").message(), "step 3", "was performed", "That name is taken");
     assert_eq!(hits, ["Borealis/Lyon"]);
 
     let site = Site::new(rejecting).replies([click("Save"), act("give-up", (), "it is taken")]);
@@ -52,8 +52,8 @@ fn the_model_mends_one_step_and_the_recipe_goes_on() {
     let site = Site::new(&renamed).replies([act("type", "Town", "Lyon")]);
     let ran = job.with_model(&site, BOREALIS).done();
     assert_eq!((site.hits(), site.requests().len()), (vec!["Borealis/Lyon".into()], 1));
-    assert_eq!(ran.result["recipe"], json!({"steps": 3, "saved": true}));
-    assert_eq!(job.repeat(&renamed, ACME).1, ["Acme/Oslo"]);
+    assert_eq!(ran.result["recipe"], json!({"steps": 3, "saved": true, "finished_by_model": true}));
+    assert_eq!([job.repeat(&renamed, ACME).1, job.repeat(&form(), ACME).1], [["Acme/Oslo"]; 2]);
 
     // A model that merely says done has mended nothing.
     let mended = job.recipe();
@@ -86,19 +86,31 @@ fn a_step_of_the_job_is_no_banner_for_speaking_of_consent() {
         let job = Job::learnt(ADD, &(form() + control), [vec![click("Agreed")], lesson()].concat(), ACME);
         assert_eq!(job.repeat(&(form() + control), BOREALIS).1, ["Borealis/Lyon"], "{control}");
         let (ran, hits) = job.repeat(&form(), BOREALIS);
-        assert_has!(ran.ended(1, "gave-up").message(), "step 1");
+        assert_has!(ran.ended(1, "page-changed").message(), "step 1");
         assert_eq!(hits, [""; 0], "{control}");
     }
 }
 
 #[test]
-fn a_box_that_an_older_recipe_calls_optional_is_not_skipped() {
-    let page = form() + "<label><input type=checkbox>Consent</label>";
-    let job = Job::learnt(ADD, &page, [vec![click("Consent")], lesson()].concat(), ACME);
-    let mut recipe: Value = serde_json::from_str(&job.recipe()).unwrap();
-    recipe["steps"][0]["optional"] = true.into();
-    std::fs::write(job.file("recipe.json"), recipe.to_string()).unwrap();
+fn a_recipe_of_format_1_runs_and_skips_no_box_that_it_calls_optional() {
+    let step = |action, role, name, more: Value| {
+        let mut step = json!({"action": action, "page": "/", "target": {"role": role, "name": name}});
+        step.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        step
+    };
+    let steps = [
+        step("click", "checkbox", "Consent", json!({"optional": true})),
+        step("type", "textbox", "Name", json!({"value": "{{name}}"})),
+        step("type", "textbox", "City", json!({"value": "{{city}}"})),
+        step("click", "button", "Save", json!({"effect": {"shows": ["Customer saved"]}})),
+    ];
+    let job = Job::new(ADD);
+    std::fs::write(job.file("recipe.json"), json!({"format": 1, "instruction": ADD, "steps": steps}).to_string())
+        .unwrap();
     assert_eq!(job.repeat(&form(), BOREALIS).1, [""; 0]);
+    let (ran, hits) = job.repeat(&(form() + "<label><input type=checkbox>Consent</label>"), BOREALIS);
+    ran.done();
+    assert_eq!(hits, ["Borealis/Lyon"]);
 }
 
 #[test]
@@ -125,11 +137,11 @@ fn an_answer_is_read_again_or_left_to_the_model() {
     let job = answering(r#"{"balance": 318.4, "state": "open"}"#);
     let output = job.repeat(&page("Cobalt", "77.15", "closed"), &["name=Cobalt"]).0.done().result["output"].clone();
     assert_eq!(output, json!({"balance": 77.15, "state": "closed"}));
-    job.repeat(&acme, &["name=Cobalt"]).0.ended(1, "gave-up");
+    job.repeat(&acme, &["name=Cobalt"]).0.ended(1, "not-found");
     answering("318.40")
         .repeat(&page("Acme", "", "open"), &["name=Acme"])
         .0
-        .ended(1, "gave-up");
+        .ended(1, "not-found");
 
     let job = answering("Acme is doing well");
     assert!(!job.recipe().contains("doing well"));

@@ -113,6 +113,40 @@ fn a_batch_stops_at_failures_and_repeats_no_row_unasked() {
 }
 
 #[test]
+fn rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet() {
+    let statuses = [200, 429, 422, 502];
+    let page = "<form method=post action=/save><label>Name <input name=name></label><button>Save</button></form>";
+    let site = Site::new(page)
+        .replies([act("type", "Name", "Acme"), click("Save")])
+        .route("/save", move |count| {
+            let status = StatusCode::from_u16(*statuses.get(count).unwrap_or(&200)).unwrap();
+            (status, [("retry-after", "1")], axum::response::Html(if status.is_success() { "Saved" } else { "No" }))
+        });
+    let service = Service::start(&site, false, &[]);
+    let ann = service.tenant("ann", &[]);
+    ann.put("/v1/files/first", "name\nAcme\nBo\nCy").is(204);
+    ann.put("/v1/files/fixed", "name\nAcme\nBob\nCy\nDi").is(204);
+    let run = json!({"goal": "task", "url": "$SITE/", "settings": {"instruction": "Add {{name}}."}, "recipe": "add"});
+    let batch = ann.batch(json!({"run": run, "rows": "first"}));
+    let first = ended(&ann, &batch);
+    assert_eq!((&first["rows"]["done"], site.writes().len()), (&json!(1), 4), "{first}");
+    let doubted = first["in_doubt"][0].clone();
+
+    let resume = |body: Value| ann.call("POST", &format!("/v1/batches/{batch}/resume"), body);
+    assert_has!(resume(json!({"rows": "fixed"})).is(409).text(), "row 2 has changed");
+    resume(json!({"retry": true})).is(202);
+    assert_eq!((&ended(&ann, &batch)["in_doubt"], site.writes().len()), (&json!([doubted]), 5));
+    ann.put("/v1/files/fixed", if doubted == 2 { "name\nAcme\nBob\nCy\nDi" } else { "name\nAcme\nBo\nCyd\nDi" })
+        .is(204);
+    resume(json!({"retry_rows": [doubted], "rows": "fixed"})).is(202);
+    assert_eq!((&ended(&ann, &batch)["rows"]["done"], site.writes().len()), (&json!(4), 7));
+    assert!(results(&ann, &batch).iter().all(|row| row["wrote"] == "yes"));
+
+    assert_has!(ann.call("POST", "/v1/batches", json!({"run": run, "rows": "fixed"})).is(409).text(), "again");
+    ann.batch(json!({"run": run, "rows": "fixed", "again": true}));
+}
+
+#[test]
 fn a_batch_outlasts_a_kill_and_can_be_cancelled() {
     let site = super::slow_site(60_000);
     let mut service = Service::start(&site, false, &[]);

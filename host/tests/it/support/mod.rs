@@ -1,3 +1,4 @@
+pub mod faulty;
 pub mod process;
 pub mod relay;
 pub mod service;
