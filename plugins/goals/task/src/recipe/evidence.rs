@@ -156,6 +156,9 @@ impl Evidence<'_> {
         let is_refused = match kind {
             // Success and rejection are both a page with status 200.
             "page" => !effect.shows.is_empty() || is_kept || self.has_new_complaint(effect),
+            // So are both a redirect, where that leads back to the form.
+            "redirect" if watch.is_form_back() && effect.shows.iter().any(|it| self.words.has_parameter(it)) => true,
+            "redirect" if watch.is_form_back() && !effect.shows.is_empty() && says_otherwise => true,
             "redirect" => !effect.shows.is_empty() && self.has_new_complaint(effect),
             _ => !effect.shows.is_empty() && says_otherwise || is_kept && (!watch.came().is_empty() || says_otherwise),
         };

@@ -1,6 +1,6 @@
 //! Addresses, as far as they say which page or which call it is.
 
-use super::words::{Words, has_digit};
+use super::words::{Words, has_digit, percent_encoded};
 
 /// In a path, a segment that differs from record to record.
 const ANY_SEGMENT: &str = "*";
@@ -19,6 +19,17 @@ fn path_of(url: &str) -> &str {
 }
 
 impl Words {
+    /// A URL's path, in which a value is one segment even if the site has left its slashes as they are.
+    fn path_in(&self, url: &str) -> String {
+        let joined = |path: String, (_, value): &(String, String)| {
+            let whole = percent_encoded(value);
+            path.replace(&format!("/{}", whole.replace("%2F", "/")), &format!("/{whole}"))
+        };
+        let with_inner_slash =
+            self.in_instruction().filter(|(_, value)| value.contains('/') && !value.starts_with('/'));
+        with_inner_slash.fold(path_of(url).into(), joined)
+    }
+
     /// A percent sign makes it count as having a digit.
     fn is_variable(&self, segment: &str) -> bool {
         has_digit(segment) || self.is_made_from_value(segment)
@@ -26,7 +37,8 @@ impl Words {
 
     /// A URL's path, with a star for each segment that has a number or a value in it.
     pub fn path_pattern(&self, url: &str) -> String {
-        let all = path_of(url)
+        let path = self.path_in(url);
+        let all = path
             .split('/')
             .map(|segment| if self.is_variable(segment) { ANY_SEGMENT } else { segment });
         all.collect::<Vec<_>>().join("/")
@@ -39,7 +51,8 @@ impl Words {
 }
 
 pub fn is_at(pattern: &str, url: &str, words: &Words) -> bool {
-    let (wanted, own) = (segments(pattern), segments(path_of(url)));
+    let path = words.path_in(url);
+    let (wanted, own) = (segments(pattern), segments(&path));
     wanted.len() == own.len() && wanted.iter().zip(own).all(|(wanted, segment)| words.fits_segment(wanted, segment))
 }
 
@@ -49,7 +62,7 @@ pub fn is_near(pattern: &str, url: &str, words: &Words) -> bool {
     let start = &wanted[..wanted.len() - usize::from(wanted.len() > 2)];
     start
         .iter()
-        .zip(segments(path_of(url)))
+        .zip(segments(&words.path_in(url)))
         .all(|(wanted, segment)| words.fits_segment(wanted, segment))
 }
 
@@ -66,5 +79,12 @@ mod tests {
         assert!(!is_at(&pattern, "http://b.test/firms/bo/3/delete", &words));
         assert!(is_near("/tree/untitled.txt", "http://b.test/tree/other.txt", &words));
         assert!(!is_near("/customers/add", "http://b.test/suppliers/add", &words));
+    }
+
+    #[test]
+    fn a_value_with_a_slash_is_one_segment() {
+        let words = Words::new(vec![vec![("name".into(), "Q3/Q4 review".into())]], "Open {{name}}.");
+        assert!(is_at("/plans/*", "http://a.test/plans/Q3/Q4%20review", &words));
+        assert!(!is_at("/plans/*", "http://a.test/plans/Q3/delete", &words));
     }
 }

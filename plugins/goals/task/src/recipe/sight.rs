@@ -5,7 +5,7 @@ use crate::journal::alerts_of;
 use bucle_sdk::prelude::*;
 
 const MESSAGES: &str = "[role=status], [role=alert], [aria-live], output, .success, .message, .toast, .notice, .flash, \
-    .alert, .confirmation, [class*=-success], [class*=flash-]";
+    .alert, .warning, .confirmation, [class*=-success], [class*=flash-]";
 const MAX_MESSAGE: usize = 300;
 const GOOD_CLASSES: &[&str] = &["success", "positive", "confirm"];
 const GOOD_WORDS: &[&str] =
@@ -77,9 +77,14 @@ fn messages_of(page: &Page) -> Vec<Message> {
         if GOOD_CLASSES.iter().any(|word| class.contains(word)) && element.mark().is_none() {
             good.push(squeezed(&text));
         }
+        if text.len() > 4 * MAX_MESSAGE || element.role() == "button" {
+            continue;
+        }
+        // Such as the one that closes it.
+        let controls = element.query("button, a[href='#']").unwrap_or_default();
         let lines = lines_of(&text)
             .into_iter()
-            .filter(|_| text.len() <= 4 * MAX_MESSAGE && element.role() != "button");
+            .filter(|line| controls.iter().all(|it| squeezed(&it.text()) != *line));
         messages.extend(lines.map(|text| Message { tone: tone_of(&text, Tone::Neutral), text, is_gone: false }));
     }
     for alert in alerts_of(page).into_iter().filter(|alert| !alert.is_old) {

@@ -72,6 +72,14 @@ fn a_form_that_comes_back_or_a_sign_in_is_no_success() {
 }
 
 #[test]
+fn the_wording_decides_where_both_answers_lead_back_to_the_form() {
+    for (line, expected) in [("Bo is on the list", "ok"), ("Bo exists; choose another name", "rejected")] {
+        let page = json!({"url": "https://shop.test/list", "lines": [line], "fields": [{"id": 9, "name": "Name"}]});
+        assert_eq!(verdict("redirect", &[write(json!({}))], page), expected, "{line}");
+    }
+}
+
+#[test]
 fn the_wording_decides_where_both_answers_are_a_page() {
     let writes = [write(json!({"status": 200, "answer_kind": "page", "redirect": null}))];
     for (text, expected) in
