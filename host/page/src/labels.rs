@@ -43,8 +43,11 @@ impl Labels {
             let next = (label..tree.len())
                 .take(REACH)
                 .find(|node| tree[*node].is_field() && tree[*node].is_visible());
-            let orphan =
-                next.filter(|next| !labels.names.contains_key(next) && tree[*next].document == tree[label].document);
+            let is_orphan = |next: &NodeId| {
+                let is_button = matches!(tree[*next].input_type(), Some("submit" | "reset" | "button" | "image"));
+                !labels.names.contains_key(next) && !is_button && tree[*next].document == tree[label].document
+            };
+            let orphan = next.filter(is_orphan);
             let is_toggle = matches!(tree[claimed].input_type(), Some("checkbox" | "radio"));
             let shared = labels
                 .names

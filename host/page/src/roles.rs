@@ -127,11 +127,15 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
         let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms && !shows_choice;
         let is_label = labels.field_of(id).is_some();
         let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(|parent| tree[parent].has_pointer_cursor);
+        let fills_widget = around.widget_text == Some(text.of_node(id).len());
+        let has_text = !text.of_node(id).is_empty();
         // In a row with a pointer cursor, the cursor does not set a link apart. A tab's or an option's link is that control,
         // and so is the face of a drawn list.
-        let stands_for_widget = around.widget_text == Some(text.of_node(id).len()) || around.role == "combobox";
+        let stands_for_widget = fills_widget || around.role == "combobox";
         let is_inner_link = node.has_pointer_cursor && is_scripted_link(node) && !stands_for_widget;
-        let is_focusable = node.attribute("tabindex").is_some_and(|order| !order.starts_with('-'));
+        // A list often gives the focus to the cell that holds an option's text.
+        let is_focusable =
+            node.attribute("tabindex").is_some_and(|order| !order.starts_with('-')) && !(fills_widget && has_text);
         // The browser counts every label as listening.
         let invites = node.listens && (!node.is("label") || node.has("onclick"))
             || starts_pointer

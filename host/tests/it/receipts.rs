@@ -49,7 +49,7 @@ fn a_model_cannot_call_a_failed_write_done() {
         (200, r#"{"data": null, "errors": [{"message": "taken"}]}"#, "no"),
     ] {
         let answer = (StatusCode::from_u16(status).unwrap(), [("content-type", "application/json")], body);
-        let site = saving(&app(POST)).route("/save", move |_| answer.clone());
+        let site = saving(&app(POST)).route("/save", move |_| answer);
         let ran = site.task(&[]).ended(1, "rejected");
         assert_eq!(outcomes(&ran), json!([wrote, [["failed", {"name": "Acme"}]]]), "{body}");
         assert_eq!(site.requests().len(), 4, "its first done is sent back, once");

@@ -76,7 +76,7 @@ fn add_json(fields: &mut Vec<Field>, name: &str, json: Value, depth: usize) {
 }
 
 /// The call that a request names, as GraphQL and JSON-RPC do; or nothing.
-pub fn operation<'a>(fields: &'a [Field], is_entered: impl Fn(&Field) -> bool) -> &'a str {
+pub fn operation(fields: &[Field], is_entered: impl Fn(&Field) -> bool) -> &str {
     let is_word = |text: &str| text.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-:/".contains(letter));
     let names_call = |field: &&Field| {
         let is_fit = field.value.len() <= MAX_OPERATION && is_word(&field.value);

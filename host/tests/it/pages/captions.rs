@@ -103,3 +103,12 @@ fn checking_goes_to_the_box_among_namesakes() {
         <p><a href=#>Late</a><p><label><input type=checkbox checked onclick=hit(checked)>Late (3)</label>";
     sees(Site::new(page), vec![act("check", "Paid", ()), act("uncheck", "Late", ())], &["radio", "false"]);
 }
+
+#[test]
+fn a_fields_second_label_does_not_name_the_button_after_it() {
+    let page =
+        "<label for=t>Text</label><input id=t><label for=t>Markup works here</label><input type=submit value=Save>";
+    let site = Site::new(page);
+    site.task(&[]).done();
+    crate::assert_has!(site.outline(0), "button \"Save\"");
+}

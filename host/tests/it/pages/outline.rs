@@ -262,6 +262,7 @@ fn a_link_without_an_address_has_a_mark_under_a_pointer_cursor() {
         ),
         ("card", "<div style=cursor:pointer>Ann <a>Edit</a></div>", "[] clickable: Ann [] clickable \"Edit\""),
         ("tab", "<div role=tab style=cursor:pointer><a>Home</a></div>", "[] tab \"Home\""),
+        ("focused part", "<div role=option><span tabindex=0>Ann</span></div>", "[] option \"Ann\""),
         ("no pointer", "<a>Here</a>", "Here"),
     ]);
 }
