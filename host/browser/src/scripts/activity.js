@@ -10,7 +10,7 @@
   let reportedAt = -Infinity;
 
   /**
-   * @param {"changed" | "note" | "announced" | "listed"} kind
+   * @param {"changed" | "note" | "announced" | "listed" | "invalid"} kind
    * @param {string} [text]
    */
   function report(kind, text = "") {

@@ -31,7 +31,7 @@ fn is_same_move(one: &Record, other: &Record) -> bool {
 /// The error says why nothing can be learnt.
 pub fn cleaned(mut records: Vec<Record>, writes: &[Write]) -> Result<Vec<Record>, String> {
     let only_looked = |it: &Record| matches!(it.step.action, Verb::Scroll | Verb::Hover) && !it.has_changed_page;
-    records.retain(|it| !it.has_failed && !(it.is_models && only_looked(it)));
+    records.retain(|it| !(it.has_failed || it.is_models && only_looked(it)));
     drop_rejected_tries(&mut records, writes)?;
     let mut kept = Vec::<Record>::new();
     for record in records {

@@ -142,13 +142,12 @@ pub fn fold_lines(records: &mut Vec<Record>, words: &Words) -> Result<Option<Loo
     let (first_end, end) = (ends[0], ends[1]);
     records.drain(end + 1..=ends[ends.len() - 1]);
     let own_start = records.iter().position(|it| it.line == 1).unwrap_or(end);
-    for at in 0..=end {
-        let lines = LineUse {
+    for (at, Record { step, .. }) in records[..=end].iter_mut().enumerate() {
+        step.lines = LineUse {
             if_more: at == first_end + 1,
             advances: at == own_start,
-            own_values: records[at].step.parameters().iter().any(|name| repeated.contains(name)),
+            own_values: step.parameters().iter().any(|name| repeated.contains(name)),
         };
-        records[at].step.lines = lines;
     }
     // Where each row gets fields of its own, they are twins, and the second row's are one further on.
     for record in &mut records[first_end + 1..=end] {
