@@ -267,17 +267,21 @@ function typeSecret(field, secret, origin, anyField) {
  * @returns {Promise<"kept" | "undone" | "changed">}
  */
 async function chooseOption(list, index, label, only) {
+  const nextTask = () => new Promise((resolve) => setTimeout(resolve));
+  // When the field before loses the focus, a form may draw all its lists anew.
+  list.focus();
+  await nextTask();
   const option = index === null ? null : list.options[index];
   const letters = (/** @type {string} */ text) => text.replace(/[^\p{L}\p{N}]/gu, "");
   if (index !== null && !(option && (label.includes("[hidden]") || letters(option.label) === letters(label)))) {
     return "changed";
   }
+  if (!list.isConnected) return "changed";
   const before = list.value;
-  list.focus();
   if (only) list.selectedIndex = -1;
   if (option) option.selected = true;
   announceChange(list);
-  await new Promise((resolve) => setTimeout(resolve));
+  await nextTask();
   // A list of commands goes back to its blank first option once it has acted.
   const isUndone =
     option?.isConnected && !option.selected && option.value !== list.value && (before !== "" || list.value !== "");

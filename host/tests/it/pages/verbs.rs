@@ -95,6 +95,13 @@ fn a_list_becomes_the_whole_selection() {
 }
 
 #[test]
+fn a_list_that_is_drawn_anew_as_it_gets_the_focus_takes_its_option() {
+    let page = "<input aria-label=Name onblur='s.innerHTML = s.innerHTML'>\
+        <select id=s aria-label=Size onchange=hit(value)><option>S<option>M</select>";
+    sees(Site::new(page), vec![act("type", "Name", "Ann"), act("select", "Size", "M")], &["M"]);
+}
+
+#[test]
 fn a_drawn_list_is_searched_and_a_menu_is_closed_after_the_choice() {
     let page = "<a href=# onclick=\"hit('decoy')\">Fjord</a>\
         <span role=combobox aria-label=Customer aria-expanded=false onclick='ariaExpanded = true; popup.hidden = false; draw()'>…</span>\
