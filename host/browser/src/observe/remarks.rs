@@ -42,8 +42,9 @@ pub fn alerts(view: &View, announcements: &[Announcement]) -> Vec<Alert> {
     let shown = squeeze(&view.whole_outline());
     for Announcement { text: announced, is_old } in announcements {
         let text = clip(&squeeze(&without_invisible_letters(announced)), MAX_ANNOUNCEMENT);
+        let is_shown = announced.lines().all(|line| shown.contains(&squeeze(line)))
+            || alerts.iter().any(|it| it.timing == AlertTiming::Shown && it.text == text);
         let alert = Alert { text, timing: if *is_old { AlertTiming::Earlier } else { AlertTiming::Fleeting } };
-        let is_shown = announced.lines().all(|line| shown.contains(&squeeze(line)));
         if !is_shown && !alerts.contains(&alert) {
             alerts.push(alert);
         }

@@ -148,3 +148,43 @@ fn a_value_in_text_without_spaces_is_a_parameter() {
     ran.done();
     assert_eq!(hits, ["高橋"]);
 }
+
+#[test]
+fn twins_that_do_the_same_or_lie_in_tables_of_their_own_can_be_told_apart() {
+    let edit = "<p><a href=/edit onclick='f.hidden = false; return false'>Edit</a></p>";
+    let active = |id| format!("<table><tr><td><label>Active <input type=checkbox id={id}></label></table>");
+    let page = format!(
+        "{edit}{edit}<div id=f hidden>{}{}<button onclick='hit([a.checked, b.checked]); this.after(`Saved`)'>Save</button></div>",
+        active("a"),
+        active("b")
+    );
+    let lesson = vec![act("click", 1, ()), act("check", 4, ""), click("Save")];
+    let job = Job::learnt("Edit it. Active: {{active}}.", &page, lesson, &["active=yes"]);
+    let (ran, hits) = job.repeat(&page, &["active=x"]);
+    ran.done();
+    assert_eq!(hits, ["false,true"]);
+}
+
+#[test]
+fn a_lesson_whose_page_dropped_a_value_makes_no_recipe() {
+    for (on_input, is_learnt) in [("", true), ("c.value = ``", false)] {
+        let page = format!(
+            "<input id=c aria-label=City><input id=n aria-label=Name oninput='{on_input}'>\
+            <button onclick='fetch(`/add`, {{method: `POST`, body: JSON.stringify([n.value, c.value])}})'>Save</button>"
+        );
+        let lesson = vec![act("type", "City", "Oslo"), act("type", "Name", "Acme"), click("Save")];
+        let ran = Job::new(ADD).with_model(&Site::new(&page).page("/add", "").replies(lesson), ACME).done();
+        assert_eq!(ran.result["recipe"]["saved"], is_learnt, "{}", ran.printed);
+        assert_eq!(ran.printed.contains("had dropped the value of city"), !is_learnt);
+    }
+}
+
+#[test]
+fn a_complaint_with_a_button_to_close_it_is_not_learnt_as_success() {
+    let page = format!(
+        "{FIELDS}<div id=a role=alert hidden><button aria-label=Close style=float:right>×</button>A price is required.</div>\
+        <button onclick='a.hidden = false'>Save</button>"
+    );
+    let ran = Job::new(ADD).with_model(&Site::new(&page).replies(lesson()), ACME);
+    assert_has!(ran.printed, "the site did not take what the job sent");
+}

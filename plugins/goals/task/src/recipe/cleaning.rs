@@ -3,6 +3,7 @@
 use super::format::ScreenKind;
 use super::progress::Record;
 use super::values::Conversion;
+use super::words::names_in;
 use crate::reply::Verb;
 use bucle_sdk::Write;
 
@@ -40,6 +41,17 @@ pub fn cleaned(mut records: Vec<Record>, writes: &[Write]) -> Result<Vec<Record>
         }
     }
     Ok(kept)
+}
+
+/// A value that neither its field, the page nor a write had when the form was sent would be lost in every row.
+pub fn check_nothing_is_lost(records: &[Record], writes: &[Write]) -> Result<(), String> {
+    let carries_values = |it: &&Record| it.step.effect.writes.iter().any(|write| !write.carries.is_empty());
+    let dropped = records.iter().filter(carries_values).flat_map(|it| &it.dropped);
+    let mut lost = dropped.filter(|value| writes.iter().all(|write| value.fields_in(write).is_empty()));
+    match lost.find_map(|value| names_in(&value.template).pop()) {
+        Some(name) => Err(format!("the page had dropped the value of {name} when the form was sent")),
+        None => Ok(()),
+    }
 }
 
 /// Clicks between a rejected try and the next, such as closing the complaint, are needed only after a rejection.

@@ -151,6 +151,17 @@ impl Entries {
         sending
     }
 
+    /// In a lesson: the values that their fields have dropped, and that the page shows nowhere else.
+    pub fn dropped(&self, survey: &Sending, page: &Page) -> Vec<SentValue> {
+        let is_dropped = |entry: &&Entry| {
+            let field = entry.id.and_then(|id| page.by_id(id)).filter(|field| !field.is("hidden"));
+            let is_plain = matches!(entry.content, Content::Text(_) | Content::Choice(_)) && !entry.is_picked;
+            is_plain && !entry.has_left && field.is_some() && survey.gone.contains(&entry.template)
+        };
+        let value_of = |entry: &Entry| SentValue { template: entry.template.clone(), text: entry.text().into() };
+        self.open.iter().filter(is_dropped).map(value_of).collect()
+    }
+
     /// The first entry that is not where the lesson had it.
     pub fn first_loss(&self, sending: &Sending, page: &Page, sight: &Sight, words: &Words) -> Option<Loss> {
         self.open.iter().enumerate().find_map(|(at, entry)| {

@@ -1,6 +1,6 @@
 //! Makes a recipe of a lesson, or adds to a recipe what the model has mended. Mending never takes a step away.
 
-use super::cleaning::cleaned;
+use super::cleaning::{check_nothing_is_lost, cleaned};
 use super::format::{Reading, ScreenKind, Step};
 use super::graph::{Next, Node, Recipe};
 use super::progress::Record;
@@ -63,6 +63,7 @@ impl Lesson<'_> {
         let mut records = cleaned(std::mem::take(&mut self.records), self.writes)?;
         shaping::mark_sign_ins(&mut records, self.writes, self.was_signed_out, self.words);
         shaping::attach_writes(&mut records, self.writes, self.values, self.words);
+        check_nothing_is_lost(&records, self.writes)?;
         let has_writes = has_writes || records.iter().any(|it| !it.step.effect.writes.is_empty());
         shaping::mark_sending(&mut records, has_writes);
         shaping::join_helpers(&mut records);

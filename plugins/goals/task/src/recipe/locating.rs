@@ -72,8 +72,7 @@ fn namesakes(page: &Page, locator: &Locator, words: &Words) -> Vec<(Element, u8)
 /// Links that lead to the same place are one, and so are a form's equal buttons above and below it.
 fn do_the_same(one: &Element, other: &Element) -> bool {
     let link = |control: &Element| control.link().filter(|link| link.starts_with("http") && !link.ends_with('#'));
-    let is_plain =
-        |control: &Element| control.attribute("data-url").is_none() && control.attribute("onclick").is_none();
+    let script = |control: &Element| ["data-url", "onclick"].map(|name| control.attribute(name));
     let sending = |button: &Element| {
         let form = ancestors(button).find(|outer| outer.tag() == "form").filter(|_| button.is("submits"))?;
         let is_in_row = ancestors(button).take_while(|outer| outer.id() != form.id()).any(|outer| is_row(&outer));
@@ -83,7 +82,7 @@ fn do_the_same(one: &Element, other: &Element) -> bool {
         || link(one).is_some() && link(one) == link(other) || sending(one).is_some() && sending(one) == sending(other);
     let is_inside = |inner: &Element, outer: &Element| ancestors(inner).take(3).any(|it| it.id() == outer.id());
     one.id() == other.id()
-        || is_plain(one) && is_plain(other) && lead_alike()
+        || script(one) == script(other) && lead_alike()
         || is_inside(one, other)
         || is_inside(other, one)
 }
@@ -205,7 +204,9 @@ pub fn describe(page: &Page, control: &Element, words: &Words) -> Result<Locator
     if locator.within.is_none() && (!twins.is_empty() || locator.name.is_empty() && !is_field) {
         locator.attribute = telling_attribute(control, &twins, words);
         // Which box of a list is ticked is a choice, where the order of a form's fields is not.
-        let is_listed = is_in_row && matches!(locator.role.as_str(), "checkbox" | "switch");
+        let table_of = |control: &Element| ancestors(control).find(is_row)?.parent().map(|table| table.id());
+        let shares_table = is_in_row && twins.iter().any(|twin| table_of(twin) == table_of(control));
+        let is_listed = shares_table && matches!(locator.role.as_str(), "checkbox" | "switch");
         locator.place = place.filter(|_| locator.attribute.is_none() && is_field && !is_listed);
     }
     if is_field && twins.is_empty() && locator.within.is_none() {

@@ -8,6 +8,7 @@ use super::sight::{Sight, lines_of};
 use super::steps::OPTION_ROLES;
 use super::values::Conversion;
 use super::watch::Watch;
+use super::wire::SentValue;
 use super::words::{Words, plain};
 use crate::reply::{Move, Verb};
 use bucle_sdk::prelude::*;
@@ -45,6 +46,7 @@ pub struct Record {
     pub gives_credential: bool,
     /// What had become of the entries before it, if there were any.
     pub survey: Option<Sending>,
+    pub dropped: Vec<SentValue>,
     pub implied: Vec<Step>,
 }
 
@@ -187,6 +189,8 @@ impl Progress {
             let is_same_page = sight.url == self.form_url;
             record.survey =
                 (!self.entries.open.is_empty()).then(|| self.entries.survey(page, &sight, is_same_page, &words));
+            let on_this_page = record.survey.iter().filter(|_| is_same_page);
+            record.dropped = on_this_page.flat_map(|survey| self.entries.dropped(survey, page)).collect();
             record.implied = implied_steps(page, &words, &self.unused());
         }
         record

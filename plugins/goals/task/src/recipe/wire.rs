@@ -16,7 +16,7 @@ pub struct SentValue {
 
 impl SentValue {
     /// The fields that hold it. The numbers in their names count a form's lines.
-    fn fields_in(&self, write: &Write) -> Vec<String> {
+    pub fn fields_in(&self, write: &Write) -> Vec<String> {
         let start = |text: &str| plain(text).chars().take(COMPARED_LETTERS).collect::<String>();
         let holding = write.carries.iter().filter(|(_, value)| start(value) == start(&self.text));
         holding.map(|(field, _)| without_numbers(field)).collect()
