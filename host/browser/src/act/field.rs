@@ -24,6 +24,8 @@ pub enum Prepared {
     ReadOnly,
     Malformed,
     Unfocused,
+    /// It went out of sight as it got the focus.
+    Swapped,
 }
 
 fn read_only(field: &Element) -> BrowserError {
@@ -76,14 +78,30 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// If the page swaps the field for another, that one is typed into from here on.
+    pub async fn prepare_for_text(&mut self, text: &str, is_retry: bool) -> Result<Prepared> {
+        let prepared = self.handle.run("prepareField", json!([text, is_retry])).await?;
+        if prepared == Prepared::Swapped
+            && let Some(stand_in) = self.handle.follow("standIn").await?
+        {
+            self.handle = stand_in;
+            return self.prepare(text, is_retry).await;
+        }
+        self.checked(prepared)
+    }
+
     pub async fn prepare(&self, text: &str, is_retry: bool) -> Result<Prepared> {
+        self.checked(self.handle.run("prepareField", json!([text, is_retry])).await?)
+    }
+
+    fn checked(&self, prepared: Prepared) -> Result<Prepared> {
         let field = &self.element;
-        match self.handle.run("prepareField", json!([text, is_retry])).await? {
+        match prepared {
             Prepared::ReadOnly => Err(read_only(field)),
             Prepared::Malformed => {
                 Err(BrowserError::failed(FailureCode::Invalid, format!("{field} takes {}", expected_form(field))))
             }
-            Prepared::Unfocused => {
+            Prepared::Unfocused | Prepared::Swapped => {
                 let why = format!("{field} does not take the focus; something may be in front of it");
                 Err(BrowserError::failed(FailureCode::NotFocusable, why))
             }

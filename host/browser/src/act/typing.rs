@@ -20,7 +20,7 @@ const MAX_KEYED: usize = 500;
 const LONGEST_DEBOUNCE: Duration = Duration::from_millis(1100);
 
 pub async fn type_text(target: &Target<'_>, text: &str) -> Result<()> {
-    let field = Field::of(target).await?;
+    let mut field = Field::of(target).await?;
     let text = as_field_takes_it(&field.element, text);
     if field.is_code_editor {
         return editors::replace(&field, &text).await;
@@ -36,7 +36,7 @@ pub async fn type_text(target: &Target<'_>, text: &str) -> Result<()> {
     if may_suggest(&field.element) && !target.action.is_hurried {
         expect_suggestions();
     }
-    fill(&field, &text).await?;
+    fill(&mut field, &text).await?;
     // The pause counts from the last key, unless the page has answered already.
     if target.tabs.state().suggesting_until.is_some() {
         expect_suggestions();
@@ -72,7 +72,7 @@ fn holds_exactly(field: &Element, held: &str, text: &str) -> bool {
     }
 }
 
-async fn fill(field: &Field<'_>, text: &str) -> Result<()> {
+async fn fill(field: &mut Field<'_>, text: &str) -> Result<()> {
     let length = text.chars().count();
     let room = field.element.attributes.get("maxlength").and_then(|most| most.trim().parse().ok());
     // A full field may pass the focus on, and a last key would land in the next one.
@@ -80,7 +80,7 @@ async fn fill(field: &Field<'_>, text: &str) -> Result<()> {
     // At first all but the last letter go in at once. Masks need every key.
     let mut keyed = usize::from(!overflows);
     loop {
-        let prepared = field.prepare(text, keyed == MAX_KEYED).await?;
+        let prepared = field.prepare_for_text(text, keyed == MAX_KEYED).await?;
         match prepared {
             Prepared::Set => {}
             Prepared::Boxes => return fill_boxes(field, text, false).await,

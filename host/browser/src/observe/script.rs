@@ -58,6 +58,12 @@ impl<'a> NodeHandle<'a> {
         serde_json::from_value(returned).map_err(|_| BrowserError::Refused(format!("{function} gave an odd result")))
     }
 
+    /// For a function that may return another node of the same document.
+    pub async fn follow(&self, function: &str) -> Result<Option<Self>> {
+        let id = self.evaluate(function, json!([]), false).await?.object_id;
+        Ok(id.map(|id| Self { tabs: self.tabs, session: self.session.clone(), id }))
+    }
+
     async fn evaluate(&self, function: &str, arguments: Value, by_value: bool) -> Result<RemoteObject> {
         let functions = include_str!("../scripts/element.js");
         let source = format!("function (arguments_) {{\n{functions}\nreturn {function}(this, ...arguments_); }}");

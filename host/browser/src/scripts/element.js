@@ -207,11 +207,21 @@ async function drawnText(field) {
 }
 
 /**
+ * A field that shows a formatted value may hide as it gets the focus, and pass that to a plain one beside it.
+ * @param {HTMLElement} field
+ */
+async function standIn(field) {
+  await nextFrames();
+  const active = activeElement(/** @type {Document | ShadowRoot} */ (field.getRootNode()));
+  return active instanceof HTMLInputElement && active.parentElement === field.parentElement ? active : undefined;
+}
+
+/**
  * Focuses a field and selects its content, or sets it outright if it has a picker.
  * @param {HTMLElement} field
  * @param {string} text
  * @param {boolean} isRetry
- * @returns {Promise<"selected" | "empty" | "set" | "boxes" | "malformed" | "read-only" | "unfocused">}
+ * @returns {Promise<"selected" | "empty" | "set" | "boxes" | "malformed" | "read-only" | "unfocused" | "swapped">}
  */
 async function prepareField(field, text, isRetry) {
   const type = field instanceof HTMLInputElement ? field.type : "";
@@ -224,7 +234,10 @@ async function prepareField(field, text, isRetry) {
   }
   if (!isRetry) rememberValue(field);
   if (text.length > 1 && boxesFrom(field).length >= text.length) return "boxes";
-  if (!takeFocus(field)) return "unfocused";
+  const wasShown = field.checkVisibility();
+  const isFocused = takeFocus(field);
+  if (wasShown && field.isConnected && !field.checkVisibility()) return "swapped";
+  if (!isFocused) return "unfocused";
   if (field instanceof HTMLInputElement && field.readOnly) {
     await nextFrames();
     if (field.readOnly) return "read-only";

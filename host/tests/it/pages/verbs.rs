@@ -102,6 +102,13 @@ fn a_list_that_is_drawn_anew_as_it_gets_the_focus_takes_its_option() {
 }
 
 #[test]
+fn a_field_that_is_swapped_for_another_as_it_gets_the_focus_takes_its_text() {
+    let page = "<input aria-label=Price onfocus='hidden = true; n.hidden = false; setTimeout(() => n.focus())'>\
+        <input id=n type=number value=7 hidden><button onclick=hit(n.value)>Save</button>";
+    sees(Site::new(page), vec![act("type", "Price", "12"), click("Save")], &["12"]);
+}
+
+#[test]
 fn a_drawn_list_is_searched_and_a_menu_is_closed_after_the_choice() {
     let page = "<a href=# onclick=\"hit('decoy')\">Fjord</a>\
         <span role=combobox aria-label=Customer aria-expanded=false onclick='ariaExpanded = true; popup.hidden = false; draw()'>…</span>\

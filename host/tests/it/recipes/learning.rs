@@ -188,3 +188,45 @@ fn a_complaint_with_a_button_to_close_it_is_not_learnt_as_success() {
     let ran = Job::new(ADD).with_model(&Site::new(&page).replies(lesson()), ACME);
     assert_has!(ran.printed, "the site did not take what the job sent");
 }
+
+#[test]
+fn a_box_can_be_instructed_by_its_caption() {
+    let page = form()
+        + "<table><tr><th>Send notification<td><label><input type=checkbox checked onchange=hit(checked)>Mail them now</label></table>";
+    for (rest, hits) in [("Send no notification.", &["false", "Borealis/Lyon"][..]), ("", &[])] {
+        let mut moves = lesson();
+        moves.insert(2, act("uncheck", "Mail them now", ()));
+        assert_eq!(Job::learnt(&format!("{ADD} {rest}"), &page, moves, ACME).repeat(&page, BOREALIS).1, hits);
+    }
+}
+
+#[test]
+fn a_hover_that_brings_a_control_into_reach_is_kept() {
+    let row = |name| {
+        format!(
+            "<tr><td><a href=/{name}>{name}</a> <button onclick=\"hit('{name}'); after('Archived')\">Archive</button>"
+        )
+    };
+    let page = format!(
+        "<style>button {{position: relative; left: -9999em}} tr:hover button {{position: static}}</style><table>{}{}</table>",
+        row("Acme"),
+        row("Borealis")
+    );
+    let job =
+        Job::learnt("Archive {{name}}.", &page, vec![act("hover", "Acme", ()), act("click", 2, ())], &["name=Acme"]);
+    assert_eq!(job.repeat(&page, &["name=Borealis"]).1, ["Borealis"]);
+}
+
+#[test]
+fn a_heading_that_has_a_value_by_chance_is_not_expected_of_other_rows() {
+    let page = format!("<h2>Weather in Oslo</h2>{}", form());
+    assert_eq!(Job::learnt(ADD, &page, lesson(), ACME).repeat(&page, BOREALIS).1, ["Borealis/Lyon"]);
+}
+
+#[test]
+fn a_lesson_that_ends_in_a_failed_step_with_nothing_sent_makes_no_recipe() {
+    let page = form() + "<input aria-label=Price oninput='value = ``'>";
+    let moves = vec![act("type", "Name", "Acme"), act("type", "City", "Oslo"), act("type", "Price", "1")];
+    let ran = Job::new(ADD).with_model(&Site::new(&page).replies(moves), ACME);
+    assert_has!(ran.printed, "its last step failed, and nothing was sent");
+}

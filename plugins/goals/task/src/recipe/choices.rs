@@ -147,7 +147,9 @@ fn bind_box(step: &mut Step, control: &Element, at: &Describer) -> Result<(), St
     };
     let name = match words.only_parameter(&label, is_its) {
         Some(name) => name,
-        None if is_given(&control.name(), &[], words) || is_consent() => return Ok(()),
+        None if is_given(&control.name(), &[], words) || is_consent() || has_instructed_caption(control, words) => {
+            return Ok(());
+        }
         None => words.only_parameter("", is_spare).ok_or(WORKED_OUT)?,
     };
     // As where "active: no" ticks "Disabled".
@@ -156,6 +158,14 @@ fn bind_box(step: &mut Step, control: &Element, at: &Describer) -> Result<(), St
     }
     (step.action, step.value) = (Verb::Check, Some(placeholder(&name)));
     Ok(())
+}
+
+/// A box's own label is often a sentence, and people call it by the caption of its row or group.
+fn has_instructed_caption(control: &Element, words: &Words) -> bool {
+    let is_alone = |outer: &Element| outer.query("[type=checkbox], [aria-checked]").is_ok_and(|all| all.len() == 1);
+    let around = ancestors(control).take(MAX_LEVELS).take_while(is_alone);
+    let mut captions = around.flat_map(|outer| outer.query("th, legend").unwrap_or_default());
+    captions.any(|caption| words.is_instructed(&caption.text()) && !words.has_conditions())
 }
 
 /// The one box in the row that a parameter names stands for that row.

@@ -31,8 +31,20 @@ fn is_same_move(one: &Record, other: &Record) -> bool {
 
 /// The error says why nothing can be learnt.
 pub fn cleaned(mut records: Vec<Record>, writes: &[Write]) -> Result<Vec<Record>, String> {
-    let only_looked = |it: &Record| matches!(it.step.action, Verb::Scroll | Verb::Hover) && !it.has_changed_page;
-    records.retain(|it| !(it.has_failed || it.is_models && only_looked(it)));
+    let has_written = writes.iter().any(Write::is_answered);
+    if !has_written && records.last().is_some_and(|last| last.has_failed) {
+        return Err("its last step failed, and nothing was sent".into());
+    }
+    records.retain(|it| !it.has_failed);
+    // A hover may have brought the next control into reach, with no change to the page's text.
+    for at in 1..records.len() {
+        let [hover, next] = &mut records[at - 1..=at] else { continue };
+        let is_quiet = hover.is_models && hover.step.action == Verb::Hover && !hover.has_changed_page;
+        hover.step.optional |= is_quiet && next.step.action == Verb::Click && hover.step.needs_model.is_none();
+    }
+    let only_looked =
+        |it: &Record| matches!(it.step.action, Verb::Scroll | Verb::Hover) && !it.has_changed_page && !it.step.optional;
+    records.retain(|it| !(it.is_models && only_looked(it)));
     drop_rejected_tries(&mut records, writes)?;
     let mut kept = Vec::<Record>::new();
     for record in records {

@@ -8,7 +8,7 @@ use super::shaping::{self, Loop};
 use super::sight::Sight;
 use super::values::{key_of, truth};
 use super::wire::SentValue;
-use super::words::{Words, has_digit, has_whole, path_start, percent_encoded, placeholder};
+use super::words::{Words, has_digit, has_whole, names_in, path_start, percent_encoded, placeholder};
 use crate::reply::Verb;
 use bucle_sdk::Write;
 use bucle_sdk::prelude::*;
@@ -71,6 +71,9 @@ impl Lesson<'_> {
             forget_answer(&mut record.step, self.answer, self.words);
         }
         mark_coincidences(&mut records);
+        if !self.words.all_values().iter().any(|(_, value)| is_in_address(value, self.start_url)) {
+            forget_early_headings(&mut records);
+        }
         self.words.doubt().map_or(Ok(records), Err)
     }
 
@@ -227,6 +230,24 @@ fn forget_answer(step: &mut Step, answer: &Value, words: &Words) {
         }
         Value::Object(fields) => fields.values().for_each(|field| forget_answer(step, field, words)),
         _ => {}
+    }
+}
+
+/// Until a value has been used, every row sees the same pages. A heading that has a value which is entered later has it
+/// by chance.
+fn forget_early_headings(records: &mut [Record]) {
+    let entered: Vec<_> = records.iter().flat_map(|it| it.step.serves.clone()).collect();
+    let mut by_chance = Vec::new();
+    let mut is_early = true;
+    for Record { step, is_models, .. } in records {
+        if let Some(target) = step.target.as_mut().filter(|_| *is_models) {
+            let is_chance = |heading: &mut String| {
+                by_chance.contains(heading) || is_early && names_in(heading).iter().all(|name| entered.contains(name))
+            };
+            let heading = target.heading.take_if(is_chance);
+            by_chance.extend(heading);
+        }
+        is_early &= step.parameters().is_empty();
     }
 }
 

@@ -208,6 +208,10 @@ impl Words {
         naming.any(|sentence| words_of(sentence).any(|word| CONDITIONS.contains(&word.as_str())))
     }
 
+    pub fn has_conditions(&self) -> bool {
+        words_of(&self.constant_part(&self.instruction)).any(|word| CONDITIONS.contains(&word.as_str()))
+    }
+
     /// Whether a heading only echoes what a field of its page holds, as a title does while it is typed.
     pub fn is_typed_here(&self, heading: &str, page: &Page) -> bool {
         let values: Vec<_> = names_in(heading).iter().filter_map(|name| self.value(name)).collect();
