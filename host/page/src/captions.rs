@@ -80,6 +80,17 @@ impl View {
             })
             .or(before.filter(|words| !(starts_row && self.is_title(*words))))
             .or(after.filter(|words| self.is_beside(*words, field) && !self.leads_next_field(*words, field)))
+            .or_else(|| self.words_on_button_above(field).filter(is_own))
+    }
+
+    /// Some forms make each caption a button, which opens a menu for its field.
+    fn words_on_button_above(&self, field: NodeId) -> Option<NodeId> {
+        let words = self.words_before(field)?;
+        let is_above = (-1.0..=NEAR).contains(&(self.bounds(field).y - self.bounds(words).bottom()));
+        let is_first =
+            self.tree.descendants(self.item_of(field)?).take(REACH).find(|it| self.has_words(*it)) == Some(words);
+        let is_on_button = self.apart_from(words, field).any(|outer| self.semantics[outer].role == "button");
+        (is_above && is_first && is_on_button).then_some(words)
     }
 
     /// A box takes its caption from its own item, and from its own line before any other.

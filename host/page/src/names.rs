@@ -35,9 +35,13 @@ impl View {
                 name.starts_with("data-")
                     && ["tooltip", "tooltip-content", "title", "tip"].iter().any(|end| name.ends_with(end))
             };
+            // Others keep an id there, which is new each time.
+            let is_id = |text: &str| {
+                text.len() >= 16 && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
+            };
             node.attributes
                 .iter()
-                .filter(|(name, _)| is_tooltip(name))
+                .filter(|(name, text)| is_tooltip(name) && !is_id(text))
                 .find_map(|(_, text)| tidy(text))
         };
         let beside = || {

@@ -126,7 +126,10 @@ pub fn classify(tree: &Tree, text: &PageText, labels: &Labels) -> Vec<Semantics>
         let shows_choice = role == "textbox" && around.in_drawn_list && !node.is_field() && !node.is_editor();
         let is_widget = CONTROL_ROLES.contains(&role) && !is_for_forms && !shows_choice;
         let is_label = labels.field_of(id).is_some();
-        let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(|parent| tree[parent].has_pointer_cursor);
+        // A row that listens may have its cursor set on its cells, and only under the pointer.
+        let has_parents_cursor =
+            |parent: NodeId| tree[parent].has_pointer_cursor || role == "cell" && tree[parent].listens;
+        let starts_pointer = node.has_pointer_cursor && !parent.is_some_and(has_parents_cursor);
         let fills_widget = around.widget_text == Some(text.of_node(id).len());
         let has_text = !text.of_node(id).is_empty();
         // In a row with a pointer cursor, the cursor does not set a link apart. A tab's or an option's link is that control,

@@ -5,7 +5,7 @@ use super::target::{RetryDelay, Target, obstacle};
 use crate::error::{BrowserError, Result};
 use crate::observe::backdrops;
 use crate::observe::geometry::{HitTest, Located, Point, locate, scroll_into_view};
-use bucle_core::{FailureCode, Rect};
+use bucle_core::{Element, FailureCode, Rect};
 use bucle_page::{NodeId, View};
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -92,7 +92,11 @@ impl Aiming<'_> {
 
     fn accepts(&self, hit: NodeId) -> bool {
         let shown = self.shown();
+        // The face of a drawn list may leave the pointer to the frame around it.
+        let is_face = |field: &Element| field.role == "textbox" && field.is("readonly");
+        let frames_it = self.view.parent_element(self.node) == Some(hit) && self.target.element().is_ok_and(is_face);
         self.view.reaches(hit, self.node)
+            || frames_it
             || self.view.is_within(self.node, shown) && self.view.reaches(hit, shown)
             || self.purpose == Purpose::Hover && self.view.is_within(hit, self.node)
     }

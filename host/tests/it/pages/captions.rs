@@ -19,6 +19,11 @@ fn are_named(cases: &[(String, &[&str])]) {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+#[test]
+fn a_caption_may_be_a_button() {
+    are_named(&[(for_each_town("<div><div><button>@</button></div><div><input></div></div>"), TOWNS)]);
+}
+
 const TOWNS: &[&str] = &["Lima", "Oslo", "Rome"];
 
 fn for_each_town(template: &str) -> String {

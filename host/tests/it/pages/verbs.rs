@@ -109,6 +109,15 @@ fn a_field_that_is_swapped_for_another_as_it_gets_the_focus_takes_its_text() {
 }
 
 #[test]
+fn rows_faces_and_icons_of_a_component_library_can_be_clicked_by_their_names() {
+    let page = "<style>tr:hover td {cursor: pointer} i::after {content: 'check'}</style>\
+        <table><tr onclick=hit('row')><td>Oslo<td>Acme<td>Gold</table>\
+        <p onclick=hit('list')><input readonly placeholder=Tier style=pointer-events:none></p>\
+        <button data-tooltip=57v10DBDTL9R2VMPrgoJn onclick=hit('saved')><i></i></button>";
+    sees(Site::new(page), vec![click("Acme"), click("Tier"), click("check")], &["row", "list", "saved"]);
+}
+
+#[test]
 fn a_drawn_list_is_searched_and_a_menu_is_closed_after_the_choice() {
     let page = "<a href=# onclick=\"hit('decoy')\">Fjord</a>\
         <span role=combobox aria-label=Customer aria-expanded=false onclick='ariaExpanded = true; popup.hidden = false; draw()'>…</span>\

@@ -230,3 +230,18 @@ fn a_lesson_that_ends_in_a_failed_step_with_nothing_sent_makes_no_recipe() {
     let ran = Job::new(ADD).with_model(&Site::new(&page).replies(moves), ACME);
     assert_has!(ran.printed, "its last step failed, and nothing was sent");
 }
+
+#[test]
+fn a_search_that_is_open_already_and_a_blank_choice_of_buttons_need_no_click() {
+    let page = |is_open: bool| {
+        let [opener, field] = if is_open { ["hidden", ""] } else { ["", "hidden"] };
+        format!(
+            "<button {opener} onclick='hidden = true; q.hidden = false'>Find</button><input id=q type=search {field}>\
+            <button onclick='l.hidden = false'>Tier</button><ul id=l hidden><li><button onclick=hit('Gold')>Gold</button></ul>\
+            <button onclick='hit(q.value); after(`Saved`)'>Save</button>"
+        )
+    };
+    let moves = vec![click("Find"), act("type", 4, "Acme"), click("Tier"), click("Gold"), click("Save")];
+    let job = Job::learnt("Give {{name}} the tier {{tier}}.", &page(false), moves, &["name=Acme", "tier=Gold"]);
+    assert_eq!(job.repeat(&page(true), &["name=Borealis", "tier="]).1, ["Borealis"]);
+}

@@ -3,11 +3,14 @@
 use super::banners::answers_banner;
 use super::calendar::{Calendar, day_on};
 use super::choices::{self, Appearance};
+use super::containers::ancestors;
 use super::format::{Locator, Step};
 use super::locating;
 use super::steps::OPTION_ROLES;
 use super::values::{self, Conversion};
-use super::words::{Words, has_digit, has_whole, names_in, path_start, percent_encoded, placeholder, plain, words_of};
+use super::words::{
+    Words, has_digit, has_whole, names_in, path_start, percent_encoded, placeholder, plain, squeezed, words_of,
+};
 use crate::reply::{Move, Verb};
 use bucle_sdk::prelude::*;
 use chrono::Datelike;
@@ -56,8 +59,9 @@ impl Describer<'_> {
         }
         match target.and_then(|_| self.bind(&mut step)) {
             Ok(()) => {
-                let picks =
-                    step.has_role(OPTION_ROLES) || self.appearance == Appearance::AfterTyping && !self.leads_on();
+                let picks = step.has_role(OPTION_ROLES)
+                    || self.appearance == Appearance::AfterTyping && !self.leads_on()
+                    || self.appearance == Appearance::AfterClick && self.is_in_popup_list();
                 let in_name = step
                     .target
                     .iter()
@@ -75,6 +79,15 @@ impl Describer<'_> {
     fn leads_on(&self) -> bool {
         self.element
             .is_none_or(|it| it.link().is_some_and(|link| !link.ends_with('#')) || it.role() == "button")
+    }
+
+    /// Where each option is a button in a list of its own.
+    fn is_in_popup_list(&self) -> bool {
+        let is_listed = |button: &Element| {
+            let is_its_item = |item: Element| item.tag() == "li" && squeezed(&item.text()) == squeezed(&button.name());
+            button.tag() == "li" || button.parent().is_some_and(is_its_item)
+        };
+        self.element.is_some_and(|it| it.role() == "button" && is_listed(it))
     }
 
     pub fn is_in_banner(&self) -> bool {

@@ -40,6 +40,7 @@ pub struct Record {
     pub led_to_error: bool,
     /// The step before brought its control onto the page.
     pub was_brought: bool,
+    pub is_in_new_search_box: bool,
     pub submits: bool,
     pub is_in_calendar: bool,
     /// It typed the only password of its page, or a code.
@@ -177,6 +178,10 @@ impl Progress {
             is_models: true,
             line,
             was_brought: appearance != Appearance::Earlier,
+            is_in_new_search_box: element.is_some_and(|field| {
+                let is_new = self.watch.before.fields.iter().all(|it| it.id != field.id());
+                field.role() == "searchbox" && self.is_watching && is_new && !self.watch.has_moved()
+            }),
             submits: element.is_some_and(|control| control.is("submits")),
             is_in_calendar: step.action != Verb::Type
                 && element.is_some_and(|it| super::calendar::Calendar::around(it).is_some()),

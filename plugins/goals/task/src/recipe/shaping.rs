@@ -105,8 +105,10 @@ pub fn join_helpers(records: &mut [Record]) {
         let is_minor = |it: &Record| {
             it.is_models && it.step.serves.is_empty() && !it.step.writes() && it.step.effect.page.is_none()
         };
-        let is_picked =
-            record.step.has_role(OPTION_ROLES) && record.was_brought || record.step.convert == Some(Conversion::Day);
+        let is_option = record.step.has_role(OPTION_ROLES) || record.step.has_role(&["button"]);
+        // A site may leave its search open for the next row.
+        before.step.optional |= is_minor(before) && before.step.can_send() && record.is_in_new_search_box;
+        let is_picked = is_option && record.was_brought || record.step.convert == Some(Conversion::Day);
         let is_for_same_field = before.step.target.is_some() && before.step.target == record.step.target;
         if is_minor(before) && before.step.can_send() && (is_picked || is_for_same_field && record.step.enters_data()) {
             before.step.serves = record.step.serves.clone();
