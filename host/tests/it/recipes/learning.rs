@@ -245,3 +245,25 @@ fn a_search_that_is_open_already_and_a_blank_choice_of_buttons_need_no_click() {
     let job = Job::learnt("Give {{name}} the tier {{tier}}.", &page(false), moves, &["name=Acme", "tier=Gold"]);
     assert_eq!(job.repeat(&page(true), &["name=Borealis", "tier="]).1, ["Borealis"]);
 }
+
+#[test]
+fn a_row_is_known_by_one_cell_and_a_stored_search_is_no_part_of_the_job() {
+    let page = |on_search| {
+        let row = |name, city| format!("<tr onclick=\"chosen = '{name}'\"><td>{city}<td>{name}");
+        let rows = [row("Acme", "Oslo"), row("Bolt", "Lyon"), row("Bolt Ltd", "Lyon")].concat();
+        format!(
+            "<input type=search aria-label=Search oninput='{on_search}'><table>{rows}</table>\
+            <button onclick='hit(chosen); fetch(`/archive`, {{method: `POST`}})'>Archive</button>"
+        )
+    };
+    let lesson = vec![act("type", "Search", "Acme"), act("click", 2, ()), click("Archive")];
+    let job = Job::learnt(
+        "Archive {{name}}.",
+        &page("fetch(`/layout`, {method: `PUT`, body: value})"),
+        lesson,
+        &["name=Acme"],
+    );
+    let (ran, hits) = job.repeat(&page(""), &["name=Bolt"]);
+    ran.done();
+    assert_eq!(hits, ["Bolt"]);
+}

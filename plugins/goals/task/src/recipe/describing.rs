@@ -3,7 +3,6 @@
 use super::banners::answers_banner;
 use super::calendar::{Calendar, day_on};
 use super::choices::{self, Appearance};
-use super::containers::ancestors;
 use super::format::{Locator, Step};
 use super::locating;
 use super::steps::OPTION_ROLES;
@@ -85,7 +84,7 @@ impl Describer<'_> {
     fn is_in_popup_list(&self) -> bool {
         let is_listed = |button: &Element| {
             let is_its_item = |item: Element| item.tag() == "li" && squeezed(&item.text()) == squeezed(&button.name());
-            button.tag() == "li" || button.parent().is_some_and(is_its_item)
+            button.tag() == "li" || button.parent().is_some_and(|outer| outer.tag() == "ul" || is_its_item(outer))
         };
         self.element.is_some_and(|it| it.role() == "button" && is_listed(it))
     }

@@ -186,6 +186,19 @@ fn name_pattern(page: &Page, control: &Element, words: &Words) -> String {
 
 /// The error says why the control could not be found again with certainty.
 pub fn describe(page: &Page, control: &Element, words: &Words) -> Result<Locator, String> {
+    // A row is named after all its cells, and only one of them says whose it is.
+    let is_value = |part: &Element| {
+        let template = words.name_template(&squeezed(&part.text()));
+        part.mark().is_none() && words.has_parameter(&template) && words.constant_part(&template).trim().is_empty()
+    };
+    let parts = if is_row(control) { control.query("td, td *").unwrap_or_default() } else { Vec::new() };
+    if let Some(locator) = parts
+        .iter()
+        .rfind(|part| is_value(part))
+        .and_then(|part| describe(page, part, words).ok())
+    {
+        return Ok(locator);
+    }
     let mut locator = Locator {
         role: role_of(control),
         name: name_pattern(page, control, words),

@@ -83,8 +83,9 @@ pub fn resolve(node: &Node, page: &Page, row: &Words, line: usize) -> Finding<Re
         Miss::None => Obstacle::NotYet(missing(step, row, if step.serves.is_empty() { "control" } else { "choice" })),
         Miss::Blank(name) => bad_value(&name, row, "is blank, and the job needs it to find its record"),
         Miss::Several(count) => {
+            // One of them may be on its way out, with its dialog.
             let code = missing(step, row, "control").code;
-            Obstacle::Final(Stop::new(code, format!("{count} controls fit, and nothing tells which is meant")))
+            Obstacle::NotYet(Stop::new(code, format!("{count} controls fit, and nothing tells which is meant")))
         }
     })?;
     if control.as_ref().is_some_and(|it| it.is("disabled")) {

@@ -56,7 +56,8 @@ pub fn attach_writes(records: &mut [Record], writes: &[Write], values: &[SentVal
             !write.is_form && answered().any(takes_in)
         };
         let mut own = writes_of(record, writes);
-        own.retain(|write| write.is_answered());
+        // A site may store a search, or not get round to it.
+        own.retain(|write| write.is_answered() && !record.step.has_role(&["searchbox"]));
         if own.iter().any(|write| !write.carries.is_empty()) {
             own.retain(|write| !write.carries.is_empty() && !is_superseded(write));
         } else if !is_click {
