@@ -54,6 +54,9 @@ async fn blame(browser: &Browser, error: BrowserError, limits: &Limits) -> Brows
 
 impl Context {
     pub async fn open(browser: Arc<Browser>, options: ContextOptions) -> Result<Self, Ending> {
+        if !browser.is_local() && options.is_strict() {
+            browser.make.check_for_strict_run()?;
+        }
         let limits = options.limits.clone();
         let shared = browser.clone();
         let opening = async {
@@ -89,7 +92,11 @@ impl Context {
     }
 
     pub fn network_guard(&self) -> &'static str {
-        if self.tabs.has_proxy { "proxy" } else { "interception" }
+        match (self.tabs.has_proxy, self.tabs.has_allowlist()) {
+            (true, _) => "proxy",
+            (false, true) => "allowlist",
+            (false, false) => "interception",
+        }
     }
 
     pub fn url(&self) -> Option<String> {

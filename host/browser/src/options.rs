@@ -13,8 +13,10 @@ pub struct ContextOptions {
     pub upstream: Option<Upstream>,
     pub secrets: Secrets,
     pub identity: Identity,
-    /// Set if policies judge requests.
+    /// Set if the session is to see each request and download before it goes on.
     pub gate: Option<Gate>,
+    /// Whether it may refuse a request. Otherwise it only takes note, as for a permit.
+    pub judges_requests: bool,
     /// The run's, which may outlast the context.
     pub ledger: SharedLedger,
     pub write_ahead: WriteAhead,
@@ -39,6 +41,11 @@ impl ContextOptions {
         let fits = |side: u32| (100..=4000).contains(&side);
         anyhow::ensure!(fits(width) && fits(height), "each side of the viewport must be from 100 to 4000 pixels");
         Ok((width, height))
+    }
+
+    /// Whether the run counts on nothing getting past its guard.
+    pub(crate) fn is_strict(&self) -> bool {
+        self.grants.strict || self.judges_requests
     }
 
     pub fn screen(&self) -> Rect {

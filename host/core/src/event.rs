@@ -2,7 +2,7 @@
 
 use super::{
     Action, Answer, Caller, Effect, Limits, ModelApi, Outcome, PageRequest, PictureLimits, Prompt, Question, Reply,
-    Shot, Topic, Verdict,
+    Shot, Topic, Verdict, Write,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -60,6 +60,8 @@ pub struct Provided {
     pub rows: Vec<Vec<(String, String)>>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub clears_blanks: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_rehearsal: bool,
     /// The header has it too, so it is not stored here.
     #[serde(skip)]
     pub start_url: String,
@@ -144,6 +146,10 @@ pub enum Event {
         /// The policies saw values that are hidden here.
         #[serde(default, skip_serializing_if = "Not::not")]
         is_redacted: bool,
+    },
+    /// What came of a write, as it was told to the policies that observe.
+    Receipt {
+        write: Box<Write>,
     },
     Log {
         plugin: String,

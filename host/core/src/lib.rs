@@ -26,6 +26,7 @@ mod receipt;
 mod references;
 mod units;
 mod verdict;
+mod write_details;
 
 pub use action::{Action, LONGEST_WAIT, Verb};
 pub use effect::{Attempt, BLOCKED_BY_DIALOG, Effect, Failure, FailureCode};
@@ -37,16 +38,17 @@ pub use message::{Error, Fix, Message, Wording};
 pub use model_api::{ClaudeTool, ModelApi, PictureLimits};
 pub use note::{Note, NoteKind};
 pub use outcome::{Code, Download, Ending, Outcome, RecipeUse, RefusedOutflow, Status, Usage};
-pub use outflow::{Caller, Outflow, OutflowKind, PageRequest, Topic};
+pub use outflow::{Caller, Fate, Outflow, OutflowKind, PageRequest, Topic};
 pub use page::{
     Alert, AlertTiming, Answer, Dialog, Element, HIDDEN, LoadState, Loading, Overview, Question, Rect, TabInfo,
 };
 pub use prompt::{CallAnswer, ComputerCall, ComputerTurn, Prompt, PromptPart, Reply, Shot};
-pub use purpose::Purpose;
+pub use purpose::{METHOD_HEADERS, Purpose};
 pub use receipt::{AnswerKind, Carried, Claims, Receipt, Write, WriteOutcome, Wrote};
 pub use references::References;
 pub use units::{Count, Dollars, Size, Span};
 pub use verdict::Verdict;
+pub use write_details::{Input, InputKind, RequestField, RequestRole, WriteDetails};
 
 /// The SHA-256 of some bytes, in hex.
 pub fn sha256(bytes: &[u8]) -> String {

@@ -30,6 +30,7 @@ impl Masker {
             Event::Step
             | Event::Screenshot { .. }
             | Event::Request { .. }
+            | Event::Receipt { .. }
             | Event::Call { .. }
             | Event::Approval { .. }
             | Event::Intent

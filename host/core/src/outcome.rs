@@ -39,6 +39,8 @@ pub enum Code {
     SignedOut,
     /// The page is not as the goal knows it.
     PageChanged,
+    /// A rehearsal got as far as the job's first write, and held it.
+    Rehearsed,
     /// It used all its steps.
     MaxSteps,
     /// It used all its time.
@@ -250,7 +252,8 @@ pub struct Outcome {
     pub steps: u32,
     /// What it spent on the model.
     pub usage: Usage,
-    /// How network grants were enforced: `proxy`, or on a remote browser `interception`, which has gaps.
+    /// How network grants were enforced: `proxy`; on a remote browser `allowlist`, or on an old one `interception`,
+    /// which has gaps.
     pub network_guard: Option<String>,
     /// The files that it downloaded and kept.
     #[serde(default)]
@@ -264,7 +267,11 @@ pub struct Outcome {
     /// Set if the run was given a recipe file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<RecipeUse>,
-    /// What could not be saved although the job was done: `recipe`, `login` or `download`. The message says why.
+    /// The permit for what the run did, if that was asked for with no file to save it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub permit: Option<Value>,
+    /// What could not be saved although the job was done: `recipe`, `login`, `permit` or `download`. The message says why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsaved: Vec<String>,
 }
@@ -329,6 +336,7 @@ impl From<Ending> for Outcome {
             verified,
             refused: Vec::new(),
             recipe: None,
+            permit: None,
             unsaved: Vec::new(),
         }
     }

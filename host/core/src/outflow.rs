@@ -1,6 +1,7 @@
 //! What leaves a run, and so comes before the policies that ask for it.
 
 use crate::text::clip;
+use crate::{RequestRole, Write, WriteDetails};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::{fmt, sync::Arc};
@@ -14,6 +15,7 @@ pub enum OutflowKind {
     Prompt,
     Log,
     Memory,
+    Download,
 }
 
 impl fmt::Display for OutflowKind {
@@ -37,15 +39,42 @@ pub struct PageRequest {
     pub is_body_whole: bool,
     pub follows: Option<String>,
     pub follows_approval: bool,
+    /// None for one that only reads, and in traces before version 3.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<WriteDetails>,
 }
 
 impl PageRequest {
+    /// Only the host and port of a WebSocket are known before it connects.
+    pub fn web_socket(host: impl fmt::Display, port: u16) -> Self {
+        let url = format!("{}://{host}:{port}/", if port == 443 { "wss" } else { "ws" });
+        Self { method: "GET".into(), url, resource_type: "websocket".into(), ..Self::default() }
+    }
+
+    /// A download waits in the same queue as requests do. Its content is its name.
+    pub fn download(url: &str, name: String) -> Self {
+        let resource_type = OutflowKind::Download.to_string();
+        Self { method: "GET".into(), url: clip(url, 2000), resource_type, body: name, ..Self::default() }
+    }
+
+    pub fn is_download(&self) -> bool {
+        self.resource_type == "download"
+    }
+
+    /// Its number, if it is one of the job's writes.
+    pub fn write_number(&self) -> Option<u32> {
+        self.details.as_ref().filter(|details| details.role == RequestRole::Job)?.number
+    }
+
     pub fn origin(&self) -> String {
         Url::parse(&self.url).map_or_else(|_| clip(&self.url, 200), |url| url.origin().ascii_serialization())
     }
 
     /// Its method, origin and path. The query is left out, since that is where data travels.
     pub fn summary(&self) -> String {
+        if self.is_download() {
+            return format!("the download of {:?}", self.body);
+        }
         let url = Url::parse(&self.url);
         let place = url.as_ref().map_or(self.url.as_str(), |url| &url[..Position::AfterPath]);
         clip(&format!("{} {place}", self.method), 300)
@@ -61,6 +90,7 @@ pub enum Outflow {
 impl Outflow {
     pub fn kind(&self) -> OutflowKind {
         match self {
+            Self::Request(request) if request.is_download() => OutflowKind::Download,
             Self::Request(_) => OutflowKind::Request,
             Self::Text(kind, _) => *kind,
         }
@@ -86,6 +116,7 @@ impl Outflow {
     /// For the person who has to decide on it.
     pub fn in_full(&self) -> String {
         match self {
+            Self::Request(request) if request.is_download() => format!("keep {}", request.summary()),
             Self::Request(request) => {
                 let rest = if request.is_body_whole { "" } else { " and more that cannot be shown" };
                 let body = if request.body.is_empty() { String::new() } else { format!(" with {}", request.body) };
@@ -94,6 +125,17 @@ impl Outflow {
             Self::Text(_, text) => format!("send {}: {text}", self.summary()),
         }
     }
+}
+
+/// What came of an outflow.
+#[derive(Debug, Clone)]
+pub enum Fate {
+    Sent,
+    /// Sent, after a person had agreed.
+    Approved,
+    Refused,
+    /// One of the job's writes has its answer, or will get none.
+    Ended(Box<Write>),
 }
 
 /// What a verdict is about, where that is not the step's action.

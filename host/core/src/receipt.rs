@@ -130,7 +130,7 @@ macro_rules! display_as_stored {
     };
 }
 
-display_as_stored!(Wrote, WriteOutcome, AnswerKind);
+display_as_stored!(Wrote, WriteOutcome, AnswerKind, crate::RequestRole, crate::InputKind);
 
 /// What a goal knows of its writes that the wire does not show. The WIT describes each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

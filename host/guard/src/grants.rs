@@ -9,9 +9,9 @@ use url::{Host, Url};
 
 #[derive(Debug, Clone)]
 pub struct Grants {
-    origins: Vec<OriginRule>,
-    private: Vec<OriginRule>,
-    private_ranges: Vec<IpNet>,
+    pub(super) origins: Vec<OriginRule>,
+    pub(super) private: Vec<OriginRule>,
+    pub(super) private_ranges: Vec<IpNet>,
     /// Limits subresources to the granted origins too.
     pub strict: bool,
     pub(super) is_public: fn(IpAddr) -> bool,

@@ -6,6 +6,7 @@
 
 mod address;
 mod admission;
+mod allowlist;
 mod grants;
 mod guesses;
 mod keys;

@@ -4,14 +4,14 @@ use std::{net::IpAddr, str::FromStr};
 use url::{Host, Url};
 
 #[derive(Debug, Clone, PartialEq)]
-enum Hosts {
+pub(super) enum Hosts {
     Any,
     Below(String),
     Exactly(Host),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Ports {
+pub(super) enum Ports {
     Any,
     Usual,
     Exactly(u16),
@@ -22,8 +22,8 @@ enum Ports {
 pub struct OriginRule {
     /// Whether it is https; none for both schemes.
     secure: Option<bool>,
-    hosts: Hosts,
-    ports: Ports,
+    pub(super) hosts: Hosts,
+    pub(super) ports: Ports,
 }
 
 /// A final dot names the same host.

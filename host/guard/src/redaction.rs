@@ -3,7 +3,7 @@
 //! Bucle cannot know them as it knows a secret. So a trace keeps a request's shape and names, and only those values that
 //! are known to be harmless.
 
-use bucle_core::{HIDDEN, Masker, PageRequest};
+use bucle_core::{HIDDEN, Masker, PageRequest, WriteDetails};
 use serde_json::Value;
 use url::form_urlencoded;
 
@@ -123,9 +123,23 @@ impl<'a> Redactor<'a> {
         PageRequest {
             url: self.url(&request.url),
             headers,
-            body: self.body(content_type, &request.body),
+            body: if request.is_download() { request.body.clone() } else { self.body(content_type, &request.body) },
+            details: request.details.clone().map(|details| self.details(details)),
             ..request.clone()
         }
+    }
+
+    fn details(&mut self, mut details: WriteDetails) -> WriteDetails {
+        for field in details.fields.iter_mut().flatten() {
+            // All that is inside `credentials` is one.
+            let last = field.name.rsplit('.').next().filter(|_| !is_credential_name(&field.name));
+            field.value = self.value(last.unwrap_or(&field.name), &field.value);
+        }
+        details
+            .fields
+            .iter_mut()
+            .for_each(|fields| fields.retain(|field| !has_token(&field.name)));
+        details
     }
 
     fn url(&mut self, url: &str) -> String {

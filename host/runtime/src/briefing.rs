@@ -31,6 +31,11 @@ pub struct Briefing {
     pub secrets: Vec<String>,
     /// The files that the run reads or writes, by what they are for.
     pub files: Vec<(&'static str, String)>,
+    /// The permits' files, and what they do not judge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permits: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rehearsal: bool,
     pub raised_limits: BTreeMap<&'static str, String>,
     pub budgets: BTreeMap<&'static str, String>,
     /// The steps that the goal asks for, where the default is lower, and that default.
@@ -76,6 +81,8 @@ impl Briefing {
                 .chain(others)
                 .map(|(purpose, path)| (purpose, path.display().to_string()))
                 .collect(),
+            permits: crate::permit::briefing(&config.policies),
+            is_rehearsal: spec.permits.is_rehearsal,
             raised_limits: by_name(config.limits.raised()).collect(),
             budgets: by_name(config.limits.budgets()).collect(),
             steps_withheld: withheld.map(|asked| (asked, config.limits.max_steps.0)),

@@ -13,11 +13,13 @@ mod access;
 mod briefing;
 mod inputs;
 mod parameters;
+mod permit;
 mod plan;
 mod plugins;
 mod spec;
 
 pub use briefing::Briefing;
+pub use permit::{PermitSource, PermitSpec};
 pub use plan::RunPlan;
 pub use spec::{
     Author, BrowserSpec, FileSpec, PluginSource, PluginSpec, PolicySetting, PolicySpecs, RunSpec, SecretSpec, Setting,
@@ -105,7 +107,7 @@ impl Runtime {
 
     /// No browser is started until the session is.
     pub async fn open(&self, plan: RunPlan, hooks: Hooks) -> anyhow::Result<Session> {
-        let RunPlan { briefing, mut config, mut setup, model, requests, write_ahead, trace, is_headed } = plan;
+        let RunPlan { briefing, mut config, mut setup, model, requests, write_ahead, trace, is_headed, permit } = plan;
         let Hooks { mut recorders, approver, browser, recipe_store, login_store, login_relay, on_briefing, .. } = hooks;
         if let Some(announce) = on_briefing {
             blocking(move || announce(&briefing)).await;
@@ -120,6 +122,8 @@ impl Runtime {
         setup.login_store = login_store.or(setup.login_store);
         let decisions = Box::new(LiveDecisions::new(model, &config.limits, approver));
         let backends = Backends {
+            ledger: Some(setup.options.ledger.clone()),
+            permit,
             backend: Box::new(LiveBrowser::new(setup)),
             decisions,
             requests,
@@ -138,6 +142,9 @@ impl Runtime {
     pub async fn pin(&self, spec: &mut RunSpec) -> anyhow::Result<()> {
         let limits = spec.limits(None);
         let loader = Loader::new(&self.sandbox, &spec.trusted_keys, &spec.allow_private).await?;
+        // A permit that is changed meanwhile, as by `--save-permit`, must not widen the runs that follow.
+        spec.policies.list.extend(spec.permits.policies().await?);
+        spec.permits.enforced.clear();
         for plugin in spec.policies.list.iter_mut().chain([&mut spec.goal]) {
             loader.pin(plugin, &limits).await?;
         }

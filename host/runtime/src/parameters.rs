@@ -106,6 +106,7 @@ impl RunSpec {
         let settings = plugins.flat_map(|plugin| &plugin.settings).map(|(_, setting)| match setting {
             Setting::Json(value) => value.to_string(),
             Setting::Text(given) => given.text.clone(),
+            Setting::Verbatim(_) => String::new(),
         });
         let of_policies = self.policies.settings.iter().map(|setting| setting.text.clone());
         let mut names = BTreeSet::new();

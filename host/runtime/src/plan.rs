@@ -2,12 +2,15 @@
 
 use super::parameters::Parameters;
 use super::plugins::{self, Loader};
-use super::{Briefing, RunSpec, Runtime, access, inputs};
-use crate::session::{LiveSetup, LoginFile, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest};
+use super::{Briefing, RunSpec, Runtime, access, inputs, permit};
+use crate::permit::PermitDraft;
+use crate::session::{
+    LiveSetup, LoginFile, PermitLesson, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest,
+};
 use anyhow::ensure;
 use bucle_browser::{ContextOptions, Gate, HeldRequest, WriteAhead, WriteAheadRequest};
 use bucle_core::files::blocking;
-use bucle_core::{Message, ModelApi, OutflowKind, Provided, References, Wording, random_hex};
+use bucle_core::{Message, ModelApi, Provided, References, Wording, lock, random_hex};
 use bucle_guard::{GuessGuard, Ledger};
 use bucle_model::Model;
 use std::{path::PathBuf, sync::Arc};
@@ -23,6 +26,7 @@ pub struct RunPlan {
     pub(super) write_ahead: WriteAheadRequest,
     pub(super) trace: Option<PathBuf>,
     pub(super) is_headed: bool,
+    pub(super) permit: Option<PermitLesson>,
 }
 
 impl RunPlan {
@@ -51,6 +55,11 @@ impl Runtime {
         let source = blocking(move || browser.source()).await?;
         let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
         let login = inputs::login(spec).await?;
+        spec.permits.check_saving().await?;
+        ensure!(
+            !(spec.permits.learns && spec.permits.is_rehearsal),
+            "a rehearsal stops before the job is done, so no permit can be saved from it"
+        );
 
         let mut config = self.load_plugins(spec, wording).await?;
         config.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -63,12 +72,18 @@ impl Runtime {
         };
         let given = serde_json::json!([config.url, config.goal_settings(), spec.parameters]);
         config.guesses = GuessGuard::new(&secrets, &given.to_string());
-        let (gate, requests) = config.judges(OutflowKind::Request).then(Gate::new).unzip();
+        let (gate, requests) = (config.holds_requests() || spec.permits.learns).then(Gate::new).unzip();
+        let rows = permit::rows_of(spec);
         let (write_ahead, write_ahead_request) = WriteAhead::new();
         let grants = Arc::new(grants);
+        let ledger = Ledger::shared(grants.clone(), secrets.masker.clone());
+        lock(&ledger).set_parameters(rows.iter().flatten());
+        let lesson = || PermitLesson { draft: PermitDraft::new(rows, url.as_ref()), file: spec.permits.file.clone() };
+        let permit = spec.permits.learns.then(lesson);
         let options = ContextOptions {
             limits: config.limits.clone(),
-            ledger: Ledger::shared(grants.clone(), secrets.masker.clone()),
+            ledger,
+            judges_requests: config.may_refuse_requests(),
             write_ahead,
             grants,
             upstream: spec.browser.upstream()?,
@@ -105,6 +120,7 @@ impl Runtime {
             write_ahead: write_ahead_request,
             trace: spec.files.trace.clone(),
             is_headed: spec.browser.is_headed,
+            permit,
         })
     }
 
@@ -114,9 +130,13 @@ impl Runtime {
         loader.parameters = Parameters::of(spec)?;
         let goal = if spec.has_goal() { Some(loader.load(&spec.goal, &spec.limits(None)).await?) } else { None };
         let limits = spec.limits(goal.as_ref().and_then(|goal| goal.plugin.manifest.max_steps));
+        let mut specs = spec.policies.clone();
+        specs.list.extend(spec.permits.policies().await?);
+        let mut policies = loader.load_policies(&specs, &limits).await?;
+        permit::give_rows(&mut policies, spec);
         Ok(SessionConfig {
             url: spec.url.text.clone(),
-            policies: loader.load_policies(&spec.policies, &limits).await?,
+            policies,
             goal,
             client_settings: spec.client_settings.clone(),
             limits,
@@ -138,6 +158,7 @@ async fn provided(spec: &RunSpec, config: &SessionConfig) -> anyhow::Result<Prov
         parameters: spec.parameters.clone(),
         rows: spec.sheet.rows.clone(),
         clears_blanks: spec.sheet.clears_blanks,
+        is_rehearsal: spec.permits.is_rehearsal,
         locale: spec.browser.identity.checked().map_err(anyhow::Error::msg)?.locale,
         ..Provided::default()
     };

@@ -98,6 +98,7 @@ pub async fn settings(
     for (key, setting) in &spec.settings {
         let value = match setting.clone() {
             Setting::Json(mut value) => parameters.fill_json(&mut value).map(|()| value)?,
+            Setting::Verbatim(value) => value,
             Setting::Text(given) => typed(manifest, key, &given, parameters).await?,
         };
         settings.insert(key.clone(), value);

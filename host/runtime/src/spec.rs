@@ -1,5 +1,6 @@
 //! A run as plain data. Flags, run files, API bodies, the library and traces all become one of these.
 
+use crate::PermitSpec;
 use anyhow::{Error, ensure};
 use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, read_certificates};
 use bucle_core::{Count, Identity, LimitOverrides, Limits};
@@ -43,6 +44,8 @@ pub enum Setting {
     Json(Value),
     /// Gets its type from the plugin's schema.
     Text(Given),
+    /// Its `{{name}}` is not filled in.
+    Verbatim(Value),
 }
 
 #[derive(Clone)]
@@ -194,6 +197,7 @@ pub struct RunSpec {
     pub parameters: Vec<(String, String)>,
     pub sheet: SheetSpec,
     pub policies: PolicySpecs,
+    pub permits: PermitSpec,
     /// Files of public keys. With any, a plugin from a registry must be signed by one of them.
     pub trusted_keys: Vec<PathBuf>,
     /// What policies are told in place of a goal's settings, where there is no goal.
@@ -224,6 +228,7 @@ impl RunSpec {
             parameters: Vec::new(),
             sheet: SheetSpec::default(),
             policies: PolicySpecs::default(),
+            permits: PermitSpec::default(),
             trusted_keys: Vec::new(),
             client_settings: Map::new(),
             allow: Vec::new(),

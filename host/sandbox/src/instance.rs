@@ -1,11 +1,11 @@
 //! Calls into a plugin, each within its limits.
 
-use super::bindings::exports::{goal, lifecycle, outflow_policy, policy, recipe_reader};
+use super::bindings::exports::{goal, lifecycle, outflow_observer, outflow_policy, policy, recipe_reader};
 use super::guest::Guest;
 use super::imports::PageHandle;
 use super::{Plugin, PluginError, PluginKind, RunAccess};
 use bucle_core::text::one_line;
-use bucle_core::{Action, Limit, Limits, Outflow, Verdict};
+use bucle_core::{Action, Fate, Limit, Limits, Outflow, Verdict};
 use serde_json::{Map, Value};
 use std::{sync::Arc, time::Duration};
 use wasmtime::component::{InstancePre, Resource};
@@ -21,6 +21,7 @@ pub(super) struct Linked {
     goal: Option<goal::GuestIndices>,
     policy: Option<policy::GuestIndices>,
     outflow_policy: Option<outflow_policy::GuestIndices>,
+    observer: Option<outflow_observer::GuestIndices>,
     recipe_reader: Option<recipe_reader::GuestIndices>,
 }
 
@@ -32,6 +33,7 @@ impl Linked {
             goal: is_goal.then(|| goal::GuestIndices::new(&component)).transpose()?,
             policy: (!is_goal).then(|| policy::GuestIndices::new(&component)).transpose()?,
             outflow_policy: outflow_policy::GuestIndices::new(&component).ok().filter(|_| !is_goal),
+            observer: outflow_observer::GuestIndices::new(&component).ok(),
             recipe_reader: recipe_reader::GuestIndices::new(&component).ok(),
             component,
         })
@@ -52,6 +54,7 @@ impl Linked {
             goal: self.goal.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             policy: self.policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             outflow_policy: self.outflow_policy.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            observer: self.observer.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
             recipe_reader: self.recipe_reader.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
         })
     }
@@ -62,6 +65,7 @@ struct Exports {
     goal: Option<goal::Guest>,
     policy: Option<policy::Guest>,
     outflow_policy: Option<outflow_policy::Guest>,
+    observer: Option<outflow_observer::Guest>,
     recipe_reader: Option<recipe_reader::Guest>,
 }
 
@@ -211,6 +215,21 @@ impl Instance {
             .ok_or_else(|| failed("it is no policy".into()))?;
         let verdict = limited!(self, policy.call_check(&mut self.store, page, action))?;
         Ok(self.store.data_mut().get::<Verdict>(&verdict.map_err(failed)?)?.clone())
+    }
+
+    pub async fn observe(
+        &mut self,
+        access: Arc<dyn RunAccess>,
+        outflow: &Outflow,
+        fate: &Fate,
+    ) -> Result<(), PluginError> {
+        let Some(observer) = self.exports.take().and_then(|it| it.observer) else {
+            return Err(failed("it does not export bucle:plugin/outflow-observer".into()));
+        };
+        self.store.data_mut().step.access = Some(access);
+        let outflow = self.lend_for_call(outflow.clone())?;
+        let fate = self.lend_for_call(fate.clone())?;
+        limited!(self, observer.call_observe(&mut self.store, outflow, fate))?.map_err(failed)
     }
 
     pub async fn check_outflow(

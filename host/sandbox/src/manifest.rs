@@ -27,6 +27,9 @@ pub struct Manifest {
     /// For a policy, the kinds of outflow that it judges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outflows: Vec<OutflowKind>,
+    /// For a policy, whether it is told what came of those outflows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observes: bool,
     /// For a goal, the steps that it asks for. That can lower the default, and never raise it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_steps: Option<u32>,

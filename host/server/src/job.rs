@@ -64,6 +64,13 @@ pub struct Job {
     pub uploads: Vec<String>,
     #[serde(default)]
     pub reuse_downloads: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub permit: Option<Value>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub save_permit: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rehearse: bool,
 }
 
 /// A limit is a number, or a text with its unit.

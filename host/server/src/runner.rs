@@ -10,7 +10,9 @@ use bucle_core::files::blocking;
 use bucle_core::{Code, Ending, Limits, Outcome, lock};
 use bucle_guard::{Grants, Route};
 use bucle_model::Model;
-use bucle_runtime::{Author, BrowserSpec, Hooks, PluginSpec, RunSpec, Runtime, SecretSpec, StoredInputs};
+use bucle_runtime::{
+    Author, BrowserSpec, Hooks, PermitSource, PermitSpec, PluginSpec, RunSpec, Runtime, SecretSpec, StoredInputs,
+};
 use bucle_sandbox::Plugin;
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -121,6 +123,8 @@ impl Runner {
         spec.screenshots = job.screenshots;
         spec.parameters = job.parameters.into_iter().collect();
         spec.files.reuse_downloads = job.reuse_downloads;
+        let enforced = Vec::from_iter(job.permit.map(PermitSource::Given));
+        spec.permits = PermitSpec { enforced, learns: job.save_permit, file: None, is_rehearsal: job.rehearse };
         spec.stored = StoredInputs { login: login.map(Into::into), recipe };
         for OpenSecret { name, origin, any_field, kind, value } in secrets {
             spec.secrets

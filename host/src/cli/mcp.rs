@@ -1,6 +1,6 @@
 //! `bucle mcp`
 
-use super::support::flags::{ModelFlags, PolicyFlags};
+use super::support::flags::{ModelFlags, PermitFlags, PolicyFlags};
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
 use super::{Exit, run};
@@ -50,6 +50,8 @@ pub struct Args {
     #[command(flatten)]
     policies: PolicyFlags,
     #[command(flatten)]
+    permits: PermitFlags,
+    #[command(flatten)]
     access: AccessFlags,
     #[command(flatten)]
     limits: LimitFlags,
@@ -85,7 +87,7 @@ pub async fn run(args: Args) -> Exit {
 }
 
 async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
-    let Args { trace, screenshots, model, browser, headed, viewport, policies, access, limits, .. } = args;
+    let Args { trace, screenshots, model, browser, headed, viewport, policies, permits, access, limits, .. } = args;
     let mut flags = run::Args {
         goal: Some(String::new()),
         url: Some(args.url.unwrap_or_default()),
@@ -96,6 +98,7 @@ async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
         headed,
         viewport,
         policies,
+        permits,
         access,
         limits,
         ..Default::default()

@@ -1,7 +1,7 @@
 //! `bucle run`
 
 use super::Exit;
-use super::support::flags::{ModelFlags, PolicyFlags, key_and_value, typed_settings};
+use super::support::flags::{ModelFlags, PermitFlags, PolicyFlags, key_and_value, typed_settings};
 use super::support::records::Records;
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
 use super::support::{
@@ -52,6 +52,9 @@ pub struct Args {
     /// Follows the recipe in this file, with no model where it fits; a run that ends as done writes or mends it
     #[arg(long, value_name = "RECIPE.json")]
     pub recipe: Option<PathBuf>,
+    /// Does the job up to its first write, shows that, and sends nothing of it
+    #[arg(long)]
+    pub rehearse: bool,
     /// Checks everything and prints what would run, without opening a page
     #[arg(long)]
     pub dry_run: bool,
@@ -79,6 +82,8 @@ pub struct Args {
     pub viewport: Option<(u32, u32)>,
     #[command(flatten)]
     pub policies: PolicyFlags,
+    #[command(flatten)]
+    pub permits: PermitFlags,
     #[command(flatten)]
     pub access: AccessFlags,
     #[command(flatten)]
@@ -199,6 +204,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         parameters: args.parameters.clone(),
         sheet: SheetSpec { rows: Vec::new(), clears_blanks: args.blank == Blank::Clear },
         policies,
+        permits: args.permits.spec(file.permit, args.rehearse),
         trusted_keys: args.policies.trust.keys.clone(),
         client_settings: Default::default(),
         allow: allowed_by_file.chain(allowed_by_flags).collect(),

@@ -4,7 +4,7 @@ use super::hooks::{Callbacks, Canceller};
 use bucle_core::{Escalation, LimitOverrides, RunEvent};
 use bucle_guard::SecretUse;
 use bucle_model::Model;
-use bucle_runtime::{Author, PluginSource, PluginSpec, RunSpec, SecretSpec, Setting};
+use bucle_runtime::{Author, PermitSource, PluginSource, PluginSpec, RunSpec, SecretSpec, Setting};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
@@ -80,6 +80,25 @@ impl Run {
     /// Follows the recipe in this file. A run that ends as done writes or mends it.
     pub fn recipe(mut self, file: impl Into<PathBuf>) -> Self {
         self.spec.files.recipe = Some(file.into());
+        self
+    }
+
+    /// Refuses every origin, write and download that the permit in this file does not list.
+    pub fn permit(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.permits.enforced.push(PermitSource::File(file.into()));
+        self
+    }
+
+    /// Saves what the run did as a permit, if it ends as done. A permit that the file holds is joined with it.
+    pub fn save_permit(mut self, file: impl Into<PathBuf>) -> Self {
+        self.spec.permits.learns = true;
+        self.spec.permits.file = Some(file.into());
+        self
+    }
+
+    /// Does the job up to its first write, holds that, and ends as [`Code::Rehearsed`](crate::Code::Rehearsed).
+    pub fn rehearse(mut self) -> Self {
+        self.spec.permits.is_rehearsal = true;
         self
     }
 

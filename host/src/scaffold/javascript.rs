@@ -42,7 +42,7 @@ fn entry_module(Package { kind, about }: &Package, version: &str) -> String {
     String::from_iter(imports)
         + "import { connect } from \"./bucle/glue.js\";\nimport plugin from \"./plugin.js\";\n"
         + &format!(
-            "export const {{ lifecycle, goal, policy, outflowPolicy }} = connect(plugin, \"{kind}\", {about}, {{ {listed} }});\n"
+            "export const {{ lifecycle, goal, policy, outflowPolicy, outflowObserver }} = connect(plugin, \"{kind}\", {about}, {{ {listed} }});\n"
         )
 }
 

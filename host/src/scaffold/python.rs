@@ -39,10 +39,8 @@ pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let package = package(folder)?;
     stubs::provide(folder, |destination| write_stubs(folder, destination))?;
     // A JSON object of texts is a Python dict as well.
-    let entry = format!(
-        "from bucle.glue import Goal, Lifecycle, OutflowPolicy, Policy, prepare\nprepare(\"{}\", {})\n",
-        package.kind, package.about
-    );
+    // A project has its own copy of the SDK, with the exports of its own WIT.
+    let entry = format!("from bucle.glue import *\nprepare(\"{}\", {})\n", package.kind, package.about);
     std::fs::write(scratch.path().join(ENTRY).with_extension("py"), entry)?;
     let mut command = componentize_py(folder);
     command.args(["--world", package.world(), "componentize", ENTRY, "--output", file]);

@@ -143,7 +143,7 @@ fn works_through_a_tls_relay_with_odd_frames() {
     let (chromium, site) = (Chromium::start(), Site::new(button("Go", "go")).replies([click("Go")]));
     assert_eq!(
         through(&Relay::start(&chromium, Quirk::OddFrames), &site, &[]).done().result["network_guard"],
-        "interception"
+        "allowlist"
     );
     assert_eq!(site.hits(), ["go"]);
     let untrusted = site.task(&["--browser", &Relay::start(&chromium, Quirk::None).url]).ended(3, "browser");
@@ -238,6 +238,30 @@ fn a_remote_browser_gets_the_files_content() {
         .replies([act("upload", "CV", "cv.txt"), act("wait", (), "0.5")]);
     site.task(&["--browser", &chromium.endpoint, "--upload", &path(&files, "cv.txt")]).done();
     assert_eq!(site.hits(), ["hello"]);
+}
+
+#[test]
+fn a_remote_browsers_downloads_are_kept() {
+    let (chromium, files) = (Chromium::start(), folder());
+    let made = "const url = self.URL.createObjectURL(new Blob(['made'])); \
+        Object.assign(document.createElement('a'), {href: url, download: 'made.txt'}).click(); self.URL.revokeObjectURL(url)";
+    let site = Site::new(format!("<a href=/bill>Bill</a><button onclick=\"{made}\">Export</button>"))
+        .route("/bill", |_| ([("content-disposition", "attachment; filename=bill.bin")], vec![0u8, 255, 7]))
+        .replies([click("Bill"), click("Export")]);
+    site.task(&["--browser", &chromium.endpoint, "--downloads", &path(&files, "")]).done();
+    let kept = ["bill.bin", "made.txt"].map(|name| std::fs::read(path(&files, name)).unwrap());
+    assert_eq!(kept, [vec![0, 255, 7], b"made".to_vec()]);
+}
+
+#[test]
+fn a_run_that_counts_on_the_whole_guard_is_refused_an_old_browser() {
+    let (chromium, site) = (Chromium::start(), Site::new(""));
+    let on_old_browser = |flags: &[&str]| through(&Relay::start(&chromium, Quirk::IsOld), &site, flags);
+    for flags in [&["--strict-network"][..], &["--policy", "no-writes"], &["--rehearse"]] {
+        assert_has!(on_old_browser(flags).ended(3, "browser").message(), "Chromium 152 or later");
+    }
+    assert_eq!(site.visits(), 0);
+    assert_eq!(on_old_browser(&[]).done().result["network_guard"], "interception");
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod model;
 mod network;
 mod outflows;
 mod pages;
+mod permits;
 mod policies;
 mod privacy;
 mod receipts;

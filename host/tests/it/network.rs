@@ -36,6 +36,11 @@ const WAYS: &[(&str, &str)] = &[
     ("worklet", "new OfflineAudioContext(1, 128, 44100).audioWorklet.addModule(url)"),
     ("websocket", "new WebSocket(url.replace('http', 'ws'))"),
     ("worker-websocket", "new Worker('/w.js?' + url.replace('http', 'ws'))"),
+    ("module-worker-websocket", "new Worker('/w.js?' + url.replace('http', 'ws'), {type: 'module'})"),
+    (
+        "service-worker-websocket",
+        "navigator.serviceWorker.register('/w.js?' + url.replace('http', 'ws'), {scope: '/s/'})",
+    ),
     (
         "speculation",
         "document.head.append(Object.assign(document.createElement('script'), {type: 'speculationrules', text: JSON.stringify({prefetch: [{urls: [url]}]})}))",
@@ -78,19 +83,26 @@ fn all_ways_but(missing: &[&str], seen: &BTreeSet<String>) -> BTreeSet<String> {
 #[test]
 fn no_way_leads_out_of_a_launched_browser() {
     let granted = escapes(&["--allow", "$FORBIDDEN"]);
-    // WebRTC over UDP is switched off there, whatever is granted. The remote browser's test shows that it would work.
+    // WebRTC over UDP is switched off, whatever is granted. A later test shows that it would work.
     assert_eq!(granted, all_ways_but(&["webrtc"], &granted), "with the server granted, the ways work");
     assert_eq!(escapes(&[]), BTreeSet::new());
 }
 
 #[test]
-fn only_the_known_ways_lead_out_of_a_remote_browser() {
-    let chromium = Chromium::start();
+fn no_way_leads_out_of_a_remote_browser() {
+    // Chromium's own checks of the local network would stop some ways in the guard's place.
+    let chromium = Chromium::with_flags(&["--disable-features=LocalNetworkAccessChecks,WebRtcHideLocalIpsWithMdns"]);
     let granted = escapes(&["--browser", &chromium.endpoint, "--allow", "$FORBIDDEN"]);
-    assert_eq!(granted, all_ways_but(&[], &granted), "with the server granted, the ways work");
-    // docs/security.md lists these.
-    let gaps = BTreeSet::from(["speculation", "webrtc", "websocket", "worker-websocket"].map(String::from));
-    assert_eq!(escapes(&["--browser", &chromium.endpoint]), &gaps & &granted);
+    assert_eq!(granted, all_ways_but(&["webrtc"], &granted), "with the server granted, the ways work");
+    assert_eq!(escapes(&["--browser", &chromium.endpoint]), BTreeSet::new());
+    let strict = ["--browser", &chromium.endpoint, "--allow-private", "$FORBIDDEN", "--strict-network"];
+    assert_eq!(escapes(&strict), BTreeSet::new());
+}
+
+#[test]
+fn web_rtc_gets_out_of_a_browser_that_lacks_the_allowlist() {
+    let chromium = Chromium::with_flags(&["--disable-features=ConnectionAllowlists,WebRtcHideLocalIpsWithMdns"]);
+    assert!(escapes(&["--browser", &chromium.endpoint]).contains("webrtc"));
 }
 
 #[test]

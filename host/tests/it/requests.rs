@@ -76,14 +76,20 @@ fn no_way_to_send_gets_past_no_writes_or_read_only() {
 }
 
 #[test]
-fn on_a_remote_browser_only_web_sockets_do() {
+fn nor_does_any_on_a_remote_browser() {
     let chromium = Chromium::start();
     let endpoint = &chromium.endpoint;
     assert_eq!(sent(&["--browser", endpoint, "--monitor", "no-writes"]), all_ways());
-    assert_eq!(
-        Vec::from_iter(sent(&["--browser", endpoint, "--policy", "no-writes"])),
-        ["websocket", "worker-websocket"]
-    );
+    assert_eq!(sent(&["--browser", endpoint, "--policy", "no-writes"]), BTreeSet::new());
+}
+
+#[test]
+fn a_web_socket_that_the_policies_allow_works_on_a_remote_browser() {
+    let chromium = Chromium::start();
+    let site = Site::new("<script>new WebSocket(location.origin.replace('http', 'ws') + '/live')</script>");
+    let site = site.replies([act("wait", (), "1")]);
+    site.task(&["--browser", &chromium.endpoint, "--policy", "no-payments"]).done();
+    assert_has!(site.writes().concat(), "/live");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 pub mod reads;
 
-use bucle_sdk::{Error, Outflow, Purpose, Result};
+use bucle_sdk::{Error, Field, Outflow, Purpose, Result};
 
 const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
@@ -15,6 +15,8 @@ pub struct Sent {
     pub purpose: Purpose,
     pub body: String,
     pub follows_approval: bool,
+    /// Of a request that may write.
+    pub fields: Vec<Field>,
 }
 
 impl Sent {
@@ -28,6 +30,7 @@ impl Sent {
             purpose: request.purpose(),
             body: outflow.content(),
             follows_approval: request.follows_approval(),
+            fields: request.fields().unwrap_or_default(),
         })
     }
 

@@ -40,7 +40,7 @@ fn is_listed(reads: &[String], sent: &Sent, purpose: &Purpose) -> bool {
 pub fn possible_write(reads: &[String], sent: &Sent) -> Option<String> {
     let purpose = sent.purpose.clone();
     // Listing an endpoint for its queries does not open it to mutations, nor to a POST that calls itself a DELETE.
-    let is_disguised = matches!(&purpose, Purpose::Writes(kind) if !kind.ends_with(&sent.method));
+    let is_disguised = matches!(&purpose, Purpose::Writes(kind) if kind.split(' ').all(|word| word != sent.method));
     match purpose {
         Purpose::Reads => None,
         _ if !is_disguised && is_listed(reads, sent, &purpose) => None,

@@ -9,6 +9,8 @@ use bucle_guard::Entered;
 use bucle_page::ListOption;
 use serde_json::json;
 
+const MAX_ALTERNATIVES: usize = 1000;
+
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Chosen {
@@ -66,7 +68,10 @@ pub async fn select(target: &Target<'_>, wanted: &str, only: bool) -> Result<()>
     let clears = only && wanted.is_empty() && list.attributes.contains_key("multiple");
     let index = if clears { None } else { Some(choose(&options, wanted)?) };
     if let Some(ListOption { label, value, .. }) = index.map(|index| &options[index]) {
-        target.tabs.ledger().enter(Entered::option(label, value, list));
+        let mut entered = Entered::option(label, value, list);
+        entered.replaces = only || !list.attributes.contains_key("multiple");
+        entered.alternatives = options.iter().take(MAX_ALTERNATIVES).map(|option| clip(&option.label, 200)).collect();
+        target.tabs.ledger().enter(entered);
     }
     let label = index.map(|index| &options[index].label);
     match target.handle(&view, node).await?.run("chooseOption", json!([index, label, only])).await {

@@ -50,7 +50,7 @@ impl Actor {
         if !matches!(action.verb, Verb::Wait { .. }) {
             observer.note_old_announcements();
         }
-        entries::entered_by(target).into_iter().for_each(|entered| tabs.ledger().enter(entered));
+        entries::note(target);
         match &action.verb {
             Verb::Dialog { accept, text } => navigation::answer_dialog(tabs, &target.seen, *accept, text.clone()).await,
             Verb::CloseTab { tab } => navigation::close_tab(tabs, *tab).await,

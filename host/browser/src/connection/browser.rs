@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Older ones lack commands that the guards rely on.
 const OLDEST_VERSION: u32 = 120;
+const FIRST_WITH_ALLOWLIST: u32 = 152;
 
 /// Where a browser comes from.
 #[derive(Clone)]
@@ -41,12 +42,28 @@ pub struct BrowserVersion {
 }
 
 impl BrowserVersion {
+    fn number(&self) -> Option<u32> {
+        self.product.split_once("Chrome/")?.1.split('.').next()?.parse().ok()
+    }
+
+    pub(crate) fn has_allowlist(&self) -> bool {
+        self.number().is_some_and(|version| version >= FIRST_WITH_ALLOWLIST)
+    }
+
+    /// For a remote browser, in a run that counts on nothing getting past its guard.
+    pub(crate) fn check_for_strict_run(&self) -> Result<(), Ending> {
+        if self.has_allowlist() {
+            return Ok(());
+        }
+        Err(Code::Browser.because(format!(
+            "a strict network, a permit, a rehearsal or a policy on requests needs Chromium {FIRST_WITH_ALLOWLIST} or \
+             later in a remote browser, and this one calls itself {:?}; update it, or let Bucle launch one",
+            bucle_core::text::one_line(&self.product, 100)
+        )))
+    }
+
     fn check(&self) -> Result<(), Ending> {
-        let version = self
-            .product
-            .split_once("Chrome/")
-            .and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
-        if version.is_none_or(|version: u32| version >= OLDEST_VERSION) {
+        if self.number().is_none_or(|version| version >= OLDEST_VERSION) {
             return Ok(());
         }
         let product = bucle_core::text::one_line(&self.product, 100);

@@ -19,12 +19,14 @@ pub struct Transfer {
     state: DownloadProgressState,
     /// It may finish before the browser hears of that, so its file is removed only at its end.
     stopped_at: Option<Size>,
+    /// What the policies have said; none while they are asked.
+    verdict: Option<Result<(), Message>>,
     received_bytes: u64,
     last_received: Instant,
 }
 
 pub struct Downloads {
-    /// None where files cannot be kept: on a remote browser, or without a folder.
+    /// Without one, files are not kept.
     folder: Option<PathBuf>,
     most: Size,
     masker: Masker,
@@ -62,8 +64,8 @@ fn keep(file: &Path, name: &str) -> std::io::Result<String> {
 impl Transfer {
     /// Gives the file its name, or removes it and says why. It waits for the disk.
     pub fn put_away(self) -> Result<Download, Message> {
-        let Self { file, name, bytes, state, stopped_at, .. } = self;
-        if state == DownloadProgressState::Completed && stopped_at.is_none() {
+        let Self { file, name, bytes, state, stopped_at, verdict, .. } = self;
+        if state == DownloadProgressState::Completed && stopped_at.is_none() && verdict == Some(Ok(())) {
             let name =
                 keep(&file, &name).map_err(|error| format!("the download of {name:?} could not be kept: {error}"))?;
             let path = file.with_file_name(&name).display().to_string();
@@ -72,6 +74,7 @@ impl Transfer {
         for remnant in [file.with_extension("crdownload"), file] {
             let _ = std::fs::remove_file(remnant);
         }
+        verdict.unwrap_or(Ok(()))?;
         Err(match stopped_at {
             Some(most) => {
                 Message::at_limit(format!("the download of {name:?} was stopped at {most}"), Limit::MaxDownloadSize)
@@ -96,13 +99,15 @@ impl Downloads {
         }
     }
 
-    pub fn behaviour(&self) -> SetDownloadBehaviorParams {
+    /// A remote browser keeps none, and the host reads them from it.
+    pub fn behaviour(&self, is_local: bool) -> SetDownloadBehaviorParams {
+        let folder = self.folder.as_ref().filter(|_| is_local);
         SetDownloadBehaviorParams {
-            behavior: match self.folder {
+            behavior: match folder {
                 Some(_) => SetDownloadBehaviorBehavior::AllowAndName,
                 None => SetDownloadBehaviorBehavior::Deny,
             },
-            download_path: self.folder.as_ref().map(|folder| folder.to_string_lossy().into()),
+            download_path: folder.map(|folder| folder.to_string_lossy().into()),
             events_enabled: Some(true),
             browser_context_id: None,
         }
@@ -129,8 +134,8 @@ impl Downloads {
         ids
     }
 
-    /// An error says why the download has to be cancelled.
-    pub fn on_begin(&mut self, event: &EventDownloadWillBegin) -> Result<(), Message> {
+    /// Returns its name. An error says why the download has to be cancelled. It is kept only after [`Self::on_verdict`].
+    pub fn on_begin(&mut self, event: &EventDownloadWillBegin) -> Result<String, Message> {
         let name = safe_name(&self.masker.mask(&event.suggested_filename));
         self.begun += 1;
         let Some(folder) = self.folder.as_ref().filter(|_| self.begun <= MAX_FILES) else {
@@ -140,8 +145,10 @@ impl Downloads {
             .extend(url::Url::parse(&event.url).map(|url| url.origin().ascii_serialization()));
         let state = DownloadProgressState::InProgress;
         let transfer = Transfer {
-            file: folder.join(&event.guid),
-            name,
+            // A remote browser may send anything as the id.
+            file: folder.join(safe_name(&event.guid)),
+            name: name.clone(),
+            verdict: None,
             bytes: 0,
             state,
             stopped_at: None,
@@ -149,7 +156,25 @@ impl Downloads {
             last_received: Instant::now(),
         };
         self.active.insert(event.guid.clone(), transfer);
-        Ok(())
+        Ok(name)
+    }
+
+    pub fn on_verdict(&mut self, guid: &str, verdict: Result<(), Message>) {
+        let Some(mut transfer) = self.active.remove(guid) else { return };
+        transfer.verdict = Some(verdict);
+        self.put_back(guid, transfer);
+    }
+
+    /// It has ended once both the browser and the policies are through with it.
+    fn put_back(&mut self, guid: &str, transfer: Transfer) {
+        if transfer.state == DownloadProgressState::InProgress || transfer.verdict.is_none() {
+            self.active.insert(guid.into(), transfer);
+            return;
+        }
+        if transfer.state == DownloadProgressState::Completed && transfer.stopped_at.is_none() {
+            self.kept_bytes += transfer.bytes;
+        }
+        self.ended.push(transfer);
     }
 
     /// Returns whether the download has to be cancelled now.
@@ -164,15 +189,13 @@ impl Downloads {
         let others = self.active.values().filter(|other| other.stopped_at.is_none());
         let total = self.kept_bytes + transfer.bytes + others.map(|other| other.bytes).sum::<u64>();
         let must_stop = total > self.most.0 && transfer.stopped_at.replace(self.most).is_none();
-        if transfer.state == DownloadProgressState::InProgress {
-            self.active.insert(event.guid.clone(), transfer);
-            return must_stop;
-        }
-        if transfer.state == DownloadProgressState::Completed && transfer.stopped_at.is_none() {
-            self.kept_bytes += transfer.bytes;
-        }
-        self.ended.push(transfer);
+        self.put_back(&event.guid, transfer);
         must_stop
+    }
+
+    /// Where one that is still arriving belongs.
+    pub fn file_of(&self, guid: &str) -> Option<PathBuf> {
+        self.active.get(guid).map(|transfer| transfer.file.clone())
     }
 
     pub fn path_of(&self, name: &str) -> Option<PathBuf> {
@@ -206,6 +229,7 @@ mod tests {
         let begun = json!({"guid": "g", "suggestedFilename": "a", "frameId": "f", "url": ""});
         let progress = |state| from_value(json!({"guid": "g", "totalBytes": 11, "receivedBytes": 0, "state": state}));
         downloads.on_begin(&from_value(begun).unwrap()).unwrap();
+        downloads.on_verdict("g", Ok(()));
         assert!(downloads.on_progress(&progress("inProgress").unwrap()));
         std::fs::write(folder.path().join("g"), [0; 11]).unwrap();
         assert!(!downloads.on_progress(&progress("completed").unwrap()));

@@ -85,12 +85,7 @@ impl Checkpoint {
     pub fn for_web_sockets(&self, on_refused: impl Fn(Failure) + Clone + Send + Sync + 'static) -> ConnectionCheck {
         let gate = self.gate.clone();
         Arc::new(move |host, port| {
-            let verdict = gate.submit(PageRequest {
-                method: "GET".into(),
-                url: format!("{}://{host}:{port}/", if port == 443 { "wss" } else { "ws" }),
-                resource_type: "websocket".into(),
-                ..PageRequest::default()
-            });
+            let verdict = gate.submit(PageRequest::web_socket(host, port));
             let on_refused = on_refused.clone();
             Box::pin(async move { verdict.await.map_err(on_refused).is_ok() })
         })

@@ -38,6 +38,7 @@ pub struct RequestPaused {
     /// One of these two is set if it is the answer that is paused.
     pub response_status_code: Option<u16>,
     pub response_error_reason: Option<String>,
+    pub response_status_text: Option<String>,
     response_headers: Vec<ResponseHeader>,
 }
 
@@ -68,6 +69,10 @@ struct BodyPart {
 impl RequestPaused {
     pub fn is_answer(&self) -> bool {
         self.response_status_code.is_some() || self.response_error_reason.is_some()
+    }
+
+    pub fn response_headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.response_headers.iter().map(|header| (header.name.as_str(), header.value.as_str()))
     }
 
     pub fn response_header(&self, wanted: &str) -> Option<&str> {
@@ -203,6 +208,7 @@ pub struct RequestEnded {
 #[serde(default, rename_all = "camelCase")]
 pub struct SocketEvent {
     pub request_id: String,
+    pub url: String,
     pub response: SocketFrame,
 }
 

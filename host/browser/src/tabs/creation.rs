@@ -22,8 +22,7 @@ impl Tabs {
     /// A context with no tab yet. A launched browser gets proxies, which must be kept for as long as the context.
     pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Vec<Proxy>)> {
         options.use_default_context &= !browser.is_local();
-        let folder = options.downloads.as_ref().filter(|_| browser.is_local());
-        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+        let folder = options.downloads.as_ref().and_then(|folder| std::path::absolute(folder).ok());
         let downloads = Downloads::new(folder, options.limits.max_download_size, options.secrets.masker.clone());
         let state = Arc::new(Mutex::new(State::new(downloads)));
         let checkpoint = options.gate.clone().map(Checkpoint::new);
@@ -57,12 +56,12 @@ impl Tabs {
     }
 
     pub async fn open_first_tab(&self) -> Result<()> {
-        let behaviour = self.state().downloads.behaviour();
+        let behaviour = self.state().downloads.behaviour(self.has_proxy);
         let downloads =
             self.send(BROWSER, SetDownloadBehaviorParams { browser_context_id: self.context_id(), ..behaviour });
         let target = self.create_tab().await?;
         match downloads.await {
-            // Nothing that a provider downloads reaches this machine.
+            // What the provider keeps of them does not reach this machine.
             Err(BrowserError::Refused(why)) if !self.has_proxy => tracing::warn!("downloads cannot be stopped: {why}"),
             Err(error) => return Err(error),
             Ok(_) => {}

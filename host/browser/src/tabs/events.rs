@@ -3,7 +3,7 @@
 use super::state::{FileChooser, State};
 use super::{BLANK, Tabs, WORLD};
 use crate::connection::{Listener, RawEvent};
-use crate::network::{RequestEnded, RequestSent, ResponseReceived};
+use crate::network::{RequestEnded, RequestSent, ResponseReceived, SocketEvent};
 use bucle_core::{Dialog, Message, NoteKind};
 use bucle_page::Frame;
 use chromiumoxide::cdp::browser_protocol::{browser, fetch, input, inspector, network, page, target};
@@ -95,7 +95,11 @@ impl Tabs {
                 self.on_write_ended(state, &ended);
                 state.on_request_ended(session, ended);
             }
-            network::EventWebSocketCreated::IDENTIFIER => state.open_writes.on_socket_opened(event.parse()?),
+            network::EventWebSocketCreated::IDENTIFIER => {
+                let socket: SocketEvent = event.parse()?;
+                self.on_socket_wanted(state, &socket.url);
+                state.open_writes.on_socket_opened(socket);
+            }
             network::EventWebSocketClosed::IDENTIFIER => state.open_writes.on_socket_closed(&event.parse()?),
             network::EventWebSocketFrameSent::IDENTIFIER => self.on_socket_frame(&event.parse()?),
             browser::EventDownloadWillBegin::IDENTIFIER => self.on_download(state, event.parse()?),
@@ -103,7 +107,9 @@ impl Tabs {
 
             page::EventWindowOpen::IDENTIFIER => state.expect_navigation(),
             page::EventFrameRequestedNavigation::IDENTIFIER if is_current => {
-                if event.parse::<page::EventFrameRequestedNavigation>()?.url.starts_with("http") {
+                let wanted: page::EventFrameRequestedNavigation = event.parse()?;
+                if wanted.url.starts_with("http") {
+                    self.on_navigation_wanted(state, wanted.frame_id.inner(), &wanted.url);
                     state.expect_navigation();
                 }
             }
@@ -141,7 +147,11 @@ impl Tabs {
             }
 
             runtime::EventBindingCalled::IDENTIFIER if is_current => {
-                state.on_activity(&event.parse::<runtime::EventBindingCalled>()?.payload);
+                let payload = event.parse::<runtime::EventBindingCalled>()?.payload;
+                match payload.strip_prefix("socket:") {
+                    Some(url) => self.on_socket_wanted(state, url),
+                    None => state.on_activity(&payload),
+                }
             }
             page::EventJavascriptDialogOpening::IDENTIFIER => self.on_dialog(state, session, event.parse()?),
             page::EventJavascriptDialogClosed::IDENTIFIER => state.tab_of(session)?.dialog = None,

@@ -11,9 +11,11 @@ mod identity;
 mod ownership;
 mod pipeline;
 mod receipts;
+mod remote;
 mod settle;
 mod size;
 mod state;
+mod streams;
 mod targets;
 
 pub use state::State;
@@ -51,6 +53,11 @@ pub struct Tabs {
 impl Tabs {
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    /// Whether a remote browser heeds `Connection-Allowlist`.
+    pub fn has_allowlist(&self) -> bool {
+        self.make.has_allowlist()
     }
 
     pub fn limits(&self) -> &Limits {

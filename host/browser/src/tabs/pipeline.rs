@@ -5,14 +5,14 @@
 //! 3. the record of writes, if it is one of the job's. `receipts.rs` follows it from there;
 //! 4. the release, which sends it.
 //!
-//! A remote browser pauses a request once, in its own target. A launched one pauses it in the browser's session, which
+//! A remote browser pauses a request in its own target, and `remote.rs` guards what interception misses. A launched one pauses it in the browser's session, which
 //! alone sees every sender, and has a proxy that holds each connection against the grants. Only its navigations come
 //! by twice: in their tab for the first stage, and in the browser's session for the rest.
 
 use super::{State, Tabs};
 use crate::connection::BROWSER;
 use crate::network::RequestPaused;
-use bucle_core::{Failure, FailureCode, Message, NoteKind};
+use bucle_core::{Failure, FailureCode, Message, NoteKind, PageRequest};
 use bucle_guard::Admission;
 use chromiumoxide::cdp::browser_protocol::fetch::{
     ContinueRequestParams, FailRequestParams, FulfillRequestParams, HeaderEntry,
@@ -54,15 +54,17 @@ impl Tabs {
     }
 
     fn judge_and_record(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
-        let write = match self.admit(state, &paused) {
-            Admission::Unnoted => None,
+        let (admission, details) = self.admit(state, &paused);
+        let write = match admission {
+            Admission::Unnoted | Admission::SignIn => None,
             Admission::Noted(number) => Some(number),
             Admission::Refused(why) => {
                 let why = format!("the request was not sent: {why}");
                 return self.refuse(state, session, paused, Failure::new(FailureCode::Refused, why));
             }
         };
-        let verdict = self.checkpoint.as_ref().map(|checkpoint| checkpoint.submit(paused.for_policies()));
+        let for_policies = || PageRequest { details, ..paused.for_policies() };
+        let verdict = self.checkpoint.as_ref().map(|checkpoint| checkpoint.submit(for_policies()));
         if verdict.is_none() && write.is_none() {
             return self.release(session, paused);
         }
@@ -92,7 +94,9 @@ impl Tabs {
     }
 
     pub(super) fn release(&self, session: &str, paused: RequestPaused) {
-        self.send_and_forget(session, ContinueRequestParams::new(paused.request_id));
+        let intercept_response = (!paused.is_answer() && self.needs_headers(&paused)).then_some(true);
+        let sending = ContinueRequestParams { intercept_response, ..ContinueRequestParams::new(paused.request_id) };
+        self.send_and_forget(session, sending);
     }
 
     fn refuse(&self, state: &mut State, session: &str, paused: RequestPaused, refusal: Failure) {
@@ -121,7 +125,7 @@ impl Tabs {
 }
 
 impl State {
-    fn is_navigation(&mut self, paused: &RequestPaused) -> bool {
+    pub(super) fn is_navigation(&mut self, paused: &RequestPaused) -> bool {
         paused.resource_type == "Document" && self.tab_with_top_frame(&paused.frame_id).is_some()
     }
 

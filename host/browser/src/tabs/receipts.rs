@@ -3,7 +3,7 @@
 use super::{State, Tabs};
 use crate::network::{RequestEnded, RequestPaused, SocketEvent};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use bucle_core::{Failure, FailureCode, lock};
+use bucle_core::{Failure, FailureCode, RequestRole, WriteDetails, lock};
 use bucle_guard::{Admission, Ledger, WriteAnswer};
 use chromiumoxide::cdp::browser_protocol::fetch::{ContinueRequestParams, GetResponseBodyParams};
 use std::collections::{HashSet, VecDeque};
@@ -67,12 +67,20 @@ impl Tabs {
         lock(&self.options.ledger)
     }
 
-    pub(super) fn admit(&self, state: &mut State, paused: &RequestPaused) -> Admission {
+    /// Also gives what policies are told of it, if any judges requests.
+    pub(super) fn admit(&self, state: &mut State, paused: &RequestPaused) -> (Admission, Option<WriteDetails>) {
         let earlier = paused.redirected_request_id.as_ref().and_then(|id| state.open_writes.paused_as(id));
-        match earlier.filter(|earlier| earlier.is_sent_on) {
-            Some(earlier) => Admission::Noted(earlier.number),
-            None => self.ledger().admit(&paused.for_receipts()),
-        }
+        let sent_on = earlier.filter(|earlier| earlier.is_sent_on).map(|earlier| earlier.number);
+        let request = paused.for_receipts();
+        let mut ledger = self.ledger();
+        let details = self.checkpoint.as_ref().and_then(|_| ledger.details_of(&request));
+        let admission = sent_on.map_or_else(|| ledger.admit(&request), Admission::Noted);
+        let (role, number) = match admission {
+            Admission::Noted(number) => (RequestRole::Job, Some(number)),
+            Admission::SignIn => (RequestRole::SignIn, None),
+            _ => (RequestRole::Side, None),
+        };
+        (admission, details.map(|details| WriteDetails { role, number, is_redirected: sent_on.is_some(), ..details }))
     }
 
     pub async fn store_write_ahead(&self) -> Result<(), Failure> {
@@ -105,7 +113,9 @@ impl Tabs {
     }
 
     pub(super) fn on_answer_paused(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
-        let Some(open) = state.open_writes.paused_as(&paused.request_id) else { return self.release(session, paused) };
+        let Some(open) = state.open_writes.paused_as(&paused.request_id) else {
+            return self.release_answer(state, session, paused);
+        };
         let number = open.number;
         let status = paused.response_status_code.unwrap_or_default();
         let location = paused
@@ -123,7 +133,7 @@ impl Tabs {
             }
             _ => self.ledger().on_answer(number, &answer),
         }
-        self.release(session, paused);
+        self.release_answer(state, session, paused);
     }
 
     async fn read_answer(self: Arc<Self>, session: String, paused: RequestPaused, number: u32, answer: WriteAnswer) {

@@ -92,6 +92,7 @@ pub struct State {
     pub file_chooser: Option<FileChooser>,
     pub drag_data: Option<DragData>,
     pub downloads: Downloads,
+    pub(super) remote: super::remote::RemoteGuard,
     pub visited_origins: BTreeSet<String>,
     /// While a login is loaded or saved, pages are answered blank by the host.
     pub is_stubbing: bool,
@@ -125,6 +126,7 @@ impl State {
             file_chooser: None,
             drag_data: None,
             downloads,
+            remote: Default::default(),
             visited_origins: BTreeSet::new(),
             is_stubbing: false,
             challenged: Default::default(),

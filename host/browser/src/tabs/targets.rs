@@ -86,10 +86,15 @@ impl Tabs {
 
     fn follow_documents(&self, session: &str) -> [Receipt; 6] {
         let binding = AddBindingParams { name: "bucleActivity".into(), execution_context_name: Some(WORLD.into()) };
+        let remote = if self.has_proxy { "" } else { include_str!("../scripts/remote.js") };
+        if !self.has_proxy && self.options.is_strict() {
+            // A page that a service worker makes up would come with none of the guard's headers.
+            self.send_and_forget(session, network::SetBypassServiceWorkerParams::new(true));
+        }
         let script = AddScriptToEvaluateOnNewDocumentParams {
             world_name: Some(WORLD.into()),
             run_immediately: Some(true),
-            ..AddScriptToEvaluateOnNewDocumentParams::new(include_str!("../scripts/activity.js"))
+            ..AddScriptToEvaluateOnNewDocumentParams::new([include_str!("../scripts/activity.js"), remote].concat())
         };
         let without_bodies = network::EnableParams {
             max_total_buffer_size: Some(0),

@@ -1,6 +1,7 @@
 //! What a request does to its site, as far as it says. Receipts and policies both go by this one definition.
 
 mod graphql;
+mod links;
 
 use crate::PageRequest;
 use graphql::Operation;
@@ -8,13 +9,13 @@ use graphql::Operation;
 const READING_METHODS: &[&str] = &["GET", "HEAD", "OPTIONS"];
 const WRITING_METHODS: &[&str] = &["PUT", "PATCH", "DELETE"];
 /// Frameworks let these name another method than the request's own.
-const METHOD_HEADERS: &[&str] = &["x-http-method-override", "x-http-method", "x-method-override"];
+pub const METHOD_HEADERS: &[&str] = &["x-http-method-override", "x-http-method", "x-method-override"];
 const METHOD_FIELD: &str = "_method";
 const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
 #[derive(Debug, PartialEq)]
 pub enum Purpose {
-    /// A GET, HEAD or OPTIONS, or a GraphQL query.
+    /// A GET, HEAD or OPTIONS with no sign of a write, or a GraphQL query.
     Reads,
     /// Plainly a write, and of which kind.
     Writes(String),
@@ -57,7 +58,9 @@ impl PageRequest {
         }
         match graphql::operation(self) {
             Some(Operation::Mutation) => Purpose::Writes("a GraphQL mutation".into()),
-            _ if methods.iter().all(|method| READING_METHODS.contains(&method.as_str())) => Purpose::Reads,
+            _ if methods.iter().all(|method| READING_METHODS.contains(&method.as_str())) => links::sign_of_write(self)
+                .filter(|_| self.method == "GET")
+                .map_or(Purpose::Reads, Purpose::Writes),
             Some(Operation::Query) if self.method == "POST" => Purpose::Reads,
             _ if self.resource_type == "document" => Purpose::Writes("a form's POST".into()),
             _ => Purpose::Unclear,

@@ -2,7 +2,7 @@
 
 use super::fields::Field;
 use super::values::Comparable;
-use bucle_core::{Element, HIDDEN};
+use bucle_core::{Element, HIDDEN, InputKind};
 
 /// In the name or the markup of the field that says who signs in.
 const USER_WORDS: &[&str] = &["user", "login", "mail", "account", "ident", "signin", "benutzer", "usuario", "utilis"];
@@ -14,13 +14,24 @@ pub struct Entered {
     pub sent_as: Option<String>,
     /// The `name` of its control.
     pub control_name: Option<String>,
-    pub is_typed: bool,
+    pub kind: InputKind,
+    pub control_id: Option<u64>,
+    /// It takes the place of all that was entered into its control before.
+    pub replaces: bool,
+    /// For an option, the others of its list.
+    pub alternatives: Vec<String>,
     /// A secret, or anything in a password field. No receipt shows it.
     pub is_hidden: bool,
     /// It is in a lone password or code field that is not marked as new.
     pub is_credential: bool,
     pub is_user_name: bool,
     pub(super) comparable: Comparable,
+    /// Its page is still open, and nothing has taken its place.
+    pub(super) is_standing: bool,
+    /// One of the job's writes has had it.
+    pub(super) was_carried: bool,
+    /// It is a user's name, and a sign-in has had it.
+    pub(super) has_signed_in: bool,
 }
 
 impl Entered {
@@ -29,11 +40,17 @@ impl Entered {
             text: text.into(),
             sent_as: None,
             control_name: control.and_then(|control| control.attributes.get("name").cloned()),
-            is_typed: false,
+            kind: InputKind::Chosen,
+            control_id: control.map(|control| control.id),
+            replaces: false,
+            alternatives: Vec::new(),
             is_hidden: false,
             is_credential: false,
             is_user_name: false,
             comparable: Comparable::of(text),
+            is_standing: true,
+            was_carried: false,
+            has_signed_in: false,
         }
     }
 
@@ -51,7 +68,7 @@ impl Entered {
                 .any(|mark| USER_WORDS.iter().any(|word| mark.to_lowercase().contains(word)))
         };
         Self {
-            is_typed: true,
+            kind: InputKind::Typed,
             is_hidden: field.is_some_and(|field| field.is("password")),
             is_user_name: field.is_some_and(says_user),
             ..Self::chosen(text, field)
@@ -66,10 +83,22 @@ impl Entered {
     pub fn ticked(control: &Element) -> Self {
         let sent_as = control.attributes.get("value").map_or("on", String::as_str);
         Self {
+            kind: InputKind::Ticked,
+            replaces: true,
             sent_as: Some(sent_as.into()),
             comparable: Comparable::of(""),
             ..Self::chosen(&control.name, Some(control))
         }
+    }
+
+    /// A key, or a box that is unticked. No field can be expected to hold its text.
+    pub fn gesture(kind: InputKind, text: &str, control: &Element) -> Self {
+        Self { kind, comparable: Comparable::of(""), ..Self::chosen(text, Some(control)) }
+    }
+
+    pub(super) fn is_gesture(&self) -> bool {
+        self.sent_as.is_none()
+            && (self.text.trim().is_empty() || matches!(self.kind, InputKind::Key | InputKind::Ticked))
     }
 
     pub(super) fn is_own(&self, field: &Field) -> bool {

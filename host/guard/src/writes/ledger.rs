@@ -5,7 +5,7 @@ use super::values::Comparable;
 use super::{Entered, WriteAnswer, roles};
 use crate::Grants;
 use bucle_core::text::clip;
-use bucle_core::{Carried, HIDDEN, Masker, PageRequest, Purpose, Write, WriteOutcome, Wrote};
+use bucle_core::{Carried, HIDDEN, InputKind, Masker, PageRequest, Purpose, Write, WriteOutcome, Wrote};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
@@ -28,6 +28,8 @@ pub type SharedLedger = Arc<Mutex<Ledger>>;
 pub enum Admission {
     /// It is none of the job's writes.
     Unnoted,
+    /// It is not the job's either.
+    SignIn,
     /// Its number, under which its fate is to be told.
     Noted(u32),
     /// It must not leave, and why.
@@ -72,6 +74,10 @@ pub struct Ledger {
     entries: u64,
     /// Each with its number among the entries.
     pub(super) entered: Vec<(u64, Entered)>,
+    pub(super) gestures: Vec<Entered>,
+    /// The names of the current page's submit buttons.
+    pub buttons: HashSet<String>,
+    pub(super) parameters: Vec<(String, Comparable)>,
     /// How many entries there were at the job's last write.
     entries_at_write: u64,
     /// The last text that was typed, until a request has it.
@@ -110,19 +116,31 @@ impl Ledger {
     pub fn on_new_page(&mut self) {
         self.page_has_input = false;
         self.unsent = None;
+        self.gestures.clear();
+        self.entered.iter_mut().for_each(|(_, it)| it.is_standing = false);
+    }
+
+    pub fn page_has_input(&self) -> bool {
+        self.page_has_input
     }
 
     /// To be called before the page gets it.
     pub fn enter(&mut self, entered: Entered) {
-        if entered.text.trim().is_empty() && entered.sent_as.is_none() {
-            return;
+        if entered.replaces && entered.control_id.is_some() {
+            self.gestures.retain(|it| it.control_id != entered.control_id);
+            let replaced = self.entered.iter_mut().filter(|(_, it)| it.control_id == entered.control_id);
+            replaced.for_each(|(_, it)| it.is_standing = false);
+        }
+        if entered.is_gesture() {
+            self.gestures.drain(..self.gestures.len().saturating_sub(MAX_ENTERED - 1));
+            return self.gestures.push(entered);
         }
         if entered.is_credential {
             let since_write = self.entered.iter().filter(|(number, _)| *number > self.entries_at_write);
             let texts = since_write.map(|(_, earlier)| earlier).chain([&entered]).map(|it| it.text.clone());
             self.sign_in_texts = Some(texts.collect());
         }
-        if entered.is_typed && !entered.is_hidden && entered.text.contains(char::is_alphanumeric) {
+        if entered.kind == InputKind::Typed && !entered.is_hidden && entered.text.contains(char::is_alphanumeric) {
             self.unsent = Some((Comparable::of(&entered.text), Instant::now()));
         }
         // A value that is entered again is as old as it was, or a form that is sent again would not carry it.
@@ -161,11 +179,9 @@ impl Ledger {
             self.see_sent(&request.body);
             return Admission::Unnoted;
         };
-        let mut fields = fields_of(request);
-        fields.iter_mut().for_each(|field| self.masker.mask_in_place(&mut field.value));
-        let operation = operation(&fields, |field| self.entered.iter().any(|(_, it)| it.text == field.value));
+        let fields = self.masked_fields(request);
+        let (operation, address) = self.call_of(request, &url, &fields);
         let place = &url[..Position::AfterPath];
-        let address = self.hasher.hash_one((&request.method, place, operation));
         let carried = self.carried_by(&fields, address);
         self.remember_body(&fields, address);
         let entered = Vec::from_iter(carried.iter().map(|(_, at)| &self.entered[*at].1));
@@ -182,10 +198,12 @@ impl Ledger {
             return Admission::Unnoted;
         }
         if self.is_sign_in(&entered, &url, operation) {
-            // From here on, pages send the user's name by themselves.
             let names = Vec::from_iter(entered.iter().filter(|it| !it.is_hidden).map(|it| it.text.clone()));
-            self.entered.retain(|(_, it)| !names.contains(&it.text));
-            return Admission::Unnoted;
+            for (_, entered) in &mut self.entered {
+                entered.has_signed_in |= names.contains(&entered.text);
+                entered.was_carried |= entered.is_credential || entered.has_signed_in;
+            }
+            return Admission::SignIn;
         }
         let names: BTreeSet<_> = fields.iter().filter_map(|field| field.name.split('.').next()).collect();
         let shape = self.hasher.hash_one((address, names));
@@ -222,12 +240,25 @@ impl Ledger {
             redirect: None,
             wrote: Wrote::Maybe,
         };
+        carried.iter().for_each(|(_, at)| self.entered[*at].1.was_carried = true);
         self.note(write, shape, &url)
+    }
+
+    pub(super) fn masked_fields(&self, request: &PageRequest) -> Vec<Field> {
+        let mut fields = fields_of(request);
+        fields.iter_mut().for_each(|field| self.masker.mask_in_place(&mut field.value));
+        fields
+    }
+
+    /// The call that a request names, and a number that stands for that call at that address.
+    pub(super) fn call_of<'a>(&self, request: &PageRequest, url: &Url, fields: &'a [Field]) -> (&'a str, u64) {
+        let operation = operation(fields, |field| self.entered.iter().any(|(_, it)| it.text == field.value));
+        (operation, self.hasher.hash_one((&request.method, &url[..Position::AfterPath], operation)))
     }
 
     /// Each field that holds an entered value, with that value's place. Where the last body before the value was
     /// entered had the same, it is the page's own state.
-    fn carried_by<'a>(&self, fields: &'a [Field], address: u64) -> Vec<(&'a Field, usize)> {
+    pub(super) fn carried_by<'a>(&self, fields: &'a [Field], address: u64) -> Vec<(&'a Field, usize)> {
         if self.entered.is_empty() {
             return Vec::new();
         }
@@ -250,6 +281,9 @@ impl Ledger {
             holding.dedup_by(|one, other| one.name == other.name);
             carried.extend(holding.into_iter().take(8).map(|field| (field, at)));
         }
+        // After a sign-in, pages send the user's name by themselves.
+        let has_credential = carried.iter().any(|(_, at)| self.entered[*at].1.is_credential);
+        carried.retain(|(_, at)| has_credential || !self.entered[*at].1.has_signed_in);
         carried.truncate(MAX_CARRIED);
         carried
     }

@@ -1,6 +1,7 @@
 //! The record of a job's writes: which requests are the job's, what they carry, and what came of each.
 
 mod answer;
+mod details;
 mod entered;
 mod fields;
 mod ledger;

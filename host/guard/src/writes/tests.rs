@@ -103,7 +103,7 @@ fn a_sign_in_has_a_password_and_at_most_a_users_name() {
             ledger.types(name, "annika");
             ledger.enter(Entered { is_credential, ..Entered::secret(Some(&field("p"))) });
             let admission = ledger.sends("POST /go", &format!("{name}=annika&p=s3cret-pin"));
-            assert_eq!(admission == Admission::Unnoted, is_sign_in, "{name}");
+            assert_eq!(admission == Admission::SignIn, is_sign_in, "{name}");
             assert!(!format!("{:?}", ledger.writes()).contains("s3cret"));
         });
     }

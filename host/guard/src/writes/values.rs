@@ -108,6 +108,10 @@ impl Comparable {
         self.letters().map(char::len_utf8).sum::<usize>() > 3
     }
 
+    pub fn is_figure(&self) -> bool {
+        !self.numbers.is_empty() || !self.dates.is_empty()
+    }
+
     pub fn is_same_as(&self, field: &Self) -> bool {
         if self.dates.iter().any(|date| field.dates.contains(date)) {
             return true;

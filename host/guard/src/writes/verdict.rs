@@ -157,7 +157,7 @@ impl Ledger {
             .entered
             .iter()
             .map(|(_, it)| it)
-            .filter(|it| !it.is_hidden && !is_for_sign_in(&it.text));
+            .filter(|it| !it.is_hidden && !it.has_signed_in && !is_for_sign_in(&it.text));
         data.any(|it| it.comparable.is_distinctive() && it.comparable.is_in(&content))
     }
 }

@@ -39,7 +39,7 @@ fn job_digest(run: &RunSpec) -> String {
         PluginSource::Client => "",
     };
     let settings = run.goal.settings.iter().map(|(key, setting)| match setting {
-        Setting::Json(value) => (key, value.clone()),
+        Setting::Json(value) | Setting::Verbatim(value) => (key, value.clone()),
         Setting::Text(given) => (key, Value::from(given.text.as_str())),
     });
     let settings: std::collections::BTreeMap<_, _> = settings.collect();

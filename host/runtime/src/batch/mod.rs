@@ -15,9 +15,9 @@ pub use spending::BatchBudget;
 
 use crate::session::{Approver, LoginRelay, Recorder};
 use crate::{Briefing, RunSpec, Runtime};
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use bucle_browser::{BrowserSource, Browsers};
-use bucle_core::files::blocking;
+use bucle_core::files::{blocking, replace_file};
 use bucle_core::{Code, Outcome, Span, Usage, Wording, lock};
 use groups::{Group, grouped};
 use job::JobIdentity;
@@ -85,6 +85,19 @@ pub struct Batch {
     pub cancelling: CancellationToken,
 }
 
+/// Where a rehearsal keeps its results. They begin as those of the batch itself, which it leaves as they are.
+pub fn rehearsal_results(results: &Path) -> PathBuf {
+    results.with_extension("rehearsal.jsonl")
+}
+
+fn copy_for_rehearsal(results: &Path) -> anyhow::Result<PathBuf> {
+    let copy = rehearsal_results(results);
+    let content = if results.exists() { std::fs::read(results) } else { Ok(Vec::new()) };
+    let copied = content.and_then(|content| replace_file(&copy, &content));
+    copied.with_context(|| format!("cannot keep the rehearsal's results in {}", copy.display()))?;
+    Ok(copy)
+}
+
 impl Batch {
     /// Finds whatever is wrong with the rows or the run, before any page opens.
     pub async fn prepare(runtime: Runtime, mut spec: BatchSpec) -> anyhow::Result<(Self, Briefing)> {
@@ -131,6 +144,10 @@ impl Batch {
         Ok(first?)
     }
 
+    pub fn is_rehearsal(&self) -> bool {
+        self.spec.run.permits.is_rehearsal
+    }
+
     pub fn row_count(&self) -> usize {
         self.rows.len()
     }
@@ -139,6 +156,7 @@ impl Batch {
     pub async fn open_results(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<(Results, Vec<usize>)> {
         let batch = self.clone();
         blocking(move || {
+            let path = if batch.is_rehearsal() { copy_for_rehearsal(&path)? } else { path };
             let mut results = Results::open(&path, JobIdentity::of(&batch.spec.run))?;
             let due = results.resume(&batch.rows, &batch.spec.retry, batch.spec.jobs)?;
             Ok((results, due))
@@ -210,6 +228,7 @@ impl Batch {
                         self.tell_of_recipe(&*watcher).await;
                     }
                 }
+                Ok(Outcome { code: Code::Rehearsed, .. }) => failures = 0,
                 Ok(Outcome { code, .. }) => {
                     failures += 1;
                     let is_spent = spending.exhausted().filter(|_| code == Code::Budget).map(EarlyStop::Budget);

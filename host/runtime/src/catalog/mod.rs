@@ -25,7 +25,8 @@ macro_rules! bundled {
 }
 
 /// Built by `scripts/build-plugins` and committed, so that installing Bucle needs no wasm toolchain.
-pub const BUNDLED: &[(&str, &[u8])] = bundled!(
+/// As a constant, it would be copied into the binary for each crate that uses it.
+pub static BUNDLED: &[(&str, &[u8])] = bundled!(
     "first-author",
     "task",
     "extract",
@@ -37,7 +38,9 @@ pub const BUNDLED: &[(&str, &[u8])] = bundled!(
     "no-writes",
     "no-personal-data",
     "confine",
-    "on-task"
+    "on-task",
+    "permit",
+    "ask-first"
 );
 
 pub fn bundled(name: &str) -> Option<&'static [u8]> {

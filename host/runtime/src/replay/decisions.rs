@@ -2,7 +2,7 @@
 
 use super::cursor::TraceCursor;
 use super::likeness::is_alike;
-use crate::session::{DecisionBackend, PastRequest};
+use crate::session::{DecisionBackend, PastRequest, PastTraffic};
 use bucle_core::{Caller, Ending, Escalation, Event, Prompt, Reply, Usage, Verdict, lock};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -100,7 +100,7 @@ impl DecisionBackend for RecordedDecisions {
         is_unrepeatable.then(|| self.cursor.verdict(caller))?
     }
 
-    fn take_past_requests(&self, until_proposal: bool) -> Vec<PastRequest> {
+    fn take_past_requests(&self, until_proposal: bool) -> Vec<PastTraffic> {
         let step = self.cursor.step();
         let due = step
             .events
@@ -109,8 +109,10 @@ impl DecisionBackend for RecordedDecisions {
         let requests = due.filter_map(|event| match event {
             Event::Request { topic, request, origins_read, is_redacted } => {
                 self.has_met_redaction.fetch_or(*is_redacted, Ordering::Relaxed);
-                Some(PastRequest { topic: topic.clone(), request: request.clone(), origins_read: origins_read.clone() })
+                let (topic, request, origins_read) = (topic.clone(), request.clone(), origins_read.clone());
+                Some(PastTraffic::Request(PastRequest { topic, request, origins_read }))
             }
+            Event::Receipt { write } => Some(PastTraffic::Receipt(write.clone())),
             _ => None,
         });
         self.with_used(|used| {

@@ -69,6 +69,8 @@ async fn try_replay(runtime: &Runtime, folder: &Path, changes: &Changes, wording
         decisions: Box::new(RecordedDecisions::new(cursor.clone(), replaced.collect(), has_met_redaction.clone())),
         requests: None,
         write_ahead: None,
+        ledger: None,
+        permit: None,
     };
     let mut config = runtime.load_plugins(&spec, wording).await?;
     config.provided = header.provided.clone();

@@ -2,7 +2,7 @@
 
 use bucle_core::{
     Action, Answer, Attempt, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
-    Question, Receipt, Reply, Shot, Usage, Verdict, Wrote,
+    Question, Receipt, Reply, Shot, Usage, Verdict, Write, Wrote,
 };
 use std::sync::Arc;
 
@@ -68,6 +68,12 @@ pub struct PastRequest {
     pub origins_read: Vec<String>,
 }
 
+/// What a replay brings before the policies again.
+pub enum PastTraffic {
+    Request(PastRequest),
+    Receipt(Box<Write>),
+}
+
 /// The model and the person. They are apart from the browser backend, since a request is judged while an action is under way.
 #[async_trait::async_trait]
 pub trait DecisionBackend: Send + Sync {
@@ -91,7 +97,7 @@ pub trait DecisionBackend: Send + Sync {
     }
 
     /// In a replay, this step's requests that are yet to be judged again: those before its proposal, or all.
-    fn take_past_requests(&self, _until_proposal: bool) -> Vec<PastRequest> {
+    fn take_past_requests(&self, _until_proposal: bool) -> Vec<PastTraffic> {
         Vec::new()
     }
 }

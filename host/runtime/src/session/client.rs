@@ -1,7 +1,9 @@
 //! What a driver needs that is no plugin: a client, which looks and acts when it likes, and for as long as it likes.
 
 use super::{CloseReason, Session};
-use bucle_core::{Answer, Ending, Event, Outflow, OutflowKind, Overview, Question, Shot};
+use bucle_core::{
+    Answer, Ending, Event, Outflow, OutflowKind, Overview, PageRequest, Question, RequestRole, Shot, WriteDetails, lock,
+};
 use bucle_sandbox::Refusable;
 use std::sync::Arc;
 
@@ -41,10 +43,14 @@ impl Session {
         self.engine.judge_text(OutflowKind::Prompt, text).await
     }
 
-    /// Puts an outflow before the policies, and sends nothing.
+    /// Puts an outflow before the policies, and sends nothing. A request that may write counts as the job's.
     pub async fn judge_outflow(&self, outflow: &Outflow) -> Refusable<()> {
         match outflow {
-            Outflow::Request(request) => self.engine.judge_request((**request).clone()).await,
+            Outflow::Request(request) => {
+                let details = self.parts.ledger.as_ref().and_then(|ledger| lock(ledger).details_of(request));
+                let details = details.map(|details| WriteDetails { role: RequestRole::Job, ..details });
+                self.engine.judge_request(PageRequest { details, ..(**request).clone() }).await
+            }
             Outflow::Text(kind, text) => self.engine.judge_text(*kind, text).await,
         }
     }

@@ -171,6 +171,16 @@ impl SessionConfig {
         self.policies.iter().any(|policy| policy.plugin.manifest.outflows.contains(&kind))
     }
 
+    /// Whether requests and downloads wait for a decision.
+    pub fn holds_requests(&self) -> bool {
+        self.judges(OutflowKind::Request) || self.judges(OutflowKind::Download) || self.provided.is_rehearsal
+    }
+
+    pub fn may_refuse_requests(&self) -> bool {
+        let is_enforced = |it: &PluginSetup| !it.monitor && it.plugin.manifest.outflows.contains(&OutflowKind::Request);
+        self.policies.iter().any(is_enforced) || self.provided.is_rehearsal
+    }
+
     pub(super) fn header(&self) -> Header {
         Header {
             host_version: env!("CARGO_PKG_VERSION").into(),
@@ -181,7 +191,7 @@ impl SessionConfig {
             limits: self.limits.clone(),
             provided: self.provided.clone(),
             seed: self.seed.clone(),
-            has_requests: self.judges(OutflowKind::Request),
+            has_requests: self.holds_requests(),
             has_receipts: true,
         }
     }

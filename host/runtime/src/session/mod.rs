@@ -8,6 +8,7 @@ mod client;
 mod config;
 mod goal;
 mod history;
+mod lesson;
 mod live;
 mod log;
 mod outcome;
@@ -19,9 +20,10 @@ mod requests;
 mod resolve;
 mod store;
 
-pub use backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend, PastRequest};
+pub use backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend, PastRequest, PastTraffic};
 pub use config::{PluginSetup, Rules, SessionConfig};
 pub use goal::drive_goal;
+pub use lesson::PermitLesson;
 pub use live::{Approver, LiveBrowser, LiveDecisions, LiveSetup};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
 pub use relay::LoginRelay;
@@ -31,6 +33,7 @@ use access::DriverAccess;
 use boundary::Boundary;
 use bucle_browser::{HeldRequest, WriteAheadRequest};
 use bucle_core::{Action, Code, Effect, Ending, Event, Failure, FailureCode, Outcome, OutflowKind, RecipeUse, Verb};
+use bucle_guard::SharedLedger;
 use log::{EventLog, LogFilter};
 use parts::SessionParts;
 use policies::PolicyEngine;
@@ -48,6 +51,10 @@ pub struct Backends {
     pub requests: Option<mpsc::Receiver<HeldRequest>>,
     /// None in a replay.
     pub write_ahead: Option<WriteAheadRequest>,
+    /// None in a replay.
+    pub ledger: Option<SharedLedger>,
+    /// Set if the run is to make a permit.
+    pub permit: Option<PermitLesson>,
 }
 
 /// Any method's error is the run's ending, success included. Pass it to [`Session::finish`].
@@ -61,12 +68,12 @@ pub struct Session {
 
 impl Session {
     pub fn new(config: SessionConfig, backends: Backends, recorders: Vec<Box<dyn Recorder>>) -> Self {
-        let Backends { backend, decisions, requests: arrivals, write_ahead } = backends;
+        let Backends { backend, decisions, requests: arrivals, write_ahead, ledger, permit } = backends;
         let config = Arc::new(config);
         let log = Arc::new(EventLog::new(config.masker.clone(), recorders));
         let boundary = Boundary::new(config.clone(), log.clone(), backend);
-        let parts = Arc::new(SessionParts { config, log, boundary, decisions });
-        let engine = Arc::new(PolicyEngine::new(parts.clone()));
+        let parts = Arc::new(SessionParts { config, log, boundary, decisions, ledger });
+        let engine = Arc::new(PolicyEngine::new(parts.clone(), permit));
         if parts.config.judges(OutflowKind::Log) {
             parts.log.screen.get_or_init(|| Arc::downgrade(&engine) as Weak<dyn LogFilter>);
         }
@@ -99,6 +106,7 @@ impl Session {
         self.parts.boundary.forget_page(self.parts.log.step() + 1).await?;
         self.engine.begin_step();
         self.parts.log.begin_step().await?;
+        self.engine.report_ended_writes().await?;
         drop(paused);
         self.judge_past_requests(true).await
     }
@@ -143,6 +151,10 @@ impl Session {
                 Ok(()) => boundary.perform(action).await,
                 Err(refusal) => Ok(self.told_of_refusal(action, refusal)),
             },
+            // No request shows such a write, so there is nothing to hold but the action.
+            _ if action.claims.is_write && self.config().provided.is_rehearsal => {
+                Err(Code::Rehearsed.because(format!("the job would now {action}, which saves it")))
+            }
             _ => boundary.perform(action).await,
         }
     }
@@ -166,9 +178,12 @@ impl Session {
     }
 
     async fn judge_past_requests(&self, until_proposal: bool) -> Result<(), Ending> {
-        for request in self.parts.decisions.take_past_requests(until_proposal) {
-            // What came of the verdict is in the recorded effect.
-            let _ = self.engine.judge_numbered(request).await?;
+        for past in self.parts.decisions.take_past_requests(until_proposal) {
+            match past {
+                // What came of the verdict is in the recorded effect.
+                PastTraffic::Request(request) => drop(self.engine.judge_numbered(request).await?),
+                PastTraffic::Receipt(write) => self.engine.report_ended(write).await?,
+            }
         }
         Ok(())
     }
@@ -181,7 +196,10 @@ impl Session {
     /// Lets go of the browser, and records the ending.
     pub async fn finish(mut self, mut ending: Ending) -> Outcome {
         self.requests.close().await;
-        if let (Code::Done, Err(halt)) = (ending.code, self.requests.check()) {
+        // A goal that is told of a held write may give up before the rehearsal's end reaches it.
+        if let Err(halt) = self.requests.check()
+            && (ending.code == Code::Done || halt.code == Code::Rehearsed)
+        {
             ending = halt;
         }
         let closing = self.parts.boundary.close(ending.code, self.access.changed_recipe()).await;
@@ -205,6 +223,9 @@ impl Session {
                 "the saved login lacks {}",
                 bucle_core::text::clip(&closing.login_gaps.join("; "), 1000)
             ));
+        }
+        if let Some(lesson) = self.engine.take_lesson().filter(|_| outcome.code == Code::Done) {
+            lesson.save(&self.parts.writes(), &mut outcome).await;
         }
         outcome::record(&self.parts, outcome).await
     }

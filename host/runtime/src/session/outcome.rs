@@ -29,6 +29,12 @@ pub async fn record(parts: &SessionParts, mut outcome: Outcome) -> Outcome {
             *text = WITHHELD.into();
         }
     }
+    if let Some(permit) = outcome.permit.as_ref().map(ToString::to_string)
+        && !matches!(timeout(LAST_ENTRY_TIME, log.lets_pass(&permit)).await, Ok(Ok(true)))
+    {
+        outcome.permit = None;
+        outcome.note_unsaved("permit", "a policy has withheld the permit");
+    }
     if !log.has_begun() {
         return outcome;
     }

@@ -4,7 +4,8 @@ use super::backends::DecisionBackend;
 use super::boundary::Boundary;
 use super::config::{PluginSetup, SessionConfig};
 use super::log::{EventLog, milliseconds};
-use bucle_core::{Caller, Ending, Event, Prompt, Reply};
+use bucle_core::{Caller, Ending, Event, Prompt, Reply, Write, lock};
+use bucle_guard::SharedLedger;
 use bucle_sandbox::CallRecord;
 use std::{sync::Arc, time::Instant};
 
@@ -13,6 +14,8 @@ pub struct SessionParts {
     pub log: Arc<EventLog>,
     pub boundary: Boundary,
     pub decisions: Box<dyn DecisionBackend>,
+    /// None in a replay. It is apart from the boundary, which is locked for as long as an action takes.
+    pub ledger: Option<SharedLedger>,
 }
 
 impl SessionParts {
@@ -38,6 +41,10 @@ impl SessionParts {
         }
         let ms = milliseconds(call.own_time);
         self.log.record(Event::Call { caller: caller.clone(), clock: call.clock, ms }).await
+    }
+
+    pub fn writes(&self) -> Vec<Write> {
+        self.ledger.as_ref().map(|ledger| lock(ledger).writes()).unwrap_or_default()
     }
 
     pub fn steps_left(&self) -> u32 {

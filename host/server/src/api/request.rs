@@ -65,6 +65,16 @@ pub struct RunRequest {
     /// Lets the run upload what it has downloaded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     reuse_downloads: bool,
+    /// A permit. The run is refused every origin, write and download that it does not list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    permit: Option<Value>,
+    /// Adds the `permit` for what the run did to its result, if it ends as done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    save_permit: bool,
+    /// Does the job up to its first write, holds that, and ends with the code `rehearsed`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    rehearse: bool,
 }
 
 /// A policy by its name or digest, alone or with settings.
@@ -129,7 +139,8 @@ impl Server {
         }
         self.check_uploads(tenant, &request.uploads).await?;
         let RunRequest { url, allow, strict_network, secrets, screenshots, parameters, .. } = request;
-        let RunRequest { recipe, login, save_login, uploads, reuse_downloads, .. } = request;
+        let RunRequest { recipe, login, save_login, uploads, reuse_downloads, permit, save_permit, rehearse, .. } =
+            request;
         let mut job = Job {
             goal,
             url: url.clone(),
@@ -147,6 +158,9 @@ impl Server {
             save_login,
             uploads,
             reuse_downloads,
+            permit,
+            save_permit,
+            rehearse,
         };
         self.seal_url_login(tenant, &mut job, &url)?;
         Ok(job)

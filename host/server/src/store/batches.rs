@@ -164,6 +164,9 @@ impl Db {
             _ => "not-done",
         };
         self.change("UPDATE runs SET row_status = ? WHERE id = ?", [status, run])?;
+        if outcome.code == Code::Rehearsed {
+            return self.change("UPDATE batches SET failures = 0 WHERE id = ?", [batch]).map(drop);
+        }
         if outcome.code == Code::Cancelled || outcome.code == Code::Interrupted && outcome.message == SERVER_STOPPED {
             return Ok(());
         }

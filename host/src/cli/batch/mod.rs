@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use bucle_core::files::{blocking, check_creatable};
 use bucle_core::{Code, Count, Dollars, Span, lock};
 use bucle_runtime::Runtime;
-use bucle_runtime::batch::{Batch, BatchBudget, BatchSpec, DEFAULT_MAX_FAILURES, Retry};
+use bucle_runtime::batch::{Batch, BatchBudget, BatchSpec, DEFAULT_MAX_FAILURES, Retry, rehearsal_results};
 use progress::RowProgress;
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -93,16 +93,21 @@ async fn run_batch(args: &Args) -> Exit {
 
     let progress = Arc::new(RowProgress::new(due.len()));
     tokio::spawn(stop_on_signals(batch.clone(), stop_signal()?));
-    let ran = batch.run(&results, due, progress.clone()).await;
+    let ran = batch.run(&results, due.clone(), progress.clone()).await;
     progress.clear();
     let sheet_out = args.sheet_out.clone();
     let as_json = args.run.json;
+    let rehearsal = batch.is_rehearsal().then(|| rehearsal_results(&args.results));
     blocking(move || {
         let results = lock(&results);
         let written = out
             .map_or(Ok(()), |mut out| results.for_each_record(|record| out.add(record)).and_then(|()| out.complete()));
         let written = written.and(sheet_out.map_or(Ok(()), |path| batch.write_sheet(&path, &results)));
-        summary::print(&results, batch.row_count(), ran.and_then(|stop| written.map(|()| stop)), as_json)
+        let ran = ran.and_then(|stop| written.map(|()| stop));
+        match rehearsal {
+            Some(file) => summary::print_rehearsal(&due, &progress.rehearsed(), &file, ran, as_json),
+            None => summary::print(&results, batch.row_count(), ran, as_json),
+        }
     })
     .await
 }
@@ -115,12 +120,13 @@ async fn spec_of(args: &Args) -> anyhow::Result<BatchSpec> {
         .chain(&args.run.out)
         .chain(&args.sheet_out)
         .chain(&run.files.recipe)
+        .chain(&run.permits.file)
         .collect();
     for (index, file) in files.iter().enumerate() {
         let is_own = files[..index].iter().all(|other| whole(other) != whole(file));
         ensure!(
             is_own,
-            "{} is named twice; the rows, results, records, new sheet and recipe each need a file of their own",
+            "{} is named twice; the rows, results, records, new sheet, recipe and permit each need a file of their own",
             file.display()
         );
     }

@@ -1,32 +1,50 @@
 //! A batch's progress on standard error.
 
-use crate::cli::support::{approval::Terminal, output::note};
+use crate::cli::support::{
+    approval::Terminal,
+    output::{held_values, note},
+};
 use bucle_core::text::one_line;
-use bucle_core::{Code, Ending, Entry, Escalation, Event, Outcome, Wrote};
+use bucle_core::{Code, Ending, Entry, Escalation, Event, Outcome, Wrote, lock};
 use bucle_runtime::batch::BatchWatcher;
 use bucle_runtime::session::{Approver, Recorder};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::sync::{Arc, Mutex};
 
 #[derive(Clone)]
-pub struct RowProgress(ProgressBar);
+pub struct RowProgress {
+    bar: ProgressBar,
+    rehearsed: Arc<Mutex<Vec<usize>>>,
+}
 
 impl RowProgress {
     pub fn new(rows: usize) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} rows, {eta} left");
-        Self(ProgressBar::new(rows as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
+        let bar = ProgressBar::new(rows as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        Self { bar, rehearsed: Arc::default() }
+    }
+
+    /// The rows that a rehearsal got through.
+    pub fn rehearsed(&self) -> Vec<usize> {
+        lock(&self.rehearsed).clone()
     }
 
     pub fn clear(&self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 
     fn tell(&self, line: &str) {
-        self.0.suspend(|| note(one_line(line, 1000)));
+        self.bar.suspend(|| note(one_line(line, 1000)));
     }
 }
 
 impl BatchWatcher for RowProgress {
     fn on_row(&self, number: usize, line: usize, outcome: &Outcome) {
+        lock(&self.rehearsed).extend(matches!(outcome.code, Code::Rehearsed | Code::Done).then_some(number));
+        if outcome.code == Code::Rehearsed {
+            self.tell(&format!("row {number} (line {line}) rehearsed: {}{}", outcome.message, held_values(outcome)));
+            return self.bar.inc(1);
+        }
         let recipe = outcome.recipe.as_ref().map(|recipe| match recipe.saved {
             true => "; the recipe was saved",
             false if recipe.finished_by_model => "; the model finished it, and no recipe was saved",
@@ -34,7 +52,7 @@ impl BatchWatcher for RowProgress {
         });
         let recipe = recipe.unwrap_or_default();
         // On a terminal, the bar stands for the rows that simply worked.
-        if self.0.is_hidden() || outcome.code != Code::Done || !recipe.is_empty() {
+        if self.bar.is_hidden() || outcome.code != Code::Done || !recipe.is_empty() {
             let why = if outcome.message.is_empty() { String::new() } else { format!(": {}", outcome.message) };
             let (code, wrote) = match (outcome.code, outcome.wrote) {
                 (Code::Done, _) => (String::new(), ""),
@@ -48,7 +66,7 @@ impl BatchWatcher for RowProgress {
                 one_line(&why, 800)
             ));
         }
-        self.0.inc(1);
+        self.bar.inc(1);
     }
 
     fn on_recipe(&self, needs_model: &[String]) {
@@ -63,7 +81,7 @@ impl BatchWatcher for RowProgress {
     }
 
     fn approver(&self) -> Option<Box<dyn Approver>> {
-        Some(Box::new(BehindBar { terminal: Terminal::if_present()?, bar: self.0.clone() }))
+        Some(Box::new(BehindBar { terminal: Terminal::if_present()?, bar: self.bar.clone() }))
     }
 }
 

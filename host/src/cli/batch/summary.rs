@@ -5,6 +5,7 @@ use crate::cli::support::output::{json_line, say};
 use bucle_core::{Code, Wrote};
 use bucle_runtime::batch::{EarlyStop, Results, RowState, RowStatus};
 use serde_json::json;
+use std::path::Path;
 
 const ROWS_NAMED: usize = 20;
 
@@ -72,4 +73,35 @@ pub fn print(
         say(format!("{cause}. The same command goes on"))?;
     }
     Ok(code.exit_status())
+}
+
+/// `rehearsed` are those of the `due` rows that got as far as their first write, or that had nothing to write.
+pub fn print_rehearsal(
+    due: &[usize],
+    rehearsed: &[usize],
+    file: &Path,
+    ran: anyhow::Result<Option<(EarlyStop, Vec<usize>)>>,
+    as_json: bool,
+) -> Exit {
+    let (cause, untried) = ran?.map(|(stop, untried)| (cause_of(stop).1, untried)).unwrap_or_default();
+    let stopped = Vec::from_iter(due.iter().copied().filter(|row| !rehearsed.contains(row) && !untried.contains(row)));
+    let is_whole = rehearsed.len() == due.len();
+    let message =
+        format!("{} of {} rows got as far as their first write; nothing was saved", rehearsed.len(), due.len());
+    if as_json {
+        let code = if is_whole { Code::Rehearsed } else { Code::GaveUp };
+        say(json_line(&json!({
+            "status": code.status(), "code": code, "message": message, "rehearsed": rehearsed, "would_stop": stopped,
+            "untried": untried, "results": file.to_string_lossy(),
+        })))?;
+        return Ok((!is_whole).into());
+    }
+    say(format!("{message}. {} has each row's write", file.display()))?;
+    if !stopped.is_empty() {
+        say(format!("{} would stop: {}", stopped.len(), named(&stopped)))?;
+    }
+    if !untried.is_empty() {
+        say(format!("{} left untried, because {cause}: {}", untried.len(), named(&untried)))?;
+    }
+    Ok((!is_whole).into())
 }

@@ -29,6 +29,8 @@ pub fn lines(briefing: &Briefing, in_full: bool) -> Vec<String> {
     rows.extend(briefing.proxy.iter().map(|proxy| ("proxy", proxy.clone())));
     rows.extend(briefing.secrets.iter().map(|secret| ("secret", secret.clone())));
     rows.extend(briefing.files.iter().cloned());
+    rows.extend(briefing.permits.iter().map(|line| ("permit", line.clone())));
+    rows.extend(briefing.is_rehearsal.then(|| ("writes", "none: this is a rehearsal".into())));
     let listed = |limits: &BTreeMap<&str, String>| {
         let each: Vec<_> = limits.iter().map(|(name, value)| format!("{name} = {value}")).collect();
         (!each.is_empty()).then(|| each.join(", "))

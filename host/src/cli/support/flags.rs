@@ -5,7 +5,7 @@ use anyhow::Context;
 use bucle_core::{Dollars, ModelApi};
 use bucle_guard::{Grants, OriginRule};
 use bucle_model::{Model, ReasoningEffort};
-use bucle_runtime::{Author, PluginSpec, PolicySetting, PolicySpecs, Setting};
+use bucle_runtime::{Author, PermitSource, PermitSpec, PluginSpec, PolicySetting, PolicySpecs, Setting};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use std::path::PathBuf;
@@ -136,6 +136,25 @@ pub struct TrustFlags {
     /// Refuses a plugin from a registry unless this public key has signed it, such as cosign.pub; repeatable
     #[arg(long = "trust-key", value_name = "FILE")]
     pub keys: Vec<PathBuf>,
+}
+
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Permits")]
+pub struct PermitFlags {
+    /// Refuses every origin, write and download that this permit does not list
+    #[arg(long, value_name = "FILE")]
+    permit: Option<PathBuf>,
+    /// Saves what the run did as a permit, if it ends as done; a permit that the file holds is joined with it
+    #[arg(long, value_name = "FILE")]
+    save_permit: Option<PathBuf>,
+}
+
+impl PermitFlags {
+    /// A run has to keep to its run file's permit as well.
+    pub fn spec(&self, of_run_file: Option<PathBuf>, is_rehearsal: bool) -> PermitSpec {
+        let enforced = of_run_file.into_iter().chain(self.permit.clone()).map(PermitSource::File).collect();
+        PermitSpec { enforced, learns: self.save_permit.is_some(), file: self.save_permit.clone(), is_rehearsal }
+    }
 }
 
 impl PolicyFlags {

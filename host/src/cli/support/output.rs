@@ -1,7 +1,7 @@
 //! Printing. Foreign text is made harmless first, and a result that cannot be printed is no success.
 
 use bucle_core::text::{is_unprintable, one_line, printable};
-use bucle_core::{Code, Outcome, RefusedOutflow, Status, Wrote};
+use bucle_core::{Code, Outcome, Receipt, RefusedOutflow, Status, Wrote};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::Display;
@@ -65,11 +65,24 @@ pub fn print_summary(outcome: &Outcome) -> Result<(), OutputLost> {
     say(summary(outcome))
 }
 
+/// What a rehearsal would have sent, as the end of a sentence.
+pub fn held_values(outcome: &Outcome) -> String {
+    let held = outcome
+        .writes
+        .last()
+        .filter(|write| outcome.code == Code::Rehearsed && !write.carries.is_empty());
+    let listed =
+        |write: &Receipt| Vec::from_iter(write.carries.iter().map(|(field, value)| format!("{field} = {value:?}")));
+    held.map(|write| format!(", with {}", listed(write).join(", "))).unwrap_or_default()
+}
+
 fn summary(outcome: &Outcome) -> String {
     let plural = if outcome.steps == 1 { "" } else { "s" };
     let code = if outcome.status == Status::Done { String::new() } else { format!(" ({})", outcome.code) };
     let mut lines = vec![format!("{}{code} after {} step{plural}", outcome.status, outcome.steps)];
-    lines.extend((!outcome.message.is_empty()).then(|| outcome.message.clone()));
+    lines.extend(
+        (!outcome.message.is_empty()).then(|| outcome.message.clone() + &one_line(&held_values(outcome), 4000)),
+    );
     lines.extend((!outcome.output.is_null()).then(|| format!("output: {}", json_line(&outcome.output))));
     lines.extend(outcome.verified.then(|| "the goal checked this against the page once more".into()));
     if !outcome.writes.is_empty() || outcome.wrote != Wrote::No {
@@ -95,7 +108,10 @@ fn summary(outcome: &Outcome) -> String {
         lines.push(format!("model: {} calls, {} tokens{cost}", outcome.usage.model_calls, outcome.usage.tokens()));
     }
     if outcome.network_guard.as_deref() == Some("interception") {
-        lines.push("network: guarded by interception alone, which WebSockets, WebRTC and prefetches get past".into());
+        lines.push(
+            "network: this browser is too old for the whole guard, which WebSockets, WebRTC and prefetches get past"
+                .into(),
+        );
     }
     lines.extend(outcome.final_url.as_ref().map(|url| format!("final URL: {url}")));
     lines.join("\n")

@@ -20,6 +20,7 @@ const KEYS: &[&str] = &[
     "policies",
     "limits",
     "recipe",
+    "permit",
     "user_agent",
     "locale",
     "timezone",
@@ -42,6 +43,8 @@ const FLAGS_ONLY: &[&str] = &[
     "reuse_downloads",
     "login",
     "save_login",
+    "save_permit",
+    "rehearse",
     "policy_model",
     "http_auth",
     "totp",
@@ -70,6 +73,7 @@ pub struct RunFile {
     pub policies: Vec<PluginSpec>,
     pub limits: LimitOverrides,
     pub recipe: Option<PathBuf>,
+    pub permit: Option<PathBuf>,
     pub identity: Identity,
 }
 
@@ -123,6 +127,15 @@ fn recipe_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
     Ok(path)
 }
 
+/// A file that is no permit is quoted in the error, so a run file cannot name just any.
+fn permit_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
+    let name = name.trim().trim_start_matches("./");
+    let path = run_file.with_file_name(name);
+    let is_own = name.ends_with("permit.json") && !name.contains(['/', '\\']) && !path.is_symlink();
+    ensure!(is_own, "its permit must lie beside it, and end in permit.json; pass --permit for another");
+    Ok(path)
+}
+
 /// People paste schemas into run files as JSON text, so text gets its type from the plugin.
 fn shared_settings(settings: Map<String, Value>) -> Vec<(String, Setting)> {
     let setting = |value| match value {
@@ -166,6 +179,9 @@ impl RunFile {
             limits: LimitOverrides::from_map(take(&mut table, "limits")?)?,
             recipe: take::<Option<String>>(&mut table, "recipe")?
                 .map(|name| recipe_beside(path, &name))
+                .transpose()?,
+            permit: take::<Option<String>>(&mut table, "permit")?
+                .map(|name| permit_beside(path, &name))
                 .transpose()?,
             policies,
             identity: Identity {

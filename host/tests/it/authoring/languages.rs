@@ -6,6 +6,7 @@ use super::{author, cases_pass_and_need_their_pages, copy, edit, write};
 use crate::assert_has;
 use crate::support::*;
 use crate::traces::replay;
+use axum::http::StatusCode;
 use std::process::Command;
 
 fn new(projects: &tempfile::TempDir, name: &str, flags: &[&str]) -> String {
@@ -86,7 +87,7 @@ fn templates_go_from_new_to_a_registry(language: &str) {
 /// `sabotage` adds to the goal's source. Returns that goal's project.
 fn the_manuals_plugins_pass_its_cases(language: &str, sabotage: impl Fn(&str)) -> (String, tempfile::TempDir) {
     let projects = folder();
-    let [goal, _] = [("ask", &[][..]), ("once", &["--policy"])].map(|(name, kind)| {
+    let [goal, policy] = [("ask", &[][..]), ("once", &["--policy"])].map(|(name, kind)| {
         let project = new(&projects, name, &[&["--language", language], kind].concat());
         std::fs::remove_dir_all(format!("{project}/tests")).unwrap();
         write_listings(name, &project);
@@ -97,6 +98,11 @@ fn the_manuals_plugins_pass_its_cases(language: &str, sabotage: impl Fn(&str)) -
         assert_has!(author(&["plugin", "test", &project]).ok().stdout, "1 passed");
         project
     });
+    let deleting = Site::new("<button onclick=\"fetch('/note', {method: 'DELETE'})\">Delete</button>")
+        .route("/note", |earlier| if earlier == 0 { StatusCode::CONFLICT } else { StatusCode::OK })
+        .replies(vec![click("Delete"); 3]);
+    deleting.task(&["--policy", &format!("{policy}/once.wasm")]);
+    assert_eq!(deleting.writes().len(), 2, "the one that failed does not count");
     let site = Site::new("").script(|_| "{\"link\": \"x".into());
     assert_has!(site.run(&format!("{goal}/ask.wasm"), &[]).ended(1, "gave-up").message(), "no usable reply");
     let site = Site::new("<a href=/tags>On &lt;/think></a>").script(|_| r#"{"link": "On </think>"}"#.into());

@@ -32,7 +32,7 @@ impl Chromium {
         use std::os::unix::process::CommandExt;
         let profile = folder();
         let mut command = std::process::Command::new(chromium_program());
-        command.args(flags).args([
+        command.args([
             "--headless",
             "--no-sandbox",
             "--disable-gpu",
@@ -46,7 +46,7 @@ impl Chromium {
             "--no-first-run",
         ]);
         command.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost");
-        command.arg("--disable-features=WebRtcHideLocalIpsWithMdns");
+        command.arg("--disable-features=WebRtcHideLocalIpsWithMdns").args(flags);
         command.arg(format!("--user-data-dir={}", profile.path().display())).process_group(0);
         let mut process = Spawned::start(&mut command);
         Self { endpoint: process.line_after("DevTools listening on "), process, _profile: profile }
@@ -70,6 +70,7 @@ pub enum Quirk {
     GoesSilent,
     /// As a provider would that does not offer it.
     RefusesInterception,
+    IsOld,
 }
 
 pub struct Relay {
@@ -130,6 +131,8 @@ impl Relay {
                         }
                     }
                     Some(Ok(message)) = browser.next() => {
+                        let aged = message.to_text()?.replace(r#"Chrome/1"#, "Chrome/140.1");
+                        let message = if quirk == Quirk::IsOld { Message::text(aged) } else { message };
                         client.send(if quirk == Quirk::OddFrames { Message::Binary(message.into_data()) } else { message }).await?;
                     }
                 }

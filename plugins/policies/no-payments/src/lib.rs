@@ -1,7 +1,7 @@
 //! Asks a person before what looks like paying. It goes by words, so a page that avoids them gets past it.
 
-use bucle_sdk::Purpose;
 use bucle_sdk::prelude::*;
+use bucle_sdk::{Field, Purpose};
 use bucle_traffic::Sent;
 
 const PURCHASE_PHRASES: &[&str] = &[
@@ -51,6 +51,11 @@ const PURCHASE_PATHS: &[&str] = &[
     "donations",
     "transfers",
 ];
+/// In the names of fields.
+const AMOUNT_WORDS: &[&str] = &["amount", "total", "price", "sum", "betrag", "importe", "montant"];
+const MEANS_WORDS: &[&str] = &["payment", "pay", "wallet", "billing", "zahlungsart", "pago", "paiement"];
+/// In the value of a field such as `method`.
+const MEANS: &[&str] = &["card", "paypal", "visa", "mastercard", "amex", "sepa", "klarna", "apple pay", "google pay"];
 const CARD_PHRASES: &[&str] = &[
     "card",
     "cardnumber",
@@ -152,6 +157,9 @@ impl NoPayments {
         if texts.any(|text| !bucle_personal::card_numbers(text).is_empty()) {
             return Some("it carries what looks like a card number");
         }
+        if has_amount_and_means(&sent.fields) {
+            return Some("it carries an amount and a means of payment");
+        }
         let path = split_camel_case(sent.path());
         let names_purchase = self.is_purchase(&path) || mentions(&path, PURCHASE_PATHS.iter().copied());
         (names_purchase && sent.purpose != Purpose::Reads).then_some("its path looks like a purchase")
@@ -177,6 +185,18 @@ impl NoPayments {
         let submits = button.map(|button| format!("Enter would press {button:?}, which looks like a purchase"));
         submits.or_else(|| card_field(target)).or_else(|| self.purchase(target))
     }
+}
+
+fn has_amount_and_means(fields: &[Field]) -> bool {
+    let is_called = |field: &Field, words: &[&str]| mentions(&split_camel_case(&field.name), words.iter().copied());
+    let is_amount =
+        |field: &Field| is_called(field, AMOUNT_WORDS) && field.value.contains(|digit| ('1'..='9').contains(&digit));
+    let is_means = |field: &Field| {
+        let is_named = is_called(field, MEANS_WORDS) || is_called(field, CARD_PHRASES);
+        let is_word = field.value.len() <= 40 && field.inputs.iter().all(|input| input.kind != "typed");
+        is_named && !field.value.is_empty() || is_word && mentions(&field.value, MEANS.iter().copied())
+    };
+    fields.iter().any(is_amount) && fields.iter().any(|field| is_means(field) && !is_amount(field))
 }
 
 fn split_camel_case(text: &str) -> String {

@@ -7,6 +7,7 @@ import { Outflow } from "./outflow.js";
 import { Page } from "./page.js";
 import { faultIn, objectSchema } from "./schemas.js";
 import { Verdict } from "./verdict.js";
+import { receiptOf } from "./write.js";
 
 /** @typedef {import("./schemas.js").Json} Json */
 
@@ -57,6 +58,7 @@ export function connect(plugin, kind, about, interfaces) {
     actions: plugin.actions,
     ignores_other_actions: plugin.ignoresOtherActions,
     outflows: plugin.outflows,
+    observes: Boolean(plugin.observe),
   });
   let settings = {};
 
@@ -78,6 +80,15 @@ export function connect(plugin, kind, about, interfaces) {
     }
   }
 
+  /**
+   * @param {Json} outflow
+   * @param {Json} fate
+   */
+  function observe(outflow, fate) {
+    const receipt = fate.receipt();
+    plugin.observe(new Outflow(outflow), { kind: fate.kind(), receipt: receipt && receiptOf(receipt) }, settings);
+  }
+
   /** @type {Record<string, Record<string, (...given: Json[]) => unknown>>} */
   const exported = {
     lifecycle: { describe: () => manifest, configure: (given) => guarded(() => configure(given)) },
@@ -89,6 +100,7 @@ export function connect(plugin, kind, about, interfaces) {
     outflowPolicy: {
       checkOutflow: (outflow) => guarded(() => handleOf(plugin.checkOutflow(new Outflow(outflow), settings), Verdict)),
     },
+    outflowObserver: { observe: (outflow, fate) => guarded(() => observe(outflow, fate)) },
   };
   return exported;
 }

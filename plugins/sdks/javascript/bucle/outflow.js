@@ -33,6 +33,36 @@ export class Request {
     return this.handle.purpose();
   }
 
+  /** Unless it only reads: `job` for one of the job's writes, `sign-in`, or `side` for what a page sends besides. */
+  role() {
+    return this.handle.role();
+  }
+
+  /** For one of the job's writes, the number of its receipt. */
+  writeNumber() {
+    return this.handle.writeNumber();
+  }
+
+  /** Whether it is a write that was sent before, and that a 307 or 308 now sends on. */
+  isRedirected() {
+    return this.handle.isRedirected();
+  }
+
+  /** The call that it names, as GraphQL and JSON-RPC do; may be empty. */
+  operation() {
+    return this.handle.operation();
+  }
+
+  /** Undefined if it only reads, or if its body cannot be read. The WIT describes a field. */
+  fields() {
+    return this.handle.fields();
+  }
+
+  /** The run's inputs on this page that none of its fields shows, and no earlier write did. */
+  unseenInputs() {
+    return this.handle.unseenInputs();
+  }
+
   /** False if part of the body is a file or a stream, or lies beyond 256 KiB. */
   isBodyWhole() {
     return this.handle.isBodyWhole();
@@ -56,12 +86,12 @@ export class Outflow {
     this.handle = handle;
   }
 
-  /** One of `request`, `record`, `prompt`, `log` and `memory`. */
+  /** One of `request`, `download`, `record`, `prompt`, `log` and `memory`. */
   kind() {
     return this.handle.kind();
   }
 
-  /** A request's body, a record or a memory as JSON, or the text of a prompt or log entry. */
+  /** A request's body, a download's name, a record or a memory as JSON, or the text of a prompt or log entry. */
   content() {
     return this.handle.content();
   }

@@ -22,12 +22,20 @@
  */
 
 /**
+ * @typedef {object} Fate
+ * @property {string} kind `sent`, `approved` or `refused`, and for one of the job's writes later `ended`.
+ * @property {ReturnType<typeof import("./write.js").receiptOf>} [receipt] For `ended`.
+ */
+
+/**
  * @typedef {object} Judging
  * @property {string[]} [actions] The kinds of action that it understands, or `*`. The host denies all others.
  * @property {boolean} [ignoresOtherActions] Lets other kinds pass unasked, instead of having them denied.
- * @property {("request" | "record" | "prompt" | "log" | "memory")[]} [outflows] The kinds of outflow that it judges.
+ * @property {("request" | "download" | "record" | "prompt" | "log" | "memory")[]} [outflows] The kinds that it judges.
  * @property {(page: Page, action: Action, settings: Settings) => Verdict} [check] An error denies the action.
  * @property {(outflow: import("./outflow.js").Outflow, settings: Settings) => Verdict} [checkOutflow]
+ * @property {(outflow: import("./outflow.js").Outflow, fate: Fate, settings: Settings) => void} [observe] Is told what
+ * came of each outflow. After an error, the policy denies everything.
  */
 
 /**

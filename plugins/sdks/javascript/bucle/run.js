@@ -1,6 +1,7 @@
 // The run so far, and what it was given.
 
 import { attempt, host, toJson } from "./host.js";
+import { receiptOf } from "./write.js";
 
 /**
  * An earlier step: what was proposed, and what came of it.
@@ -45,23 +46,9 @@ export function lastAttempt() {
   return latest(1).at(0);
 }
 
-/** The job's writes as they stand in this step, oldest first. The WIT describes each field. */
+/** The job's writes as they stand in this step, oldest first. */
 export function writes() {
-  return host.run.writes().map((write) => ({
-    number: write.number(),
-    step: write.step(),
-    method: write.method(),
-    url: write.url(),
-    operation: write.operation(),
-    isForm: write.isForm(),
-    carries: write.carries(),
-    isPending: write.isPending(),
-    status: write.status(),
-    outcome: write.outcome(),
-    answerKind: write.answerKind(),
-    redirect: write.redirect(),
-    wrote: write.wrote(),
-  }));
+  return host.run.writes().map(receiptOf);
 }
 
 /**

@@ -4,7 +4,7 @@ from . import memory, run
 from .action import Action
 from .chat import Chat, UnusableReplies
 from .host import PluginError
-from .outflow import Outflow, Request
+from .outflow import Fate, Field, Input, Outflow, Request
 from .page import Alert, Dialog, Element, Page, Rect, Screenshot, Tab
 from .plugin import Goal, Policy, export
 from .verdict import Verdict
@@ -15,7 +15,10 @@ __all__ = [
     "Chat",
     "Dialog",
     "Element",
+    "Fate",
+    "Field",
     "Goal",
+    "Input",
     "Outflow",
     "Page",
     "PluginError",

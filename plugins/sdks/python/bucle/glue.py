@@ -17,8 +17,9 @@ from . import host, plugin, schemas
 from .action import Action
 from .chat import UnusableReplies
 from .host import PluginError
-from .outflow import Outflow
+from .outflow import Fate, Outflow
 from .page import Page
+from .run import Write
 from .verdict import Verdict
 
 # The standard library imports these only when they are first needed.
@@ -82,6 +83,7 @@ def prepare(kind: str, package: dict[str, str]) -> None:
     if issubclass(exported, plugin.Policy):
         manifest.update(actions=exported.actions, outflows=exported.outflows)
         manifest.update(ignores_other_actions=exported.ignores_other_actions)
+        manifest.update(observes=exported.observe is not plugin.Policy.observe)
 
 
 def guarded(call: Callable[[], Any], wanted: type | None = None) -> Any:
@@ -134,3 +136,9 @@ class Policy:
 class OutflowPolicy:
     def check_outflow(self, outflow: Any) -> Any:
         return guarded(lambda: instances[0].check_outflow(Outflow(outflow)), Verdict)
+
+
+class OutflowObserver:
+    def observe(self, outflow: Any, fate: Any) -> None:
+        receipt = fate.receipt()
+        guarded(lambda: instances[0].observe(Outflow(outflow), Fate(fate.kind(), receipt and Write.of(receipt))))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 
 from .action import Action
 from .host import PluginError
-from .outflow import Outflow
+from .outflow import Fate, Outflow
 from .page import Page
 from .verdict import Verdict
 
@@ -45,7 +45,7 @@ class Policy(Plugin):
     ignores_other_actions: ClassVar[bool] = False
     """Lets other kinds pass unasked, instead of having them denied."""
     outflows: ClassVar[Sequence[str]] = ()
-    """The kinds of outflow that it judges: `request`, `record`, `prompt`, `log`, `memory`."""
+    """The kinds of outflow that it judges: `request`, `download`, `record`, `prompt`, `log`, `memory`."""
 
     def check(self, page: Page, action: Action) -> Verdict:
         """Judges one proposal. An exception denies it."""
@@ -54,6 +54,9 @@ class Policy(Plugin):
     def check_outflow(self, outflow: Outflow) -> Verdict:
         """Judges one outflow. An exception denies it."""
         raise PluginError("it lists `outflows`, and has no `check_outflow`")
+
+    def observe(self, outflow: Outflow, fate: Fate) -> None:
+        """A policy that has this is told what came of each outflow. After an exception, it denies everything."""
 
 
 P = TypeVar("P", bound=type[Plugin])

@@ -54,6 +54,10 @@ class Write:
     redirect: str | None
     wrote: str
 
+    @classmethod
+    def of(cls, handle: Any) -> "Write":
+        return cls(*(getattr(handle, field.name)() for field in fields(cls)))
+
 
 _known: list[Attempt] = []
 
@@ -90,7 +94,7 @@ def last_attempt() -> Attempt | None:
 
 def writes() -> list[Write]:
     """The job's writes as they stand in this step, oldest first."""
-    return [Write(*(getattr(write, field.name)() for field in fields(Write))) for write in host.run.writes()]
+    return [Write.of(write) for write in host.run.writes()]
 
 
 def log(message: object) -> None:

@@ -44,9 +44,10 @@ pub mod policy {
             import bucle:plugin/oversight@1.2.0;
             export bucle:plugin/policy@1.2.0;
             export bucle:plugin/outflow-policy@1.2.0;
+            export bucle:plugin/outflow-observer@1.2.0;
         }",
         world: "bucle:sdk/policy-part",
-        with: { "bucle:plugin/browser@1.2.0": super::browser },
+        with: { "bucle:plugin/browser@1.2.0": super::browser, "bucle:plugin/run@1.2.0": super::run },
         generate_all,
         pub_export_macro: true,
         export_macro_name: "export_policy_bindings",

@@ -3,9 +3,9 @@
 
 use crate::bindings::goal::exports::bucle::plugin::{goal, recipe_reader};
 use crate::bindings::lifecycle::exports::bucle::plugin::lifecycle;
-use crate::bindings::policy::exports::bucle::plugin::{outflow_policy, policy};
+use crate::bindings::policy::exports::bucle::plugin::{outflow_observer, outflow_policy, policy};
 use crate::bindings::{browser, outflows, verdicts};
-use crate::{Action, Goal, Outflow, Page, Policy, Result};
+use crate::{Action, Fate, Goal, Outflow, Page, Policy, Result};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -90,6 +90,7 @@ impl<P: Policy + Package> lifecycle::Guest for PolicyExport<P> {
         manifest["actions"] = json!(P::ACTIONS);
         manifest["ignores_other_actions"] = json!(P::IGNORES_OTHER_ACTIONS);
         manifest["outflows"] = json!(P::OUTFLOWS);
+        manifest["observes"] = json!(P::OBSERVES);
         manifest["needs_model"] = json!(P::NEEDS_MODEL);
         manifest.to_string()
     }
@@ -108,5 +109,11 @@ impl<P: Policy> policy::Guest for PolicyExport<P> {
 impl<P: Policy> outflow_policy::Guest for PolicyExport<P> {
     fn check_outflow(outflow: &outflows::Outflow) -> Result<verdicts::Verdict, String> {
         with_configured(|policy: &mut P| Ok(policy.check_outflow(Outflow::borrowed(outflow))?.0))
+    }
+}
+
+impl<P: Policy> outflow_observer::Guest for PolicyExport<P> {
+    fn observe(outflow: &outflows::Outflow, fate: &outflows::Fate) -> Result<(), String> {
+        with_configured(|policy: &mut P| policy.observe(Outflow::borrowed(outflow), Fate::read(fate)))
     }
 }

@@ -38,7 +38,7 @@ mod write;
 pub use action::Action;
 pub use chat::{Chat, Screenshot};
 pub use error::{Error, Result};
-pub use outflow::{Outflow, Purpose, Request};
+pub use outflow::{Fate, Field, Input, Outflow, Purpose, Request};
 pub use page::{Alert, Dialog, Element, LoadState, Page, Rect, Tab};
 pub use plugin::{Explanation, Goal, NoSettings, Policy, schema_of};
 pub use verdict::Verdict;
@@ -46,7 +46,7 @@ pub use write::Write;
 
 /// What most plugins need.
 pub mod prelude {
-    pub use crate::{Action, Chat, Element, Error, Goal, NoSettings, Outflow, Page, Policy, Result, Verdict};
+    pub use crate::{Action, Chat, Element, Error, Fate, Goal, NoSettings, Outflow, Page, Policy, Result, Verdict};
     pub use crate::{export_goal, export_policy, memory, run};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};

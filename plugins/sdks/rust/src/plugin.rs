@@ -1,4 +1,4 @@
-use crate::{Action, Error, Outflow, Page, Result, Verdict};
+use crate::{Action, Error, Fate, Outflow, Page, Result, Verdict};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -59,8 +59,11 @@ pub trait Policy: Default + 'static {
     /// Lets other kinds of action pass unasked, instead of having them denied.
     const IGNORES_OTHER_ACTIONS: bool = false;
 
-    /// The kinds of outflow that it judges: `request`, `record`, `prompt`, `log`, `memory`.
+    /// The kinds of outflow that it judges: `request`, `download`, `record`, `prompt`, `log`, `memory`.
     const OUTFLOWS: &'static [&'static str] = &[];
+
+    /// Has [`observe`](Self::observe) called.
+    const OBSERVES: bool = false;
 
     /// Makes a run fail before any page opens, unless it has a model and the operator lets the policy ask it.
     const NEEDS_MODEL: bool = false;
@@ -78,6 +81,12 @@ pub trait Policy: Default + 'static {
     /// Judges one outflow of a kind in [`OUTFLOWS`](Self::OUTFLOWS). An error denies it.
     fn check_outflow(&self, _outflow: &Outflow) -> Result<Verdict> {
         Err(Error::new("it lists OUTFLOWS, and has no `check_outflow`"))
+    }
+
+    /// Is told what came of an outflow, before the next is judged. A request that only reads is left out, unless it was
+    /// refused or approved. After an error, the policy denies everything.
+    fn observe(&self, _outflow: &Outflow, _fate: Fate) -> Result<()> {
+        Err(Error::new("it sets OBSERVES, and has no `observe`"))
     }
 }
 

@@ -4,12 +4,12 @@ use super::input::{PageCredentials, PolicyInput, Subject};
 use crate::session::config::PluginSetup;
 use crate::session::parts::SessionParts;
 use bucle_core::{
-    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Shot,
-    Verdict, lock,
+    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Fate, Outflow, OutflowKind, Prompt, Provided,
+    Question, Reply, Shot, Verdict, lock,
 };
 use bucle_sandbox::{Instance, PluginError, Refusable, RunAccess};
 use serde_json::{Map, Value};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 const MAX_MEMORY: usize = 64 << 10;
 
@@ -18,11 +18,13 @@ pub struct LoadedPolicy {
     pub slot: usize,
     pub setup: PluginSetup,
     memory: Arc<Mutex<String>>,
+    /// Why it missed what came of an outflow. Its memory is wrong from then on, so it denies everything.
+    lapse: OnceLock<String>,
 }
 
 impl LoadedPolicy {
     pub fn new(slot: usize, setup: PluginSetup) -> Self {
-        Self { slot, setup, memory: Arc::default() }
+        Self { slot, setup, memory: Arc::default(), lapse: OnceLock::new() }
     }
 
     pub fn applies_to(&self, input: &PolicyInput) -> bool {
@@ -32,6 +34,49 @@ impl LoadedPolicy {
             Subject::Action(action) => !manifest.ignores_other_actions || manifest.understands(&action.verb.kind()),
             Subject::Outflow(outflow) => manifest.outflows.contains(&outflow.kind()),
         }
+    }
+
+    pub fn observes(&self, outflow: &Outflow) -> bool {
+        let manifest = &self.setup.plugin.manifest;
+        manifest.observes && manifest.outflows.contains(&outflow.kind())
+    }
+
+    /// The call gets no clock and no model, so a trace need hold nothing of it.
+    pub async fn observe(&self, parts: &Arc<SessionParts>, outflow: &Outflow, fate: &Fate) -> Result<(), Ending> {
+        let config = &parts.config;
+        let mut instance = Instance::new(&self.setup.plugin, &config.limits, &format!("{}/{}", config.seed, self.slot));
+        instance.replay_clock(Some(Vec::new()));
+        let credentials = match outflow {
+            Outflow::Request(request) => PageCredentials::of(request.clone(), Arc::default()),
+            Outflow::Text(..) => PageCredentials::default(),
+        };
+        let access = Arc::new(PolicyAccess {
+            parts: parts.clone(),
+            caller: Caller { slot: self.slot, topic: None },
+            memory: self.memory.clone(),
+            origins_read: parts.boundary.origins_read(),
+            sees_page: false,
+            may_ask_model: false,
+            credentials: credentials.clone(),
+        });
+        let observing = async {
+            instance.configure(&self.setup.full_settings()).await?;
+            instance.observe(access, outflow, fate).await
+        };
+        match observing.await {
+            Ok(()) => {}
+            Err(PluginError::Ended(ending)) => return Err(ending),
+            Err(error) => {
+                let why = error.said_of("the policy").worded(config.wording);
+                self.lapse.get_or_init(|| credentials.masker().mask_distinctive(&why).into_owned());
+            }
+        }
+        let mut text = instance.take_record().log;
+        if text.is_empty() || outflow.kind() == OutflowKind::Log {
+            return Ok(());
+        }
+        credentials.masker().mask_distinctive_in_place(&mut text);
+        parts.log.record(Event::Log { plugin: self.setup.name().into(), text }).await
     }
 
     /// Gives the verdict, and records it.
@@ -77,6 +122,9 @@ impl LoadedPolicy {
             return Ok(Verdict::Deny {
                 why: format!("it does not list `{kind}` among the actions that it understands"),
             });
+        }
+        if let Some(why) = self.lapse.get() {
+            return Ok(Verdict::Deny { why: format!("{why}, as it was told of an earlier outflow") });
         }
         let mut seed = format!("{}/{}/{}", config.seed, log.step(), self.slot);
         seed.extend(caller.topic.iter().map(|key| format!("/{key}")));

@@ -1,11 +1,13 @@
 //! Puts actions and outflows before the policies, and before a person where one of them asks for that.
 
 mod check;
+mod fates;
 mod input;
 mod outflows;
 mod safety;
 
 use super::config::Rules;
+use super::lesson::PermitLesson;
 use super::parts::SessionParts;
 use bucle_core::text::clip;
 use bucle_core::{
@@ -14,6 +16,7 @@ use bucle_core::{
 };
 use bucle_sandbox::Refusable;
 use check::LoadedPolicy;
+use fates::SentWrites;
 use input::{PolicyInput, Subject};
 use outflows::OutflowLedger;
 use serde_json::Value;
@@ -27,6 +30,8 @@ pub struct PolicyEngine {
     accounts: Mutex<OutflowLedger>,
     /// Those of the model's last calls that its vendor wants a person to agree to, until one has.
     flagged_calls: Mutex<Vec<ComputerCall>>,
+    sent_writes: Mutex<SentWrites>,
+    lesson: Mutex<Option<PermitLesson>>,
 }
 
 /// An enforced verdict.
@@ -61,7 +66,7 @@ fn rule(votes: Vec<Vote>) -> Result<Decision, Ending> {
 }
 
 impl PolicyEngine {
-    pub fn new(parts: Arc<SessionParts>) -> Self {
+    pub fn new(parts: Arc<SessionParts>, lesson: Option<PermitLesson>) -> Self {
         let loaded = (1..)
             .zip(&parts.config.policies)
             .map(|(slot, setup)| LoadedPolicy::new(slot, setup.clone()));
@@ -71,6 +76,8 @@ impl PolicyEngine {
             escalations: Default::default(),
             accounts: Mutex::default(),
             flagged_calls: Mutex::default(),
+            sent_writes: Mutex::default(),
+            lesson: Mutex::new(lesson),
         }
     }
 
@@ -181,6 +188,10 @@ impl PolicyEngine {
         log.record(Event::Approval { approved, topic }).await?;
         let refusal = format!("this needed a person's approval, and did not get it ({why})");
         Ok(if approved { Ok(()) } else { Err(Failure::new(FailureCode::NotApproved, refusal)) })
+    }
+
+    pub fn take_lesson(&self) -> Option<PermitLesson> {
+        lock(&self.lesson).take()
     }
 
     pub fn begin_step(&self) {

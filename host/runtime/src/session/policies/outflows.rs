@@ -4,7 +4,8 @@ use super::input::{PageCredentials, PolicyInput, Subject};
 use super::{Decision, PolicyEngine, rule};
 use crate::session::backends::PastRequest;
 use bucle_core::{
-    Action, Event, Failure, FailureCode, Outflow, OutflowKind, PageRequest, RefusedOutflow, Topic, Verb, lock,
+    Action, Code, Event, Failure, FailureCode, Fate, Outflow, OutflowKind, PageRequest, Purpose, RefusedOutflow, Topic,
+    Verb, lock,
 };
 use bucle_guard::{Audience, Redactor};
 use bucle_sandbox::Refusable;
@@ -73,19 +74,40 @@ impl PolicyEngine {
     }
 
     pub async fn judge_request(&self, mut request: PageRequest) -> Refusable<()> {
+        self.report_ended_writes().await?;
         if let Some((action, was_approved)) = lock(&self.accounts).latest_action.clone() {
             request.follows = Some(action);
             request.follows_approval = was_approved;
         }
         self.parts.config.masker.mask_request(&mut request);
-        let summary = request.summary();
-        let topic = lock(&self.accounts).next_key(OutflowKind::Request);
-        let origins_read = self.parts.boundary.origins_read();
-        let verdict = self
-            .judge_numbered(PastRequest { topic, request: Arc::new(request), origins_read })
-            .await?;
-        let lead_in = format!("the request {summary} was not sent: ");
+        let request = Arc::new(request);
+        let verdict = match self.parts.config.holds_requests() {
+            true => {
+                let topic = lock(&self.accounts).next_key(OutflowKind::Request);
+                let origins_read = self.parts.boundary.origins_read();
+                self.judge_numbered(PastRequest { topic, request: request.clone(), origins_read }).await?
+            }
+            false => Ok(()),
+        };
+        if let Some(lesson) = lock(&self.lesson).as_mut().filter(|_| verdict.is_ok()) {
+            lesson.draft.add(&request);
+        }
+        let lead_in = match request.is_download() {
+            true => format!("{} was not kept: ", request.summary()),
+            false => format!("the request {} was not sent: ", request.summary()),
+        };
         Ok(verdict.map_err(|Failure { code, message }| Failure::new(code, message.after(lead_in))))
+    }
+
+    /// The error ends a rehearsal, at the first of the job's writes that the policies would let through.
+    fn hold_for_rehearsal(&self, outflow: &Outflow) -> Refusable<()> {
+        let Outflow::Request(request) = outflow else { return Ok(Ok(())) };
+        if request.purpose() == Purpose::Converses {
+            return Ok(Err(Failure::new(FailureCode::Refused, "a rehearsal opens no WebSocket")));
+        }
+        let Some(number) = request.write_number() else { return Ok(Ok(())) };
+        self.parts.ledger.iter().for_each(|ledger| lock(ledger).hold(number));
+        Err(Code::Rehearsed.because(format!("the job would now send {}", request.summary())))
     }
 
     pub async fn judge_numbered(&self, PastRequest { topic, request, origins_read }: PastRequest) -> Refusable<()> {
@@ -112,7 +134,9 @@ impl PolicyEngine {
         };
         let subject = Subject::Outflow(outflow);
         let input = PolicyInput { subject, topic: Some(topic), origins_read, except: None, credentials };
-        let verdict = match rule(self.collect_verdicts(&input).await?)? {
+        let decision = rule(self.collect_verdicts(&input).await?)?;
+        let is_for_person = matches!(decision, Decision::ForAPerson { .. });
+        let mut verdict = match decision {
             Decision::Allowed | Decision::Finished { .. } => Ok(()),
             Decision::Denied(refusal) => Err(refusal),
             // The question would put the entry into the log.
@@ -128,9 +152,18 @@ impl PolicyEngine {
                 self.approve(shown, origin, input.key(), why).await?
             }
         };
-        if let Err(refusal) = &verdict {
-            lock(&self.accounts).count_refusal(outflow.summary(), refusal);
+        if verdict.is_ok() && self.parts.config.provided.is_rehearsal {
+            verdict = self.hold_for_rehearsal(outflow)?;
         }
+        let fate = match &verdict {
+            Ok(()) if is_for_person => Fate::Approved,
+            Ok(()) => Fate::Sent,
+            Err(refusal) => {
+                lock(&self.accounts).count_refusal(outflow.summary(), refusal);
+                Fate::Refused
+            }
+        };
+        self.report(outflow, fate).await?;
         Ok(verdict)
     }
 
