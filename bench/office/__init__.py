@@ -1,12 +1,14 @@
 """Office jobs in real applications. Each module serves one application, and says what its data should become."""
 
+import csv
 import socket
+import sqlite3
 import subprocess
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,10 +36,25 @@ class Job:
     read: Callable[[Path], list[tuple[str, Record]]]
 
 
+def row(line: str, record: str | None, key: str | None = None) -> tuple[str, str, Record | None]:
+    """Bars part the record's fields. The key is the line's first cell, unless it is given."""
+    return line, key or next(csv.reader([line]))[0], None if record is None else tuple(record.split("|"))
+
+
+def query(folder: Path, sql: str, file: str = "data.db") -> list[tuple[str, Record]]:
+    """Each record of an SQLite database as text, with its first column as the key."""
+    with closing(sqlite3.connect(folder / file)) as database:
+        found = database.execute(sql)
+        return [(key, tuple("" if cell is None else str(cell) for cell in cells)) for key, *cells in found]
+
+
 def reply(*moves: Sequence[object]) -> Json:
     """Each move is an action, with its target and value if it has them."""
     first, *rest = (dict(zip(("action", "target", "value"), move, strict=False)) for move in moves)
     return {**first, "then": rest}
+
+
+WAIT = reply(("wait", None, "2"))
 
 
 def one_by_one(*moves: Sequence[object]) -> list[Json]:
@@ -58,7 +75,9 @@ def listening(
     log = folder / "server.log"
     with (
         log.open("w") as output,
-        subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output) as server,
+        subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        ) as server,
     ):
         try:
             deadline = time.monotonic() + 120

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from . import Job, Record, free_port, listening, one_by_one, reply
+from . import Job, Record, free_port, listening, one_by_one, query, reply
 
 SETTINGS = """<?php
 $config['db_dsnw'] = 'sqlite:///{folder}/data.db';
@@ -70,11 +70,6 @@ def serving(folder: Path) -> Iterator[str]:
         with listening(command, port, folder, {**os.environ, "ROUNDCUBE_CONFIG_DIR": str(folder)}) as origin:
             yield origin
         mail.shutdown()
-
-
-def query(folder: Path, sql: str) -> list[tuple[str, Record]]:
-    with closing(sqlite3.connect(folder / "data.db")) as database:
-        return [(key, tuple(map(str, cells))) for key, *cells in database.execute(sql)]
 
 
 def contacts(folder: Path) -> list[tuple[str, Record]]:
