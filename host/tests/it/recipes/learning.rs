@@ -204,7 +204,7 @@ fn a_box_can_be_instructed_by_its_caption() {
 fn a_hover_that_brings_a_control_into_reach_is_kept() {
     let row = |name| {
         format!(
-            "<tr><td><a href=/{name}>{name}</a> <button onclick=\"hit('{name}'); after('Archived')\">Archive</button>"
+            "<tr><td><a href=/{name}>{name}</a> <button onclick=\"hit('{name}'); this.after('Archived')\">Archive</button>"
         )
     };
     let page = format!(
@@ -238,7 +238,7 @@ fn a_search_that_is_open_already_and_a_blank_choice_of_buttons_need_no_click() {
         format!(
             "<button {opener} onclick='hidden = true; q.hidden = false'>Find</button><input id=q type=search {field}>\
             <button onclick='l.hidden = false'>Tier</button><ul id=l hidden><li><button onclick=hit('Gold')>Gold</button></ul>\
-            <button onclick='hit(q.value); after(`Saved`)'>Save</button>"
+            <button onclick='hit(q.value); this.after(`Saved`)'>Save</button>"
         )
     };
     let moves = vec![click("Find"), act("type", 4, "Acme"), click("Tier"), click("Gold"), click("Save")];
@@ -266,4 +266,25 @@ fn a_row_is_known_by_one_cell_and_a_stored_search_is_no_part_of_the_job() {
     let (ran, hits) = job.repeat(&page(""), &["name=Bolt"]);
     ran.done();
     assert_eq!(hits, ["Bolt"]);
+}
+
+#[test]
+fn a_row_that_lacks_the_value_for_a_later_step_writes_nothing() {
+    let add = "fetch(`/add`, {method: `POST`, body: n.value + c.value}); this.after(Object.assign(a, {hidden: false, textContent: n.value}))";
+    let page = format!(
+        "{FIELDS}<button onclick='{add}'>Save</button><button id=a hidden onclick='fetch(`/welcome`, {{method: `POST`}}); this.after(`Welcomed`)'></button>"
+    );
+    let job = Job::learnt(ADD, &page, [lesson(), vec![act("click", 4, ())]].concat(), ACME);
+    assert_eq!(job.repeat(&page, &["name=", "city=Lyon"]).0.ended(1, "bad-value").result["wrote"], "no");
+    assert_eq!(job.repeat(&page, BOREALIS).0.done().result["wrote"], "yes");
+}
+
+#[test]
+fn enter_in_a_search_field_searches_even_if_the_record_is_listed_already() {
+    let page = "<form onsubmit='o.textContent = q.value; return false'><input id=q aria-label=Search></form>\
+        <ul role=listbox><li role=option id=o onclick='chosen = textContent'>Acme</ul>\
+        <button onclick='hit(chosen); this.after(`Archived`)'>Archive</button>";
+    let lesson = vec![act("type", "Search", "Acme"), act("press", "Search", "Enter"), click("Acme"), click("Archive")];
+    let job = Job::learnt("Archive {{name}}.", page, lesson, &["name=Acme"]);
+    assert_eq!(job.repeat(page, &["name=Bolt"]).1, ["Bolt"]);
 }

@@ -78,6 +78,11 @@ impl Recipe {
         self.nodes.iter().map(|node| &node.step)
     }
 
+    /// Whether every row takes the same way.
+    pub fn is_straight(&self) -> bool {
+        self.start.len() <= 1 && self.nodes.iter().all(|node| node.next.len() <= 1)
+    }
+
     /// Whether a request shows that its job is done.
     pub fn has_writes(&self) -> bool {
         self.steps().any(|step| !step.effect.writes.is_empty())

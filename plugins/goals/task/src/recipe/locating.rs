@@ -111,10 +111,15 @@ pub fn find(page: &Page, locator: &Locator, words: &Words) -> Result<Element, Mi
     find_for_line(page, locator, words, 0)
 }
 
+/// A parameter that says which control is meant, and that this row leaves blank.
+pub fn blank_in(locator: &Locator, words: &Words) -> Option<String> {
+    let identifying = Locator { heading: None, ..locator.clone() }.parameters();
+    identifying.into_iter().find(|name| words.value(name) == Some(""))
+}
+
 /// `line` counts the rows of a group.
 pub fn find_for_line(page: &Page, locator: &Locator, words: &Words, line: usize) -> Result<Element, Miss> {
-    let identifying = Locator { heading: None, ..locator.clone() }.parameters();
-    if let Some(name) = identifying.into_iter().find(|name| words.value(name) == Some("")) {
+    if let Some(name) = blank_in(locator, words) {
         return Err(Miss::Blank(name));
     }
     if locator.heading.as_ref().is_some_and(|heading| !has_heading(page, heading, words)) {

@@ -11,6 +11,8 @@ use super::words::{Words, is_near, percent_encoded, plain};
 use crate::reply::{Move, Verb};
 use bucle_sdk::prelude::*;
 
+const IS_NEEDED: &str = "is blank, and the job needs it to find its record";
+
 pub enum Resolved {
     /// The step's moves, of which only a list of options has several, and their control.
     Step(Vec<Move>, Option<Element>),
@@ -38,6 +40,11 @@ pub fn converted(step: &Step, words: &Words) -> Finding<Words> {
             .map(|value| words.with_value(&name, &value))
             .map_err(|fault| bad_value(&name, words, &fault)),
     }
+}
+
+pub fn check_finds_record(step: &Step, words: &Words) -> Finding {
+    let blank = step.target.as_ref().and_then(|target| locating::blank_in(target, words));
+    blank.map_or(Ok(()), |name| Err(bad_value(&name, words, IS_NEEDED)))
 }
 
 fn missing(step: &Step, words: &Words, what: &str) -> Stop {
@@ -81,7 +88,7 @@ pub fn resolve(node: &Node, page: &Page, row: &Words, line: usize) -> Finding<Re
         .transpose();
     let control = control.map_err(|miss| match miss {
         Miss::None => Obstacle::NotYet(missing(step, row, if step.serves.is_empty() { "control" } else { "choice" })),
-        Miss::Blank(name) => bad_value(&name, row, "is blank, and the job needs it to find its record"),
+        Miss::Blank(name) => bad_value(&name, row, IS_NEEDED),
         Miss::Several(count) => {
             // One of them may be on its way out, with its dialog.
             let code = missing(step, row, "control").code;

@@ -72,6 +72,8 @@ pub struct Progress {
     lines_seen: HashSet<String>,
     /// Where the open entries were made.
     form_url: String,
+    /// The latest page, and the options that it showed before any step. Those are records, and no suggestions.
+    listed: (String, HashSet<u64>),
 }
 
 impl Progress {
@@ -162,7 +164,7 @@ impl Progress {
         let sight = self.sight(page);
         let typed_before = self.entries.open.last().filter(|_| step.action == Verb::Press).map(|it| plain(it.text()));
         let is_suggested =
-            |text: String| page.controls().iter().any(|it| it.role() == "option" && plain(&it.name()) == text);
+            |text: String| options_of(page).any(|it| plain(&it.name()) == text && !self.listed.1.contains(&it.id()));
         step.picks = matches!(chosen.word().as_str(), "enter" | "tab") && typed_before.is_some_and(is_suggested);
         let is_password = element.is_some_and(|field| field.is("password"));
         let is_hidden = step.action == Verb::Type && (is_password || step.value.as_deref().is_some_and(is_secret));
@@ -258,6 +260,9 @@ impl Progress {
         }
         self.is_acting = true;
         self.control = element.map(Element::id);
+        if self.listed.0 != page.url() {
+            self.listed = (page.url(), options_of(page).map(|it| it.id()).collect());
+        }
         self.is_watching = record.is_models || !step.enters_data();
         if self.is_watching {
             let typed = if step.can_send() { self.entries.typed() } else { Vec::new() };
@@ -318,4 +323,8 @@ fn entry_of(record: &Record, chosen: &Move, field: Option<&Element>) -> Entry {
         is_retyped: false,
         has_left: false,
     }
+}
+
+fn options_of(page: &Page) -> impl Iterator<Item = Element> {
+    page.controls().into_iter().filter(|control| control.role() == "option")
 }

@@ -34,6 +34,11 @@ impl Follower {
             )));
         }
         // A row that cannot be finished is better not begun.
+        let is_needed =
+            |node: &&usize| !run::has_model() && !self.is_blank(**node, progress) && !self.step(**node).optional;
+        for node in later.iter().filter(is_needed).filter(|_| self.recipe.is_straight()) {
+            moves::check_finds_record(self.step(*node), &self.words_for(*node, progress))?;
+        }
         let mut unfit = later.iter().filter(|_| !run::has_model());
         unfit.try_for_each(|node| moves::converted(self.step(*node), &self.words_for(*node, progress)).map(drop))
     }
