@@ -2,7 +2,7 @@
 
 use super::format::{Entry, Permit};
 use super::rules::Learner;
-use bucle_core::{PageRequest, Purpose, RequestRole, Write, Wrote};
+use bucle_core::{PageRequest, Purpose, RequestField, RequestRole, Write, Wrote};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use url::Url;
@@ -19,12 +19,21 @@ pub struct PermitDraft {
     writes: Vec<(u32, Entry)>,
     /// The writes whose bodies could not be read.
     unreadable: BTreeSet<String>,
+    /// Those of the latest request that carried something of the run's.
+    earlier_fields: Vec<RequestField>,
 }
 
 impl PermitDraft {
     pub fn new(rows: Vec<Vec<(String, String)>>, start_url: Option<&Url>) -> Self {
         let start_path = start_url.map(Url::path).unwrap_or_default().into();
-        Self { rows, start_path, permit: Permit::empty(), writes: Vec::new(), unreadable: BTreeSet::new() }
+        Self {
+            rows,
+            start_path,
+            permit: Permit::empty(),
+            writes: Vec::new(),
+            unreadable: BTreeSet::new(),
+            earlier_fields: Vec::new(),
+        }
     }
 
     /// For a request that has been let through, with secrets masked.
@@ -52,13 +61,19 @@ impl PermitDraft {
         let mut learner = Learner { rows: &self.rows, start_path: &self.start_path, enters: BTreeSet::new() };
         // With no parameter, only what an earlier write has made can differ from run to run.
         let keeps_ids = is_the_jobs && self.rows.is_empty() && self.writes.is_empty();
-        let entry = Entry {
+        let mut entry = Entry {
             method: request.method.clone(),
             url: learner.address(&url, keeps_ids),
             operation: details.operation.clone(),
             times: is_the_jobs.then_some(1),
             fields: if is_the_jobs { learner.fields_of_write(fields) } else { learner.fields_of_side_request(fields) },
         };
+        if fields.iter().any(|field| !field.inputs.is_empty()) {
+            let earlier = std::mem::replace(&mut self.earlier_fields, fields.clone());
+            for name in Learner::dropped_fields(&earlier, fields) {
+                entry.fields.entry(name).or_default();
+            }
+        }
         learner.note_entered(details.unseen_inputs.iter().filter(|_| is_the_jobs));
         self.permit.enters.get_or_insert_default().extend(learner.enters);
         match details.number {

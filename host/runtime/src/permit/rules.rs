@@ -97,7 +97,11 @@ impl Learner<'_> {
         // A 0 or 1 that the page put there may be a count or an id.
         let is_worded = values.iter().all(|field| field.value.len() > 1 && truth(&field.value).is_some());
         let is_plain_box = is_box && values.iter().all(|field| field.value.is_empty() || truth(&field.value).is_some());
+        // Such a box says whether another field is filled in, as "Due" does beside a date.
+        let is_switch =
+            (is_box || is_worded) && self.values().any(|(name, _)| letters(name) == letters(&values[0].name));
         match alike.or(only) {
+            _ if is_switch && alike.is_none() => Some(json!([true, false])),
             Some((name, _)) => Some(json!({"from": name})),
             None => (is_worded || is_plain_box).then_some(json!(state)),
         }
@@ -147,9 +151,15 @@ impl Learner<'_> {
     pub fn fields_of_write(&mut self, fields: &[RequestField]) -> BTreeMap<String, Value> {
         let mut by_name = BTreeMap::<&str, Vec<&RequestField>>::new();
         fields.iter().for_each(|field| by_name.entry(&field.name).or_default().push(field));
+        let yes_no_rules = Vec::from_iter(by_name.values().filter_map(|values| self.yes_no_rule(values)));
+        let is_shared = |rule: &Value| rule.is_object() && yes_no_rules.iter().filter(|it| *it == rule).count() > 1;
         let mut learnt = BTreeMap::new();
         for (name, values) in by_name {
             let rules = match self.yes_no_rule(&values) {
+                // Beside a box, a hidden field of nearly its name may only say that the form has it.
+                Some(rule) if is_shared(&rule) && values.iter().all(|field| field.inputs.is_empty()) => {
+                    vec![rule, Value::Null]
+                }
                 Some(rule) => vec![rule],
                 None => values.iter().flat_map(|field| self.rules_for(field)).collect(),
             };
@@ -158,6 +168,17 @@ impl Learner<'_> {
             rules.into_iter().for_each(|rule| add_rules(&mut learnt, name.clone(), rule));
         }
         learnt
+    }
+
+    /// A form that is fetched again as it is filled in may lose hidden fields, which another row's still has.
+    pub fn dropped_fields(earlier: &[RequestField], now: &[RequestField]) -> Vec<String> {
+        let names = BTreeSet::from_iter(now.iter().map(|field| &field.name));
+        let (kept, dropped): (Vec<_>, Vec<_>) = earlier.iter().partition(|field| names.contains(&field.name));
+        let is_same_form = kept.len() > 2 * dropped.len();
+        let dropped = dropped
+            .into_iter()
+            .filter(|field| is_same_form && field.inputs.is_empty() && !field.is_command);
+        dropped.map(|field| without_numbers(&field.name)).collect()
     }
 
     /// What the page put in differs each time, so only the outermost names are held.

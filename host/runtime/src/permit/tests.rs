@@ -34,6 +34,8 @@ fn each_field_gets_the_narrowest_rule() {
         own("kind", "2", "chosen", "Call", &[]),
         own("star", "*", "typed", "*", &[]),
         own("is_vip", "on", "ticked", "Important", &[]),
+        {"name": "has_vip_box", "value": "1"},
+        own("ID", "on", "ticked", "Has an id", &[]),
         {"name": "title", "value": "Acme Ltd", "parameters": ["name"]},
         {"name": "public", "value": "false"},
         {"name": "lines-0-id", "value": "1"},
@@ -42,8 +44,18 @@ fn each_field_gets_the_narrowest_rule() {
     let expected = json!({
         "name": "{{name}}", "note": "Call {{name}}", "firm": {"from": "name"}, "kind": "2", "star": {"equals": "*"},
         "is_vip": {"from": "vip"}, "title": {"from": "name"}, "public": false, "lines-*-id": null,
+        "ID": [true, false], "has_vip_box": [{"from": "vip"}, null],
     });
     assert_eq!(json!(with_learner(|learner| learner.fields_of_write(&fields))), expected);
+}
+
+#[test]
+fn only_the_same_form_hands_on_a_field_that_it_has_lost() {
+    let fields = |names: &str| {
+        Vec::from_iter(names.split(' ').map(|name| RequestField { name: name.into(), ..Default::default() }))
+    };
+    assert_eq!(Learner::dropped_fields(&fields("a b c was"), &fields("a b c")), ["was"]);
+    assert!(Learner::dropped_fields(&fields("a role"), &fields("a b c")).is_empty());
 }
 
 #[test]

@@ -87,6 +87,12 @@ impl Judge<'_> {
             || self.cells(name).any(str::is_empty) && (field.value.is_empty() || self.is_left_to_page(field))
     }
 
+    /// A box may send any word. One that the row wants ticked, and that came so, has no input to show for it.
+    fn is_ticked_already(&self, name: &str, field: &Field) -> bool {
+        let is_word = field.value.starts_with(char::is_alphabetic) && truth(&field.value).is_none();
+        is_word && field.inputs.is_empty() && self.cells(name).any(|cell| truth(cell) == Some(true))
+    }
+
     fn accepts(&self, rule: &Rule, field: &Field) -> bool {
         match rule {
             Rule::Anything => true,
@@ -94,7 +100,7 @@ impl Judge<'_> {
             Rule::YesNo(_) => false,
             Rule::Equals(text) => field.value == *text,
             Rule::Template(template) => self.rows.iter().any(|row| self.fits_template(template, field, row)),
-            Rule::From(name) => self.comes_from(name, field),
+            Rule::From(name) => self.comes_from(name, field) || self.is_ticked_already(name, field),
         }
     }
 

@@ -37,6 +37,7 @@ fn each_rule_takes_its_own_and_no_more() {
         (json!({"from": "name"}), entered("7", "chosen", "Acme", &["name"]), entered("8", "chosen", "Bolt", &[])),
         (json!({"from": "name"}), entered("7", "chosen", "Acme", &["name"]), by_page("7")),
         (json!({"from": "vip"}), entered("on", "ticked", "VIP", &[]), absent.clone()),
+        (json!({"from": "vip"}), by_page("open"), typed("open")),
         (json!(false), absent.clone(), by_page("true")),
         (json!(true), by_page("1"), typed("the plan")),
         (json!(null), by_page("token"), typed("the plan")),
