@@ -269,14 +269,18 @@ fn a_row_is_known_by_one_cell_and_a_stored_search_is_no_part_of_the_job() {
 }
 
 #[test]
-fn a_row_that_lacks_the_value_for_a_later_step_writes_nothing() {
-    let add = "fetch(`/add`, {method: `POST`, body: n.value + c.value}); this.after(Object.assign(a, {hidden: false, textContent: n.value}))";
-    let page = format!(
-        "{FIELDS}<button onclick='{add}'>Save</button><button id=a hidden onclick='fetch(`/welcome`, {{method: `POST`}}); this.after(`Welcomed`)'></button>"
-    );
-    let job = Job::learnt(ADD, &page, [lesson(), vec![act("click", 4, ())]].concat(), ACME);
-    assert_eq!(job.repeat(&page, &["name=", "city=Lyon"]).0.ended(1, "bad-value").result["wrote"], "no");
-    assert_eq!(job.repeat(&page, BOREALIS).0.done().result["wrote"], "yes");
+fn a_row_that_cannot_take_a_later_step_writes_nothing() {
+    let add = "fetch(`/add`, {method: `POST`, body: c.value}); a.textContent = n.value; a.hidden = false";
+    let welcome = "fetch(`/welcome`, {method: `POST`}); m.textContent = `Welcomed`; return false";
+    let page = |tag| {
+        format!("{FIELDS}<button onclick='{add}'>Save</button><p><{tag} id=a href=/x hidden onclick='{welcome}'>")
+    };
+    let learnt = |tag| Job::learnt(ADD, &page(tag), [lesson(), vec![act("click", 4, ())]].concat(), ACME);
+    let job = learnt("a");
+    assert_eq!(job.repeat(&page("a"), &["name=", "city=Lyon"]).0.ended(1, "bad-value").result["wrote"], "no");
+    assert_eq!(job.repeat(&page("a"), BOREALIS).0.done().result["wrote"], "yes");
+    // A button that is called like a value is the model's to judge.
+    assert_eq!(learnt("button").repeat(&page("button"), BOREALIS).0.result["wrote"], "no");
 }
 
 #[test]

@@ -37,6 +37,9 @@ impl Follower {
         let is_needed =
             |node: &&usize| !run::has_model() && !self.is_blank(**node, progress) && !self.step(**node).optional;
         for node in later.iter().filter(is_needed).filter(|_| self.recipe.is_straight()) {
+            if let Some(why) = &self.step(*node).needs_model {
+                return Err(Obstacle::Final(Stop::new("", format!("a later step takes a model, since {why}"))));
+            }
             moves::check_finds_record(self.step(*node), &self.words_for(*node, progress))?;
         }
         let mut unfit = later.iter().filter(|_| !run::has_model());
