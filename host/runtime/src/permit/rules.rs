@@ -126,7 +126,9 @@ impl Learner<'_> {
         let is_whole = |input: &Input| input.kind == InputKind::Typed && squeeze(&input.text) == squeeze(&field.value);
         let is_composed = field.inputs.iter().any(|input| input.parameters.is_empty() && is_whole(input));
         if field.is_command || is_composed {
-            return vec![pinned()];
+            // A 1 that was typed is also the first record's id.
+            let may_be_chance = !field.is_command && !field.is_own && field.value.chars().count() <= SHORT;
+            return [pinned()].into_iter().chain(may_be_chance.then_some(Value::Null)).collect();
         }
         let named = field
             .inputs

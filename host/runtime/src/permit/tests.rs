@@ -36,6 +36,7 @@ fn each_field_gets_the_narrowest_rule() {
         own("is_vip", "on", "ticked", "Important", &[]),
         {"name": "has_vip_box", "value": "1"},
         own("ID", "on", "ticked", "Has an id", &[]),
+        {"name": "ids", "value": "1", "inputs": [{"kind": "typed", "text": "1"}]},
         {"name": "title", "value": "Acme Ltd", "parameters": ["name"]},
         {"name": "public", "value": "false"},
         {"name": "lines-0-id", "value": "1"},
@@ -44,7 +45,7 @@ fn each_field_gets_the_narrowest_rule() {
     let expected = json!({
         "name": "{{name}}", "note": "Call {{name}}", "firm": {"from": "name"}, "kind": "2", "star": {"equals": "*"},
         "is_vip": {"from": "vip"}, "title": {"from": "name"}, "public": false, "lines-*-id": null,
-        "ID": [true, false], "has_vip_box": [{"from": "vip"}, null],
+        "ID": [true, false], "ids": ["1", null], "has_vip_box": [{"from": "vip"}, null],
     });
     assert_eq!(json!(with_learner(|learner| learner.fields_of_write(&fields))), expected);
 }

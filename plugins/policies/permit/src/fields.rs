@@ -93,6 +93,10 @@ impl Judge<'_> {
         is_word && field.inputs.is_empty() && self.cells(name).any(|cell| truth(cell) == Some(true))
     }
 
+    fn is_yes_no(&self, rule: &Rule) -> bool {
+        matches!(rule, Rule::From(name) if self.cells(name).any(|cell| truth(cell).is_some()))
+    }
+
     fn accepts(&self, rule: &Rule, field: &Field) -> bool {
         match rule {
             Rule::Anything => true,
@@ -138,7 +142,16 @@ impl Judge<'_> {
                     .flat_map(|(_, it)| &it.0)
                     .collect(),
             };
-            if !rules.is_empty() && self.accepts_all(&rules, &values) {
+            // An empty object or list has no parts, and goes by its own name.
+            let has_parts = entry
+                .fields
+                .keys()
+                .any(|it| it.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')));
+            let is_emptied =
+                has_parts && values.iter().all(|field| field.inputs.is_empty() && field.value.len() <= "null".len());
+            // In JSON, an application may send only what has changed.
+            let is_unchanged = values.is_empty() && name.contains('.') && rules.iter().any(|rule| self.is_yes_no(rule));
+            if is_emptied || is_unchanged || !rules.is_empty() && self.accepts_all(&rules, &values) {
                 continue;
             }
             let unfit = values.iter().find(|field| rules.iter().all(|rule| !self.accepts(rule, field)));

@@ -103,3 +103,12 @@ fn a_wrong_permit_is_refused_with_its_cause() {
         assert!(why.contains(cause), "{why}");
     }
 }
+
+#[test]
+fn json_may_leave_out_what_is_empty_or_unchanged() {
+    let policy = policy(json!({"fields": {"body.text": "{{blank}}", "set.vip": {"from": "vip"}}}));
+    let allows = |fields| policy.judge_write(&attempt("/customers/7/notes", fields), &Used::default()).is_ok();
+    assert!(allows(json!([{"name": "body", "value": "null"}])));
+    assert!(!allows(json!([{"name": "body", "value": "the plan"}])));
+    assert!(!allows(json!([{"name": "set.vip", "value": "false"}])));
+}
