@@ -153,6 +153,12 @@ impl Context {
         self.or_end(answer).await
     }
 
+    /// With the page's own words as they are, even those that spell a secret. Fields that hold one stay hidden.
+    pub async fn answer_unmasked(&mut self, question: &Question) -> Result<Answer, Ending> {
+        let answer = self.observer.answer_unmasked(question).await;
+        self.or_end(answer).await
+    }
+
     /// A PNG in base64, as browsers send it and models take it. None while a dialog is open.
     pub async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending> {
         match self.observer.screenshot(shot).await {
@@ -209,6 +215,9 @@ impl Context {
         let is_input = action.verb.is_input();
         if action.claims.is_write || is_input && self.tabs.can_write_unheld() {
             self.tabs.store_write_ahead().await.map_err(BrowserError::Failed)?;
+        }
+        if action.claims.download_name.is_some() || !matches!(action.verb, Verb::Wait { .. }) {
+            self.tabs.state().downloads.next_name.clone_from(&action.claims.download_name);
         }
         self.tabs.ledger().assume_write(action.claims.is_write);
         self.tabs.ledger().begin_action(is_input);

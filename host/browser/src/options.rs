@@ -28,6 +28,8 @@ pub struct ContextOptions {
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,
+    /// False if the goal does not declare that it downloads.
+    pub may_download: bool,
     /// Lets a goal upload those too.
     pub reuse_downloads: bool,
     /// The files that a goal may upload, by name.

@@ -6,6 +6,7 @@ use super::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::ops::Not;
 use std::sync::Arc;
 
@@ -20,7 +21,22 @@ pub struct PluginUse {
     pub monitor: bool,
     #[serde(default)]
     pub may_ask_model: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imposed: Option<Imposition>,
+    /// The digests of a goal's delegates, by its names for them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub delegates: BTreeMap<String, String>,
 }
+
+/// How a server's operator has put a policy on a tenant's run.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Imposition {
+    /// Otherwise the operator answers its escalations.
+    pub tenant_approves: bool,
+}
+
+/// What each policy keeps for a whole job, by a key of the policy's own.
+pub type JobDocuments = BTreeMap<String, String>;
 
 impl PluginUse {
     /// Stands for the goal, in the trace of a session that an MCP client drove.
@@ -32,6 +48,8 @@ impl PluginUse {
             settings: Map::new(),
             monitor: false,
             may_ask_model: false,
+            imposed: None,
+            delegates: BTreeMap::new(),
         }
     }
 
@@ -101,6 +119,17 @@ pub struct Header {
     pub has_receipts: bool,
 }
 
+impl Header {
+    /// Those of all the run's plugins.
+    pub fn digests(&self) -> impl Iterator<Item = &String> {
+        self.policies
+            .iter()
+            .chain([&self.goal])
+            .map(|used| &used.digest)
+            .chain(self.goal.delegates.values())
+    }
+}
+
 /// docs/traces.md describes each of these.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "kebab-case")]
@@ -137,6 +166,11 @@ pub enum Event {
     /// The goal replaced its memory.
     Memory {
         content: String,
+    },
+    /// The job's memory as the verdicts on `topic` found it, where that differs from the last such event.
+    JobMemory {
+        topic: String,
+        documents: JobDocuments,
     },
     /// A request, before the verdicts on it.
     Request {
@@ -180,6 +214,8 @@ pub enum Event {
         why: String,
         #[serde(default)]
         number: u32,
+        #[serde(default, skip_serializing_if = "Not::not")]
+        for_operator: bool,
     },
     Approval {
         approved: bool,
@@ -275,8 +311,12 @@ impl Event {
                 }
                 ("verdict", data)
             }
-            Event::Escalation { summary, origin, why, number } => {
-                ("escalation", json!({"action": summary, "origin": origin, "why": why, "number": number}))
+            Event::Escalation { summary, origin, why, number, for_operator } => {
+                let mut data = json!({"action": summary, "origin": origin, "why": why, "number": number});
+                if *for_operator {
+                    data["for_operator"] = json!(true);
+                }
+                ("escalation", data)
             }
             Event::Approval { approved, .. } => ("approval", json!({"approved": approved})),
             Event::Effect { effect, .. } => ("effect", json!(effect)),
@@ -299,11 +339,13 @@ pub struct Escalation {
     pub origin: String,
     /// The policy's reason.
     pub why: String,
+    /// On a server: it comes from an imposed policy, and only the operator can answer it.
+    pub for_operator: bool,
 }
 
 #[doc(hidden)]
 impl Escalation {
-    pub fn new(step: u32, number: u32, action: String, origin: String, why: String) -> Self {
-        Self { step, number, action, origin, why }
+    pub fn new(step: u32, number: u32, action: String, origin: String, why: String, for_operator: bool) -> Self {
+        Self { step, number, action, origin, why, for_operator }
     }
 }

@@ -30,7 +30,7 @@ mod write_details;
 
 pub use action::{Action, LONGEST_WAIT, Verb};
 pub use effect::{Attempt, BLOCKED_BY_DIALOG, Effect, Failure, FailureCode};
-pub use event::{Entry, Escalation, Event, Header, PluginUse, Provided, RunEvent};
+pub use event::{Entry, Escalation, Event, Header, Imposition, JobDocuments, PluginUse, Provided, RunEvent};
 pub use identity::Identity;
 pub use limits::{Limit, LimitOverrides, Limits};
 pub use mask::{Masker, may_be_chance};
@@ -46,7 +46,7 @@ pub use prompt::{CallAnswer, ComputerCall, ComputerTurn, Prompt, PromptPart, Rep
 pub use purpose::{METHOD_HEADERS, Purpose};
 pub use receipt::{AnswerKind, Carried, Claims, Receipt, Write, WriteOutcome, Wrote};
 pub use references::References;
-pub use units::{Count, Dollars, Size, Span};
+pub use units::{Allowance, Count, Dollars, Size, Span};
 pub use verdict::Verdict;
 pub use write_details::{Input, InputKind, RequestField, RequestRole, WriteDetails};
 

@@ -1,7 +1,7 @@
 //! Every limit, declared once for flags, run files, the API and traces.
 
 use super::units::Quantity;
-use super::{Count, Dollars, Size, Span};
+use super::{Allowance, Count, Dollars, Size, Span};
 use crate::text::{clip, suggest};
 use anyhow::{anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -205,7 +205,13 @@ limits! {
     optional {
         MaxCost, max_cost: Dollars, "Spending on the model per run";
         MaxTotalTokens, max_total_tokens: Count, "Input and output tokens per run";
-        MaxModelCalls, max_model_calls: Count, "Model calls per run; the default step limit becomes ten times this";
+        MaxModelCalls, max_model_calls: Allowance, "Model calls per run, or 0 for no model; the default step limit becomes ten times this";
+    }
+}
+
+impl Limits {
+    pub fn rules_out_model(&self) -> bool {
+        self.max_model_calls == Some(Allowance(0))
     }
 }
 

@@ -117,12 +117,24 @@ fn add_match(found: &mut Vec<Range<usize>>, next: Range<usize>) {
 
 impl Masker {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
-        let lasting: Vec<_> = secrets.into_iter().filter(|secret| !secret.is_empty()).map(str::to_owned).collect();
-        if lasting.is_empty() {
-            return Self(None);
-        }
+        let mut secrets = secrets.into_iter().filter(|secret| !secret.is_empty()).peekable();
+        if secrets.peek().is_none() { Self(None) } else { Self::growing(secrets) }
+    }
+
+    /// One that may start with no secret, and takes more.
+    pub fn growing<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
+        let lasting: Vec<_> = secrets.into_iter().map(str::to_owned).collect();
         let finder = finder_of(lasting.iter());
         Self(Some(Arc::new(RwLock::new(KnownSecrets { lasting, codes: Vec::new(), finder }))))
+    }
+
+    pub fn add(&self, secret: &str) {
+        let Some(known) = &self.0 else { return };
+        let known = &mut *known.write().unwrap_or_else(PoisonError::into_inner);
+        if known.lasting.iter().all(|earlier| earlier != secret) {
+            known.lasting.push(secret.into());
+            known.finder = finder_of(known.lasting.iter().chain(&known.codes));
+        }
     }
 
     /// Masks a one-time code from now on. A masker that has its key is never empty.

@@ -17,6 +17,7 @@ impl Masker {
             Event::Rejection { why: text } | Event::Log { text, .. } | Event::Memory { content: text } => {
                 self.mask_each([text]);
             }
+            Event::JobMemory { documents, .. } => self.mask_each(documents.values_mut()),
             Event::Record { record } => self.mask_json(record),
             Event::Proposal { action, summary } => {
                 self.mask_action(action);
@@ -53,7 +54,7 @@ impl Masker {
             Verb::Type { text: Some(text), .. } => self.mask_in_place(text),
             verb => self.mask_each(verb.texts_mut()),
         }
-        self.mask_each([&mut action.reason]);
+        self.mask_each([&mut action.reason].into_iter().chain(&mut action.claims.download_name));
     }
 
     fn mask_each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {

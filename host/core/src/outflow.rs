@@ -42,6 +42,9 @@ pub struct PageRequest {
     /// None for one that only reads, and in traces before version 3.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<WriteDetails>,
+    /// The same request as imposed policies get it, if the run has any.
+    #[serde(skip)]
+    pub for_imposed: Option<Arc<Self>>,
 }
 
 impl PageRequest {

@@ -93,6 +93,30 @@ pub struct Write {
 }
 
 impl Write {
+    /// For a test case: the receipt that a request would have, if its answer were this status and no more.
+    pub fn imagined(number: u32, request: &crate::PageRequest, status: u16) -> Self {
+        let (outcome, wrote) = match status {
+            500.. => (WriteOutcome::Failed, Wrote::Maybe),
+            400.. => (WriteOutcome::Failed, Wrote::No),
+            _ => (WriteOutcome::Answered, Wrote::Yes),
+        };
+        Self {
+            number,
+            step: 0,
+            method: request.method.clone(),
+            url: request.url.split('?').next().unwrap_or_default().into(),
+            operation: String::new(),
+            is_form: request.resource_type == "document",
+            carries: Vec::new(),
+            is_pending: false,
+            status: Some(status),
+            outcome,
+            answer_kind: Some(AnswerKind::Empty),
+            redirect: None,
+            wrote,
+        }
+    }
+
     pub fn receipt(&self) -> Receipt {
         let mut carries = BTreeMap::<String, String>::new();
         for Carried { field, value } in &self.carries {
@@ -132,7 +156,7 @@ macro_rules! display_as_stored {
 
 display_as_stored!(Wrote, WriteOutcome, AnswerKind, crate::RequestRole, crate::InputKind);
 
-/// What a goal knows of its writes that the wire does not show. The WIT describes each.
+/// What a goal says of its writes and downloads beyond what the wire shows. The WIT describes each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Claims {
@@ -143,6 +167,8 @@ pub struct Claims {
     pub rejected: Vec<(u32, bool)>,
     #[serde(skip_serializing_if = "Not::not")]
     pub forbids_repeats: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub download_name: Option<String>,
 }
 
 impl Claims {

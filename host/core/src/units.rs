@@ -7,6 +7,10 @@ use std::{fmt, str::FromStr, time::Duration};
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
 pub struct Count(pub u64);
 
+/// A whole number that may be 0.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
+pub struct Allowance(pub u64);
+
 /// A number of bytes, such as `4MiB`.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize)]
 pub struct Size(pub u64);
@@ -28,6 +32,10 @@ impl Quantity for Count {
     type Plain = u64;
 }
 
+impl Quantity for Allowance {
+    type Plain = u64;
+}
+
 impl Quantity for Size {
     type Plain = u64;
 }
@@ -41,6 +49,10 @@ impl Quantity for Dollars {
 }
 
 impl Count {
+    pub const PLACEHOLDER: &str = "N";
+}
+
+impl Allowance {
     pub const PLACEHOLDER: &str = "N";
 }
 
@@ -84,6 +96,18 @@ impl FromStr for Count {
         count
             .map(|count| Self(count as u64))
             .ok_or(format!("expected a whole number from 1 up, not `{text}`"))
+    }
+}
+
+impl FromStr for Allowance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        check_separators(text)?;
+        let count = amount(text).filter(|count| count.fract() == 0.0);
+        count
+            .map(|count| Self(count as u64))
+            .ok_or(format!("expected a whole number, not `{text}`"))
     }
 }
 
@@ -143,6 +167,12 @@ impl fmt::Display for Count {
     }
 }
 
+impl fmt::Display for Allowance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
@@ -182,7 +212,7 @@ macro_rules! deserialize_from_text_or_number {
     )*};
 }
 
-deserialize_from_text_or_number!(Count, Size, Span, Dollars);
+deserialize_from_text_or_number!(Count, Allowance, Size, Span, Dollars);
 
 #[cfg(test)]
 mod tests {

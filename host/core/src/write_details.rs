@@ -47,6 +47,9 @@ pub struct RequestField {
     /// Its value is a date or a number, which other rows may spell in other ways. Only permits use this.
     #[serde(skip)]
     pub is_figure: bool,
+    /// Its name and value as they were sent, if masking has changed either. Only imposed policies use this.
+    #[serde(skip)]
+    pub unmasked: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

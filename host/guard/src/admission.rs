@@ -1,7 +1,7 @@
 //! The host's own checks on an action, after the policies and before the browser.
 
 use super::{Chord, Grants, Secrets};
-use bucle_core::{Action, Element, Failure, FailureCode, Fix, HIDDEN, Message, Verb};
+use bucle_core::{Action, Element, Failure, FailureCode, HIDDEN, Verb};
 use url::Url;
 
 pub fn admit(action: &Action, grants: &Grants, secrets: &Secrets) -> Result<(), Failure> {
@@ -50,7 +50,7 @@ fn check_frame(field: &Element, grants: &Grants) -> Result<(), Failure> {
     let refusal = format!("nothing may be entered in a frame of {origin}");
     let message = match Url::parse(origin) {
         Ok(url) if grants.covers(&url) => return Ok(()),
-        Ok(_) => Message::with_fix(refusal, Fix::Allow { origin: origin.clone() }),
+        Ok(url) => grants.refusal(refusal, &url),
         Err(_) => format!("{refusal}; a frame without an origin cannot be granted").into(),
     };
     Err(Failure::new(FailureCode::NotGranted, message))

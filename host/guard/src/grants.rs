@@ -10,6 +10,8 @@ use url::{Host, Url};
 #[derive(Debug, Clone)]
 pub struct Grants {
     pub(super) origins: Vec<OriginRule>,
+    /// The only ones of them that the goal may go to or type in, if its manifest says so.
+    pub(super) declared: Option<Vec<OriginRule>>,
     pub(super) private: Vec<OriginRule>,
     pub(super) private_ranges: Vec<IpNet>,
     /// Limits subresources to the granted origins too.
@@ -19,7 +21,14 @@ pub struct Grants {
 
 impl Default for Grants {
     fn default() -> Self {
-        Self { origins: Vec::new(), private: Vec::new(), private_ranges: Vec::new(), strict: false, is_public }
+        Self {
+            origins: Vec::new(),
+            declared: None,
+            private: Vec::new(),
+            private_ranges: Vec::new(),
+            strict: false,
+            is_public,
+        }
     }
 }
 
@@ -48,8 +57,25 @@ impl Grants {
         Ok(())
     }
 
+    /// A manifest narrows the grants, and never adds to them.
+    pub fn hold_goal_to(&mut self, declared: Vec<OriginRule>) {
+        self.declared = Some(declared);
+    }
+
     pub fn covers(&self, url: &Url) -> bool {
-        self.origins.iter().any(|rule| rule.matches(url))
+        self.is_declared(url) && self.origins.iter().any(|rule| rule.matches(url))
+    }
+
+    fn is_declared(&self, url: &Url) -> bool {
+        self.declared.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.matches(url)))
+    }
+
+    /// For a URL that they do not cover.
+    pub(super) fn refusal(&self, what: String, url: &Url) -> Message {
+        match self.is_declared(url) {
+            true => Message::with_fix(what, Fix::Allow { origin: url.origin().ascii_serialization() }),
+            false => format!("{what}, since its goal does not declare that among its `origins`").into(),
+        }
     }
 
     /// Whether it belongs to the same site as a granted origin, by the public suffix list.
@@ -63,7 +89,7 @@ impl Grants {
         }
         if !self.covers(url) {
             let origin = url.origin().ascii_serialization();
-            return Err(Message::with_fix(format!("this run may not go to {origin}"), Fix::Allow { origin }));
+            return Err(self.refusal(format!("this run may not go to {origin}"), url));
         }
         self.check_request(url)
     }

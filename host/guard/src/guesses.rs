@@ -47,7 +47,8 @@ impl GuessGuard {
             return None;
         }
         let mut verb = action.verb.clone();
-        self.guessed_in(&Vec::from_iter(verb.texts_mut().into_iter().map(|text| text.as_str())))
+        let texts = verb.texts_mut().into_iter().map(|text| text.as_str());
+        self.guessed_in(&Vec::from_iter(texts.chain(action.claims.download_name.as_deref())))
     }
 
     pub fn guessed_in(&self, texts: &[&str]) -> Option<&str> {

@@ -88,12 +88,19 @@ impl Secret {
 pub struct Secrets {
     bound: Vec<Secret>,
     pub masker: Masker,
+    /// Knows only the secrets that a page has been given so far.
+    pub given: Masker,
 }
 
 impl Secrets {
     pub fn new(bound: Vec<Secret>) -> Self {
         let cores: Vec<_> = bound.iter().map(Secret::core).collect();
-        Self { masker: Masker::new(bound.iter().map(Secret::expose).chain(cores.iter().map(String::as_str))), bound }
+        let untyped = bound.iter().filter(|secret| !secret.purpose.is_typed()).map(Secret::expose);
+        Self {
+            given: Masker::growing(untyped),
+            masker: Masker::new(bound.iter().map(Secret::expose).chain(cores.iter().map(String::as_str))),
+            bound,
+        }
     }
 
     fn typeable(&self) -> impl Iterator<Item = &Secret> {

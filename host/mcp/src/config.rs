@@ -4,8 +4,9 @@ use super::goals::GoalTool;
 use anyhow::ensure;
 use bucle_core::{Span, Wording};
 use bucle_guard::GuessGuard;
+use bucle_runtime::session::LocalJobMemory;
 use bucle_runtime::{Author, Briefing, RunSpec, Runtime};
-use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, atomic::AtomicBool};
 
 pub struct McpSpec {
     /// Each conversation's session, which has no goal.
@@ -48,11 +49,13 @@ impl ServerConfig {
         if is_open {
             session.allow.push(Author::Operator.gives("*"));
         }
+        session.job_memory = Some(Arc::new(LocalJobMemory::default()));
         runtime.pin(&mut session).await?;
         let briefing = runtime.plan(&session, wording).await?.dry_run(session.model.is_some()).await?;
         let mut goals = Vec::<GoalTool>::new();
         for (file, mut run) in spec.goals {
             run.grants_chosen_start = is_open;
+            run.job_memory = session.job_memory.clone();
             runtime.pin(&mut run).await?;
             let goal = GoalTool::new(file, run)?;
             let is_own =

@@ -1,13 +1,13 @@
 //! A run's spending on the model.
 
-use bucle_core::{Code, Count, Dollars, Ending, Fix, Limit, Limits, Message, Usage, lock};
+use bucle_core::{Allowance, Code, Count, Dollars, Ending, Fix, Limit, Limits, Message, Usage, lock};
 use std::sync::Mutex;
 
 /// What a run has spent, and may spend. A request's cost is known only afterwards, so the last one can overshoot.
 pub struct Budget {
     max_cost: Option<Dollars>,
     max_tokens: Option<Count>,
-    max_calls: Option<Count>,
+    max_calls: Option<Allowance>,
     spent: Mutex<Usage>,
 }
 

@@ -1,11 +1,12 @@
 //! What a run may reach: origins, secrets and files.
 
 use super::spec::{Author, Given, RunSpec};
-use anyhow::{Context, Error, ensure};
-use bucle_core::Message;
+use anyhow::{Context, Error, anyhow, bail, ensure};
 use bucle_core::files::blocking;
 use bucle_core::net::take_userinfo;
+use bucle_core::{Fix, Message};
 use bucle_guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
+use bucle_sandbox::Manifest;
 use secrecy::ExposeSecret;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,27 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Gra
         Author::Operator | Author::Tenant => refusal,
     })?;
     Ok((url, grants))
+}
+
+/// Holds a goal to the origins that it declares, all of which the run must have been granted.
+pub fn hold_to_manifest(grants: &mut Grants, goal: &Manifest, start: &Url, spec: &RunSpec) -> anyhow::Result<()> {
+    let name = &goal.name;
+    let stand_in = spec.stand_in_origin.as_ref().filter(|_| !goal.origins.is_empty());
+    let mut rules = OriginRule::around(start);
+    for origin in stand_in.map_or(&goal.origins[..], std::slice::from_ref) {
+        rules.push(origin.parse().map_err(|why| anyhow!("{name} declares the origin {origin}: {why}"))?);
+        let spellings = ["", "https://", "http://"].map(|scheme| parse_start_url(&format!("{scheme}{origin}")));
+        if !origin.contains('*') && !spellings.iter().flatten().any(|url| grants.covers(url)) {
+            bail!(Message::with_fix(
+                format!("{name} needs the origin {origin}"),
+                Fix::Allow { origin: origin.clone() }
+            ));
+        }
+    }
+    if goal.origins.iter().all(|origin| origin != "*") {
+        grants.hold_goal_to(rules);
+    }
+    Ok(())
 }
 
 /// Takes a user and password out of the start URL, and makes them one more secret.
@@ -92,4 +114,31 @@ fn named_files(folder: &Path, values: &[(String, String)]) -> anyhow::Result<BTr
             .filter(|path| path.starts_with(&root) && path.is_file())
     };
     Ok(names.filter_map(|name| Some((name.to_owned(), inside(name)?))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::PluginSpec;
+
+    #[test]
+    fn a_manifest_narrows_the_grants_and_adds_none() {
+        let manifest = serde_json::from_str(r#"{"name": "a", "origins": ["login.example"]}"#).unwrap();
+        let held = |allowed: &[&str]| {
+            let mut spec = RunSpec::new(PluginSpec::named("a"), Author::Operator.gives("https://shop.example/"));
+            spec.allow = allowed.iter().map(|origin| Author::Operator.gives(*origin)).collect();
+            let (start, mut grants) = grants(&spec, &spec.url).unwrap();
+            hold_to_manifest(&mut grants, &manifest, &start.unwrap(), &spec).map(|()| grants)
+        };
+        assert!(
+            held(&["other.example"])
+                .unwrap_err()
+                .to_string()
+                .contains("needs the origin login.example")
+        );
+        let grants = held(&["*"]).unwrap();
+        let goes =
+            ["shop", "login", "other"].map(|name| grants.covers(&format!("https://{name}.example").parse().unwrap()));
+        assert_eq!(goes, [true, true, false]);
+    }
 }

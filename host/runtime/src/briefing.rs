@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 #[derive(Serialize)]
 pub struct BriefedPlugin {
-    /// `goal`, `policy` or `monitor`.
+    /// `goal`, `via` for one of its delegates, `policy` or `monitor`.
     pub role: &'static str,
     pub name: String,
     pub version: String,
@@ -62,6 +62,15 @@ impl Briefing {
             .policies
             .iter()
             .map(|it| describe(if it.monitor { "monitor" } else { "policy" }, it));
+        let delegates = config.goal.iter().flat_map(|goal| &goal.delegates).map(|(source, plugin)| BriefedPlugin {
+            role: "via",
+            name: plugin.manifest.name.clone(),
+            version: plugin.manifest.version.clone(),
+            source: if crate::catalog::bundled(source).is_some() { "bundled".into() } else { source.clone() },
+            digest: plugin.digest.clone(),
+            outflows: Vec::new(),
+            settings: serde_json::json!({}),
+        });
         let files = &spec.files;
         let uploads = files.uploads.iter().map(|path| ("upload", path));
         let uploads = uploads.chain(spec.browser.trusted.iter().map(|path| ("trust", path)));
@@ -70,7 +79,13 @@ impl Briefing {
         let by_name = |limits: Vec<(Limit, String)>| limits.into_iter().map(|(limit, value)| (limit.name(), value));
         let withheld = config.steps_withheld().filter(|_| spec.limits.max_steps.is_none());
         Self {
-            plugins: config.goal.iter().map(|goal| describe("goal", goal)).chain(policies).collect(),
+            plugins: config
+                .goal
+                .iter()
+                .map(|goal| describe("goal", goal))
+                .chain(delegates)
+                .chain(policies)
+                .collect(),
             url: config.masker.mask_url(&config.url),
             allow: spec.allow.iter().map(|origin| origin.text.clone()).collect(),
             allow_private: spec.allow_private.clone(),

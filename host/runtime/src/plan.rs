@@ -5,7 +5,7 @@ use super::plugins::{self, Loader};
 use super::{Briefing, RunSpec, Runtime, access, inputs, permit};
 use crate::permit::PermitDraft;
 use crate::session::{
-    LiveSetup, LoginFile, PermitLesson, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest,
+    LiveSetup, LocalJobMemory, LoginFile, PermitLesson, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest,
 };
 use anyhow::ensure;
 use bucle_browser::{ContextOptions, Gate, HeldRequest, WriteAhead, WriteAheadRequest};
@@ -33,7 +33,7 @@ impl RunPlan {
     /// Starts the plugins too, for a run that begins later, perhaps with another machine's model.
     pub async fn dry_run(mut self, has_model: bool) -> Result<Briefing, Message> {
         let config = &mut self.config;
-        config.provided.model = has_model.then(String::new);
+        config.provided.model = (has_model && !config.limits.rules_out_model()).then(String::new);
         if self.model.is_none() {
             // Only that machine knows its model's API, so any vendor's will do here.
             config.provided.model_api = ModelApi::OpenAi;
@@ -48,7 +48,7 @@ impl RunPlan {
 
 impl Runtime {
     pub async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<RunPlan> {
-        let (mut url, grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
+        let (mut url, mut grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
         let secrets = access::secrets(spec, url.as_mut())?;
         let uploads = access::uploads(spec).await?;
         let browser = spec.browser.clone();
@@ -64,6 +64,12 @@ impl Runtime {
         let mut config = self.load_plugins(spec, wording).await?;
         config.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
         config.masker = secrets.masker.clone();
+        config.given_secrets = secrets.given.clone();
+        let goal = config.goal.as_ref().map(|goal| goal.plugin.clone());
+        if let Some((goal, start)) = goal.as_ref().zip(url.as_ref()) {
+            access::hold_to_manifest(&mut grants, &goal.manifest, start, spec)?;
+        }
+        let may_download = goal.is_none_or(|goal| goal.manifest.downloads);
         config.provided = Provided {
             secret_names: secrets.names(),
             start_url: secrets.masker.mask_url(&config.url),
@@ -94,7 +100,8 @@ impl Runtime {
             references: config.goal.is_none().then(References::default),
             viewport,
             use_default_context: spec.browser.use_default_context,
-            downloads: spec.files.downloads.clone(),
+            downloads: spec.files.downloads.clone().filter(|_| may_download),
+            may_download,
             reuse_downloads: spec.files.reuse_downloads,
             uploads,
         };
@@ -142,6 +149,8 @@ impl Runtime {
             limits,
             provided: Provided::default(),
             masker: Default::default(),
+            given_secrets: Default::default(),
+            job_memory: spec.job_memory.clone().unwrap_or_else(|| Arc::new(LocalJobMemory::default())),
             guesses: GuessGuard::default(),
             seed: random_hex::<16>(),
             screenshots: spec.screenshots,
@@ -153,7 +162,11 @@ impl Runtime {
 
 async fn provided(spec: &RunSpec, config: &SessionConfig) -> anyhow::Result<Provided> {
     let mut provided = Provided {
-        model: spec.model.as_ref().map(|model| model.name().to_owned()),
+        model: spec
+            .model
+            .as_ref()
+            .filter(|_| !config.limits.rules_out_model())
+            .map(|model| model.name().to_owned()),
         model_api: spec.model.as_ref().map(Model::protocol).unwrap_or_default(),
         parameters: spec.parameters.clone(),
         rows: spec.sheet.rows.clone(),

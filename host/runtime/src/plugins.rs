@@ -9,7 +9,7 @@ use bucle_core::Limits;
 use bucle_core::files::{blocking, read_text_file};
 use bucle_core::text::suggest;
 use bucle_guard::Grants;
-use bucle_sandbox::{Manifest, Plugin, PluginKind, Sandbox};
+use bucle_sandbox::{Delegates, Manifest, Plugin, PluginKind, Sandbox};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
@@ -38,12 +38,36 @@ impl<'a> Loader<'a> {
         // A tenant pays for its policies' questions as for its goal's, and a replay asks no model.
         let may_ask_model = plugin.kind() == PluginKind::Goal || is_bundled || reference.is_none();
         let settings = settings(&plugin.manifest, spec, &self.parameters).await?;
-        Ok(PluginSetup { plugin, settings, monitor: spec.monitor, may_ask_model, gets_defaults: true, source })
+        let delegates = self.delegates_of(&plugin, spec, limits).await?;
+        let PluginSpec { monitor, imposed, .. } = *spec;
+        Ok(PluginSetup { plugin, settings, monitor, imposed, delegates, may_ask_model, gets_defaults: true, source })
+    }
+
+    /// A manifest is a stranger's word, so it can name no file, and nothing that may change.
+    async fn delegates_of(&self, goal: &Plugin, spec: &PluginSpec, limits: &Limits) -> anyhow::Result<Delegates> {
+        let mut delegates = Delegates::new();
+        let name = &goal.manifest.name;
+        for reference in goal.manifest.delegates.iter().filter(|_| goal.kind() == PluginKind::Goal) {
+            let is_pinned = reference.starts_with(catalog::oci::SCHEME) && catalog::split_pin(reference).1.is_some();
+            ensure!(
+                is_pinned || catalog::bundled(reference).is_some(),
+                "{name} names the delegate {reference}, which is neither bundled nor an oci:// reference with a digest"
+            );
+            let plugin = match spec.delegates.get(reference) {
+                Some(plugin) => plugin.clone(),
+                None => self.fetch(&Author::SharedFile.gives(reference), limits).await?,
+            };
+            ensure!(plugin.kind() == PluginKind::Goal, "{name} names the delegate {reference}, which is a policy");
+            delegates.insert(reference.clone(), plugin);
+        }
+        Ok(delegates)
     }
 
     pub async fn pin(&self, spec: &mut PluginSpec, limits: &Limits) -> anyhow::Result<()> {
         if let PluginSource::Reference(reference) = &spec.source {
-            spec.source = PluginSource::Pinned(reference.text.clone(), self.fetch(reference, limits).await?);
+            let plugin = self.fetch(reference, limits).await?;
+            spec.delegates = self.delegates_of(&plugin, spec, limits).await?;
+            spec.source = PluginSource::Pinned(reference.text.clone(), plugin);
         }
         Ok(())
     }

@@ -1,19 +1,20 @@
 //! A run as plain data. Flags, run files, API bodies, the library and traces all become one of these.
 
 use crate::PermitSpec;
+use crate::session::JobMemory;
 use anyhow::{Error, ensure};
 use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, read_certificates};
-use bucle_core::{Count, Identity, LimitOverrides, Limits};
+use bucle_core::{Allowance, Identity, Imposition, LimitOverrides, Limits};
 use bucle_guard::{SecretUse, Upstream};
 use bucle_model::Model;
-use bucle_sandbox::Plugin;
+use bucle_sandbox::{Delegates, Plugin};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 use std::{path::PathBuf, sync::Arc};
 
 /// One reply can plan several steps.
 const STEPS_PER_MODEL_CALL: u64 = 10;
-const MODEL_CALLS_WITH_RECIPE: Count = Count(30);
+const MODEL_CALLS_WITH_RECIPE: Allowance = Allowance(30);
 
 /// Who gave a part of a run, which decides what that part may do.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -67,6 +68,9 @@ pub struct PluginSpec {
     pub settings: Vec<(String, Setting)>,
     /// For a policy: its verdicts are recorded, and not enforced.
     pub monitor: bool,
+    pub imposed: Option<Imposition>,
+    /// For a goal: those of its delegates that are loaded already.
+    pub delegates: Delegates,
 }
 
 impl PluginSpec {
@@ -75,11 +79,15 @@ impl PluginSpec {
     }
 
     pub fn given(reference: Given) -> Self {
-        Self { source: PluginSource::Reference(reference), settings: Vec::new(), monitor: false }
+        Self::of(PluginSource::Reference(reference))
+    }
+
+    pub fn of(source: PluginSource) -> Self {
+        Self { source, settings: Vec::new(), monitor: false, imposed: None, delegates: Delegates::new() }
     }
 
     pub fn loaded(plugin: Arc<Plugin>, settings: Map<String, Value>, monitor: bool) -> Self {
-        Self { source: PluginSource::Loaded(plugin), settings: Vec::new(), monitor }.with_json(settings)
+        Self { monitor, ..Self::of(PluginSource::Loaded(plugin)) }.with_json(settings)
     }
 
     pub fn with_json(mut self, settings: Map<String, Value>) -> Self {
@@ -198,7 +206,7 @@ pub struct RunSpec {
     pub sheet: SheetSpec,
     pub policies: PolicySpecs,
     pub permits: PermitSpec,
-    /// Files of public keys. With any, a plugin from a registry must be signed by one of them.
+    /// Files of public keys. With any, a plugin that is not bundled must be signed by one of them.
     pub trusted_keys: Vec<PathBuf>,
     /// What policies are told in place of a goal's settings, where there is no goal.
     pub client_settings: Map<String, Value>,
@@ -208,6 +216,10 @@ pub struct RunSpec {
     pub strict_network: bool,
     /// Whether a start page is granted even where a parameter chose its origin.
     pub grants_chosen_start: bool,
+    /// In a test case, takes the place of the origins that the goal declares.
+    pub stand_in_origin: Option<String>,
+    /// None for a run that is a job of its own.
+    pub job_memory: Option<Arc<dyn JobMemory>>,
     pub secrets: Vec<SecretSpec>,
     pub limits: LimitOverrides,
     /// Where `limits` are a tenant's: the operator's, which are both the default and the most.
@@ -235,6 +247,8 @@ impl RunSpec {
             allow_private: Vec::new(),
             strict_network: false,
             grants_chosen_start: true,
+            stand_in_origin: None,
+            job_memory: None,
             secrets: Vec::new(),
             limits: LimitOverrides::default(),
             ceiling: None,
@@ -258,7 +272,7 @@ impl RunSpec {
             defaults.max_model_calls = Some(MODEL_CALLS_WITH_RECIPE);
             defaults.max_steps.0 *= STEPS_PER_MODEL_CALL;
         }
-        if let Some(calls) = self.limits.max_model_calls {
+        if let Some(calls) = self.limits.max_model_calls.filter(|calls| calls.0 > 0) {
             defaults.max_steps.0 = calls.0.saturating_mul(STEPS_PER_MODEL_CALL);
         }
         if let Some(steps) = suggested_steps {

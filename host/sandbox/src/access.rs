@@ -2,10 +2,13 @@
 
 use bucle_core::{Answer, Attempt, Ending, Failure, Prompt, Provided, Question, Reply, Shot};
 use serde_json::{Map, Value};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// What a goal is told when it asks a model that the run does not have.
 pub const NO_MODEL: &str = "no model is set up";
+
+/// In bytes, for each of a policy's two memories.
+pub const MAX_POLICY_MEMORY: usize = 64 << 10;
 
 /// The outer error ends the run. The inner one is a refusal, which the plugin is told of.
 pub type Refusable<T> = Result<Result<T, Failure>, Ending>;
@@ -25,6 +28,10 @@ pub trait RunAccess: Send + Sync {
     /// None where there is no memory, and empty where nothing has been written to it.
     fn recall(&self) -> Option<String>;
     async fn remember(&self, json: String) -> Refusable<()>;
+    /// None unless it is a policy that has declared one.
+    fn job_memory(&self) -> Option<Arc<Mutex<String>>> {
+        None
+    }
     fn origins_read(&self) -> Vec<String>;
     fn steps_left(&self) -> u32;
     fn provided(&self) -> &Provided;

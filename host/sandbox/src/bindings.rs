@@ -21,8 +21,8 @@ pub fn linkers(engine: &Engine) -> wasmtime::Result<(Linker<Guest>, Linker<Guest
     link!(for_goals, browser, run, memory, model);
     legacy::add_to_linker(&mut for_goals)?;
     let mut for_policies = for_goals.clone();
-    link!(for_goals, inputs, parameters, downloads, records, computer);
-    link!(for_policies, oversight, verdicts, outflows);
+    link!(for_goals, inputs, parameters, downloads, records, computer, delegation);
+    link!(for_policies, job_memory, oversight, verdicts, outflows);
     Ok((for_goals, for_policies))
 }
 

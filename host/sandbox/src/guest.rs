@@ -1,5 +1,6 @@
 //! What the host keeps for one instance: its handles, and how much of each limit it has used.
 
+use super::imports::{Delegation, Errand};
 use super::wasi::{self, Clock, Log};
 use super::{PluginError, RunAccess};
 use bucle_core::{Answer, CallAnswer, Limit, Limits, Overview, Question, lock};
@@ -23,6 +24,10 @@ impl Stopwatch {
     pub fn elapsed(&self) -> Duration {
         let (banked, running_since) = *lock(&self.0);
         banked + running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn add(&self, time: Duration) {
+        lock(&self.0).0 += time;
     }
 
     pub async fn excluding<T>(&self, wait: impl Future<Output = T>) -> T {
@@ -64,6 +69,11 @@ pub struct Guest {
     pub step: StepState,
     /// Set once such a conversation has begun.
     pub draft: Option<Draft>,
+    /// Its manifest declares that, and so does that of any goal that it works for.
+    pub may_ask_model: bool,
+    pub delegation: Delegation,
+    /// Set if it works for another goal.
+    pub errand: Option<Errand>,
     /// Handles that the guest still holds from earlier steps.
     pub expired: usize,
     /// Never reused, so a stale handle cannot come to mean something else.
@@ -74,9 +84,8 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(limits: &Limits, seed: &str) -> Self {
+    pub fn new(limits: &Limits, seed: &str, clock: Clock) -> Self {
         let log = Log::new(limits.max_log_size);
-        let clock = Clock::default();
         let mut wasi_table = ResourceTable::new();
         wasi_table.set_max_capacity(limits.max_handles.0 as usize);
         Self {
@@ -88,6 +97,9 @@ impl Guest {
             stopwatch: Stopwatch::default(),
             step: StepState::default(),
             draft: None,
+            may_ask_model: false,
+            delegation: Delegation { seed: seed.into(), ..Delegation::default() },
+            errand: None,
             expired: 0,
             next_handle: 0,
             memory: 0,

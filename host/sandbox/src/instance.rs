@@ -3,15 +3,19 @@
 use super::bindings::exports::{goal, lifecycle, outflow_observer, outflow_policy, policy, recipe_reader};
 use super::guest::Guest;
 use super::imports::PageHandle;
+use super::wasi::Clock;
 use super::{Plugin, PluginError, PluginKind, RunAccess};
 use bucle_core::text::one_line;
 use bucle_core::{Action, Fate, Limit, Limits, Outflow, Verdict};
 use serde_json::{Map, Value};
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use wasmtime::component::{InstancePre, Resource};
 use wasmtime::{Store, UpdateDeadline};
 
 pub use recipe_reader::Explanation;
+
+/// The goals that a goal may hand steps to, by its names for them.
+pub type Delegates = BTreeMap<String, Arc<Plugin>>;
 
 /// A component with its imports resolved, and the places of its exports.
 #[derive(Clone)]
@@ -104,13 +108,32 @@ fn failed(message: String) -> PluginError {
 impl Instance {
     /// `seed` determines all the randomness that the guest gets.
     pub fn new(plugin: &Plugin, limits: &Limits, seed: &str) -> Self {
-        Self::of(&plugin.linked, limits, seed)
+        Self::with_clock(plugin, limits, seed, Clock::default())
     }
 
-    fn of(linked: &Linked, limits: &Limits, seed: &str) -> Self {
-        let mut store = Store::new(linked.component.engine(), Guest::new(limits, seed));
+    pub(super) fn with_clock(plugin: &Plugin, limits: &Limits, seed: &str, clock: Clock) -> Self {
+        let mut guest = Guest::new(limits, seed, clock);
+        guest.may_ask_model = plugin.manifest.asks_model;
+        Self::of(&plugin.linked, guest)
+    }
+
+    pub fn set_delegates(&mut self, delegates: Delegates) {
+        self.guest().delegation.goals = delegates;
+    }
+
+    pub(super) fn guest(&mut self) -> &mut Guest {
+        self.store.data_mut()
+    }
+
+    /// Leaves the clock's readings, which a delegate shares with its caller.
+    pub(super) fn take_log_and_time(&mut self) -> CallRecord {
+        std::mem::take(&mut self.record)
+    }
+
+    fn of(linked: &Linked, guest: Guest) -> Self {
+        let mut store = Store::new(linked.component.engine(), guest);
         store.limiter(|guest| guest);
-        store.set_hostcall_fuel(limits.max_call_size.0 as usize);
+        store.set_hostcall_fuel(store.data().limits.max_call_size.0 as usize);
         store.epoch_deadline_callback(|_| Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))));
         Self { store, linked: linked.clone(), exports: None, record: CallRecord::default() }
     }
@@ -159,7 +182,7 @@ impl Instance {
     }
 
     pub(super) async fn describe(linked: &Linked, limits: &Limits) -> Result<String, PluginError> {
-        let mut this = Self::of(linked, limits, "");
+        let mut this = Self::of(linked, Guest::new(limits, "", Clock::default()));
         this.replay_clock(Some(Vec::new()));
         let exports = this.instantiate().await?;
         limited!(this, exports.lifecycle.call_describe(&mut this.store))
@@ -198,6 +221,9 @@ impl Instance {
         self.exports = exports;
         let guest = self.store.data_mut();
         let action = guest.get::<Action>(&proposed)?.clone();
+        if let Some(errand) = &mut guest.errand {
+            errand.asks = guest.step.asks;
+        }
         guest.end_step();
         // The page and the action are no longer the guest's to drop.
         guest.expired = guest.expired.saturating_sub(2);

@@ -13,11 +13,11 @@ mod legacy;
 mod manifest;
 mod wasi;
 
-pub use access::{NO_MODEL, Refusable, RunAccess};
+pub use access::{MAX_POLICY_MEMORY, NO_MODEL, Refusable, RunAccess};
 pub use cache::default_cache_folder;
 pub use child::run_confined;
 pub use error::PluginError;
-pub use instance::{CallRecord, Explanation, Instance};
+pub use instance::{CallRecord, Delegates, Explanation, Instance};
 pub use manifest::Manifest;
 
 use anyhow::{Context, anyhow, bail};
@@ -27,12 +27,15 @@ use cache::Cache;
 use guest::Guest;
 use instance::Linked;
 use serde::Serialize;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{borrow::Cow, path::PathBuf, sync::Arc, time::Duration};
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine};
 
 /// How often running guests yield, which is when their deadlines are checked.
 const TICK: Duration = Duration::from_millis(10);
+
+static HAS_CHILD_COMPILER: AtomicBool = AtomicBool::new(false);
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -56,7 +59,7 @@ pub struct Plugin {
     pub manifest: Manifest,
     pub imports: Vec<String>,
     pub exports: Vec<String>,
-    /// The functions that it imports from Bucle's own interfaces.
+    /// The functions that it imports from Bucle's own interfaces, and that its manifest lets it use.
     pub abilities: Vec<String>,
     linked: Linked,
 }
@@ -117,6 +120,22 @@ impl Sandbox {
         Ok(Self { isolates_compiler: true, ..sandbox })
     }
 
+    /// Lets [`Self::load_strangers`] use a child process. The running program must be `bucle` itself.
+    pub fn offer_child_compiler() {
+        HAS_CHILD_COMPILER.store(true, Ordering::Relaxed);
+    }
+
+    /// Compiles within limits on time and memory, unless Bucle runs as a library.
+    pub async fn load_strangers(&self, bytes: Cow<'static, [u8]>, limits: &Limits) -> anyhow::Result<Arc<Plugin>> {
+        if !HAS_CHILD_COMPILER.load(Ordering::Relaxed) {
+            return self.load(bytes, limits).await;
+        }
+        // The child hands its work over through a cache.
+        let scratch = self.cache.is_none().then(tempfile::tempdir).transpose()?;
+        let cache = self.cache.clone().or_else(|| Cache::open(scratch.as_ref()?.path().into(), &self.engine));
+        Self { cache, isolates_compiler: true, ..self.clone() }.load(bytes, limits).await
+    }
+
     /// What the child process of an isolated compiler does.
     pub fn compile_into_cache(&self, bytes: &[u8]) -> anyhow::Result<()> {
         let compiled = self.engine.precompile_component(bytes)?;
@@ -162,11 +181,13 @@ impl Sandbox {
             }
         };
         let described = Instance::describe(&linked, limits).await.map_err(|error| error.said_of("it"))?;
-        let manifest = Manifest::parse(&described)?;
+        let mut manifest = Manifest::parse(&described)?;
         if !manifest.outflows.is_empty() && !linked.judges_outflows() {
             bail!("its manifest lists `outflows`, and it does not export bucle:plugin/outflow-policy");
         }
-        let abilities = bindings::abilities(&component);
+        let mut abilities = bindings::abilities(&component);
+        legacy::declare_by_imports(&mut manifest, &exports, &abilities);
+        abilities.retain(|function| manifest.allows(function));
         Ok(Arc::new(Plugin { bytes, digest: format!("sha256:{hash}"), manifest, imports, exports, abilities, linked }))
     }
 

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const MAX_SIZE: usize = 256 << 10;
+const MAX_ORIGINS: usize = 100;
+const MAX_DELEGATES: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Manifest {
@@ -36,7 +38,25 @@ pub struct Manifest {
     /// Whether it cannot run without a model.
     #[serde(default)]
     pub needs_model: bool,
-    /// For a goal, whether that has to be a vendor's computer-use model.
+    /// Whether it may ask one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_model: bool,
+    /// For a goal, whether it may upload the files that a run is given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uploads: bool,
+    /// For a goal, whether its downloads are kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub downloads: bool,
+    /// For a goal, the origins that it needs besides the start page's. `*` stands for all that a run is granted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<String>,
+    /// For a goal, the goals that it may hand steps to: bundled names, or references that end in a digest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub delegates: Vec<String>,
+    /// For a policy, whether it has a memory that all runs of a job share.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub job_memory: bool,
+    /// For a goal, whether its model has to be a vendor's computer-use model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_computer_use: bool,
     /// For a goal, the names of the secrets that it cannot do without.
@@ -94,7 +114,34 @@ impl Manifest {
         manifest.version = one_line(&manifest.version, 64);
         manifest.description = one_line(&manifest.description, 1000);
         manifest.secrets = manifest.secrets.iter().map(|name| one_line(name, 100)).collect();
+        manifest.asks_model |= manifest.needs_model || manifest.needs_computer_use;
+        let is_plain = |name: &String| one_line(name, 500) == *name;
+        ensure!(
+            manifest.origins.len() <= MAX_ORIGINS && manifest.delegates.len() <= MAX_DELEGATES,
+            "its manifest may list {MAX_ORIGINS} origins and {MAX_DELEGATES} delegates"
+        );
+        ensure!(
+            manifest.origins.iter().chain(&manifest.delegates).all(is_plain),
+            "an origin or delegate is no plain name"
+        );
+        // An entry can be logged while the memory is held for a request.
+        ensure!(
+            !manifest.job_memory || !manifest.outflows.contains(&OutflowKind::Log),
+            "a policy with `job_memory` cannot judge logs; make those two policies"
+        );
         Ok(manifest)
+    }
+
+    /// Whether it has declared what an imported function takes, such as `chat.ask`.
+    pub(super) fn allows(&self, function: &str) -> bool {
+        match function.split_once('.').unwrap_or_default() {
+            ("chat" | "reply" | "computer" | "turn" | "screenshot", _) => self.asks_model,
+            ("action", "upload") => self.uploads,
+            ("action", "save-as") | ("downloads", _) => self.downloads,
+            ("delegation", _) => !self.delegates.is_empty(),
+            ("job-memory", _) => self.job_memory,
+            _ => true,
+        }
     }
 
     pub fn understands(&self, kind: &str) -> bool {

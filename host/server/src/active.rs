@@ -1,6 +1,7 @@
 //! A run that has left the queue: its journal, and what the journal says of it so far.
 
 use super::job::TenantId;
+use super::job_memory::MemoryHold;
 use super::store::PlaceInBatch;
 use bucle_core::files::{blocking, write_new};
 use bucle_core::{Answer, Code, Ending, Entry, Escalation, Event, Limits, Outcome, Usage, Wrote, lock, sha256};
@@ -37,9 +38,17 @@ pub struct OpenApproval {
     pub run: Option<WaitingRun>,
 }
 
+impl OpenApproval {
+    pub fn of(self, run: WaitingRun) -> Self {
+        Self { run: Some(run), ..self }
+    }
+}
+
 /// What tells a run from others that wait for the same action. Long texts are cut.
 #[derive(serde::Serialize, utoipa::ToSchema)]
 pub struct WaitingRun {
+    /// Its tenant's name.
+    pub tenant: String,
     pub goal: String,
     pub url: String,
     pub instruction: Option<String>,
@@ -71,6 +80,7 @@ pub struct RunProgress {
     pub outcome: Option<Outcome>,
     /// Names the one worker that may report on the run.
     pub attempt: Option<String>,
+    pub memory_hold: Option<MemoryHold>,
 }
 
 impl RunProgress {
@@ -85,11 +95,11 @@ impl RunProgress {
             }
             Event::Reply { reply, .. } => self.usage.add(&reply.usage),
             Event::Answer { answer: Answer::Overview(page), .. } => self.url = Some(page.url.clone()),
-            Event::Escalation { summary, origin, why, number } => {
+            Event::Escalation { summary, origin, why, number, for_operator } => {
                 let action = summary.clone();
                 let origin = origin.clone();
                 let why = why.clone();
-                self.escalation = Some(Escalation::new(entry.step, *number, action, origin, why));
+                self.escalation = Some(Escalation::new(entry.step, *number, action, origin, why, *for_operator));
                 self.decision = None;
                 let run_time_left = self.limits.timeout.0.saturating_sub(Duration::from_millis(entry.at_ms));
                 let patience = self.limits.approval_timeout.0.min(run_time_left);
@@ -208,6 +218,7 @@ impl ActiveRun {
     /// Settles the outcome: the first one stands. Returns it, and what it spent beyond the journal's replies.
     pub fn seal(&self, mut outcome: Outcome) -> (Outcome, Usage) {
         let progress = &mut *self.progress();
+        progress.memory_hold = None;
         if let Some(earlier) = &progress.outcome {
             return (earlier.clone(), Usage::default());
         }
@@ -234,16 +245,20 @@ impl ActiveRun {
         (outcome, unrecorded)
     }
 
-    pub fn open_approval(&self) -> Option<OpenApproval> {
+    /// What waits for the operator, or else for the tenant.
+    pub fn open_approval(&self, for_operator: bool) -> Option<OpenApproval> {
         let progress = self.progress();
-        let open = progress.escalation.clone().filter(|_| progress.decision.is_none());
+        let open = progress
+            .escalation
+            .clone()
+            .filter(|open| progress.decision.is_none() && open.for_operator == for_operator);
         let Escalation { step, number, action, origin, why, .. } = open?;
         let deadline = progress.approval_deadline?;
         let seconds_left = deadline.duration_since(SystemTime::now()).unwrap_or_default().as_secs();
         Some(OpenApproval { id: self.id.clone(), step, number, action, origin, why, seconds_left, deadline, run: None })
     }
 
-    /// Waits for the tenant's answer to the open escalation.
+    /// Waits for the answer to the open escalation.
     pub async fn decision(&self) -> bool {
         loop {
             let changed = self.changed.notified();

@@ -2,7 +2,7 @@
 
 use super::Server;
 use super::active::{ActiveRun, unrecordable};
-use super::job::{Assignment, Job, OpenSecret, TenantId};
+use super::job::{Assignment, Choice, Job, OpenSecret, TenantId};
 use super::store::ItemKind;
 use super::vault::{binding, binding_for};
 use bucle_core::text::clip;
@@ -28,15 +28,17 @@ impl Server {
         tenant.quotas.check_spending(&spent).map_err(|why| Code::Budget.because(why))?;
         let mut job = row.job;
         // Imposed now, so that a policy also covers the runs that were queued before it.
-        job.policies.splice(0..0, self.imposed_on(&tenant).cloned());
+        let as_imposed =
+            |policy: &Choice| Choice { imposed: Some(policy.imposed.unwrap_or_default()), ..policy.clone() };
+        job.policies.splice(0..0, self.imposed_on(&tenant).map(as_imposed));
         let left = LimitOverrides {
             // As a limit of the run, a daily cap also refuses an endpoint that reports no cost.
             max_cost: tenant.quotas.daily_cost.map(|most| Dollars(most.0 - spent.cost_usd)),
             max_total_tokens: tenant.quotas.daily_tokens.map(|most| Count(most.0 - spent.tokens)),
             ..LimitOverrides::default()
         };
-        self.assign(owner, job, left.applied_to(&self.settings.limits).within(&self.settings.limits))
-            .await
+        let limits = left.applied_to(&self.settings.limits).within(&self.settings.limits);
+        Ok(Assignment { is_row: row.batch.is_some(), ..self.assign(owner, job, limits).await? })
     }
 
     /// It ends as `invalid` where the job names something that the tenant does not have.
@@ -62,7 +64,7 @@ impl Server {
             recipe = Some(String::from_utf8_lossy(&read(ItemKind::Recipe, name).await?.unwrap_or_default()).into());
         }
         let secrets = self.open_secrets(tenant, &job.secrets).await?;
-        Ok(Assignment { tenant, job, limits, secrets, login, recipe })
+        Ok(Assignment { tenant, job, limits, secrets, login, recipe, is_row: false })
     }
 
     async fn open_secrets(&self, tenant: TenantId, names: &[String]) -> Result<Vec<OpenSecret>, Ending> {

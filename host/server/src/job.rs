@@ -1,7 +1,7 @@
 //! A run as it is stored, and as it is handed to a runner.
 
 use bucle_core::text::is_unprintable;
-use bucle_core::{Limit, LimitOverrides, Limits};
+use bucle_core::{Imposition, Limit, LimitOverrides, Limits};
 use bucle_guard::SecretUse;
 use bucle_runtime::session::PluginSetup;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,13 @@ pub struct Choice {
     #[schema(value_type = Object)]
     pub settings: Map<String, Value>,
     pub monitor: bool,
+    /// For one of the operator's policies. Those that an earlier release stored get it as a run begins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(ignore)]
+    pub imposed: Option<Imposition>,
+    /// The digests of a goal's delegates, by its names for them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub delegates: BTreeMap<String, String>,
 }
 
 impl From<&PluginSetup> for Choice {
@@ -28,6 +35,8 @@ impl From<&PluginSetup> for Choice {
             digest: setup.plugin.digest.clone(),
             settings: setup.settings.clone(),
             monitor: setup.monitor,
+            imposed: setup.imposed,
+            delegates: BTreeMap::new(),
         }
     }
 }
@@ -127,6 +136,8 @@ pub struct Assignment {
     pub login: Option<String>,
     /// Empty if it is yet to be learnt.
     pub recipe: Option<String>,
+    /// It is a row of a batch, and shares that job's memory.
+    pub is_row: bool,
 }
 
 /// The name of a recipe, a login or a file. A file's becomes part of a path.

@@ -59,7 +59,10 @@ impl Server {
     }
 
     pub(super) async fn announce_approval(&self, run: &ActiveRun) -> anyhow::Result<()> {
-        let Some(approval) = run.open_approval() else { return Ok(()) };
+        if run.open_approval(true).is_some() {
+            tracing::warn!("run {} waits for the operator; `bucle approvals list` shows it", run.id);
+        }
+        let Some(approval) = run.open_approval(false) else { return Ok(()) };
         let tenant = run.tenant;
         self.store
             .call(move |db| db.announce(tenant, WebhookEvent::RunWaiting, serde_json::json!(approval)))

@@ -10,6 +10,7 @@ mod connections;
 #[cfg(feature = "temporal")]
 pub mod fleet;
 mod job;
+mod job_memory;
 mod ledger;
 mod link;
 #[cfg(feature = "temporal")]
@@ -60,8 +61,21 @@ pub struct Settings {
     pub keep: Duration,
     pub secrets_key: Option<String>,
     pub metrics_token: Option<String>,
+    /// Opens the routes under /operator.
+    pub operator_token: String,
     /// Set if workers perform the runs.
     pub worker_token: Option<String>,
+}
+
+/// Where a running server answers its operator. It is kept in the data folder, for that user alone.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct OperatorAccess {
+    pub url: String,
+    pub token: String,
+}
+
+impl OperatorAccess {
+    pub const FILE: &str = "operator.json";
 }
 
 /// What a tenant may have only a few of at a time, so that it cannot crowd out the others.
@@ -80,6 +94,8 @@ pub struct Server {
     vault: Option<Vault>,
     active: Mutex<HashMap<String, Arc<ActiveRun>>>,
     turns: Mutex<HashMap<(TenantId, CostlyWork), Arc<Semaphore>>>,
+    /// For each batch whose memory is in use.
+    job_memory_turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     /// Endings since the start, by code, for the metrics.
     endings: Mutex<std::collections::BTreeMap<String, u64>>,
     /// A run has been queued or has ended.
@@ -112,6 +128,7 @@ impl Server {
             settings,
             active: Mutex::default(),
             turns: Mutex::default(),
+            job_memory_turns: Mutex::default(),
             endings: Mutex::default(),
             wake: Notify::new(),
             deliveries_owed: Notify::new(),
@@ -133,6 +150,13 @@ impl Server {
             .await
             .with_context(|| format!("cannot listen on {address}"))?;
         let address = listener.local_addr()?;
+        let local =
+            if address.ip().is_unspecified() { SocketAddr::from(([127, 0, 0, 1], address.port())) } else { address };
+        let access = OperatorAccess { url: format!("http://{local}"), token: self.settings.operator_token.clone() };
+        // A full disk must not keep the server from starting.
+        if let Err(error) = self.store.on_disk(move |store| store.publish_operator_access(&access)).await {
+            tracing::warn!("cannot write {}: {error:#}", OperatorAccess::FILE);
+        }
         self.recover(&dispatcher).await?;
         tokio::spawn(self.clone().schedule(dispatcher));
         tokio::spawn(self.clone().tidy());

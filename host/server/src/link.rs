@@ -5,7 +5,7 @@ use super::active::{ActiveRun, unrecordable};
 use super::job::Job;
 use super::store::{ItemKind, Store};
 use super::wording::for_tenants;
-use bucle_core::{Code, Ending, Entry, Escalation, Event};
+use bucle_core::{Code, Ending, Entry, Escalation, Event, JobDocuments};
 use bucle_runtime::Hooks;
 use bucle_runtime::session::{Approver, DocumentStore, Recorder};
 use std::sync::Arc;
@@ -21,13 +21,17 @@ pub trait Link: PluginFiles {
     /// An intent is in the server's journal when this returns.
     async fn record(&self, entry: &Entry) -> Result<(), Ending>;
     async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending>;
-    /// The tenant's answer to the escalation that was recorded last.
+    /// The answer to the escalation that was recorded last.
     async fn approval(&self) -> Result<bool, Ending>;
     /// One of the tenant's files.
     async fn upload(&self, name: &str) -> Result<Vec<u8>, Ending>;
     async fn keep_download(&self, name: &str, content: Vec<u8>) -> Result<(), Ending>;
     /// Saves the run's recipe or login, as [`DocumentStore::put`] does.
     async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending>;
+    /// Waits until no other row of the run's batch holds it.
+    async fn lock_job_memory(&self) -> Result<JobDocuments, Ending>;
+    async fn save_job_memory(&self, documents: JobDocuments) -> Result<(), Ending>;
+    async fn unlock_job_memory(&self);
 }
 
 pub fn hooks_for(link: &Arc<dyn Link>, job: &Job) -> Hooks {
@@ -124,5 +128,17 @@ impl Link for Local {
 
     async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending> {
         self.server.keep(&self.run, kind, content, replaces.map(Into::into)).await
+    }
+
+    async fn lock_job_memory(&self) -> Result<JobDocuments, Ending> {
+        self.server.lock_job_memory(&self.run).await
+    }
+
+    async fn save_job_memory(&self, documents: JobDocuments) -> Result<(), Ending> {
+        self.server.save_job_memory(&self.run, documents).await
+    }
+
+    async fn unlock_job_memory(&self) {
+        self.run.progress().memory_hold = None;
     }
 }

@@ -4,7 +4,7 @@ use bucle_core::{Code, Entry};
 use serde::{Deserialize, Serialize};
 
 /// Both sides must have the same one. Raise the last number with any change to the protocol, or to a type in it.
-pub const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+protocol.5");
+pub const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+protocol.6");
 pub const RELEASE_HEADER: &str = "bucle-release";
 /// Names one attempt at a run. It keeps a worker that has been given up on from writing; it never expires by itself.
 pub const ATTEMPT_HEADER: &str = "bucle-attempt";

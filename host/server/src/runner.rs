@@ -1,6 +1,7 @@
 //! Performs assignments, inside the server or in a worker.
 
 use super::job::{Assignment, Choice, OpenSecret, TenantId};
+use super::job_memory::LinkedMemory;
 use super::link::{Link, PluginFiles, hooks_for};
 use super::wording::for_tenants;
 use super::workspace::Workspace;
@@ -108,10 +109,14 @@ impl Runner {
     /// A job as a run, but for its uploads and downloads.
     pub(super) async fn spec(&self, assignment: Assignment, files: &dyn PluginFiles) -> anyhow::Result<RunSpec> {
         let Assignment { job, limits: ceiling, secrets, login, recipe, .. } = assignment;
-        let load = async |Choice { name, digest, settings, monitor }| {
+        let load = async |Choice { name, digest, settings, monitor, imposed, delegates }| {
             let plugin = self.plugin(&digest, &ceiling, files.plugin(&digest)).await;
             let plugin = plugin.with_context(|| format!("cannot use the plugin {name}"))?;
-            anyhow::Ok(PluginSpec::loaded(plugin, settings, monitor))
+            let mut spec = PluginSpec { imposed, ..PluginSpec::loaded(plugin, settings, monitor) };
+            for (name, digest) in delegates {
+                spec.delegates.insert(name, self.plugin(&digest, &ceiling, files.plugin(&digest)).await?);
+            }
+            anyhow::Ok(spec)
         };
         let mut spec = RunSpec::new(load(job.goal).await?, Author::Tenant.gives(job.url));
         for policy in job.policies {
@@ -177,7 +182,9 @@ impl Runner {
         }
         let workspace = Workspace::new(&self.work_folder)?;
         let uploads = workspace.fetch_uploads(&assignment.job.uploads, &**link).await?;
+        let job_memory = assignment.is_row.then(|| Arc::new(LinkedMemory::new(link.clone())) as _);
         let mut spec = self.spec(assignment, &**link).await.map_err(invalid)?;
+        spec.job_memory = job_memory;
         spec.files.uploads = uploads;
         spec.files.downloads = Some(workspace.downloads());
         Ok((spec, hooks, workspace))

@@ -18,6 +18,8 @@ pub struct CaseFile {
     pub parameters: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, String>,
     pub limits: Map<String, Value>,
+    /// Files of the case that the goal may upload.
+    pub uploads: Vec<String>,
     /// None for a run without a model.
     pub replies: Option<Vec<Value>>,
     pub model_api: ModelApi,
@@ -35,6 +37,8 @@ pub struct ExpectedEnding {
     pub output: Option<Value>,
     pub records: Option<Value>,
     pub actions: Option<Value>,
+    /// Every file by its name, with words that it holds.
+    pub downloads: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize)]
@@ -52,6 +56,8 @@ pub struct PolicyCheck {
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
     pub content: Option<Value>,
+    /// What the site answers a request that is let through.
+    pub status: Option<u16>,
     pub verdict: ExpectedVerdict,
     pub reason: Option<String>,
 }

@@ -17,7 +17,7 @@ use bucle_sandbox::{Plugin, PluginKind};
 use file::{CASE_FILE, CaseFile};
 use recorder::CaseRecorder;
 use servers::{Pages, ScriptedModel};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fmt, sync::Arc};
 
 pub struct CaseResult {
@@ -43,6 +43,7 @@ pub fn in_case_file(fix: &Fix) -> String {
         Fix::RaiseLimit(limit) => format!("`{}` under [limits] raises that", limit.name()),
         Fix::BindSecret { name, .. } => format!("give {name} a value under [secrets]"),
         Fix::SetUpModel | Fix::LetPolicyAskModel { .. } => "list the model's `replies`".into(),
+        Fix::ProvideUpload => "list one of the case's files under `uploads`".into(),
         Fix::ChooseModelApi => "set `model_api`".into(),
         Fix::ProvideBrowser => "install one, or name its program in BUCLE_CHROMIUM".into(),
         _ => "a case has only its own files, at $SITE and $OTHER".into(),
@@ -75,6 +76,13 @@ pub async fn run(runtime: &Runtime, plugin: &Arc<Plugin>, folder: &Path) -> anyh
     let case = blocking(move || CaseFile::read(&own_folder, &origins)).await?;
     let model = ScriptedModel::serve(case.replies.clone().unwrap_or_default(), case.model_api).await?;
     let mut spec = spec_of(&case, plugin, &pages)?;
+    let downloads = tempfile::tempdir()?;
+    spec.files.downloads = Some(downloads.path().into());
+    for name in &case.uploads {
+        let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+        ensure!(is_inside, "the upload {name} is no file of the case");
+        spec.files.uploads.push(folder.join(name));
+    }
     if case.replies.is_some() {
         spec.model = Some(Model::new(&model.url, "scripted")?.api(case.model_api).prices(0.0, 0.0));
     }
@@ -98,12 +106,13 @@ fn spec_of(case: &CaseFile, plugin: &Arc<Plugin>, pages: &Pages) -> anyhow::Resu
     let start = format!("{site}/{}", case.start.trim_start_matches('/'));
     let mut spec = RunSpec::new(tested.clone(), Author::Operator.gives(start));
     if plugin.kind() == PluginKind::Policy {
-        spec.goal = PluginSpec { source: PluginSource::Client, settings: Vec::new(), monitor: false };
+        spec.goal = PluginSpec::of(PluginSource::Client);
         spec.policies.list.push(tested);
         spec.client_settings
             .extend(case.instruction.clone().map(|text| ("instruction".into(), text.into())));
     }
     spec.allow.push(Author::Operator.gives(&pages.origins.other));
+    spec.stand_in_origin = Some(pages.origins.other.clone());
     spec.strict_network = true;
     spec.parameters = case.parameters.clone().into_iter().collect();
     spec.limits = LimitOverrides::from_map(case.limits.clone())?;

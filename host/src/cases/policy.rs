@@ -50,7 +50,7 @@ async fn difference(session: &Session, check: &PolicyCheck, recorder: &CaseRecor
             let action = action_of(session, kind, check).await?;
             (action.to_string(), session.propose(action).await.err())
         }
-        (None, Some(outflow)) => (outflow.summary(), session.judge_outflow(outflow).await.err()),
+        (None, Some(outflow)) => (outflow.summary(), session.judge_outflow(outflow, check.status).await.err()),
         _ => bail!("give one of `action`, `request` and `outflow`"),
     };
     // These endings are verdicts, or what an allowed action does, so the next check can follow.

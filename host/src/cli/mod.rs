@@ -1,5 +1,6 @@
 //! The command line: one file per subcommand, and what they share under `support`.
 
+mod approvals;
 mod batch;
 mod confined;
 mod demo;
@@ -62,6 +63,9 @@ enum Command {
     /// Manages a server's tenants
     #[command(subcommand)]
     Tenant(tenant::Command),
+    /// Answers what a server's imposed policies escalate
+    #[command(subcommand)]
+    Approvals(approvals::Command),
     /// Serves the API and its web page to many tenants
     Serve(Box<serve::Args>),
     /// Performs a server's runs, which it gets through Temporal
@@ -74,7 +78,7 @@ enum Command {
     /// Prints docs/cli.md
     #[command(hide = true)]
     Reference,
-    /// Compiles the plugin on standard input into a cache, for a server that will not do so itself
+    /// Compiles the plugin on standard input into a cache, for a process that will not do so itself
     #[command(hide = true)]
     Compile { cache: PathBuf },
     /// Prints these columns of the sheet on standard input, for a server that will not read it itself
@@ -126,6 +130,7 @@ fn report_error(error: anyhow::Error) -> u8 {
 
 fn on_runtime(command: Command, verbosity: u8) -> Exit {
     let _log = logging::start(verbosity)?;
+    bucle_sandbox::Sandbox::offer_child_compiler();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .thread_stack_size(8 << 20)
@@ -143,6 +148,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Report(args) => bucle_core::files::blocking(|| report::run(args)).await,
             Command::Plugin(command) => plugin::run(command).await,
             Command::Tenant(command) => tenant::run(command).await,
+            Command::Approvals(command) => approvals::run(command).await,
             Command::Serve(args) => serve::run(*args).await,
             Command::Worker(args) => worker::run(*args).await,
             Command::Completions { shell } => {

@@ -211,6 +211,8 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         allow_private: access.allow_private.clone(),
         strict_network: access.strict_network || file.strict_network,
         grants_chosen_start: true,
+        stand_in_origin: None,
+        job_memory: None,
         secrets: access.secrets()?,
         model: args.model.model()?,
         browser: BrowserSpec {

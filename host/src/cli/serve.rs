@@ -1,7 +1,6 @@
 //! `bucle serve`
 
 use super::Exit;
-use super::support::flags::PolicyFlags;
 use super::support::flags::variable;
 use super::support::hosting::{HostingFlags, TemporalFlags};
 use super::support::limits::LimitFlags;
@@ -39,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     hosting: HostingFlags,
     #[command(flatten)]
-    policies: PolicyFlags,
+    policies: super::tenant::ImposeFlags,
     #[command(flatten)]
     temporal: TemporalFlags,
     #[command(flatten)]
@@ -69,6 +68,7 @@ pub async fn run(args: Args) -> Exit {
         keep: args.keep.0,
         secrets_key: variable("BUCLE_SECRETS_KEY"),
         metrics_token: variable("BUCLE_METRICS_TOKEN"),
+        operator_token: variable("BUCLE_OPERATOR_TOKEN").unwrap_or_else(bucle_core::random_hex::<32>),
         worker_token: None,
     };
     if settings.secrets_key.is_none() {

@@ -6,7 +6,7 @@ use super::support::output::{json_line, say};
 use anyhow::{Context, ensure};
 use bucle_core::files::blocking;
 use bucle_core::text::suggest;
-use bucle_core::{Count, Dollars, Limits, Size};
+use bucle_core::{Count, Dollars, Imposition, Limits, Size};
 use bucle_runtime::Runtime;
 use bucle_sandbox::PluginKind;
 use bucle_server::Choice;
@@ -57,6 +57,15 @@ impl QuotaFlags {
     }
 }
 
+#[derive(clap::Args)]
+pub struct ImposeFlags {
+    #[command(flatten)]
+    policies: PolicyFlags,
+    /// Has the tenant answer the escalations of the policy called NAME, in your place; repeatable
+    #[arg(long, value_name = "NAME", help_heading = "Policies")]
+    tenant_approves: Vec<String>,
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Adds a tenant, and prints its token
@@ -87,7 +96,7 @@ pub enum Command {
         #[command(flatten)]
         tenant: Named,
         #[command(flatten)]
-        policies: PolicyFlags,
+        policies: ImposeFlags,
     },
     /// Prints a new token for a tenant; the old one stops working
     Rotate(Named),
@@ -113,9 +122,16 @@ fn find(Named { name, data }: &Named) -> anyhow::Result<(Store, Tenant)> {
 }
 
 /// Checks the operator's policies and copies them into the store.
-pub async fn impose(flags: &PolicyFlags, store: &Store, limits: &Limits) -> anyhow::Result<Vec<Choice>> {
-    let policies = Runtime::new()?.load_policies(&flags.specs().await?, &flags.trust.keys, limits).await?;
-    for policy in &policies {
+pub async fn impose(flags: &ImposeFlags, store: &Store, limits: &Limits) -> anyhow::Result<Vec<Choice>> {
+    let ImposeFlags { policies: flags, tenant_approves } = flags;
+    let mut policies = Runtime::new()?.load_policies(&flags.specs().await?, &flags.trust.keys, limits).await?;
+    for name in tenant_approves {
+        let hint = suggest(name, policies.iter().map(|policy| policy.name()));
+        let is_imposed = policies.iter().any(|policy| policy.name() == name);
+        ensure!(is_imposed, "--tenant-approves names {name}, which is not imposed here; {hint}");
+    }
+    for policy in &mut policies {
+        policy.imposed = Some(Imposition { tenant_approves: tenant_approves.iter().any(|name| name == policy.name()) });
         policy
             .start(PluginKind::Policy, limits, "", None)
             .await

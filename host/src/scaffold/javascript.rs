@@ -22,28 +22,30 @@ fn package(folder: &Path) -> anyhow::Result<Package> {
 }
 
 /// A project carries its own copy of the WIT, which may be older than the host's.
-fn wit_version(folder: &Path) -> anyhow::Result<String> {
-    let wit = read_text_file(&folder.join("wit/plugin.wit"))?;
+fn wit_version(wit: &str) -> anyhow::Result<&str> {
     let version = wit.lines().find_map(|line| line.strip_prefix("package bucle:plugin@")?.strip_suffix(';'));
-    Ok(version.context("wit/plugin.wit names no version of bucle:plugin")?.into())
+    version.context("wit/plugin.wit names no version of bucle:plugin")
 }
 
 /// A world has only its own interfaces, so the SDK cannot import them itself.
-fn entry_module(Package { kind, about }: &Package, version: &str) -> String {
+fn entry_module(Package { kind, about }: &Package, wit: &str) -> anyhow::Result<String> {
+    let version = wit_version(wit)?;
     let own: &[&str] = match kind {
-        PluginKind::Goal => &["downloads", "inputs", "parameters", "records"],
-        PluginKind::Policy => &["oversight", "verdicts"],
+        PluginKind::Goal => &["delegation", "downloads", "inputs", "parameters", "records"],
+        PluginKind::Policy => &["job-memory", "oversight", "verdicts"],
     };
-    let interfaces = [&["browser", "memory", "model", "run"], own].concat();
+    let mut interfaces = [&["browser", "memory", "model", "run"], own].concat();
+    interfaces.retain(|name| wit.contains(&format!("interface {name} {{")));
+    let identifier = |name: &&str| name.replace("-m", "M");
     let imports = interfaces
         .iter()
-        .map(|name| format!("import * as {name} from \"bucle:plugin/{name}@{version}\";\n"));
-    let listed = interfaces.join(", ");
-    String::from_iter(imports)
+        .map(|name| format!("import * as {} from \"bucle:plugin/{name}@{version}\";\n", identifier(name)));
+    let listed = Vec::from_iter(interfaces.iter().map(identifier)).join(", ");
+    Ok(String::from_iter(imports)
         + "import { connect } from \"./bucle/glue.js\";\nimport plugin from \"./plugin.js\";\n"
         + &format!(
             "export const {{ lifecycle, goal, policy, outflowPolicy, outflowObserver }} = connect(plugin, \"{kind}\", {about}, {{ {listed} }});\n"
-        )
+        ))
 }
 
 fn jco(folder: &Path) -> Command {
@@ -66,7 +68,7 @@ fn write_stubs(folder: &Path, destination: &Path) -> anyhow::Result<()> {
 pub fn build(folder: &Path, file: &str) -> anyhow::Result<()> {
     let package = package(folder)?;
     stubs::provide(folder, |destination| write_stubs(folder, destination))?;
-    let source = entry_module(&package, &wit_version(folder)?);
+    let source = entry_module(&package, &read_text_file(&folder.join("wit/plugin.wit"))?)?;
     let mut entry = tempfile::Builder::new().prefix(".entry-").suffix(".js").tempfile_in(folder)?;
     entry.write_all(source.as_bytes())?;
 

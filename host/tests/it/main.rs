@@ -5,12 +5,14 @@ mod apps;
 mod authoring;
 mod browsers;
 mod compatibility;
+mod declarations;
 mod extracting;
 mod extracting_numbers;
 mod faults;
 #[cfg(feature = "temporal")]
 mod fleet;
 mod goals;
+mod job_memory;
 mod library;
 mod mcp;
 mod messages;

@@ -25,6 +25,12 @@ pub async fn type_secret(target: &Target<'_>, name: &str) -> Result<()> {
         Some(codes) => fresh_code(target, codes).await,
         None => secret.expose().into(),
     };
+    let given = &target.tabs.options.secrets.given;
+    if secret.codes.is_some() {
+        given.add_code(&text)
+    } else {
+        given.add(&text)
+    }
     if field.handle.run::<bool>("isInBoxes", json!([])).await? {
         if secret.codes.is_some() {
             return fill_boxes(&field, &text, true).await;

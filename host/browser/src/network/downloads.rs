@@ -34,6 +34,8 @@ pub struct Downloads {
     ended: Vec<Transfer>,
     begun: usize,
     kept_bytes: u64,
+    /// What the goal wants the next one to be called.
+    pub next_name: Option<String>,
     /// Those that have been put away.
     pub kept: Vec<Download>,
     /// Where they came from.
@@ -94,6 +96,7 @@ impl Downloads {
             ended: Vec::new(),
             begun: 0,
             kept_bytes: 0,
+            next_name: None,
             kept: Vec::new(),
             origins: BTreeSet::new(),
         }
@@ -136,7 +139,8 @@ impl Downloads {
 
     /// Returns its name. An error says why the download has to be cancelled. It is kept only after [`Self::on_verdict`].
     pub fn on_begin(&mut self, event: &EventDownloadWillBegin) -> Result<String, Message> {
-        let name = safe_name(&self.masker.mask(&event.suggested_filename));
+        let wanted = self.next_name.take();
+        let name = safe_name(&self.masker.mask(wanted.as_ref().unwrap_or(&event.suggested_filename)));
         self.begun += 1;
         let Some(folder) = self.folder.as_ref().filter(|_| self.begun <= MAX_FILES) else {
             return Err(format!("the page offered the file {name:?}, but this run cannot keep it").into());

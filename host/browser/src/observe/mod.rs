@@ -15,7 +15,7 @@ pub use reader::Reader;
 use super::error::{BrowserError, Result};
 use super::tabs::Tabs;
 use bucle_core::text::clip;
-use bucle_core::{Answer, FailureCode, Limit, LoadState, Loading, Message, Overview, Question, Shot, TabInfo};
+use bucle_core::{Answer, FailureCode, Limit, LoadState, Loading, Masker, Message, Overview, Question, Shot, TabInfo};
 use bucle_page::{NodeId, View};
 use camera::Camera;
 use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
@@ -31,6 +31,8 @@ pub struct Observer {
     camera: Camera,
     /// The page as this step saw it.
     view: Option<Arc<View>>,
+    /// The same for imposed policies, once one has asked.
+    unmasked_view: Option<Arc<View>>,
     /// What the page announced before that reading.
     announcements: Vec<Announcement>,
     /// How many of the announcements since then came before the action.
@@ -49,6 +51,7 @@ impl Observer {
             camera: Camera::new(tabs.clone()),
             tabs,
             view: None,
+            unmasked_view: None,
             announcements: Vec::new(),
             old_announcements: AtomicUsize::new(0),
             undrawn: None,
@@ -60,6 +63,7 @@ impl Observer {
     /// Forgets the last step's reading.
     pub fn begin_step(&mut self) {
         self.view = None;
+        self.unmasked_view = None;
         self.camera.begin_step();
     }
 
@@ -75,20 +79,36 @@ impl Observer {
 
     pub async fn answer(&mut self, question: &Question) -> Result<Answer> {
         let view = self.view().await?;
+        self.answer_from(view, &self.tabs.options.secrets.masker, question).await
+    }
+
+    pub async fn answer_unmasked(&mut self, question: &Question) -> Result<Answer> {
+        let masked = self.view().await?;
+        let view = match self.unmasked_view.clone() {
+            Some(view) => view,
+            None => match self.reader.read_unmasked(&masked).await {
+                Err(BrowserError::Dialog) => masked,
+                read => Arc::new(read?),
+            },
+        };
+        self.unmasked_view = Some(view.clone());
+        self.answer_from(view, &Masker::default(), question).await
+    }
+
+    async fn answer_from(&self, view: Arc<View>, masker: &Masker, question: &Question) -> Result<Answer> {
+        let masked = |it: &Announcement| Announcement { text: masker.mask(&it.text).into(), is_old: it.is_old };
+        let alerts = || remarks::alerts(&view, &Vec::from_iter(self.announcements.iter().map(masked)));
         let found = match question {
-            Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view)))),
+            Question::Overview => return Ok(Answer::Overview(Arc::new(self.overview(&view, masker)))),
             Question::Text => return Ok(Answer::Text(view.text().into())),
             Question::Outline { budget } => return Ok(Answer::Text(self.outline(&view, *budget).await?.into())),
             Question::Search { words, budget } => {
                 // Masked first, or the search could test a guess at a secret.
-                let outline = self.tabs.options.secrets.masker.mask(&view.whole_outline()).into_owned();
+                let outline = masker.mask(&view.whole_outline()).into_owned();
                 return Ok(Answer::Text(bucle_page::search(&outline, words, *budget as usize).into()));
             }
-            Question::AlertDetails => return Ok(Answer::Alerts(remarks::alerts(&view, &self.announcements))),
-            Question::Alerts => {
-                let alerts = remarks::alerts(&view, &self.announcements);
-                return Ok(Answer::Lines(alerts.iter().map(ToString::to_string).collect()));
-            }
+            Question::AlertDetails => return Ok(Answer::Alerts(alerts())),
+            Question::Alerts => return Ok(Answer::Lines(alerts().iter().map(ToString::to_string).collect())),
             Question::Downloads => {
                 return Ok(Answer::Lines(
                     self.tabs.state().downloads.kept.iter().map(|file| file.name.clone()).collect(),
@@ -143,9 +163,8 @@ impl Observer {
         Ok(if in_front.is_empty() { ties } else { in_front })
     }
 
-    fn overview(&self, view: &View) -> Overview {
+    fn overview(&self, view: &View, masker: &Masker) -> Overview {
         let state = self.tabs.state();
-        let masker = &self.tabs.options.secrets.masker;
         let address = |url: &str| clip(&masker.mask_url(url), 16_000);
         let tabs = state.tabs.iter().map(|tab| TabInfo {
             id: tab.id,
@@ -232,10 +251,8 @@ impl Observer {
         self.tabs.state().end_action();
         let announcements = std::mem::take(&mut self.tabs.state().announcements);
         let old = std::mem::take(self.old_announcements.get_mut());
-        let masker = &self.tabs.options.secrets.masker;
-        let masked =
-            |(place, text): (usize, &String)| Announcement { text: masker.mask(text).into(), is_old: place < old };
-        self.announcements = announcements.iter().enumerate().map(masked).collect();
+        let dated = |(place, text): (usize, &String)| Announcement { text: text.clone(), is_old: place < old };
+        self.announcements = announcements.iter().enumerate().map(dated).collect();
         Ok(self.view.insert(view).clone())
     }
 

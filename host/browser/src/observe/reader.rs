@@ -6,7 +6,7 @@ use super::stamp::{Stamp, Timing};
 use crate::connection::Call;
 use crate::error::Result;
 use crate::tabs::Tabs;
-use bucle_core::lock;
+use bucle_core::{HIDDEN, Masker, lock};
 use bucle_page::{Marks, ProcessSnapshot, STYLES, STYLES_FOR_ACTING, ShadowRoots, Snapshot, View};
 use chromiumoxide::cdp::browser_protocol::dom::GetFrameOwnerParams;
 use chromiumoxide::cdp::browser_protocol::dom_snapshot::CaptureSnapshotParams;
@@ -180,6 +180,18 @@ impl Reader {
             let frames = tabs.state().frames.clone();
             View::new(std::slice::from_ref(process), &frames, &tabs.options.secrets.masker, &tainted, &mut marks)
         })
+    }
+
+    /// A new reading that masks no text. It hides the fields that `masked` hides, and leaves no trace.
+    pub(super) async fn read_unmasked(&self, masked: &View) -> Result<View> {
+        const FIELDS: &str = "textarea, input:not([type=submit]):not([type=button])";
+        let processes = self.snapshot_processes(Detail::ForOutline).await?;
+        let fields = masked.describe_all(&masked.query(FIELDS, None).unwrap_or_default()).into_elements();
+        let mut hidden = lock(&self.tainted).clone();
+        hidden.extend(fields.iter().filter(|field| field.value.as_deref() == Some(HIDDEN)).map(|field| field.id));
+        let mut marks = lock(&self.marks).for_trial().unwrap_or_default();
+        let frames = self.tabs.state().frames.clone();
+        Ok(View::new(&processes, &frames, &Masker::default(), &hidden, &mut marks))
     }
 
     fn view_of(&self, processes: &[ProcessSnapshot]) -> Arc<View> {

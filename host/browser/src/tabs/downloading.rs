@@ -19,7 +19,13 @@ impl Tabs {
         if !state.frames.contains_key(frame) && state.tab_with_top_frame(frame).is_none() {
             return;
         }
-        match state.downloads.on_begin(&event) {
+        let begun = match self.options.may_download {
+            true => state.downloads.on_begin(&event),
+            false => {
+                Err("the page offered a file, which is not kept, since the goal does not declare `downloads`".into())
+            }
+        };
+        match begun {
             Ok(name) if self.has_proxy => self.judge_download(state, &event, name),
             Ok(name) => {
                 self.judge_download(state, &event, name);

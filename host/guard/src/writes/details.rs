@@ -1,6 +1,6 @@
 //! Ties each field of a request to what the run entered, for policies and permits.
 
-use super::fields::Field;
+use super::fields::{Field, fields_of};
 use super::values::Comparable;
 use super::{Entered, Ledger};
 use bucle_core::{HIDDEN, Input, InputKind, METHOD_HEADERS, PageRequest, Purpose, RequestField, WriteDetails};
@@ -58,6 +58,7 @@ impl Ledger {
             parameters: self.parameters_where(|parameter| parameter.is_same_as(&value)),
             is_command: self.buttons.contains(&field.name),
             is_figure: value.is_figure(),
+            unmasked: None,
         }
     }
 
@@ -100,7 +101,13 @@ impl Ledger {
                 || field.name == "query" && matches!(&purpose, Purpose::Writes(kind) if kind.contains("GraphQL"));
             described
         };
-        let fields = fields.iter().chain(left_out.iter().filter(|_| has_entries)).map(&mut describe).collect();
+        let mut fields: Vec<_> =
+            fields.iter().chain(left_out.iter().filter(|_| has_entries)).map(&mut describe).collect();
+        if !self.masker.is_empty() {
+            for (field, Field { name, value }) in fields.iter_mut().zip(fields_of(request)) {
+                field.unmasked = (field.name != name || field.value != value).then_some((name, value));
+            }
+        }
         // A box shows in a yes/no field, whose value says all.
         let is_unseen =
             |it: &&Entered| !it.was_carried && it.kind != InputKind::Ticked && !seen.contains(&std::ptr::from_ref(*it));

@@ -13,7 +13,7 @@ pub use results::{Results, Retry, RowState, RowStatus};
 pub use rows::rows_in;
 pub use spending::BatchBudget;
 
-use crate::session::{Approver, LoginRelay, Recorder};
+use crate::session::{Approver, LocalJobMemory, LoginRelay, Recorder};
 use crate::{Briefing, RunSpec, Runtime};
 use anyhow::{Context, ensure};
 use bucle_browser::{BrowserSource, Browsers};
@@ -77,6 +77,7 @@ pub struct Batch {
     names: Vec<String>,
     rows: Vec<Group>,
     login: LoginRelay,
+    job_memory: Arc<LocalJobMemory>,
     source: BrowserSource,
     browsers: Arc<Browsers<()>>,
     /// No further row begins.
@@ -124,7 +125,20 @@ impl Batch {
         let stopping = CancellationToken::new();
         let cancelling = CancellationToken::new();
         let login = LoginRelay::default();
-        let batch = Self { runtime, spec, names, rows, login, source, browsers: Arc::default(), stopping, cancelling };
+        let job_memory = Arc::new(LocalJobMemory::default());
+        spec.run.job_memory = Some(job_memory.clone());
+        let batch = Self {
+            runtime,
+            spec,
+            names,
+            rows,
+            login,
+            job_memory,
+            source,
+            browsers: Arc::default(),
+            stopping,
+            cancelling,
+        };
         let briefing = batch.check().await?;
         Ok((batch, briefing))
     }
@@ -156,12 +170,25 @@ impl Batch {
     pub async fn open_results(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<(Results, Vec<usize>)> {
         let batch = self.clone();
         blocking(move || {
+            let memory = path.with_extension("memory.json");
             let path = if batch.is_rehearsal() { copy_for_rehearsal(&path)? } else { path };
             let mut results = Results::open(&path, JobIdentity::of(&batch.spec.run))?;
+            batch.load_job_memory(&memory, !path.metadata().is_ok_and(|file| file.len() > 0))?;
             let due = results.resume(&batch.rows, &batch.spec.retry, batch.spec.jobs)?;
             Ok((results, due))
         })
         .await
+    }
+
+    /// The policies count on where they left off, unless the results start anew.
+    fn load_job_memory(&self, file: &Path, is_new: bool) -> anyhow::Result<()> {
+        if is_new && self.is_rehearsal() {
+            return Ok(());
+        }
+        if is_new && file.exists() {
+            replace_file(file, b"{}").with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        self.job_memory.load(file, !self.is_rehearsal())
     }
 
     pub fn write_sheet(&self, path: &Path, results: &Results) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use bucle_core::files::read_text_file;
 use crypto_secretbox::{KeyInit, XSalsa20Poly1305, aead::Aead};
 use p256::ecdsa::signature::{Signer, Verifier};
 use p256::ecdsa::{self, Signature, VerifyingKey};
-use p256::pkcs8::{DecodePrivateKey, DecodePublicKey};
+use p256::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePublicKey};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
@@ -113,6 +113,12 @@ impl SigningKey {
             key.map(Self).context(NOT_P256)
         };
         reading().with_context(|| format!("cannot sign with {}", path.display()))
+    }
+
+    /// How a bundle names the key: the hash of its public half, in base64.
+    pub fn hint(&self) -> anyhow::Result<String> {
+        let public = self.0.verifying_key().to_public_key_der()?;
+        Ok(STANDARD.encode(hex::decode(bucle_core::sha256(public.as_bytes()))?))
     }
 
     /// In base64.

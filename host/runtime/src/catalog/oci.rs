@@ -25,8 +25,12 @@ pub struct Pulled {
 }
 
 pub fn parse(reference: &str) -> anyhow::Result<Reference> {
-    let parsed = reference.strip_prefix(SCHEME).unwrap_or(reference).parse::<Reference>();
-    parsed.context("a reference looks like oci://registry.example/team/name:tag, or ends in @sha256:…")
+    const FORM: &str = "a reference looks like oci://registry.example/team/name:tag, or ends in @sha256:…";
+    let reference = reference.strip_prefix(SCHEME).unwrap_or(reference);
+    // The parser would take a name without one for a public registry's, where anyone can publish.
+    let host = reference.split_once('/').map(|(host, _)| host);
+    ensure!(host.is_some_and(|host| host.contains(['.', ':']) || host == "localhost"), "it names no registry; {FORM}");
+    reference.parse().context(FORM)
 }
 
 fn pinned(reference: &Reference, manifest: &[u8]) -> String {
@@ -61,12 +65,31 @@ fn only_layer(manifest: &[u8], most: Size) -> anyhow::Result<OciDescriptor> {
     Ok(layer.clone())
 }
 
+/// The digest may be the manifest's, or the plugin's own.
 fn from_cache(reference: &Reference, most: Size) -> anyhow::Result<Option<Pulled>> {
-    let Some(manifest) = reference.digest().and_then(|digest| cached(digest, MAX_MANIFEST)) else {
+    let Some(manifest) = reference.digest().and_then(|digest| cached(digest, most.0.max(MAX_MANIFEST))) else {
         return Ok(None);
     };
+    if manifest.starts_with(b"\0asm") {
+        return Ok(Some(Pulled { pinned: format!("{SCHEME}{}", reference.whole()), bytes: manifest }));
+    }
     let bytes = cached(&only_layer(&manifest, most)?.digest, most.0);
     Ok(bytes.map(|bytes| Pulled { bytes, pinned: pinned(reference, &manifest) }))
+}
+
+/// Where the digest is the plugin's own, the tag leads to its manifest.
+async fn manifest_of(registry: &Registry, reference: &Reference, most: Size) -> anyhow::Result<Vec<u8>> {
+    const MISSING: &str = "the registry has no such tag or digest";
+    // Some registries answer 500 when they are asked for a file as if it were a manifest.
+    let found = registry.manifest(reference).await.and_then(|found| found.context(MISSING));
+    let (Err(trouble), Some(digest)) = (&found, reference.digest()) else { return found };
+    let tag = reference.tag().unwrap_or("latest");
+    let manifest = registry.manifest(&registry.tagged(tag.into())).await?;
+    let manifest = manifest
+        .with_context(|| format!("{trouble:#}; a plugin's own digest takes its tag too, as in name:1.0@sha256:…"))?;
+    let now = only_layer(&manifest, most)?.digest;
+    ensure!(now == digest, "it is not what was pinned: the tag {tag} now has the plugin {now}");
+    Ok(manifest)
 }
 
 /// A cache that cannot be written costs only time.
@@ -92,7 +115,7 @@ pub async fn pull(
     };
     exchanging(&reference, async {
         let registry = Registry::open(&reference, RegistryOperation::Pull, grants).await?;
-        let manifest = registry.manifest(&reference).await?.context("the registry has no such tag or digest")?;
+        let manifest = manifest_of(&registry, &reference, most).await?;
         let layer = only_layer(&manifest, most)?;
         if !trusted.is_empty() {
             signatures::verify(&registry, &digest_of(&manifest), trusted).await?;
@@ -136,7 +159,7 @@ pub async fn push(plugin: &Plugin, reference: &str, key: Option<&SigningKey>) ->
         }))?;
         // The signature goes first, so that the tag never names something unsigned.
         if let Some(key) = key {
-            signatures::sign(&registry, &digest_of(&manifest), key).await?;
+            signatures::sign(&registry, &manifest, key).await?;
         }
         registry.push_manifest(&reference, manifest.clone()).await?;
         Ok(pinned(&reference, &manifest))

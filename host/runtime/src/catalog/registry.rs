@@ -130,11 +130,34 @@ impl Registry {
     }
 
     pub async fn push_manifest(&self, at: &Reference, manifest: Vec<u8>) -> anyhow::Result<()> {
-        self.put(self.url("manifests", tag_or_digest(at))?, OCI_IMAGE_MEDIA_TYPE, manifest).await
+        self.put(self.url("manifests", tag_or_digest(at))?, OCI_IMAGE_MEDIA_TYPE, manifest)
+            .await
+            .map(drop)
     }
 
-    async fn put(&self, url: Url, media_type: &str, bytes: Vec<u8>) -> anyhow::Result<()> {
+    /// Pushes a manifest that is about `subject`. A registry that takes no note of that gets an index under a tag.
+    pub async fn push_referrer(&self, subject: &str, referrer: Value) -> anyhow::Result<()> {
+        let bytes = serde_json::to_vec(&referrer)?;
+        let digest = digest_of(&bytes);
+        let entry = json!({
+            "mediaType": OCI_IMAGE_MEDIA_TYPE, "digest": digest, "size": bytes.len(),
+            "artifactType": referrer["artifactType"], "annotations": referrer["annotations"],
+        });
+        let answer = self.put(self.url("manifests", &digest)?, OCI_IMAGE_MEDIA_TYPE, bytes).await?;
+        if answer.headers().contains_key("oci-subject") {
+            return Ok(());
+        }
+        let place = self.url("manifests", &subject.replace(':', "-"))?;
+        let earlier = self.document(place.clone(), OCI_IMAGE_INDEX_MEDIA_TYPE).await?.unwrap_or_default();
+        let earlier: Value = serde_json::from_slice(&earlier).unwrap_or_default();
+        let others = earlier["manifests"].as_array().into_iter().flatten().filter(|it| it["digest"] != digest);
+        let manifests: Vec<_> = others.chain([&entry]).collect();
+        let index = json!({"schemaVersion": 2, "mediaType": OCI_IMAGE_INDEX_MEDIA_TYPE, "manifests": manifests});
+        self.put(place, OCI_IMAGE_INDEX_MEDIA_TYPE, serde_json::to_vec(&index)?).await.map(drop)
+    }
+
+    async fn put(&self, url: Url, media_type: &str, bytes: Vec<u8>) -> anyhow::Result<reqwest::Response> {
         let request = self.client.http.put(url).header(CONTENT_TYPE, media_type).body(bytes);
-        successful(self.client.send(request).await?).await.map(drop)
+        successful(self.client.send(request).await?).await
     }
 }

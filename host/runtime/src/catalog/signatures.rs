@@ -1,9 +1,10 @@
-//! Signatures in cosign's two layouts. Both are read. The older is written, since every cosign reads that.
+//! Signatures in cosign's two layouts. Both are read and written: cosign 3 has bundles, and cosign 2 a tag.
 
 use super::keys::{SigningKey, TrustedKeys};
-use super::registry::Registry;
+use super::registry::{Registry, digest_of};
 use anyhow::bail;
 use base64::{Engine, engine::general_purpose::STANDARD};
+use bucle_core::sha256;
 use oci_client::Reference;
 use oci_client::manifest::{IMAGE_CONFIG_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
 use serde_json::{Value, json};
@@ -41,11 +42,16 @@ fn claim_holds(claim: &[u8], layer: &OciDescriptor, digest: &str, keys: &Trusted
         && critical["image"]["docker-manifest-digest"] == digest
 }
 
+/// What the signature of a DSSE envelope is over.
+fn in_envelope(payload: &[u8]) -> Vec<u8> {
+    let preamble = format!("DSSEv1 {} {STATEMENT_TYPE} {} ", STATEMENT_TYPE.len(), payload.len());
+    [preamble.as_bytes(), payload].concat()
+}
+
 fn bundle_holds(bundle: &[u8], digest: &str, keys: &TrustedKeys) -> bool {
     let envelope = &parsed(bundle)["dsseEnvelope"];
     let payload = STANDARD.decode(envelope["payload"].as_str().unwrap_or_default()).unwrap_or_default();
-    let preamble = format!("DSSEv1 {} {STATEMENT_TYPE} {} ", STATEMENT_TYPE.len(), payload.len());
-    let signed = [preamble.as_bytes(), &payload].concat();
+    let signed = in_envelope(&payload);
     let entries = envelope["signatures"].as_array().into_iter().flatten().take(MAX_SIGNATURES);
     let statement = parsed(&payload);
     let mut subjects = statement["subject"].as_array().into_iter().flatten();
@@ -111,8 +117,38 @@ pub async fn verify(registry: &Registry, digest: &str, keys: &TrustedKeys) -> an
     }
 }
 
-/// Adds to the signatures that it has.
-pub async fn sign(registry: &Registry, digest: &str, key: &SigningKey) -> anyhow::Result<()> {
+/// Adds to the signatures that a manifest has.
+pub async fn sign(registry: &Registry, manifest: &[u8], key: &SigningKey) -> anyhow::Result<()> {
+    sign_under_tag(registry, &digest_of(manifest), key).await?;
+    sign_with_bundle(registry, manifest, key).await
+}
+
+pub(super) fn bundle_with(kind: &str, content: Value, key: &SigningKey) -> anyhow::Result<Value> {
+    Ok(json!({"mediaType": BUNDLE_LAYER, "verificationMaterial": {"publicKey": {"hint": key.hint()?}}, kind: content}))
+}
+
+async fn sign_with_bundle(registry: &Registry, manifest: &[u8], key: &SigningKey) -> anyhow::Result<()> {
+    let statement = serde_json::to_vec(&json!({
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"digest": {"sha256": sha256(manifest)}, "annotations": {}}],
+        "predicateType": SIGNING_PREDICATE,
+        "predicate": {},
+    }))?;
+    let signatures = json!([{"sig": key.sign(&in_envelope(&statement))}]);
+    let envelope =
+        json!({"payload": STANDARD.encode(&statement), "payloadType": STATEMENT_TYPE, "signatures": signatures});
+    let bundle = serde_json::to_vec(&bundle_with("dsseEnvelope", envelope, key)?)?;
+    let referrer = json!({
+        "schemaVersion": 2, "mediaType": OCI_IMAGE_MEDIA_TYPE, "artifactType": BUNDLE_LAYER,
+        "config": registry.push_blob("application/vnd.oci.empty.v1+json", b"{}".into()).await?,
+        "layers": [registry.push_blob(BUNDLE_LAYER, bundle).await?],
+        "subject": {"mediaType": OCI_IMAGE_MEDIA_TYPE, "digest": digest_of(manifest), "size": manifest.len()},
+        "annotations": {"dev.sigstore.bundle.content": "dsse-envelope", "dev.sigstore.bundle.predicateType": SIGNING_PREDICATE},
+    });
+    registry.push_referrer(&digest_of(manifest), referrer).await
+}
+
+async fn sign_under_tag(registry: &Registry, digest: &str, key: &SigningKey) -> anyhow::Result<()> {
     let repository = format!("{}/{}", registry.reference.registry(), registry.reference.repository());
     let critical = json!({
         "identity": {"docker-reference": repository},

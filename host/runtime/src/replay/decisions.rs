@@ -3,7 +3,7 @@
 use super::cursor::TraceCursor;
 use super::likeness::is_alike;
 use crate::session::{DecisionBackend, PastRequest, PastTraffic};
-use bucle_core::{Caller, Ending, Escalation, Event, Prompt, Reply, Usage, Verdict, lock};
+use bucle_core::{Caller, Ending, Escalation, Event, JobDocuments, Prompt, Reply, Usage, Verdict, lock};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,6 +24,7 @@ pub struct RecordedDecisions {
     replaced: Vec<usize>,
     /// From here on, a policy may remember something else than it did in the run.
     has_met_redaction: Arc<AtomicBool>,
+    job_memory: Mutex<JobDocuments>,
 }
 
 fn spelt_out(prompt: &Prompt) -> String {
@@ -33,7 +34,7 @@ fn spelt_out(prompt: &Prompt) -> String {
 
 impl RecordedDecisions {
     pub fn new(cursor: Arc<TraceCursor>, replaced: Vec<usize>, has_met_redaction: Arc<AtomicBool>) -> Self {
-        Self { cursor, used: Mutex::default(), replaced, has_met_redaction }
+        Self { cursor, used: Mutex::default(), replaced, has_met_redaction, job_memory: Mutex::default() }
     }
 
     fn with_used<T>(&self, work: impl FnOnce(&mut Used) -> T) -> T {
@@ -96,8 +97,27 @@ impl DecisionBackend for RecordedDecisions {
     }
 
     fn unrepeatable_verdict(&self, caller: &Caller) -> Option<Verdict> {
-        let is_unrepeatable = self.has_met_redaction.load(Ordering::Relaxed) && !self.replaced.contains(&caller.slot);
-        is_unrepeatable.then(|| self.cursor.verdict(caller))?
+        let policy = caller.slot.checked_sub(1).and_then(|place| self.cursor.trace.header.policies.get(place));
+        let is_imposed = policy.is_some_and(|policy| policy.imposed.is_some());
+        let is_unrepeatable = is_imposed || self.has_met_redaction.load(Ordering::Relaxed);
+        (is_unrepeatable && !self.replaced.contains(&caller.slot)).then(|| self.cursor.verdict(caller))?
+    }
+
+    fn is_replay(&self) -> bool {
+        true
+    }
+
+    fn recorded_job_memory(&self, wanted: &str) -> JobDocuments {
+        let mut latest = lock(&self.job_memory);
+        latest.extend(
+            self.cursor
+                .find(|event| match event {
+                    Event::JobMemory { topic, documents } if topic == wanted => Some(documents.clone()),
+                    _ => None,
+                })
+                .unwrap_or_default(),
+        );
+        latest.clone()
     }
 
     fn take_past_requests(&self, until_proposal: bool) -> Vec<PastTraffic> {

@@ -145,7 +145,7 @@ async fn spec_of(runtime: &Runtime, cursor: &Arc<TraceCursor>, changes: &Changes
     ensure!(!header.goal.is_client(), "an MCP client drove this run, so it has no goal to replay; it can be reported");
     let goal = match &changes.goal {
         Some(goal) => goal.clone(),
-        None => recorded_plugin(runtime, cursor, &header.goal).await?,
+        None => recorded_plugin(runtime, cursor, &header.goal.name, &header.goal.digest).await?,
     };
     let mut settings = header.goal.settings.clone();
     // Another goal altogether has no use for these settings.
@@ -154,6 +154,11 @@ async fn spec_of(runtime: &Runtime, cursor: &Arc<TraceCursor>, changes: &Changes
     }
     let mut spec = RunSpec::new(PluginSpec::loaded(goal, settings, false), Author::SharedFile.gives(&header.url));
     spec.goal.settings.extend(changes.settings.clone());
+    for (name, digest) in &header.goal.delegates {
+        spec.goal
+            .delegates
+            .insert(name.clone(), recorded_plugin(runtime, cursor, name, digest).await?);
+    }
 
     for used in &header.policies {
         let mut settings = used.settings.clone();
@@ -162,9 +167,11 @@ async fn spec_of(runtime: &Runtime, cursor: &Arc<TraceCursor>, changes: &Changes
                 settings.extend(successor.settings.clone());
                 successor.plugin.clone()
             }
-            None => recorded_plugin(runtime, cursor, used).await?,
+            None => recorded_plugin(runtime, cursor, &used.name, &used.digest).await?,
         };
-        spec.policies.list.push(PluginSpec::loaded(plugin, settings, used.monitor));
+        spec.policies
+            .list
+            .push(PluginSpec { imposed: used.imposed, ..PluginSpec::loaded(plugin, settings, used.monitor) });
     }
     for policy in &changes.policies {
         if header.policies.iter().all(|used| used.name != policy.name()) {
@@ -184,15 +191,16 @@ async fn spec_of(runtime: &Runtime, cursor: &Arc<TraceCursor>, changes: &Changes
 async fn recorded_plugin(
     runtime: &Runtime,
     cursor: &Arc<TraceCursor>,
-    used: &PluginUse,
+    name: &str,
+    digest: &str,
 ) -> anyhow::Result<Arc<Plugin>> {
-    let file = plugin_file(&used.digest);
+    let file = plugin_file(digest);
     let holder = cursor.clone();
     let loading = async {
         let bytes = blocking(move || holder.trace.file(&file)).await?;
-        runtime.sandbox.load(bytes.into(), &cursor.trace.header.limits).await
+        runtime.sandbox.load_strangers(bytes.into(), &cursor.trace.header.limits).await
     };
     loading
         .await
-        .with_context(|| format!("cannot use the trace's copy of {}", clip(&used.name, 64)))
+        .with_context(|| format!("cannot use the trace's copy of {}", clip(name, 64)))
 }

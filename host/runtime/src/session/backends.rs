@@ -1,8 +1,8 @@
 //! What a session talks to: a real browser, model and approver, or a trace that stands in for them.
 
 use bucle_core::{
-    Action, Answer, Attempt, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, PageRequest, Prompt,
-    Question, Receipt, Reply, Shot, Usage, Verdict, Write, Wrote,
+    Action, Answer, Attempt, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, JobDocuments,
+    PageRequest, Prompt, Question, Receipt, Reply, Shot, Usage, Verdict, Write, Wrote,
 };
 use std::sync::Arc;
 
@@ -49,6 +49,11 @@ pub trait BrowserBackend: Send {
     /// Lets go of everything, and saves the login and `recipe` if the run is done.
     async fn close(&mut self, code: Code, recipe: Option<String>) -> CloseReport;
 
+    /// For imposed policies, which a replay does not ask.
+    async fn answer_unmasked(&mut self, question: &Question) -> Result<Answer, Ending> {
+        self.answer(question).await
+    }
+
     /// Takes what a goal says of earlier writes into the receipts.
     fn apply(&self, _claims: &Claims) {}
 
@@ -91,9 +96,19 @@ pub trait DecisionBackend: Send + Sync {
         None
     }
 
-    /// In a replay, the same for a policy that is unchanged, once it has seen values that the trace hides.
+    /// In a replay, the same for a policy that is unchanged, if it is imposed or has seen values that the trace hides.
     fn unrepeatable_verdict(&self, _caller: &Caller) -> Option<Verdict> {
         None
+    }
+
+    /// Whether verdicts come from a trace.
+    fn is_replay(&self) -> bool {
+        false
+    }
+
+    /// In a replay, the job's memory as these verdicts found it.
+    fn recorded_job_memory(&self, _topic: &str) -> JobDocuments {
+        JobDocuments::new()
     }
 
     /// In a replay, this step's requests that are yet to be judged again: those before its proposal, or all.

@@ -68,6 +68,15 @@ impl Boundary {
         Ok(answer)
     }
 
+    /// For an imposed policy. It is neither masked nor recorded.
+    pub async fn answer_unmasked(&self, question: Question) -> Result<Answer, Ending> {
+        let mut state = self.state.lock().await;
+        match self.config.masker.is_empty() {
+            true => state.backend.answer(&question).await,
+            false => state.backend.answer_unmasked(&question).await,
+        }
+    }
+
     pub async fn overview(&self) -> Result<Arc<Overview>, Ending> {
         Ok(self.answer_once(Question::Overview).await?.into_overview())
     }

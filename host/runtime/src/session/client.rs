@@ -2,10 +2,13 @@
 
 use super::{CloseReason, Session};
 use bucle_core::{
-    Answer, Ending, Event, Outflow, OutflowKind, Overview, PageRequest, Question, RequestRole, Shot, WriteDetails, lock,
+    Answer, Ending, Event, Outflow, OutflowKind, Overview, PageRequest, Question, RequestRole, Shot, Write,
+    WriteDetails, lock,
 };
 use bucle_sandbox::Refusable;
 use std::sync::Arc;
+
+const IMAGINED_WRITES: u32 = 1_000_000;
 
 impl Session {
     /// Records the start. The first step opens a browser, on a blank page.
@@ -43,13 +46,21 @@ impl Session {
         self.engine.judge_text(OutflowKind::Prompt, text).await
     }
 
-    /// Puts an outflow before the policies, and sends nothing. A request that may write counts as the job's.
-    pub async fn judge_outflow(&self, outflow: &Outflow) -> Refusable<()> {
+    /// Puts an outflow before the policies, and sends nothing. A request that may write counts as the job's, and with a
+    /// `status` the policies are told of that answer.
+    pub async fn judge_outflow(&self, outflow: &Outflow, status: Option<u16>) -> Refusable<()> {
         match outflow {
             Outflow::Request(request) => {
+                // Apart from the numbers of the writes that the page really sends.
+                let number = IMAGINED_WRITES + self.parts.log.step();
                 let details = self.parts.ledger.as_ref().and_then(|ledger| lock(ledger).details_of(request));
-                let details = details.map(|details| WriteDetails { role: RequestRole::Job, ..details });
-                self.engine.judge_request(PageRequest { details, ..(**request).clone() }).await
+                let details =
+                    details.map(|details| WriteDetails { role: RequestRole::Job, number: Some(number), ..details });
+                let verdict = self.engine.judge_request(PageRequest { details, ..(**request).clone() }).await?;
+                if let Some(status) = status {
+                    self.engine.report_ended(Write::imagined(number, request, status).into()).await?;
+                }
+                Ok(verdict)
             }
             Outflow::Text(kind, text) => self.engine.judge_text(*kind, text).await,
         }

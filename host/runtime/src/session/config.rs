@@ -1,10 +1,12 @@
 //! A session's configuration: its plugins, limits and inputs, all fixed before it begins.
 
+use super::JobMemory;
 use bucle_core::{
-    Code, Ending, Fix, Header, Limits, Masker, Message, ModelApi, OutflowKind, PluginUse, Provided, Wording,
+    Code, Ending, Fix, Header, Imposition, Limit, Limits, Masker, Message, ModelApi, OutflowKind, PluginUse, Provided,
+    Wording,
 };
 use bucle_guard::GuessGuard;
-use bucle_sandbox::{Instance, NO_MODEL, Plugin, PluginError, PluginKind};
+use bucle_sandbox::{Delegates, Instance, NO_MODEL, Plugin, PluginError, PluginKind};
 use serde_json::{Map, Value};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -17,6 +19,8 @@ pub struct PluginSetup {
     pub settings: Map<String, Value>,
     /// For a policy: its verdicts are recorded, and not enforced.
     pub monitor: bool,
+    pub imposed: Option<Imposition>,
+    pub delegates: Delegates,
     pub may_ask_model: bool,
     /// False for a plugin in a trace of the first release, whose host filled in none.
     pub gets_defaults: bool,
@@ -27,6 +31,10 @@ pub struct PluginSetup {
 impl PluginSetup {
     pub fn name(&self) -> &str {
         &self.plugin.manifest.name
+    }
+
+    pub fn asks_operator(&self) -> bool {
+        self.imposed.is_some_and(|imposed| !imposed.tenant_approves)
     }
 
     pub fn full_settings(&self) -> Map<String, Value> {
@@ -50,12 +58,22 @@ impl PluginSetup {
             .check_settings(&self.settings)
             .map_err(|error| Code::Invalid.because(error))?;
         let mut instance = Instance::new(&self.plugin, limits, seed);
+        instance.set_delegates(self.delegates.clone());
         instance.replay_clock(clock);
         match instance.configure(&self.full_settings()).await {
             Ok(()) => Ok(instance),
             Err(PluginError::Failed(why)) => Err(Code::Invalid.because(format!("{name} refuses its settings: {why}"))),
             Err(error) => Err(Code::Invalid.because(error.said_of(format!("the {kind} {name}")))),
         }
+    }
+
+    fn check_delegates(&self) -> Result<(), Ending> {
+        let lacks_model = |delegate: &&Arc<Plugin>| delegate.manifest.needs_model && !self.plugin.manifest.asks_model;
+        let Some(delegate) = self.delegates.values().find(lacks_model) else { return Ok(()) };
+        let (name, delegate) = (self.name(), &delegate.manifest.name);
+        Err(Code::Invalid.because(format!(
+            "{name} hands steps to {delegate}, which asks the model, and does not declare `asks_model`"
+        )))
     }
 
     fn for_header(&self) -> PluginUse {
@@ -66,6 +84,12 @@ impl PluginSetup {
             settings: self.settings.clone(),
             monitor: self.monitor,
             may_ask_model: self.may_ask_model,
+            imposed: self.imposed,
+            delegates: self
+                .delegates
+                .iter()
+                .map(|(name, plugin)| (name.clone(), plugin.digest.clone()))
+                .collect(),
         }
     }
 }
@@ -88,6 +112,9 @@ pub struct SessionConfig {
     pub limits: Limits,
     pub provided: Provided,
     pub masker: Masker,
+    /// Masks only what a page has been given. That much is kept from imposed policies too.
+    pub given_secrets: Masker,
+    pub job_memory: Arc<dyn JobMemory>,
     pub guesses: GuessGuard,
     /// Every guest's randomness derives from this.
     pub seed: String,
@@ -123,6 +150,7 @@ impl SessionConfig {
             self.check_model_for(self.goal()?)?;
         }
         self.check_secrets_for(self.goal()?)?;
+        self.goal()?.check_delegates()?;
         self.check_policies().await?;
         Ok(goal)
     }
@@ -153,6 +181,7 @@ impl SessionConfig {
         let name = setup.name();
         let lacks_tools = setup.plugin.manifest.needs_computer_use && self.provided.model_api == ModelApi::Chat;
         let (lack, fix) = match setup.plugin.manifest.needs_model {
+            true if self.limits.rules_out_model() => ("may make no model calls", Fix::RaiseLimit(Limit::MaxModelCalls)),
             true if self.provided.model.is_none() => (NO_MODEL, Fix::SetUpModel),
             true if !setup.may_ask_model => {
                 ("it has no leave to ask one", Fix::LetPolicyAskModel { policy: name.into() })
@@ -164,6 +193,10 @@ impl SessionConfig {
             _ => return Ok(()),
         };
         Err(Code::Invalid.because(Message::with_fix(format!("{name} needs a model, and {lack}"), fix)))
+    }
+
+    pub fn has_imposed_policy(&self) -> bool {
+        self.policies.iter().any(|policy| policy.imposed.is_some())
     }
 
     /// Whether any policy wants to be asked about outflows of this kind.

@@ -1,7 +1,7 @@
 //! The driver that lets a goal choose each action.
 
 use super::Session;
-use bucle_core::{Caller, Code, Ending, Fix, Limit, Message, Outcome};
+use bucle_core::{Caller, Code, Ending, Fix, Limit, Limits, Message, Outcome};
 use bucle_sandbox::{NO_MODEL, PluginError};
 use std::convert::Infallible;
 
@@ -33,7 +33,7 @@ async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
         goal.replay_clock(parts.decisions.clock(&Caller::GOAL));
         let proposed = goal.step(session.access.clone()).await;
         parts.record_call(&Caller::GOAL, setup, goal.take_record()).await?;
-        let action = proposed.map_err(|error| ending_for(error, setup.name()))?;
+        let action = proposed.map_err(|error| ending_for(error, setup.name(), &config.limits))?;
         session.propose(action).await?;
     }
     let mut why = format!("the goal did not finish in {} steps", config.limits.max_steps);
@@ -41,11 +41,14 @@ async fn take_steps(session: &Session) -> Result<Infallible, Ending> {
     Err(Code::MaxSteps.because(Message::at_limit(why, Limit::MaxSteps)))
 }
 
-fn ending_for(error: PluginError, goal: &str) -> Ending {
+fn ending_for(error: PluginError, goal: &str, limits: &Limits) -> Ending {
     let mut message = error.said_of(format!("the goal {goal}"));
     match error {
         PluginError::Ended(ending) => return ending,
-        PluginError::Failed(why) if why.ends_with(NO_MODEL) => message.fix = Some(Fix::SetUpModel),
+        PluginError::Failed(why) if why.ends_with(NO_MODEL) => {
+            message.fix =
+                Some(if limits.rules_out_model() { Fix::RaiseLimit(Limit::MaxModelCalls) } else { Fix::SetUpModel });
+        }
         _ => {}
     }
     Code::Plugin.because(message)

@@ -137,6 +137,10 @@ impl BrowserBackend for LiveBrowser {
         Ok(text.map_or_else(|why| Answer::Refused(why.worded(self.setup.wording)), |text| Answer::Text(text.into())))
     }
 
+    async fn answer_unmasked(&mut self, question: &Question) -> Result<Answer, Ending> {
+        self.context()?.answer_unmasked(question).await
+    }
+
     async fn screenshot(&mut self, shot: Shot) -> Result<Option<String>, Ending> {
         self.context()?.screenshot(shot).await
     }

@@ -8,6 +8,7 @@ mod client;
 mod config;
 mod goal;
 mod history;
+mod job_memory;
 mod lesson;
 mod live;
 mod log;
@@ -23,6 +24,7 @@ mod store;
 pub use backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend, PastRequest, PastTraffic};
 pub use config::{PluginSetup, Rules, SessionConfig};
 pub use goal::drive_goal;
+pub use job_memory::{JobMemory, JobMemoryGuard, LocalJobMemory};
 pub use lesson::PermitLesson;
 pub use live::{Approver, LiveBrowser, LiveDecisions, LiveSetup};
 pub use recorder::{HeldRecords, Recorder, TraceRecorder};
@@ -40,8 +42,10 @@ use policies::PolicyEngine;
 use requests::RequestQueue;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
+
+const LAST_RECEIPTS_TIME: Duration = Duration::from_secs(2);
 
 /// What a session acts in.
 pub struct Backends {
@@ -122,7 +126,10 @@ impl Session {
             return Err(Code::Halted.because(format!("{GUESSED} {name}, which the goal was never given")));
         }
         let started = Instant::now();
-        let verdict = self.engine.judge_action(&action).await;
+        let verdict = match self.undeclared(&action) {
+            Some(refusal) => Ok(Err(refusal)),
+            None => self.engine.judge_action(&action).await,
+        };
         self.judge_past_requests(false).await?;
         self.requests.check()?;
         let effect = match verdict {
@@ -135,6 +142,16 @@ impl Session {
             self.count_if_remembered(&action);
         }
         boundary.conclude(&action, effect, started.elapsed()).await
+    }
+
+    fn undeclared(&self, action: &Action) -> Option<Failure> {
+        let manifest = &self.config().goal.as_ref()?.plugin.manifest;
+        let ability = match action.verb {
+            Verb::Upload { .. } if !manifest.uploads => "uploads",
+            _ if action.claims.download_name.is_some() && !manifest.downloads => "downloads",
+            _ => return None,
+        };
+        Some(Failure::new(FailureCode::Refused, format!("{} does not declare `{ability}`", manifest.name)))
     }
 
     /// For an action that the policies have allowed.
@@ -196,6 +213,8 @@ impl Session {
     /// Lets go of the browser, and records the ending.
     pub async fn finish(mut self, mut ending: Ending) -> Outcome {
         self.requests.close().await;
+        // Other runs of the job may count on what this one has not spent.
+        let _ = tokio::time::timeout(LAST_RECEIPTS_TIME, self.engine.report_ended_writes()).await;
         // A goal that is told of a held write may give up before the rehearsal's end reaches it.
         if let Err(halt) = self.requests.check()
             && (ending.code == Code::Done || halt.code == Code::Rehearsed)

@@ -23,11 +23,16 @@ impl SessionParts {
     /// would only tell it which of its guesses was right.
     pub async fn ask_model(&self, caller: &Caller, prompt: Arc<Prompt>) -> Result<Reply, Ending> {
         let images = self.boundary.pictures_for(&prompt).await?;
-        self.log.record(Event::Prompt { prompt: prompt.clone(), by: caller.clone() }).await?;
+        // Of an imposed policy's questions, only the cost is recorded.
+        let policy = caller.slot.checked_sub(1).and_then(|place| self.config.policies.get(place));
+        let is_private = policy.is_some_and(|policy| policy.imposed.is_some());
+        let recorded = if is_private { Arc::default() } else { prompt.clone() };
+        self.log.record(Event::Prompt { prompt: recorded, by: caller.clone() }).await?;
         let started = Instant::now();
         let reply = self.decisions.ask_model(caller, &prompt, &images).await?;
         let ms = milliseconds(started.elapsed());
-        self.log.record(Event::Reply { reply: reply.clone(), to: caller.clone(), ms }).await?;
+        let recorded = if is_private { Reply { text: String::new(), ..reply.clone() } } else { reply.clone() };
+        self.log.record(Event::Reply { reply: recorded, to: caller.clone(), ms }).await?;
         Ok(reply)
     }
 

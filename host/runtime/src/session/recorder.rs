@@ -67,7 +67,10 @@ impl TraceRecorder {
         let setups = config.policies.iter().chain(&config.goal);
         Ok(Self {
             writer: Arc::new(Mutex::new(writer)),
-            uncopied_plugins: setups.map(|setup| setup.plugin.clone()).collect(),
+            uncopied_plugins: setups
+                .flat_map(|setup| setup.delegates.values().chain([&setup.plugin]))
+                .cloned()
+                .collect(),
         })
     }
 

@@ -234,6 +234,11 @@ impl browser::HostAction for Guest {
         self.propose(Verb::GiveUp { why: one_line(&why, 2 * MAX_REASON), code: Some(known.ok_or_else(unknown)?) }, None)
     }
 
+    async fn save_as(&mut self, action: Proposal, name: String) -> Result<()> {
+        self.get::<Action>(&action)?.claims.download_name = Some(one_line(&name, MAX_REASON));
+        Ok(())
+    }
+
     async fn mark_write(&mut self, action: Proposal) -> Result<()> {
         self.get::<Action>(&action)?.claims.is_write = true;
         Ok(())

@@ -2,6 +2,7 @@
 
 mod action;
 mod computer;
+mod delegation;
 mod memory;
 mod model;
 mod outflow;
@@ -10,6 +11,8 @@ mod run;
 
 use super::bindings::browser;
 use bucle_core::Rect;
+
+pub use delegation::{Delegation, Errand};
 
 pub struct PageHandle;
 

@@ -66,6 +66,9 @@ impl Guest {
 
     pub(super) async fn ask_model(&mut self, prompt: Prompt) -> Result<Result<Reply, run::Failure>> {
         let access = self.access()?;
+        if !self.may_ask_model {
+            return Ok(Err(failure("denied", "it does not declare `asks_model`, and so cannot ask the model")));
+        }
         self.step.asks += 1;
         if self.step.asks > self.limits.max_asks.0 {
             return Err(PluginError::limit("asks per step", self.limits.max_asks, Limit::MaxAsks).into());
@@ -81,7 +84,7 @@ pub(super) fn failure(code: &str, message: &str) -> run::Failure {
 
 impl model::Host for Guest {
     async fn available(&mut self) -> Result<bool> {
-        Ok(self.access()?.has_model())
+        Ok(self.access()?.has_model() && self.may_ask_model)
     }
 
     async fn name(&mut self) -> Result<Option<String>> {

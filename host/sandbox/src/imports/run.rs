@@ -5,14 +5,22 @@ use bucle_core::{Answer, Attempt, Note, Question, Write};
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
 
+impl Guest {
+    async fn own_history(&mut self) -> Result<Vec<Arc<Attempt>>> {
+        let history = self.access()?.history().await;
+        let Some(errand) = &self.errand else { return Ok(history) };
+        Ok(errand.own_steps.iter().filter_map(|place| history.get(*place).cloned()).collect())
+    }
+}
+
 impl run::Host for Guest {
     async fn attempt_count(&mut self) -> Result<u32> {
-        Ok(self.access()?.history().await.len().try_into()?)
+        Ok(self.own_history().await?.len().try_into()?)
     }
 
     async fn latest(&mut self, count: u32) -> Result<Vec<Resource<run::Attempt>>> {
         self.overview().await?;
-        let mut history = self.access()?.history().await;
+        let mut history = self.own_history().await?;
         let latest = history.split_off(history.len().saturating_sub(count as usize));
         self.lend_all(latest)
     }

@@ -134,7 +134,7 @@ fn write_tar(server: &Server, folder: &Path, out: &mut dyn Write) -> anyhow::Res
     if let Some(Event::Start(header)) =
         JournalReader::new(open_inside(folder, JOURNAL)?)?.next_entry()?.map(|entry| entry.event)
     {
-        let digests = header.policies.iter().chain([&header.goal]).map(|used| &used.digest);
+        let digests = header.digests();
         files.extend(
             digests
                 .map(|digest| (plugin_file(digest), server.store.plugin_path(digest)))

@@ -1,6 +1,7 @@
 //! The HTTP API. Its OpenAPI document is generated from the handlers.
 
 mod account;
+mod approvals;
 mod artifacts;
 mod batch_request;
 mod batches;
@@ -10,6 +11,7 @@ mod events;
 mod extract;
 mod items;
 mod operator;
+mod plugin_names;
 mod plugins;
 mod problem;
 mod request;
@@ -39,12 +41,13 @@ pub fn router(server: Arc<Server>) -> Router {
     let (router, document) = OpenApiRouter::with_openapi(<Api as utoipa::OpenApi>::openapi())
         .routes(routes!(plugins::upload_plugin, plugins::list_plugins))
         .routes(routes!(plugins::delete_plugin))
+        .routes(routes!(plugin_names::put_plugin_name, plugin_names::delete_plugin_name))
         .routes(routes!(submit::start_run, runs::list_runs))
         .routes(routes!(runs::get_run, runs::delete_run))
         .routes(routes!(runs::get_job))
         .routes(routes!(runs::cancel_run))
-        .routes(routes!(runs::list_approvals))
-        .routes(routes!(runs::answer_escalation))
+        .routes(routes!(approvals::list_approvals))
+        .routes(routes!(approvals::answer_escalation))
         .routes(routes!(events::follow_events))
         .routes(routes!(artifacts::get_records))
         .routes(routes!(artifacts::get_download))
@@ -74,6 +77,7 @@ pub fn router(server: Arc<Server>) -> Router {
         .split_for_parts();
     let router = router
         .merge(console::routes())
+        .merge(approvals::operator_routes())
         .route("/openapi.json", get(Json(complete(document))))
         .route("/metrics", get(operator::metrics));
     #[cfg(feature = "temporal")]

@@ -10,6 +10,7 @@ use bucle_core::sha256;
 use bucle_runtime::catalog::BUNDLED;
 use bucle_sandbox::{Manifest, Plugin, PluginKind};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 const MAX_PLUGINS: usize = 200;
@@ -23,7 +24,7 @@ pub struct PluginInfo {
     /// A bundled plugin goes by its name too.
     bundled: bool,
     manifest: Manifest,
-    /// The host functions that it imports.
+    /// The host functions that it imports and may use.
     abilities: Vec<String>,
 }
 
@@ -39,20 +40,25 @@ impl PluginInfo {
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Plugins {
     plugins: Vec<PluginInfo>,
+    /// The digest that each of your names points at.
+    names: BTreeMap<String, String>,
 }
 
 impl Server {
-    /// A bundled name, or the digest of a plugin that the tenant has. Nothing else is looked up anywhere.
+    /// A bundled name, or the digest or name of a plugin that the tenant has. Nothing else is looked up anywhere.
     pub(super) async fn plugin_for(&self, tenant: &Tenant, reference: &str) -> ApiResult<Arc<Plugin>> {
         static DIGESTS: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
             BUNDLED.iter().map(|(name, bytes)| (*name, format!("sha256:{}", sha256(bytes)))).collect()
         });
         let owner = tenant.id;
+        let names = self.store.call(move |db| db.plugin_names(owner)).await?;
+        // The tenant's name comes first, since a later release may bundle a plugin that is called the same.
+        let reference = names.get(reference).map_or(reference, String::as_str);
         let digest = match DIGESTS.iter().find(|(name, digest)| *name == reference || digest == reference) {
             Some((_, digest)) => digest,
             None if !reference.starts_with("sha256:") => {
                 return Err(Problem::invalid(
-                    "name a plugin by its digest, or a bundled one by its name; GET /v1/plugins lists both",
+                    "name a plugin by its digest, by a name that you gave it, or a bundled one by its own; GET /v1/plugins lists them",
                 ));
             }
             None if self
@@ -127,14 +133,17 @@ pub async fn upload_plugin(
 /// Lists your plugins, and the bundled ones.
 #[utoipa::path(get, path = "/v1/plugins", responses((status = 200, description = "The plugins", body = Plugins)))]
 pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Plugins>> {
-    let mut plugins = server.store.call(move |db| db.plugins(tenant.id)).await?;
+    let (mut plugins, names) = server
+        .store
+        .call(move |db| Ok((db.plugins(tenant.id)?, db.plugin_names(tenant.id)?)))
+        .await?;
     for (name, _) in BUNDLED {
         plugins.push(PluginInfo::of(&*server.plugin_for(&tenant, name).await?, true));
     }
-    Ok(Json(Plugins { plugins }))
+    Ok(Json(Plugins { plugins, names }))
 }
 
-/// Deletes one of your plugins. Runs that were accepted with it go on, and it counts until they are gone.
+/// Deletes one of your plugins, with its names. Runs that were accepted with it go on, and it counts until they are gone.
 #[utoipa::path(delete, path = "/v1/plugins/{digest}", params(("digest" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
     let was_there = server.store.call(move |db| db.remove_plugin(tenant.id, &names.get("digest"))).await?;

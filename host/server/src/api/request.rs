@@ -7,7 +7,7 @@ use crate::store::{ItemKind, Tenant};
 use crate::url_login::UrlLogin;
 use crate::wording::for_tenants;
 use bucle_core::{Code, LimitOverrides};
-use bucle_runtime::RunSpec;
+use bucle_runtime::{RunSpec, catalog::split_pin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -19,7 +19,7 @@ const MAX_URL: usize = 8 << 10;
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    /// A bundled goal's name, or the digest of one that you uploaded.
+    /// A bundled goal's name, or the digest or name of one that you uploaded.
     #[schema(example = "first-author")]
     goal: String,
     /// The page to start on.
@@ -200,7 +200,16 @@ impl Server {
         monitor: bool,
     ) -> ApiResult<Choice> {
         let plugin = self.plugin_for(tenant, reference).await?;
-        Ok(Choice { name: plugin.manifest.name.clone(), digest: plugin.digest.clone(), settings, monitor })
+        let name = plugin.manifest.name.clone();
+        let mut delegates = BTreeMap::new();
+        for delegate in &plugin.manifest.delegates {
+            // A server asks no registry, so the digest has to be that of a file which the tenant has uploaded.
+            let own = split_pin(delegate).1.map_or(delegate.clone(), |hash| format!("sha256:{hash}"));
+            let lacking =
+                |_| Problem::invalid(format!("{name} hands steps to {delegate}; upload the plugin with that digest"));
+            delegates.insert(delegate.clone(), self.plugin_for(tenant, &own).await.map_err(lacking)?.digest.clone());
+        }
+        Ok(Choice { name, digest: plugin.digest.clone(), settings, monitor, imposed: None, delegates })
     }
 
     async fn check_uploads(&self, tenant: &Tenant, names: &[String]) -> ApiResult<()> {

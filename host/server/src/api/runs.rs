@@ -1,14 +1,12 @@
-//! Reading, answering, cancelling and deleting runs.
+//! Reading, cancelling and deleting runs.
 
-use super::extract::{JsonBody, OwnRun, QueryOf};
+use super::extract::{OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
-use crate::active::{OpenApproval, WaitingRun};
 use crate::job::Job;
 use crate::store::{PlaceInBatch, RunRow, Tenant};
 use axum::extract::State;
 use axum::{Json, http::StatusCode};
-use bucle_core::text::clip;
 use bucle_core::{Escalation, Outcome, Usage};
 use bucle_guard::without_userinfo;
 use serde::{Deserialize, Serialize};
@@ -168,67 +166,4 @@ pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiRes
         None => stored?,
     }
     Ok(StatusCode::ACCEPTED)
-}
-
-#[derive(Serialize, utoipa::ToSchema)]
-pub struct Approvals {
-    approvals: Vec<OpenApproval>,
-}
-
-/// Lists what your runs wait for you to approve, the most urgent first.
-#[utoipa::path(get, path = "/v1/approvals", responses((status = 200, description = "The open approvals", body = Approvals)))]
-pub async fn list_approvals(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Approvals>> {
-    let mut open: Vec<_> = server.active_of(tenant.id).iter().filter_map(|run| run.open_approval()).collect();
-    open.sort_by(|one, other| (one.deadline, &one.id).cmp(&(other.deadline, &other.id)));
-    let mut approvals = Vec::new();
-    for mut approval in open {
-        let id = approval.id.clone();
-        if let Some(run) = server.store.call(move |db| db.run(tenant.id, &id)).await? {
-            approval.run = Some(described(run));
-            approvals.push(approval);
-        }
-    }
-    Ok(Json(Approvals { approvals }))
-}
-
-fn described(RunRow { job, batch, .. }: RunRow) -> WaitingRun {
-    let instruction = job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
-    WaitingRun {
-        instruction: instruction.map(|text| clip(text, 500)),
-        goal: job.goal.name,
-        url: clip(&without_userinfo(&job.url), 200),
-        parameters: job.parameters.into_iter().map(|(name, value)| (name, clip(&value, 100))).collect(),
-        batch,
-    }
-}
-
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Decision {
-    /// The escalation's `step`.
-    step: u32,
-    /// Its `number`, so that a late answer approves nothing else.
-    number: u32,
-    approve: bool,
-}
-
-/// Approves or denies the action that a run waits on.
-#[utoipa::path(post, path = "/v1/runs/{id}/approval", params(("id" = String, Path)), request_body = Decision,
-    responses((status = 204, description = "The run goes on")))]
-pub async fn answer_escalation(
-    State(server): Shared,
-    OwnRun(_, run): OwnRun,
-    JsonBody(decision): JsonBody<Decision>,
-) -> ApiResult<StatusCode> {
-    let not_waiting = || Problem::conflict(format!("the run is not waiting for a decision on step {}", decision.step));
-    let run = server.active(&run.id).ok_or_else(not_waiting)?;
-    let mut progress = run.progress();
-    progress
-        .escalation
-        .as_ref()
-        .filter(|open| open.step == decision.step && open.number == decision.number && progress.decision.is_none())
-        .ok_or_else(not_waiting)?;
-    progress.decision = Some(decision.approve);
-    run.changed.notify_waiters();
-    Ok(StatusCode::NO_CONTENT)
 }

@@ -14,7 +14,7 @@ use axum::http::{StatusCode, request::Parts};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, body::Body};
-use bucle_core::{Code, Ending, Outcome};
+use bucle_core::{Code, Ending, JobDocuments, Outcome};
 use serde::de::DeserializeOwned;
 use std::{sync::Arc, time::Duration};
 
@@ -31,6 +31,7 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/internal/runs/{id}/files/{name}", get(upload))
         .route("/internal/runs/{id}/downloads/{name}", post(download))
         .route("/internal/runs/{id}/keep/{kind}", post(keep))
+        .route("/internal/runs/{id}/job-memory", post(lock_memory).put(save_memory).delete(unlock_memory))
         .route("/internal/runs/{id}/outcome", post(outcome))
 }
 
@@ -188,6 +189,22 @@ async fn keep(
 /// Null if the tenant has not decided yet; the worker then asks again.
 async fn decision(claim: Claim) -> Result<Json<Option<bool>>, Refusal> {
     Ok(Json(tokio::time::timeout(Duration::from_secs(5), claim.current()?.decision()).await.ok()))
+}
+
+/// Null while another row holds it; the worker then asks again.
+async fn lock_memory(State(server): Shared, claim: Claim) -> Result<Json<Option<JobDocuments>>, Refusal> {
+    let locked = tokio::time::timeout(Duration::from_secs(5), server.lock_job_memory(claim.current()?)).await;
+    Ok(Json(locked.ok().transpose()?))
+}
+
+async fn save_memory(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    let documents = read_json(body).await?;
+    Ok(server.save_job_memory(claim.current()?, documents).await?)
+}
+
+async fn unlock_memory(claim: Claim) -> Result<(), Refusal> {
+    claim.current()?.progress().memory_hold = None;
+    Ok(())
 }
 
 async fn outcome(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {

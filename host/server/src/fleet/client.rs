@@ -6,7 +6,7 @@ use crate::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop}
 use crate::store::ItemKind;
 use bucle_core::net::RESERVED;
 use bucle_core::text::{one_line, with_causes};
-use bucle_core::{Code, Ending, Entry, Event, Outcome, random_hex};
+use bucle_core::{Code, Ending, Entry, Event, JobDocuments, Outcome, random_hex};
 use percent_encoding::utf8_percent_encode;
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
@@ -204,6 +204,26 @@ impl Link for Remote {
     async fn keep(&self, kind: ItemKind, content: String, replaces: Option<&str>) -> Result<(), Ending> {
         let place = format!("keep/{kind}?{}", replaces.unwrap_or_default());
         Ok(self.send(Method::POST, &place, content.into()).await.map(drop)?)
+    }
+
+    async fn lock_job_memory(&self) -> Result<JobDocuments, Ending> {
+        loop {
+            if let Some(documents) = parse(&self.send(Method::POST, "job-memory", Vec::new()).await?)? {
+                return Ok(documents);
+            }
+        }
+    }
+
+    async fn save_job_memory(&self, documents: JobDocuments) -> Result<(), Ending> {
+        Ok(self
+            .send(Method::PUT, "job-memory", serde_json::to_vec(&documents).unwrap_or_default())
+            .await
+            .map(drop)?)
+    }
+
+    /// If this fails, the run's end frees it.
+    async fn unlock_job_memory(&self) {
+        let _ = self.send(Method::DELETE, "job-memory", Vec::new()).await;
     }
 
     async fn approval(&self) -> Result<bool, Ending> {

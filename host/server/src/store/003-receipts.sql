@@ -16,3 +16,13 @@ CREATE VIEW startable_runs AS
 SELECT seq, tenant FROM runs WHERE state = 'queued' AND (
   batch IS NULL OR batch NOT IN busy_batches AND batch NOT IN (SELECT id FROM batches WHERE paused_until > unixepoch())
 );
+
+-- What the policies of a batch's rows keep together, as a JSON object.
+ALTER TABLE batches ADD COLUMN job_memory TEXT NOT NULL DEFAULT '{}';
+
+CREATE TABLE plugin_names (
+  tenant INTEGER NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;

@@ -1,9 +1,9 @@
 //! A batch is one run for each row of a file, with a limit on how many go at once and on failures in a row.
 
-use super::{Db, PlaceInBatch, Queued, Submission, Tenant, TenantId, first, time};
+use super::{Db, PlaceInBatch, Queued, Submission, Tenant, TenantId, first, json, time};
 use crate::job::Job;
 use anyhow::Context;
-use bucle_core::{Code, Outcome, Wrote, random_hex};
+use bucle_core::{Code, JobDocuments, Outcome, Wrote, random_hex};
 use rusqlite::{Row, params};
 use serde::Serialize;
 
@@ -62,6 +62,16 @@ impl BatchView {
 }
 
 impl Db {
+    pub fn job_memory(&self, batch: &str) -> anyhow::Result<JobDocuments> {
+        let stored = self.one("SELECT job_memory FROM batches WHERE id = ?", [batch], |row| json(row, "job_memory"))?;
+        stored.context("the batch is gone")
+    }
+
+    pub fn set_job_memory(&self, batch: &str, documents: &JobDocuments) -> anyhow::Result<()> {
+        let sql = "UPDATE batches SET job_memory = ? WHERE id = ?";
+        self.change(sql, params![serde_json::to_string(documents)?, batch]).map(drop)
+    }
+
     fn batch_view(&self, row: &Row) -> anyhow::Result<BatchView> {
         let id: String = row.get("id")?;
         let sql = "SELECT coalesce(row_status, state), count(*) FROM runs WHERE batch = ? GROUP BY 1";

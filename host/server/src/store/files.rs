@@ -1,6 +1,7 @@
 //! The files beside the database.
 
 use super::Store;
+use crate::OperatorAccess;
 use anyhow::{Context, bail};
 use bucle_core::sha256;
 use bucle_runtime::trace::plugin_file;
@@ -20,6 +21,11 @@ impl Store {
             bail!("another server is using {}", self.folder.display());
         }
         Ok(file)
+    }
+
+    /// Tells `bucle approvals` how to reach the server that runs on this folder.
+    pub fn publish_operator_access(&self, access: &OperatorAccess) -> anyhow::Result<()> {
+        Ok(bucle_core::files::replace_file(&self.folder.join(OperatorAccess::FILE), &serde_json::to_vec(access)?)?)
     }
 
     /// `id` must come from the database.

@@ -64,7 +64,7 @@ impl Db {
         self.change(sql, params![id, tenant, idempotency_key, request_hash, stored, bytes])?;
         let seq = self.0.last_insert_rowid();
         let chosen = job.policies.iter().chain([&job.goal]).map(|choice| &choice.digest);
-        for digest in chosen.chain(imposed) {
+        for digest in chosen.chain(job.goal.delegates.values()).chain(imposed) {
             self.change("INSERT INTO run_plugins VALUES (?, ?) ON CONFLICT DO NOTHING", params![seq, digest])?;
         }
         Ok(id)

@@ -5,6 +5,7 @@ use crate::job::SecretKind;
 use bucle_core::Usage;
 use rusqlite::{Row, params};
 use serde::{Serialize, de::DeserializeOwned};
+use std::collections::BTreeMap;
 
 /// What was spent on the model in one day.
 #[derive(Default, Serialize, utoipa::ToSchema)]
@@ -56,8 +57,26 @@ impl Db {
     }
 
     pub fn remove_plugin(&self, tenant: TenantId, digest: &str) -> anyhow::Result<bool> {
+        self.change("DELETE FROM plugin_names WHERE tenant = ? AND digest = ?", params![tenant, digest])?;
         let sql = "UPDATE plugins SET is_deleted = 1 WHERE tenant = ? AND digest = ? AND NOT is_deleted";
         self.change(sql, params![tenant, digest])
+    }
+
+    /// The digest for each of the tenant's names.
+    pub fn plugin_names(&self, tenant: TenantId) -> anyhow::Result<BTreeMap<String, String>> {
+        let sql = "SELECT name, digest FROM plugin_names WHERE tenant = ?";
+        Ok(self.all(sql, [tenant], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
+    }
+
+    /// False if the tenant has no such plugin.
+    pub fn name_plugin(&self, tenant: TenantId, name: &str, digest: &str) -> anyhow::Result<bool> {
+        let sql = "INSERT OR REPLACE INTO plugin_names
+            SELECT tenant, ?, digest FROM plugins WHERE tenant = ? AND digest = ? AND NOT is_deleted";
+        self.change(sql, params![name, tenant, digest])
+    }
+
+    pub fn remove_plugin_name(&self, tenant: TenantId, name: &str) -> anyhow::Result<bool> {
+        self.change("DELETE FROM plugin_names WHERE tenant = ? AND name = ?", params![tenant, name])
     }
 
     pub fn put_secret(&self, tenant: TenantId, secret: &StoredSecret) -> anyhow::Result<()> {

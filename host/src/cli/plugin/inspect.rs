@@ -4,7 +4,6 @@ use bucle_core::Limits;
 use bucle_core::text::one_line;
 use bucle_sandbox::{Plugin, PluginKind};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
 
 pub fn facts(plugin: &Plugin) -> Value {
     let mut facts = json!(plugin.manifest);
@@ -38,6 +37,24 @@ fn property_lines(schema: &Value) -> impl Iterator<Item = String> {
         .map(|(name, property)| format!("  {}", setting_line(name, property, required.iter().any(|it| it == name))))
 }
 
+/// What the host lets it do besides reading the page and, for a goal, acting on it.
+fn abilities(plugin: &Plugin) -> Vec<String> {
+    let manifest = &plugin.manifest;
+    let flags = [
+        (manifest.asks_model, "ask the model"),
+        (manifest.uploads, "upload files"),
+        (manifest.downloads, "download files"),
+        (manifest.job_memory, "keep a memory for a whole job"),
+    ];
+    let origins = manifest.origins.iter().map(|origin| match origin.as_str() {
+        "*" => "go to any origin that you grant".into(),
+        origin => format!("go to {origin}"),
+    });
+    let delegates = manifest.delegates.iter().map(|goal| format!("hand steps to {goal}"));
+    let declared = flags.into_iter().filter(|(is_declared, _)| *is_declared).map(|(_, words)| words.into());
+    declared.chain(origins).chain(delegates).collect()
+}
+
 pub fn description(plugin: &Plugin) -> String {
     let manifest = &plugin.manifest;
     let mut lines = vec![
@@ -51,6 +68,10 @@ pub fn description(plugin: &Plugin) -> String {
         let judged: Vec<_> = manifest.actions.iter().cloned().chain(outflows).collect();
         lines.push(format!("judges  {}", one_line(&judged.join(", "), 1000)));
     }
+    let basics =
+        if plugin.kind() == PluginKind::Goal { "read the start page's site, and act on it" } else { "read the page" };
+    lines.push(format!("may     {basics}"));
+    lines.extend(abilities(plugin).iter().map(|ability| format!("        {ability}")));
     if manifest.needs_model {
         lines.push(format!("needs   a {}model", if manifest.needs_computer_use { "computer-use " } else { "" }));
     }
@@ -75,16 +96,5 @@ pub fn description(plugin: &Plugin) -> String {
         }
     }
 
-    lines.push("\nImports from the host".into());
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (group, name) in plugin.abilities.iter().filter_map(|ability| ability.split_once('.')) {
-        groups.entry(group).or_default().push(name);
-    }
-    for (group, names) in groups {
-        lines.push(format!("  {group:<12}{}", names.join(", ")));
-    }
-    if plugin.imports.iter().any(|name| name.starts_with("wasi:")) {
-        lines.push("  WASI        clock, randomness and the log; it gets no files, environment or sockets".into());
-    }
     lines.join("\n")
 }

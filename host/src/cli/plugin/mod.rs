@@ -11,7 +11,7 @@ use crate::scaffold::{self, Language};
 use anyhow::Context;
 use bucle_core::Limits;
 use bucle_core::files::blocking;
-use bucle_runtime::catalog::{BUNDLED, Catalog, SigningKey, oci};
+use bucle_runtime::catalog::{BUNDLED, Catalog, SigningKey, file_signatures, is_path, oci, split_pin};
 use bucle_sandbox::{PluginKind, Sandbox, default_cache_folder};
 use inspect::{description, facts};
 use std::path::PathBuf;
@@ -38,7 +38,7 @@ pub enum Command {
     },
     /// Builds a project, and runs the cases in its tests folder, in a real browser and with no key
     Test(test::Args),
-    /// Shows what a plugin is, what it takes and what it can ask of the host
+    /// Shows what a plugin is, what it takes and what it may do
     Inspect {
         /// A bundled name, a .wasm file, a project or an oci:// reference
         #[arg(value_name = "PLUGIN")]
@@ -69,6 +69,15 @@ pub enum Command {
         #[command(flatten)]
         trust: TrustFlags,
     },
+    /// Signs a file, and writes the signature beside it
+    Sign {
+        /// A .wasm file or a project
+        #[arg(value_name = "PLUGIN")]
+        plugin: String,
+        /// A private key, such as cosign.key, whose password is in COSIGN_PASSWORD
+        #[arg(long, value_name = "KEY")]
+        key: PathBuf,
+    },
     /// Downloads a plugin from an OCI registry, and prints its reference with the digest
     Pull {
         /// An oci:// reference with a tag or a digest
@@ -80,6 +89,10 @@ pub enum Command {
         #[command(flatten)]
         trust: TrustFlags,
     },
+}
+
+fn signing_key(file: PathBuf) -> anyhow::Result<SigningKey> {
+    SigningKey::read(&file, &std::env::var("COSIGN_PASSWORD").unwrap_or_default())
 }
 
 pub async fn run(command: Command) -> Exit {
@@ -119,17 +132,27 @@ pub async fn run(command: Command) -> Exit {
             }
         }
         Command::Push { plugin, reference, sign, .. } => {
-            let password = std::env::var("COSIGN_PASSWORD").unwrap_or_default();
-            let key = blocking(move || sign.map(|file| SigningKey::read(&file, &password)).transpose()).await?;
+            let key = blocking(move || sign.map(signing_key).transpose()).await?;
             let pushed = oci::push(&*load(&plugin).await?, &reference, key.as_ref()).await;
             say(pushed.with_context(|| format!("cannot push to {reference}"))?)?;
+        }
+        Command::Sign { plugin, key } => {
+            let file = projects::built(&plugin).await?;
+            anyhow::ensure!(is_path(&file), "only a file is signed so; `bucle plugin push --sign` signs in a registry");
+            let plugin = load(&file).await?;
+            let bundle = file_signatures::bundle_for(&plugin.bytes, &blocking(move || signing_key(key)).await?)?;
+            let path = file_signatures::bundle_path(split_pin(&file).0.as_ref());
+            tokio::fs::write(&path, bundle)
+                .await
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            say(path.display().to_string())?;
         }
         Command::Pull { reference, out, .. } => {
             let pulled = oci::pull(&reference, limits.max_plugin_size, None, &catalog.trusted)
                 .await
                 .with_context(|| format!("cannot pull {reference}"))?;
             let plugin = sandbox
-                .load(pulled.bytes.into(), &limits)
+                .load_strangers(pulled.bytes.into(), &limits)
                 .await
                 .with_context(|| format!("cannot use {reference}"))?;
             let path = out.clone().unwrap_or_else(|| format!("{}.wasm", plugin.manifest.name).into());

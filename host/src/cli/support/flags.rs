@@ -133,7 +133,7 @@ pub struct PolicyFlags {
 
 #[derive(Default, clap::Args)]
 pub struct TrustFlags {
-    /// Refuses a plugin from a registry unless this public key has signed it, such as cosign.pub; repeatable
+    /// Refuses a plugin that is not bundled unless this public key has signed it, such as cosign.pub; repeatable
     #[arg(long = "trust-key", value_name = "FILE")]
     pub keys: Vec<PathBuf>,
 }

@@ -50,8 +50,10 @@ impl Registry {
             r#"{"mediaType":"application/vnd.dev.sigstore.trustedroot+json;version=0.1"}"#,
         );
         let offline = match arguments.split(' ').next().unwrap() {
-            "sign" | "attest" => "-y --use-signing-config=false --tlog-upload=false --trusted-root root.json",
-            "verify" => "--insecure-ignore-tlog --trusted-root root.json",
+            "sign" | "sign-blob" | "attest" => {
+                "-y --use-signing-config=false --tlog-upload=false --trusted-root root.json"
+            }
+            "verify" | "verify-blob" => "--insecure-ignore-tlog --trusted-root root.json",
             _ => "",
         };
         self.run(
@@ -116,7 +118,10 @@ fn signatures_work_both_ways_with_cosign() {
     };
 
     let ours = push("probe-goal", &["--sign", "ann.key"]);
-    registry.cosign(&format!("verify --key ann.pub {ours}")).ok();
+    for layout in ["--new-bundle-format=true", "--new-bundle-format=false"] {
+        registry.cosign(&format!("verify --key ann.pub {layout} {ours}")).ok();
+    }
+    assert_has!(registry.cosign(&format!("verify --key ann.pub {ours}")).stdout, "sigstore.dev/cosign/sign/v1");
     assert_ne!(registry.cosign(&format!("verify --key eve.pub {ours}")).exit, 0);
     inspect(&ours, "ann.pub").ok();
     assert_has!(inspect(&ours, "eve.pub").printed, "none of its signatures");
@@ -165,7 +170,7 @@ fn signatures_work_both_ways_with_cosign() {
     std::fs::copy(plugin("probe-goal"), path(&registry.files, "bare")).unwrap();
     write(path(&registry.files, "shared.toml"), "goal = 'bare'");
     let shared = registry.bucle(&["run", "--file", "shared.toml", "--url", &site.origin, "--trust-key=ann.pub"]);
-    assert_has!(shared.printed, "a file has no signature");
+    assert_has!(shared.printed, "it is not signed");
 
     for (arguments, told) in [(["--sign", "ann.pub"], "give the .key file"), (["--sign", "ann.key"], "COSIGN_PASSWORD")]
     {
@@ -173,6 +178,43 @@ fn signatures_work_both_ways_with_cosign() {
         assert_has!(Ran::of(pushing.args(arguments).current_dir(registry.files.path())).printed, told);
     }
     assert_has!(inspect(&ours, "ann.key").printed, "give the .pub file");
+}
+
+#[test]
+fn a_file_is_pinned_and_signed() {
+    let registry = Registry::start(false);
+    for owner in ["ann", "eve"] {
+        registry.cosign(&format!("generate-key-pair --output-key-prefix {owner}")).ok();
+    }
+    let file = path(&registry.files, "a.wasm");
+    std::fs::copy(plugin("probe-goal"), &file).unwrap();
+    let inspect = |reference: &str, flags: &[&str]| {
+        registry.bucle(&[&["plugin", "inspect", reference, "--json"], flags].concat())
+    };
+    let digest = inspect("a.wasm", &[]).ok().result["digest"].as_str().unwrap().to_owned();
+    inspect(&format!("a.wasm@{digest}"), &[]).ok();
+    assert_has!(inspect(&format!("task@{digest}"), &[]).printed, "not what was pinned");
+
+    let trusting = ["--trust-key=ann.pub"];
+    assert_has!(inspect("a.wasm", &trusting).printed, "it is not signed");
+    registry.bucle(&["plugin", "sign", "a.wasm", "--key=eve.key"]).ok();
+    registry.cosign("verify-blob --key eve.pub --bundle a.wasm.sigstore.json a.wasm").ok();
+    assert_has!(inspect("a.wasm", &trusting).printed, "not a trusted key's");
+    registry.cosign("sign-blob --key ann.key --bundle a.wasm.sigstore.json a.wasm").ok();
+    inspect("a.wasm", &trusting).ok();
+
+    // A registry takes the same digest.
+    let tag = registry.tag("a");
+    registry.bucle(&["plugin", "push", "a.wasm", &tag, "--sign=ann.key"]).ok();
+    inspect(&format!("{tag}@{digest}"), &trusting).ok();
+    std::fs::copy(plugin("probe-bare"), &file).unwrap();
+    assert_has!(inspect("a.wasm", &trusting).printed, "not a trusted key's");
+    registry.bucle(&["plugin", "push", "a.wasm", &tag, "--sign=ann.key"]).ok();
+    assert_has!(inspect(&format!("{tag}@{digest}"), &trusting).printed, "not what was pinned");
+    assert_eq!(inspect(&format!("{tag}@{digest}"), &[]).ok().result["name"], "probe-goal");
+    for bare in ["task", "oci://team/task"] {
+        assert_has!(registry.bucle(&["plugin", "pull", bare]).printed, "names no registry");
+    }
 }
 
 #[test]
@@ -204,6 +246,9 @@ fn a_registry_may_want_an_identity_token_exchanged_and_refuse_chunks() {
             .send()
             .await
             .unwrap();
+        if answer.status() == StatusCode::NOT_FOUND {
+            return (StatusCode::NOT_FOUND, r#"{"errors": [{"code": "NAME_UNKNOWN"}]}"#).into_response();
+        }
         (answer.status(), answer.headers().clone(), answer.bytes().await.unwrap()).into_response()
     };
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind(&front)).unwrap();
@@ -215,8 +260,9 @@ fn a_registry_may_want_an_identity_token_exchanged_and_refuse_chunks() {
         registry.bucle(arguments)
     };
     assert_has!(with_token("stale", &["plugin", "push", &plugin("probe-goal"), &tag]).printed, "docker login");
-    with_token("lasting", &["plugin", "push", &plugin("probe-goal"), &tag]).ok();
-    with_token("lasting", &["plugin", "pull", &tag]).ok();
+    registry.cosign("generate-key-pair").ok();
+    with_token("lasting", &["plugin", "push", &plugin("probe-goal"), &tag, "--sign=cosign.key"]).ok();
+    with_token("lasting", &["plugin", "pull", &tag, "--trust-key=cosign.pub"]).ok();
 }
 
 /// Its repositories are named after the answer that is too large. A token is to be had for `ann` alone.

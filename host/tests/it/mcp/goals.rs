@@ -73,3 +73,17 @@ fn a_learnt_job_is_one_call_with_no_model() {
     assert_eq!(client.call("add-city", json!({"city": "Rome", "url": "x"}))["error"], true);
     assert_eq!(site.hits(), ["Oslo", "Turin"]);
 }
+
+#[test]
+fn a_cap_holds_over_the_session_and_the_goals_of_one_server() {
+    let page = "<button onclick='fetch(`/add`, {method: `POST`})'>Add</button>";
+    let site = Site::new(page);
+    let flags = ["--policy=write-cap", "--policy-set=write-cap.writes=2", "--tool", &plugin("probe-goal")];
+    let mut client = Client::new(&site, &flags);
+    client.opens(&site.origin);
+    client.clicks("Add");
+    for _ in 0..2 {
+        client.call("probe-goal", json!({"url": site.origin, "script": [["click", "button"]]}));
+    }
+    assert_eq!(site.writes().len(), 2);
+}

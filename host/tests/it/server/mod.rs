@@ -15,6 +15,7 @@ macro_rules! in_both_modes {
 mod api;
 mod console;
 mod hooks;
+mod imposing;
 mod jobs;
 mod operating;
 mod tenancy;

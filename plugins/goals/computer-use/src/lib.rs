@@ -47,6 +47,9 @@ struct ComputerUse {
 
 impl Goal for ComputerUse {
     type Settings = Settings;
+    const UPLOADS: bool = true;
+    const DOWNLOADS: bool = true;
+    const ORIGINS: &[&str] = &["*"];
     const NEEDS_COMPUTER_USE: bool = true;
 
     fn configure(&mut self, settings: Settings) -> Result<()> {

@@ -68,6 +68,9 @@ struct Extract {
 
 impl Goal for Extract {
     type Settings = Settings;
+    const ASKS_MODEL: bool = true;
+    const DOWNLOADS: bool = true;
+    const ORIGINS: &[&str] = &["*"];
 
     fn configure(&mut self, mut settings: Settings) -> Result<()> {
         settings.check()?;

@@ -48,6 +48,8 @@ struct FirstAuthor {
 
 impl Goal for FirstAuthor {
     type Settings = Settings;
+    const ASKS_MODEL: bool = true;
+    const ORIGINS: &[&str] = &["*"];
     const MAX_STEPS: Option<u32> = Some(4);
 
     fn configure(&mut self, settings: Settings) -> Result<()> {

@@ -56,6 +56,9 @@ struct Check {
 
 impl Goal for Task {
     type Settings = Settings;
+    const UPLOADS: bool = true;
+    const DOWNLOADS: bool = true;
+    const ORIGINS: &[&str] = &["*"];
     const NEEDS_MODEL: bool = true;
 
     fn configure(&mut self, mut settings: Settings) -> Result<()> {

@@ -377,6 +377,15 @@ export class Action {
   }
 
   /**
+   * Names the file that it downloads. The host makes the name safe, and numbers it if it is taken.
+   * @param {string} name
+   */
+  savingAs(name) {
+    this.handle.saveAs(name);
+    return this;
+  }
+
+  /**
    * Says that the site did not take an answered write.
    * @param {number} write
    * @param {boolean} isCertain

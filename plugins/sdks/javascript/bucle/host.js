@@ -6,8 +6,10 @@ export class PluginError extends Error {}
 /**
  * @typedef {object} Interfaces
  * @property {typeof import("bucle:plugin/browser@1.2.0")} browser
+ * @property {typeof import("bucle:plugin/delegation@1.2.0")} delegation
  * @property {typeof import("bucle:plugin/downloads@1.2.0")} downloads
  * @property {typeof import("bucle:plugin/inputs@1.2.0")} inputs
+ * @property {typeof import("bucle:plugin/job-memory@1.2.0")} jobMemory
  * @property {typeof import("bucle:plugin/memory@1.2.0")} memory
  * @property {typeof import("bucle:plugin/model@1.2.0")} model
  * @property {typeof import("bucle:plugin/oversight@1.2.0")} oversight

@@ -1,6 +1,6 @@
 """Write goals and policies for Bucle: subclass `Goal` or `Policy`, and mark the class with `@export`."""
 
-from . import memory, run
+from . import delegate, job_memory, memory, run
 from .action import Action
 from .chat import Chat, UnusableReplies
 from .host import PluginError
@@ -29,7 +29,9 @@ __all__ = [
     "Tab",
     "UnusableReplies",
     "Verdict",
+    "delegate",
     "export",
+    "job_memory",
     "memory",
     "run",
 ]

@@ -233,6 +233,11 @@ class Action:
         self.handle.mark_write()
         return self
 
+    def saving_as(self, name: str) -> Action:
+        """Names the file that it downloads. The host makes the name safe, and numbers it if it is taken."""
+        self.handle.save_as(name)
+        return self
+
     def after_rejection(self, write: int, is_certain: bool) -> Action:
         """Says that the site did not take an answered write."""
         self.handle.mark_rejected(write, is_certain)

@@ -77,11 +77,14 @@ def prepare(kind: str, package: dict[str, str]) -> None:
         raise PluginError(f"pyproject.toml says {kind}, so app.py must mark one {base.__name__} with @export")
     exported = plugin.exported[0]
     manifest.update(package, settings=schemas.schema_of(settings_shape()), needs_model=exported.needs_model)
+    manifest.update(asks_model=exported.asks_model)
     if issubclass(exported, plugin.Goal):
+        manifest.update(uploads=exported.uploads, downloads=exported.downloads)
+        manifest.update(origins=exported.origins, delegates=exported.delegates)
         output = exported.output and schemas.schema_of(exported.output)
         manifest.update(max_steps=exported.max_steps, secrets=exported.secrets, output=output)
     if issubclass(exported, plugin.Policy):
-        manifest.update(actions=exported.actions, outflows=exported.outflows)
+        manifest.update(actions=exported.actions, outflows=exported.outflows, job_memory=exported.job_memory)
         manifest.update(ignores_other_actions=exported.ignores_other_actions)
         manifest.update(observes=exported.observe is not plugin.Policy.observe)
 

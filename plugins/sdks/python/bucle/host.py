@@ -30,8 +30,10 @@ def interface(name: str) -> Any:
 
 
 browser = interface("browser")
+delegation = interface("delegation")
 downloads = interface("downloads")
 inputs = interface("inputs")
+job_memory = interface("job_memory")
 memory = interface("memory")
 model = interface("model")
 oversight = interface("oversight")

@@ -17,6 +17,8 @@ class Plugin:
     settings_schema: ClassVar[dict[str, Any] | None] = None
     needs_model: ClassVar[bool] = False
     """Makes a run without a model fail before any page opens."""
+    asks_model: ClassVar[bool] = False
+    """Lets it ask the model. A plugin that needs one may do so anyway."""
 
     def configure(self) -> None:
         """Called once `settings` is set. An exception refuses them."""
@@ -27,6 +29,14 @@ class Goal(Plugin):
 
     max_steps: ClassVar[int | None] = None
     """Lowers the default step limit. Only the operator can raise it."""
+    uploads: ClassVar[bool] = False
+    """Lets it upload the files that a run is given."""
+    downloads: ClassVar[bool] = False
+    """Has its downloads kept."""
+    origins: ClassVar[Sequence[str]] = ()
+    """The origins that it needs besides the start page's, or `*` for all that a run is granted."""
+    delegates: ClassVar[Sequence[str]] = ()
+    """The goals that it may hand steps to: bundled names, or `oci://` references with a digest."""
     secrets: ClassVar[Sequence[str]] = ()
     """The names of the secrets that it cannot do without."""
     output: ClassVar[Any] = None
@@ -46,6 +56,8 @@ class Policy(Plugin):
     """Lets other kinds pass unasked, instead of having them denied."""
     outflows: ClassVar[Sequence[str]] = ()
     """The kinds of outflow that it judges: `request`, `download`, `record`, `prompt`, `log`, `memory`."""
+    job_memory: ClassVar[bool] = False
+    """Gives it a memory that all runs of a job share."""
 
     def check(self, page: Page, action: Action) -> Verdict:
         """Judges one proposal. An exception denies it."""

@@ -238,6 +238,12 @@ impl Action {
         self
     }
 
+    /// Names the file that it downloads. The host makes the name safe, and numbers it if it is taken.
+    pub fn saving_as(self, name: &str) -> Self {
+        self.0.save_as(name);
+        self
+    }
+
     /// Says that the site did not take an answered write. Unless that is certain, it may have been saved all the same.
     pub fn after_rejection(self, write: u32, is_certain: bool) -> Self {
         self.0.mark_rejected(write, is_certain);

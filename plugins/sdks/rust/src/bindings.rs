@@ -27,6 +27,7 @@ pub mod goal {
             import bucle:plugin/records@1.2.0;
             import bucle:plugin/model@1.2.0;
             import bucle:plugin/computer@1.2.0;
+            import bucle:plugin/delegation@1.2.0;
             export bucle:plugin/goal@1.2.0;
             export bucle:plugin/recipe-reader@1.2.0;
         }",
@@ -41,6 +42,7 @@ pub mod policy {
     wit_bindgen::generate!({
         path: "../../../wit",
         inline: "package bucle:sdk; world policy-part {
+            import bucle:plugin/job-memory@1.2.0;
             import bucle:plugin/oversight@1.2.0;
             export bucle:plugin/policy@1.2.0;
             export bucle:plugin/outflow-policy@1.2.0;
@@ -54,5 +56,7 @@ pub mod policy {
     });
 }
 
-pub use goal::bucle::plugin::{browser, computer, downloads, inputs, memory, model, parameters, records, run};
-pub use policy::bucle::plugin::{outflows, oversight, verdicts};
+pub use goal::bucle::plugin::{
+    browser, computer, delegation, downloads, inputs, memory, model, parameters, records, run,
+};
+pub use policy::bucle::plugin::{job_memory, outflows, oversight, verdicts};

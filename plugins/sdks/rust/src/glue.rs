@@ -58,6 +58,11 @@ impl<G: Goal + Package> lifecycle::Guest for GoalExport<G> {
         manifest["max_steps"] = json!(G::MAX_STEPS);
         manifest["needs_model"] = json!(G::NEEDS_MODEL || G::NEEDS_COMPUTER_USE);
         manifest["needs_computer_use"] = json!(G::NEEDS_COMPUTER_USE);
+        manifest["asks_model"] = json!(G::ASKS_MODEL);
+        manifest["uploads"] = json!(G::UPLOADS);
+        manifest["downloads"] = json!(G::DOWNLOADS);
+        manifest["origins"] = json!(G::ORIGINS);
+        manifest["delegates"] = json!(G::DELEGATES);
         manifest["secrets"] = json!(G::SECRETS);
         manifest["output"] = json!(G::output_schema());
         manifest.to_string()
@@ -92,6 +97,8 @@ impl<P: Policy + Package> lifecycle::Guest for PolicyExport<P> {
         manifest["outflows"] = json!(P::OUTFLOWS);
         manifest["observes"] = json!(P::OBSERVES);
         manifest["needs_model"] = json!(P::NEEDS_MODEL);
+        manifest["asks_model"] = json!(P::ASKS_MODEL);
+        manifest["job_memory"] = json!(P::JOB_MEMORY);
         manifest.to_string()
     }
 

@@ -23,9 +23,11 @@ mod action;
 pub mod bindings;
 mod chat;
 pub mod computer;
+pub mod delegate;
 mod error;
 #[doc(hidden)]
 pub mod glue;
+pub mod job_memory;
 pub mod memory;
 mod outflow;
 mod page;
@@ -47,7 +49,7 @@ pub use write::Write;
 /// What most plugins need.
 pub mod prelude {
     pub use crate::{Action, Chat, Element, Error, Fate, Goal, NoSettings, Outflow, Page, Policy, Result, Verdict};
-    pub use crate::{export_goal, export_policy, memory, run};
+    pub use crate::{delegate, export_goal, export_policy, job_memory, memory, run};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
     pub use serde_json::{Value, json};

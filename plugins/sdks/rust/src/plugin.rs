@@ -17,6 +17,21 @@ pub trait Goal: Default + 'static {
     /// The same, for a run whose model has no [`computer`](crate::computer) tool.
     const NEEDS_COMPUTER_USE: bool = false;
 
+    /// Lets it ask the model. A goal that needs one may do so anyway.
+    const ASKS_MODEL: bool = false;
+
+    /// Lets it upload the files that a run is given.
+    const UPLOADS: bool = false;
+
+    /// Has its downloads kept.
+    const DOWNLOADS: bool = false;
+
+    /// The origins that it needs besides the start page's, or `"*"` for all that a run is granted.
+    const ORIGINS: &'static [&'static str] = &[];
+
+    /// The goals that it may [hand steps to](crate::delegate): bundled names, or `oci://` references with a digest.
+    const DELEGATES: &'static [&'static str] = &[];
+
     /// The names of the secrets that it cannot do without. A run that lacks one fails before any page opens.
     const SECRETS: &'static [&'static str] = &[];
 
@@ -67,6 +82,12 @@ pub trait Policy: Default + 'static {
 
     /// Makes a run fail before any page opens, unless it has a model and the operator lets the policy ask it.
     const NEEDS_MODEL: bool = false;
+
+    /// Lets it ask the model where the operator allows that. A policy that needs one may do so anyway.
+    const ASKS_MODEL: bool = false;
+
+    /// Gives it a [`job_memory`](crate::job_memory).
+    const JOB_MEMORY: bool = false;
 
     /// Receives the settings, before the check. An error refuses them.
     fn configure(&mut self, _settings: Self::Settings) -> Result<()> {

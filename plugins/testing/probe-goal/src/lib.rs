@@ -3,6 +3,10 @@
 use bucle_sdk::prelude::*;
 use std::hint::black_box;
 
+// `probe-bare` and `probe-caller` are this goal too, and declare less.
+const DECLARES_ALL: bool = matches!(env!("CARGO_PKG_NAME").as_bytes(), b"probe-goal");
+const IS_CALLER: bool = matches!(env!("CARGO_PKG_NAME").as_bytes(), b"probe-caller");
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Probe {
@@ -28,6 +32,11 @@ fn dump_all(elements: &[Element]) -> Value {
 
 impl Goal for Probe {
     type Settings = Self;
+    const ASKS_MODEL: bool = DECLARES_ALL || IS_CALLER;
+    const UPLOADS: bool = DECLARES_ALL;
+    const DOWNLOADS: bool = DECLARES_ALL;
+    const ORIGINS: &[&str] = if DECLARES_ALL { &["*"] } else { &[] };
+    const DELEGATES: &[&str] = if IS_CALLER { &["task"] } else { &[] };
 
     fn configure(&mut self, settings: Self) -> Result<()> {
         *self = settings;
@@ -46,6 +55,13 @@ impl Goal for Probe {
         let element = |index: usize| page.query(text(index))?.into_iter().next().ok_or(Error::new("no match"));
         match text(0) {
             "click" => return Ok(Action::click(&element(1)?)),
+            "download" => return Ok(Action::click(&element(1)?).saving_as(text(2))),
+            "upload" => return Ok(Action::upload(&element(1)?, text(2))),
+            "begin" => delegate::begin(text(1), &line[2])?,
+            "delegate" => match delegate::step()? {
+                action if action.kind() == "done" => self.seen.push(action.arguments()["output"].clone()),
+                action => return Ok(action),
+            },
             "double-click" => return Ok(Action::double_click(&element(1)?)),
             "click-at" => return Ok(Action::click_at(number(1) as f64, number(2) as f64)),
             "drag" => return Ok(Action::drag(&element(1)?, &element(2)?)),

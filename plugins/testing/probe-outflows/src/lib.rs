@@ -12,6 +12,7 @@ struct Probe {
 
 impl Policy for Probe {
     type Settings = Self;
+    const ASKS_MODEL: bool = true;
     const ACTIONS: &[&str] = &[];
     const IGNORES_OTHER_ACTIONS: bool = true;
     const OUTFLOWS: &[&str] = &["request", "record", "prompt", "log", "memory"];

@@ -13,7 +13,7 @@ struct Probe {
 
 impl Policy for Probe {
     type Settings = Self;
-    const ACTIONS: &[&str] = &["click", "wait", "done"];
+    const ACTIONS: &[&str] = &["click", "type", "wait", "done"];
 
     fn configure(&mut self, settings: Self) -> Result<()> {
         *self = settings;
@@ -32,6 +32,13 @@ impl Policy for Probe {
             "spin" => loop {
                 std::hint::black_box(0);
             },
+            // Backwards, so that no masking of the verdict hides what it has seen.
+            "quote" => {
+                run::log("the probe's log");
+                let values: Vec<_> = page.query("input")?.iter().filter_map(Element::value).collect();
+                Verdict::deny(String::from_iter(format!("{} {values:?}", page.text()).chars().rev()))
+            }
+            "job-memory" => Verdict::deny(job_memory::read::<u32>()?.unwrap_or(0)),
             "query" => Verdict::deny(page.query("#unusual")?.len()),
             _ => Verdict::allow(),
         })

@@ -1,30 +1,53 @@
 //! Runs one check of one policy, in a fresh instance.
 
+use super::access::PolicyAccess;
 use super::input::{PageCredentials, PolicyInput, Subject};
 use crate::session::config::PluginSetup;
 use crate::session::parts::SessionParts;
-use bucle_core::{
-    Answer, Attempt, Caller, Code, Ending, Event, Failure, FailureCode, Fate, Outflow, OutflowKind, Prompt, Provided,
-    Question, Reply, Shot, Verdict, lock,
-};
-use bucle_sandbox::{Instance, PluginError, Refusable, RunAccess};
-use serde_json::{Map, Value};
+use bucle_core::{Caller, Code, Ending, Event, Fate, Outflow, OutflowKind, PageRequest, Verdict};
+use bucle_sandbox::{Instance, PluginError};
 use std::sync::{Arc, Mutex, OnceLock};
-
-const MAX_MEMORY: usize = 64 << 10;
 
 /// A policy of a run.
 pub struct LoadedPolicy {
     pub slot: usize,
     pub setup: PluginSetup,
+    /// Names it in the job's memory, apart from a tenant's policy or a second one of its name.
+    pub key: String,
     memory: Arc<Mutex<String>>,
+    /// Its part of the job's memory. That is current only while the engine holds the whole.
+    pub job_memory: Option<Arc<Mutex<String>>>,
     /// Why it missed what came of an outflow. Its memory is wrong from then on, so it denies everything.
     lapse: OnceLock<String>,
 }
 
 impl LoadedPolicy {
-    pub fn new(slot: usize, setup: PluginSetup) -> Self {
-        Self { slot, setup, memory: Arc::default(), lapse: OnceLock::new() }
+    /// The policy at a place in a run's list.
+    pub fn new(all: &[PluginSetup], place: usize) -> Self {
+        let setup = all[place].clone();
+        let name_of = |it: &PluginSetup| format!("{}{}", if it.imposed.is_some() { "imposed " } else { "" }, it.name());
+        let key = match all[..place].iter().filter(|earlier| name_of(earlier) == name_of(&setup)).count() {
+            0 => name_of(&setup),
+            namesakes => format!("{} {}", name_of(&setup), namesakes + 1),
+        };
+        let job_memory = setup.plugin.manifest.job_memory.then(Arc::default);
+        Self { slot: place + 1, setup, key, memory: Arc::default(), job_memory, lapse: OnceLock::new() }
+    }
+
+    fn is_imposed(&self) -> bool {
+        self.setup.imposed.is_some()
+    }
+
+    fn own_view(&self, outflow: &Outflow) -> Outflow {
+        match outflow {
+            Outflow::Request(request) if self.is_imposed() => {
+                let mut own = PageRequest::clone(request.for_imposed.as_ref().unwrap_or(request));
+                // Where the tenant answers for this policy, the tenant's approval counts.
+                own.follows_approval |= request.follows_approval && !self.setup.asks_operator();
+                Outflow::Request(own.into())
+            }
+            other => other.clone(),
+        }
     }
 
     pub fn applies_to(&self, input: &PolicyInput) -> bool {
@@ -43,6 +66,9 @@ impl LoadedPolicy {
 
     /// The call gets no clock and no model, so a trace need hold nothing of it.
     pub async fn observe(&self, parts: &Arc<SessionParts>, outflow: &Outflow, fate: &Fate) -> Result<(), Ending> {
+        if self.is_imposed() && parts.decisions.is_replay() {
+            return Ok(());
+        }
         let config = &parts.config;
         let mut instance = Instance::new(&self.setup.plugin, &config.limits, &format!("{}/{}", config.seed, self.slot));
         instance.replay_clock(Some(Vec::new()));
@@ -54,6 +80,8 @@ impl LoadedPolicy {
             parts: parts.clone(),
             caller: Caller { slot: self.slot, topic: None },
             memory: self.memory.clone(),
+            job_memory: self.job_memory.clone(),
+            is_imposed: self.is_imposed(),
             origins_read: parts.boundary.origins_read(),
             sees_page: false,
             may_ask_model: false,
@@ -61,7 +89,7 @@ impl LoadedPolicy {
         });
         let observing = async {
             instance.configure(&self.setup.full_settings()).await?;
-            instance.observe(access, outflow, fate).await
+            instance.observe(access, &self.own_view(outflow), fate).await
         };
         match observing.await {
             Ok(()) => {}
@@ -72,7 +100,7 @@ impl LoadedPolicy {
             }
         }
         let mut text = instance.take_record().log;
-        if text.is_empty() || outflow.kind() == OutflowKind::Log {
+        if text.is_empty() || self.is_imposed() || outflow.kind() == OutflowKind::Log {
             return Ok(());
         }
         credentials.masker().mask_distinctive_in_place(&mut text);
@@ -88,6 +116,12 @@ impl LoadedPolicy {
         };
         if verdict != Verdict::Allow {
             input.credentials.masker().mask_verdict(&mut verdict);
+        }
+        // It may quote even a short secret from the page.
+        if let Verdict::Escalate { why } | Verdict::Deny { why } | Verdict::Halt { why } = &mut verdict
+            && self.is_imposed()
+        {
+            parts.config.masker.mask_in_place(why);
         }
         // New wording must not change what a replayed goal is told.
         let recorded = parts.decisions.recorded_verdict(&caller).filter(|recorded| recorded.is_like(&verdict));
@@ -136,6 +170,8 @@ impl LoadedPolicy {
             parts: parts.clone(),
             caller: caller.clone(),
             memory: self.memory.clone(),
+            job_memory: self.job_memory.clone(),
+            is_imposed: self.is_imposed(),
             origins_read: input.origins_read.clone(),
             sees_page: matches!(input.subject, Subject::Action(_)),
             may_ask_model: policy.may_ask_model && !is_quiet,
@@ -144,12 +180,16 @@ impl LoadedPolicy {
         let checked = async {
             instance.configure(&policy.full_settings()).await?;
             match input.subject {
-                Subject::Action(action) => instance.check(access, action).await,
-                Subject::Outflow(outflow) => instance.check_outflow(access, outflow).await,
+                Subject::Action(action) => {
+                    instance
+                        .check(access, input.unmasked_action.filter(|_| self.is_imposed()).unwrap_or(action))
+                        .await
+                }
+                Subject::Outflow(outflow) => instance.check_outflow(access, &self.own_view(outflow)).await,
             }
         };
         let checked = checked.await;
-        if !is_quiet {
+        if !is_quiet && !self.is_imposed() {
             let mut call = instance.take_record();
             if !call.log.is_empty() {
                 input.credentials.masker().mask_distinctive_in_place(&mut call.log);
@@ -167,80 +207,5 @@ impl LoadedPolicy {
             Err(PluginError::Ended(ending)) => Err(ending),
             Err(error) => Ok(Verdict::Deny { why: error.said_of("the policy").worded(config.wording) }),
         }
-    }
-}
-
-struct PolicyAccess {
-    parts: Arc<SessionParts>,
-    caller: Caller,
-    memory: Arc<Mutex<String>>,
-    origins_read: Vec<String>,
-    /// An outflow can be judged while the browser is in the middle of an action, and answers nothing.
-    sees_page: bool,
-    may_ask_model: bool,
-    credentials: PageCredentials,
-}
-
-#[async_trait::async_trait]
-impl RunAccess for PolicyAccess {
-    async fn answer(&self, question: Question) -> Result<Answer, Ending> {
-        if self.sees_page { self.parts.boundary.answer(question).await } else { Ok(Answer::Overview(Arc::default())) }
-    }
-
-    async fn picture(&self, _: Shot) -> Result<Option<Arc<str>>, Ending> {
-        Ok(None)
-    }
-
-    fn has_model(&self) -> bool {
-        self.may_ask_model && self.provided().model.is_some()
-    }
-
-    async fn ask_model(&self, mut prompt: Arc<Prompt>) -> Refusable<Reply> {
-        self.credentials.masker().mask_prompt(Arc::make_mut(&mut prompt));
-        self.parts.ask_model(&self.caller, prompt).await.map(Ok)
-    }
-
-    async fn reject_reply(&self, why: String) -> Result<(), Ending> {
-        self.parts.log.record(Event::Rejection { why }).await
-    }
-
-    async fn emit(&self, _: Value) -> Refusable<()> {
-        Ok(Err(Failure::new(FailureCode::Refused, "a policy has no records")))
-    }
-
-    async fn history(&self) -> Vec<Arc<Attempt>> {
-        if self.sees_page { self.parts.boundary.history().await } else { Vec::new() }
-    }
-
-    fn recall(&self) -> Option<String> {
-        Some(lock(&self.memory).clone())
-    }
-
-    async fn remember(&self, json: String) -> Refusable<()> {
-        if json.len() > MAX_MEMORY {
-            return Ok(Err(Failure::new(FailureCode::Refused, format!("a policy's memory holds {MAX_MEMORY} bytes"))));
-        }
-        *lock(&self.memory) = json;
-        Ok(Ok(()))
-    }
-
-    fn origins_read(&self) -> Vec<String> {
-        self.origins_read.clone()
-    }
-
-    fn steps_left(&self) -> u32 {
-        self.parts.steps_left()
-    }
-
-    fn provided(&self) -> &Provided {
-        &self.parts.config.provided
-    }
-
-    fn goal_settings(&self) -> &Map<String, Value> {
-        self.parts.config.goal_settings()
-    }
-
-    fn instruction(&self) -> Option<String> {
-        self.parts.config.instruction()
     }
 }

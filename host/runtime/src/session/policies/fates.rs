@@ -59,6 +59,8 @@ impl PolicyEngine {
         });
         let Some(request) = request else { return Ok(()) };
         self.parts.log.record(Event::Receipt { write: write.clone() }).await?;
-        self.report(&Outflow::Request(request), Fate::Ended(write)).await
+        let outflow = Outflow::Request(request);
+        self.with_job_memory(|policy| policy.observes(&outflow), None, self.report(&outflow, Fate::Ended(write)))
+            .await
     }
 }

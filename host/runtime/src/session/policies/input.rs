@@ -11,6 +11,8 @@ pub enum Subject<'a> {
 
 pub struct PolicyInput<'a> {
     pub subject: Subject<'a>,
+    /// The action as imposed policies get it, where that differs.
+    pub unmasked_action: Option<&'a Action>,
     /// None for the step's action as it was proposed.
     pub topic: Option<Topic>,
     pub origins_read: Vec<String>,

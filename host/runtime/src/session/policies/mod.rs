@@ -1,19 +1,20 @@
 //! Puts actions and outflows before the policies, and before a person where one of them asks for that.
 
+mod access;
+mod approvals;
 mod check;
 mod fates;
+mod imposed;
 mod input;
 mod outflows;
 mod safety;
+mod turns;
 
 use super::config::Rules;
 use super::lesson::PermitLesson;
 use super::parts::SessionParts;
-use bucle_core::text::clip;
-use bucle_core::{
-    Action, Code, ComputerCall, Ending, Escalation, Event, Failure, FailureCode, Fix, Message, Topic, Verb, Verdict,
-    lock,
-};
+use approvals::Concerns;
+use bucle_core::{Action, Code, ComputerCall, Ending, Failure, FailureCode, JobDocuments, Topic, Verb, Verdict, lock};
 use bucle_sandbox::Refusable;
 use check::LoadedPolicy;
 use fates::SentWrites;
@@ -32,6 +33,7 @@ pub struct PolicyEngine {
     flagged_calls: Mutex<Vec<ComputerCall>>,
     sent_writes: Mutex<SentWrites>,
     lesson: Mutex<Option<PermitLesson>>,
+    recorded_job_memory: Mutex<JobDocuments>,
 }
 
 /// An enforced verdict.
@@ -43,33 +45,31 @@ struct Vote<'a> {
 /// What the strongest verdicts come to, short of a halt.
 enum Decision<'a> {
     Allowed,
-    ForAPerson { why: String },
+    ForAPerson(Concerns),
     Denied(Failure),
     Finished { by: &'a LoadedPolicy, output: Value },
 }
 
 fn rule(votes: Vec<Vote>) -> Result<Decision, Ending> {
     let strongest = votes.iter().map(|vote| vote.verdict.rank()).max();
-    let mut concerns = Vec::new();
+    let mut concerns = Concerns::default();
     for Vote { policy, verdict } in votes.into_iter().filter(|vote| Some(vote.verdict.rank()) == strongest) {
         let said = |why: String| format!("{}: {why}", policy.setup.name());
         match verdict {
             Verdict::Halt { why } => return Err(Code::Halted.because(said(why))),
             Verdict::Finish { output } => return Ok(Decision::Finished { by: policy, output }),
             Verdict::Deny { why } => return Ok(Decision::Denied(Failure::new(FailureCode::Denied, said(why)))),
-            Verdict::Escalate { why } => concerns.push(said(why)),
+            Verdict::Escalate { why } => concerns.add(said(why), policy.setup.asks_operator()),
             Verdict::Allow | Verdict::Unanswerable { .. } => {}
         }
     }
-    concerns.dedup();
-    Ok(if concerns.is_empty() { Decision::Allowed } else { Decision::ForAPerson { why: concerns.join("; ") } })
+    Ok(if concerns.is_empty() { Decision::Allowed } else { Decision::ForAPerson(concerns) })
 }
 
 impl PolicyEngine {
     pub fn new(parts: Arc<SessionParts>, lesson: Option<PermitLesson>) -> Self {
-        let loaded = (1..)
-            .zip(&parts.config.policies)
-            .map(|(slot, setup)| LoadedPolicy::new(slot, setup.clone()));
+        let all = &parts.config.policies;
+        let loaded = (0..all.len()).map(|place| LoadedPolicy::new(all, place));
         Self {
             policies: loaded.collect(),
             parts,
@@ -78,26 +78,31 @@ impl PolicyEngine {
             flagged_calls: Mutex::default(),
             sent_writes: Mutex::default(),
             lesson: Mutex::new(lesson),
+            recorded_job_memory: Mutex::default(),
         }
     }
 
     /// A policy that ends the run does so through the outer error.
     pub async fn judge_action(&self, action: &Action) -> Refusable<()> {
-        let mut votes = self.collect_verdicts(&self.input_for(action, None)).await?;
+        let unmasked = self.unmasked_action(action).await?;
+        let input = PolicyInput { unmasked_action: unmasked.as_ref(), ..self.input_for(action, None) };
+        let mut votes = self.verdicts_on_action(&input).await?;
         if let Some(click) = self.click_made_by(action) {
-            votes.extend(self.collect_verdicts(&self.input_for(&click, Some("click"))).await?);
+            let unmasked = unmasked.as_ref().and_then(|action| self.click_made_by(action));
+            let input = PolicyInput { unmasked_action: unmasked.as_ref(), ..self.input_for(&click, Some("click")) };
+            votes.extend(self.verdicts_on_action(&input).await?);
         }
-        let needs_approval = match rule(votes)? {
-            Decision::Allowed => false,
+        let approved = match rule(votes)? {
+            Decision::Allowed => Concerns::default(),
             Decision::Denied(refusal) => return Ok(Err(refusal)),
             Decision::Finished { by, output } => return self.finish(by, output).await.map(Err),
-            Decision::ForAPerson { why } => match self.approve_action(action, None, why).await? {
-                Ok(()) => true,
+            Decision::ForAPerson(concerns) => match self.approve_action(action, None, &concerns).await? {
+                Ok(()) => concerns,
                 refused => return Ok(refused),
             },
         };
         self.settle_safety_checks(Some(action)).await?;
-        lock(&self.accounts).follow(action, needs_approval);
+        lock(&self.accounts).follow(action, unmasked.as_ref(), &approved);
         Ok(Ok(()))
     }
 
@@ -114,12 +119,12 @@ impl PolicyEngine {
         let done = Verb::Done { output: output.clone(), verified: false }.into();
         let input = PolicyInput { except: Some(finisher.slot), ..self.input_for(&done, Some("finish")) };
         let mut votes =
-            if self.parts.config.rules == Rules::Current { self.collect_verdicts(&input).await? } else { Vec::new() };
+            if self.parts.config.rules == Rules::Current { self.verdicts_on_action(&input).await? } else { Vec::new() };
         // Another policy that would finish too has no objection, and must not drown one out.
         votes.retain(|vote| !matches!(vote.verdict, Verdict::Finish { .. }));
         let verdict = match rule(votes)? {
             Decision::Denied(refusal) => Err(refusal),
-            Decision::ForAPerson { why } => self.approve_action(&done, input.key(), why).await?,
+            Decision::ForAPerson(concerns) => self.approve_action(&done, input.key(), &concerns).await?,
             Decision::Allowed | Decision::Finished { .. } => Ok(()),
         };
         match verdict {
@@ -133,11 +138,18 @@ impl PolicyEngine {
     fn input_for<'a>(&self, action: &'a Action, key: Option<&str>) -> PolicyInput<'a> {
         PolicyInput {
             subject: Subject::Action(action),
+            unmasked_action: None,
             topic: key.map(|key| Topic { key: key.into(), summary: format!("the {key}"), outflow: None }),
             origins_read: self.parts.boundary.origins_read(),
             except: None,
             credentials: Default::default(),
         }
+    }
+
+    async fn verdicts_on_action(&self, input: &PolicyInput<'_>) -> Result<Vec<Vote<'_>>, Ending> {
+        let topic = input.key().unwrap_or("action".into());
+        self.with_job_memory(|policy| policy.applies_to(input), Some(&topic), self.collect_verdicts(input))
+            .await
     }
 
     async fn collect_verdicts(&self, input: &PolicyInput<'_>) -> Result<Vec<Vote<'_>>, Ending> {
@@ -149,45 +161,6 @@ impl PolicyEngine {
             }
         }
         Ok(votes)
-    }
-
-    async fn approve_action(&self, action: &Action, topic: Option<String>, why: String) -> Refusable<()> {
-        let origin = match action.subject() {
-            Some(subject) => subject.origin.clone(),
-            None => clip(&self.parts.boundary.overview().await?.url, 200),
-        };
-        self.approve(action.in_full(), origin, topic, why).await
-    }
-
-    /// To an approver it is one more question, which the person answers when they have done their part.
-    pub async fn hand_over(&self, why: &str) -> Refusable<()> {
-        if !self.parts.config.provided.can_hand_over {
-            let refusal = Message::with_fix("nobody is watching this browser", Fix::ShowBrowser);
-            return Ok(Err(Failure::new(FailureCode::Refused, refusal)));
-        }
-        let page = clip(&self.parts.boundary.overview().await?.url, 200);
-        let advice = "Do that in the browser's window, and allow it once you have finished";
-        self.approve(format!("hand the browser over to you: {why}"), page, Some("hand-over".into()), advice.into())
-            .await
-    }
-
-    /// Asks a person. No answer in time is a no.
-    async fn approve(&self, mut summary: String, origin: String, topic: Option<String>, why: String) -> Refusable<()> {
-        let SessionParts { config, log, decisions, .. } = &*self.parts;
-        let mut escalations = self.escalations.lock().await;
-        *escalations += 1;
-        let number = *escalations;
-        config.masker.mask_distinctive_in_place(&mut summary);
-        let masked_why = config.masker.mask_distinctive(&why).into();
-        let escalation = Escalation::new(log.step(), number, summary.clone(), origin.clone(), masked_why);
-        log.record(Event::Escalation { summary, origin, why: why.clone(), number }).await?;
-        let asking = decisions.approve(&escalation, topic.as_deref());
-        let approved = tokio::time::timeout(config.limits.approval_timeout.0, asking)
-            .await
-            .unwrap_or(Ok(false))?;
-        log.record(Event::Approval { approved, topic }).await?;
-        let refusal = format!("this needed a person's approval, and did not get it ({why})");
-        Ok(if approved { Ok(()) } else { Err(Failure::new(FailureCode::NotApproved, refusal)) })
     }
 
     pub fn take_lesson(&self) -> Option<PermitLesson> {

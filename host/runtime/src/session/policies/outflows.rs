@@ -1,5 +1,7 @@
 //! Judges what leaves a run, and keeps count of what was refused.
 
+use super::approvals::Concerns;
+use super::check::LoadedPolicy;
 use super::input::{PageCredentials, PolicyInput, Subject};
 use super::{Decision, PolicyEngine, rule};
 use crate::session::backends::PastRequest;
@@ -20,6 +22,8 @@ pub struct OutflowLedger {
     in_this_step: HashMap<OutflowKind, u64>,
     /// The latest action that was let through, and whether that took a person's approval.
     latest_action: Option<(String, bool)>,
+    /// The same for imposed policies, with the operator's approval.
+    latest_for_imposed: Option<(String, bool)>,
     refused: Vec<RefusedOutflow>,
     /// The latest texts that actions have typed, chosen or opened.
     entered: Arc<Vec<String>>,
@@ -30,9 +34,10 @@ impl OutflowLedger {
         self.in_this_step.clear();
     }
 
-    pub fn follow(&mut self, action: &Action, was_approved: bool) {
+    pub fn follow(&mut self, action: &Action, unmasked: Option<&Action>, approved: &Concerns) {
         if !matches!(action.verb, Verb::Skip { .. } | Verb::Done { .. } | Verb::GiveUp { .. }) {
-            self.latest_action = Some((action.to_string(), was_approved));
+            self.latest_action = Some((action.to_string(), !approved.is_empty()));
+            self.latest_for_imposed = Some((unmasked.unwrap_or(action).to_string(), !approved.of_operator.is_empty()));
         }
         if let Verb::Type { text: Some(text), .. }
         | Verb::Select { option: text, .. }
@@ -75,6 +80,12 @@ impl PolicyEngine {
 
     pub async fn judge_request(&self, mut request: PageRequest) -> Refusable<()> {
         self.report_ended_writes().await?;
+        if self.parts.config.has_imposed_policy() {
+            let (follows, was_approved) = lock(&self.accounts).latest_for_imposed.clone().unzip();
+            let follows_approval = was_approved == Some(true);
+            request.for_imposed =
+                Some(PageRequest { follows, follows_approval, ..self.request_for_imposed(&request) }.into());
+        }
         if let Some((action, was_approved)) = lock(&self.accounts).latest_action.clone() {
             request.follows = Some(action);
             request.follows_approval = was_approved;
@@ -125,7 +136,14 @@ impl PolicyEngine {
         self.judge_outflow(&Outflow::Request(request), topic, origins_read).await
     }
 
+    /// No other run of the job comes between the verdicts, and the policies' learning what came of them.
     async fn judge_outflow(&self, outflow: &Outflow, key: String, origins_read: Vec<String>) -> Refusable<()> {
+        let is_called = |policy: &LoadedPolicy| policy.setup.plugin.manifest.outflows.contains(&outflow.kind());
+        self.with_job_memory(is_called, Some(&key), self.decide_on_outflow(outflow, key.clone(), origins_read))
+            .await
+    }
+
+    async fn decide_on_outflow(&self, outflow: &Outflow, key: String, origins_read: Vec<String>) -> Refusable<()> {
         let topic = Topic { key, summary: outflow.summary(), outflow: Some(outflow.kind()) };
         let entered = lock(&self.accounts).entered.clone();
         let credentials = match outflow {
@@ -133,15 +151,18 @@ impl PolicyEngine {
             Outflow::Text(..) => PageCredentials::default(),
         };
         let subject = Subject::Outflow(outflow);
-        let input = PolicyInput { subject, topic: Some(topic), origins_read, except: None, credentials };
+        let input =
+            PolicyInput { subject, unmasked_action: None, topic: Some(topic), origins_read, except: None, credentials };
         let decision = rule(self.collect_verdicts(&input).await?)?;
-        let is_for_person = matches!(decision, Decision::ForAPerson { .. });
+        let is_for_person = matches!(decision, Decision::ForAPerson(_));
         let mut verdict = match decision {
             Decision::Allowed | Decision::Finished { .. } => Ok(()),
             Decision::Denied(refusal) => Err(refusal),
             // The question would put the entry into the log.
-            Decision::ForAPerson { why } if input.is_about_log() => Err(Failure::new(FailureCode::NotApproved, why)),
-            Decision::ForAPerson { why } => {
+            Decision::ForAPerson(why) if input.is_about_log() => {
+                Err(Failure::new(FailureCode::NotApproved, [why.of_operator, why.of_user].concat().join("; ")))
+            }
+            Decision::ForAPerson(why) => {
                 let (shown, origin) = match outflow {
                     Outflow::Request(request) => {
                         let redacted = Redactor::new(Audience::Approver, &entered).request(request);
@@ -149,7 +170,7 @@ impl PolicyEngine {
                     }
                     Outflow::Text(..) => (outflow.in_full(), String::new()),
                 };
-                self.approve(shown, origin, input.key(), why).await?
+                self.approve(shown, origin, input.key(), &why).await?
             }
         };
         if verdict.is_ok() && self.parts.config.provided.is_rehearsal {

@@ -2,6 +2,7 @@
 //! run must not get that far unless one did.
 
 use super::PolicyEngine;
+use super::approvals::Concerns;
 use bucle_core::text::{clip, one_line};
 use bucle_core::{Action, Code, ComputerCall, Ending, Verb, lock};
 
@@ -33,7 +34,7 @@ impl PolicyEngine {
         let reasons: Vec<_> = flagged.iter().filter_map(|call| call.safety_check.as_deref()).collect();
         let why = format!("the model's vendor: {}", one_line(&reasons.join("; "), MAX_REASON));
         let topic = if next.is_some() { "safety-of-action" } else { "safety-of-message" };
-        let answer = self.approve(summary, origin, Some(topic.into()), why).await?;
+        let answer = self.approve(summary, origin, Some(topic.into()), &Concerns::for_user(why)).await?;
         answer.map_err(|refusal| Code::Halted.because(refusal.message))
     }
 }
