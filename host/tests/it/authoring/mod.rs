@@ -1,6 +1,7 @@
 //! From `plugin new` to a registry, in three languages.
 
 mod cases;
+mod examples;
 mod languages;
 mod manual;
 mod registries;
