@@ -61,7 +61,7 @@ def serving(folder: Path) -> Iterator[str]:
         admin("create", "user", f"username={name}", "roles=User")
     for title in ISSUES:
         admin("create", "issue", f"title={title}", "priority=bug")
-    command = [PROGRAMS / "python", "-c", SERVER, str(port)]
+    command = [str(PROGRAMS / "python"), "-c", SERVER, str(port)]
     with listening(command, port, folder) as origin:
         yield origin
 

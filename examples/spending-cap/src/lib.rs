@@ -66,7 +66,9 @@ impl Policy for SpendingCap {
         let request = outflow.request().ok_or(Error::new("it is no request"))?;
         let left = self.limit.saturating_sub(job_memory::read()?.unwrap_or(0));
         Ok(match self.cost_of(&request) {
-            Ok(Some(cost)) if cost > left => Verdict::deny(format!("it costs {}, and {} is left", shown(cost), shown(left))),
+            Ok(Some(cost)) if cost > left => {
+                Verdict::deny(format!("it costs {}, and {} is left", shown(cost), shown(left)))
+            }
             Ok(_) => Verdict::allow(),
             Err(why) => Verdict::deny(why),
         })

@@ -189,3 +189,8 @@ impl<R: tokio::io::AsyncRead + Unpin> tokio::io::AsyncRead for Tap<R> {
         polled
     }
 }
+
+#[test]
+fn a_cap_holds_over_a_batch_on_workers() {
+    crate::job_memory::cap_on_a_server(true);
+}

@@ -39,7 +39,7 @@ fn a_cap_holds_over_rows_at_once_and_when_the_batch_goes_on() {
     assert_eq!(site.writes().len(), 4);
 }
 
-fn cap_on_a_server(with_workers: bool) {
+pub fn cap_on_a_server(with_workers: bool) {
     let site = Site::new(PAGE);
     let service = Service::start(&site, with_workers, &["--policy=write-cap", "--policy-set=write-cap.writes=2"]);
     let ann = service.tenant("ann", &[]);
@@ -59,10 +59,4 @@ fn cap_on_a_server(with_workers: bool) {
 #[test]
 fn a_cap_holds_over_a_servers_batch() {
     cap_on_a_server(false);
-}
-
-#[cfg(feature = "temporal")]
-#[test]
-fn a_cap_holds_over_a_batch_on_workers() {
-    cap_on_a_server(true);
 }

@@ -35,7 +35,7 @@ pub struct RunView {
 #[serde(untagged)]
 enum RunState {
     Unfinished(Unfinished),
-    Finished(Outcome),
+    Finished(Box<Outcome>),
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -60,6 +60,7 @@ impl Server {
     pub(super) fn view(&self, run: RunRow) -> RunView {
         let state = run
             .outcome
+            .map(Box::new)
             .map_or_else(|| RunState::Unfinished(self.unfinished(&run.id, run.has_begun)), RunState::Finished);
         RunView {
             id: run.id,

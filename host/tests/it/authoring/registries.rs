@@ -181,7 +181,7 @@ fn signatures_work_both_ways_with_cosign() {
 }
 
 #[test]
-fn a_file_is_pinned_and_signed() {
+fn a_file_is_pinned_and_signed_with_cosign() {
     let registry = Registry::start(false);
     for owner in ["ann", "eve"] {
         registry.cosign(&format!("generate-key-pair --output-key-prefix {owner}")).ok();
@@ -218,7 +218,7 @@ fn a_file_is_pinned_and_signed() {
 }
 
 #[test]
-fn a_registry_may_want_an_identity_token_exchanged_and_refuse_chunks() {
+fn a_registry_that_exchanges_tokens_and_refuses_chunks_takes_a_plugin_signed_with_cosigns_key() {
     let (registry, front) = (Registry::start(false), format!("127.0.0.1:{}", free_port()));
     let (behind, challenge) =
         (registry.address.clone(), format!(r#"Bearer realm="http://{front}/token",service="gate""#));

@@ -33,7 +33,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Fate:
-    """What came of an outflow: `sent`, `approved` or `refused`, and for a job's write later `ended`, with its receipt."""
+    """What came of an outflow: `sent`, `approved` or `refused`; for a job's write later `ended`, with a receipt."""
 
     kind: str
     receipt: Write | None
@@ -70,7 +70,7 @@ class Request:
         return self.handle.purpose()
 
     def role(self) -> str | None:
-        """Unless it only reads: `job` for one of the job's writes, `sign-in`, or `side` for what a page sends besides."""
+        """Unless it only reads: `job` for a job's write, `sign-in`, or `side` for what a page sends besides."""
         return self.handle.role()
 
     def write_number(self) -> int | None:
