@@ -134,7 +134,7 @@ fn every_route_needs_the_right_token(with_workers: bool) {
             }
         }
     }
-    assert_eq!(operations, 45);
+    assert_eq!(operations, 47);
     bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
     bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]}))
         .is(422);
@@ -332,5 +332,5 @@ fn schemathesis_finds_no_server_error() {
         "--seed",
         "1",
     ]);
-    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 45");
+    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 47");
 }
