@@ -1,7 +1,7 @@
 //! What leaves a run, and so comes before the policies that ask for it.
 
 use crate::text::clip;
-use crate::{RequestRole, Write, WriteDetails};
+use crate::{Purpose, RequestRole, Write, WriteDetails};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::{fmt, sync::Arc};
@@ -45,6 +45,9 @@ pub struct PageRequest {
     /// The same request as imposed policies get it, if the run has any.
     #[serde(skip)]
     pub for_imposed: Option<Arc<Self>>,
+    /// Set where masking must not change what it is taken for.
+    #[serde(skip)]
+    pub purpose_as_sent: Option<Purpose>,
 }
 
 impl PageRequest {

@@ -60,3 +60,14 @@ pub fn cap_on_a_server(with_workers: bool) {
 fn a_cap_holds_over_a_servers_batch() {
     cap_on_a_server(false);
 }
+
+#[test]
+fn a_write_that_a_policy_cannot_count_does_not_leave() {
+    for (on_write, writes) in [("count", 1), ("panic", 0)] {
+        let site = Site::new(PAGE);
+        let flags =
+            ["--policy", &plugin("probe-observer"), &format!("--policy-set=probe-observer.on_write={on_write}")];
+        site.probe(json!([["click", "button"]]), &flags);
+        assert_eq!(site.writes().len(), writes);
+    }
+}

@@ -13,7 +13,7 @@ pub const METHOD_HEADERS: &[&str] = &["x-http-method-override", "x-http-method",
 const METHOD_FIELD: &str = "_method";
 const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Purpose {
     /// A GET, HEAD or OPTIONS with no sign of a write, or a GraphQL query.
     Reads,
@@ -45,6 +45,9 @@ impl PageRequest {
     }
 
     pub fn purpose(&self) -> Purpose {
+        if let Some(purpose) = &self.purpose_as_sent {
+            return purpose.clone();
+        }
         if self.resource_type == "websocket" {
             return Purpose::Converses;
         }

@@ -170,7 +170,7 @@ impl Batch {
     pub async fn open_results(self: &Arc<Self>, path: PathBuf) -> anyhow::Result<(Results, Vec<usize>)> {
         let batch = self.clone();
         blocking(move || {
-            let memory = path.with_extension("memory.json");
+            let memory = path.with_added_extension("memory.json");
             let path = if batch.is_rehearsal() { copy_for_rehearsal(&path)? } else { path };
             let mut results = Results::open(&path, JobIdentity::of(&batch.spec.run))?;
             batch.load_job_memory(&memory, !path.metadata().is_ok_and(|file| file.len() > 0))?;

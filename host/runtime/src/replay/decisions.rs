@@ -100,11 +100,11 @@ impl DecisionBackend for RecordedDecisions {
         let policy = caller.slot.checked_sub(1).and_then(|place| self.cursor.trace.header.policies.get(place));
         let is_imposed = policy.is_some_and(|policy| policy.imposed.is_some());
         let is_unrepeatable = is_imposed || self.has_met_redaction.load(Ordering::Relaxed);
-        (is_unrepeatable && !self.replaced.contains(&caller.slot)).then(|| self.cursor.verdict(caller))?
+        (is_unrepeatable && self.replays_unchanged(caller.slot)).then(|| self.cursor.verdict(caller))?
     }
 
-    fn is_replay(&self) -> bool {
-        true
+    fn replays_unchanged(&self, slot: usize) -> bool {
+        !self.replaced.contains(&slot)
     }
 
     fn recorded_job_memory(&self, wanted: &str) -> JobDocuments {

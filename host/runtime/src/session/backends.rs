@@ -101,8 +101,8 @@ pub trait DecisionBackend: Send + Sync {
         None
     }
 
-    /// Whether verdicts come from a trace.
-    fn is_replay(&self) -> bool {
+    /// Whether this is a replay, and the policy in this slot is the recorded one.
+    fn replays_unchanged(&self, _slot: usize) -> bool {
         false
     }
 

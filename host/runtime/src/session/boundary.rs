@@ -25,6 +25,8 @@ pub struct Boundary {
     state: Mutex<BoundaryState>,
     /// Apart from the state, which is locked for as long as an action takes.
     origins_read: std::sync::Mutex<Vec<String>>,
+    /// The same for imposed policies, where a secret could hide one from them.
+    unmasked_origins_read: Option<std::sync::Mutex<Vec<String>>>,
 }
 
 struct BoundaryState {
@@ -35,11 +37,23 @@ struct BoundaryState {
     history: History,
 }
 
+fn note_origins(read: &mut Vec<String>, page: &Overview) {
+    let of_page = url::Url::parse(&page.url).map(|url| url.origin().ascii_serialization());
+    for origin in of_page.iter().chain(&page.origins).filter(|origin| *origin != "null") {
+        let is_listed = read.len() < MAX_ORIGINS || read.contains(origin);
+        let origin = if is_listed { origin } else { UNLISTED_ORIGINS };
+        if read.iter().all(|known| known != origin) {
+            read.push(origin.into());
+        }
+    }
+}
+
 impl Boundary {
     pub fn new(config: Arc<SessionConfig>, log: Arc<EventLog>, backend: Box<dyn BrowserBackend>) -> Self {
         let history = History::new(&config);
         let state = BoundaryState { backend, answers: HashMap::new(), pictures: Vec::new(), history };
-        Self { config, log, state: Mutex::new(state), origins_read: Default::default() }
+        let unmasked_origins_read = (config.has_imposed_policy() && !config.masker.is_empty()).then(Default::default);
+        Self { config, log, state: Mutex::new(state), origins_read: Default::default(), unmasked_origins_read }
     }
 
     pub async fn open_start_page(&self) -> Result<Effect, Ending> {
@@ -95,7 +109,11 @@ impl Boundary {
         }
         if let Answer::Overview(page) = &answer {
             state.history.see(page);
-            self.note_origins(page);
+            note_origins(&mut lock(&self.origins_read), page);
+            if let Some(read) = &self.unmasked_origins_read {
+                let page = state.backend.answer_unmasked(&question).await?.into_overview();
+                note_origins(&mut lock(read), &page);
+            }
         }
         state.answers.insert(key, answer.clone());
         let ms = milliseconds(started.elapsed());
@@ -103,20 +121,12 @@ impl Boundary {
         Ok(answer)
     }
 
-    fn note_origins(&self, page: &Overview) {
-        let of_page = url::Url::parse(&page.url).map(|url| url.origin().ascii_serialization());
-        let mut read = lock(&self.origins_read);
-        for origin in of_page.iter().chain(&page.origins).filter(|origin| *origin != "null") {
-            let is_listed = read.len() < MAX_ORIGINS || read.contains(origin);
-            let origin = if is_listed { origin } else { UNLISTED_ORIGINS };
-            if read.iter().all(|known| known != origin) {
-                read.push(origin.into());
-            }
-        }
-    }
-
     pub fn origins_read(&self) -> Vec<String> {
         lock(&self.origins_read).clone()
+    }
+
+    pub fn unmasked_origins_read(&self) -> Option<Vec<String>> {
+        self.unmasked_origins_read.as_ref().map(|read| lock(read).clone())
     }
 
     pub async fn pictures_for(&self, prompt: &Prompt) -> Result<Vec<Option<Arc<str>>>, Ending> {

@@ -124,3 +124,28 @@ fn a_name_leads_to_the_latest_plugin_and_a_delegate_comes_along() {
     ann.call("DELETE", &format!("/v1/plugins/{digest}"), json!({})).is(204);
     ann.call("POST", "/v1/runs", request).is(422);
 }
+
+#[test]
+fn a_secret_hides_neither_an_origin_nor_that_a_link_deletes() {
+    let site = Site::new("<input>");
+    let service = Service::start(&site, false, &["--allow-private=$OTHER"]);
+    let ann = service.tenant("ann", &[]);
+    store_secret(&ann, "A", "delete");
+    store_secret(&ann, "B", &site.origin);
+    let site = site.page(
+        "/",
+        "<input><a id=a href='/hit?action=delete&what=gone'>Old</a><a id=b href='$OTHER/hit?what=left'>Away</a>",
+    );
+    let run = |link: &str| {
+        let more = json!({"secrets": ["A", "B"], "allow": ["$OTHER"], "limits": {"approval_timeout": "200ms"}});
+        ann.ends(&ann.probe(json!([["secret", "input", "A"], ["click", link]]), more), "done");
+    };
+    run("#a");
+    run("#b");
+    assert_eq!(site.hits(), ["gone", "left"]);
+    let origins = format!("--policy-set=confine.origins={}", site.origin);
+    service.manage(&["impose", "ann", "--policy=no-writes", "--policy=confine", &origins]);
+    run("#a");
+    run("#b");
+    assert_eq!(site.hits().len(), 2);
+}

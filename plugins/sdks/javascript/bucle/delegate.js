@@ -1,5 +1,5 @@
-// Hands steps to one of the goals in `delegates`. It runs under the same policies and budget, and can do only what both
-// goals declare.
+// Hands steps to one of the goals in `delegates`. It runs under the same policies and budget, and can do only what your
+// manifest declares.
 
 import { Action } from "./action.js";
 import { attempt, host, toJson } from "./host.js";

@@ -1,6 +1,6 @@
 """Hands steps to one of the goals in `delegates`.
 
-It runs under the same policies and budget, and can do only what both goals declare.
+It runs under the same policies and budget, and can do only what your manifest declares.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,6 @@
 //! Hands steps to one of the goals in [`Goal::DELEGATES`](crate::Goal::DELEGATES).
 //!
-//! It runs under the same policies and budget, and can do only what both goals declare.
+//! It runs under the same policies and budget, and can do only what your manifest declares.
 
 use crate::bindings::delegation;
 use crate::{Action, Error, Result};

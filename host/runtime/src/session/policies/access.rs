@@ -3,7 +3,8 @@
 use super::input::PageCredentials;
 use crate::session::parts::SessionParts;
 use bucle_core::{
-    Answer, Attempt, Caller, Ending, Event, Failure, FailureCode, Prompt, Provided, Question, Reply, Shot, lock,
+    Answer, Attempt, Caller, Ending, Event, Failure, FailureCode, Prompt, PromptPart, Provided, Question, Reply, Shot,
+    lock,
 };
 use bucle_sandbox::{MAX_POLICY_MEMORY, Refusable, RunAccess};
 use serde_json::{Map, Value};
@@ -43,7 +44,15 @@ impl RunAccess for PolicyAccess {
     async fn ask_model(&self, mut prompt: Arc<Prompt>) -> Refusable<Reply> {
         self.credentials.masker().mask_prompt(Arc::make_mut(&mut prompt));
         if self.is_imposed {
-            self.parts.config.given_secrets.mask_prompt(Arc::make_mut(&mut prompt));
+            // The goal never meets a short secret on the page, and this policy may have.
+            let Prompt { instructions, parts, .. } = Arc::make_mut(&mut prompt);
+            let texts = parts.iter_mut().filter_map(|part| match part {
+                PromptPart::Text(text) => Some(text),
+                _ => None,
+            });
+            texts
+                .chain([instructions])
+                .for_each(|text| self.parts.config.given_secrets.mask_in_place(text));
         }
         self.parts.ask_model(&self.caller, prompt).await.map(Ok)
     }
@@ -80,7 +89,8 @@ impl RunAccess for PolicyAccess {
     }
 
     fn origins_read(&self) -> Vec<String> {
-        self.origins_read.clone()
+        let unmasked = self.is_imposed.then(|| self.parts.boundary.unmasked_origins_read());
+        unmasked.flatten().unwrap_or_else(|| self.origins_read.clone())
     }
 
     fn steps_left(&self) -> u32 {

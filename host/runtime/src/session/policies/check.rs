@@ -26,12 +26,19 @@ impl LoadedPolicy {
     pub fn new(all: &[PluginSetup], place: usize) -> Self {
         let setup = all[place].clone();
         let name_of = |it: &PluginSetup| format!("{}{}", if it.imposed.is_some() { "imposed " } else { "" }, it.name());
-        let key = match all[..place].iter().filter(|earlier| name_of(earlier) == name_of(&setup)).count() {
+        // From the end, where the operator's come after a run file's: theirs have the same keys in every run.
+        let key = match all[place + 1..].iter().filter(|later| name_of(later) == name_of(&setup)).count() {
             0 => name_of(&setup),
             namesakes => format!("{} {}", name_of(&setup), namesakes + 1),
         };
         let job_memory = setup.plugin.manifest.job_memory.then(Arc::default);
         Self { slot: place + 1, setup, key, memory: Arc::default(), job_memory, lapse: OnceLock::new() }
+    }
+
+    /// Why it could not count an outflow for the job's other runs.
+    pub fn failure_to_count(&self) -> Option<String> {
+        let why = self.lapse.get().filter(|_| self.job_memory.is_some() && !self.setup.monitor)?;
+        Some(format!("{}: {why}", self.setup.name()))
     }
 
     fn is_imposed(&self) -> bool {
@@ -66,7 +73,7 @@ impl LoadedPolicy {
 
     /// The call gets no clock and no model, so a trace need hold nothing of it.
     pub async fn observe(&self, parts: &Arc<SessionParts>, outflow: &Outflow, fate: &Fate) -> Result<(), Ending> {
-        if self.is_imposed() && parts.decisions.is_replay() {
+        if self.is_imposed() && parts.decisions.replays_unchanged(self.slot) {
             return Ok(());
         }
         let config = &parts.config;

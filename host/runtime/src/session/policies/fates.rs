@@ -19,7 +19,13 @@ struct SentWrite {
 pub struct SentWrites(BTreeMap<u32, SentWrite>);
 
 impl PolicyEngine {
-    pub(super) async fn report(&self, outflow: &Outflow, fate: Fate) -> Result<(), Ending> {
+    /// To a policy that the operator answers for, a tenant's approval is none.
+    pub(super) async fn report(
+        &self,
+        outflow: &Outflow,
+        fate: Fate,
+        has_operator_approved: bool,
+    ) -> Result<(), Ending> {
         let observers = Vec::from_iter(self.policies.iter().filter(|policy| policy.observes(outflow)));
         if let (Outflow::Request(request), Some(_)) = (outflow, observers.first()) {
             // A page makes hundreds of these.
@@ -33,7 +39,8 @@ impl PolicyEngine {
             }
         }
         for policy in observers {
-            policy.observe(&self.parts, outflow, &fate).await?;
+            let is_tenants = matches!(fate, Fate::Approved) && policy.setup.asks_operator() && !has_operator_approved;
+            policy.observe(&self.parts, outflow, if is_tenants { &Fate::Sent } else { &fate }).await?;
         }
         Ok(())
     }
@@ -60,7 +67,7 @@ impl PolicyEngine {
         let Some(request) = request else { return Ok(()) };
         self.parts.log.record(Event::Receipt { write: write.clone() }).await?;
         let outflow = Outflow::Request(request);
-        self.with_job_memory(|policy| policy.observes(&outflow), None, self.report(&outflow, Fate::Ended(write)))
+        self.with_job_memory(|policy| policy.observes(&outflow), None, self.report(&outflow, Fate::Ended(write), false))
             .await
     }
 }

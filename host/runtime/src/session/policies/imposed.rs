@@ -24,7 +24,7 @@ impl PolicyEngine {
     /// Only values lose the secrets that the page was given. Its path and the names of its fields stay whole.
     pub(super) fn request_for_imposed(&self, request: &PageRequest) -> PageRequest {
         let given = &self.parts.config.given_secrets;
-        let mut request = request.clone();
+        let mut request = PageRequest { purpose_as_sent: Some(request.purpose()), ..request.clone() };
         let (place, query) = request.url.split_at(request.url.find(['?', '#']).unwrap_or(request.url.len()));
         request.url = format!("{}{}", bucle_guard::without_userinfo(place), given.mask(query));
         let texts = request.headers.values_mut().chain([&mut request.body]);

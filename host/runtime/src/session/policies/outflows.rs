@@ -155,6 +155,7 @@ impl PolicyEngine {
             PolicyInput { subject, unmasked_action: None, topic: Some(topic), origins_read, except: None, credentials };
         let decision = rule(self.collect_verdicts(&input).await?)?;
         let is_for_person = matches!(decision, Decision::ForAPerson(_));
+        let is_for_operator = matches!(&decision, Decision::ForAPerson(why) if !why.of_operator.is_empty());
         let mut verdict = match decision {
             Decision::Allowed | Decision::Finished { .. } => Ok(()),
             Decision::Denied(refusal) => Err(refusal),
@@ -184,7 +185,18 @@ impl PolicyEngine {
                 Fate::Refused
             }
         };
-        self.report(outflow, fate).await?;
+        self.report(outflow, fate, is_for_operator).await?;
+        // Otherwise each row could send one thing that the job has not counted.
+        let uncounted = self
+            .policies
+            .iter()
+            .filter(|policy| policy.observes(outflow))
+            .find_map(LoadedPolicy::failure_to_count);
+        if let Some(why) = uncounted.filter(|_| verdict.is_ok()) {
+            let refusal = Failure::new(FailureCode::Denied, why);
+            lock(&self.accounts).count_refusal(outflow.summary(), &refusal);
+            return Ok(Err(refusal));
+        }
         Ok(verdict)
     }
 
