@@ -6,6 +6,7 @@ import shutil
 import socketserver
 import sqlite3
 import threading
+import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -56,9 +57,11 @@ def serving(folder: Path) -> Iterator[str]:
             name, email = f"{first} {last}", f"person{number}@example.test"
             lines = ["BEGIN:VCARD", "VERSION:3.0", f"N:{last};{first};;;", f"FN:{name}", f"EMAIL;TYPE=HOME:{email}"]
             card = "\r\n".join([*lines, "END:VCARD"])
+            # Roundcube searches without accents.
+            words = unicodedata.normalize("NFD", name.lower()).encode("ascii", "ignore").decode()
             database.execute(
                 "INSERT INTO contacts (user_id, name, email, firstname, surname, vcard, words) VALUES (1,?,?,?,?,?,?)",
-                [name, email, first, last, card, f" {name.lower()} {email}"],
+                [name, email, first, last, card, f" {words} {email}"],
             )
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), EmptyMailbox) as mail:
         mail.daemon_threads = True
