@@ -82,6 +82,22 @@ impl Context {
         }
     }
 
+    /// The cookies of these sites and the storage of these origins, from the context that the browser's person uses.
+    pub async fn borrow_login(browser: Arc<Browser>, options: &ContextOptions, sites: &[Url]) -> Result<Login, Ending> {
+        let _turn = browser.borrowing.lock().await;
+        let options = ContextOptions {
+            use_default_context: true,
+            gate: None,
+            judges_requests: false,
+            downloads: None,
+            ..options.clone()
+        };
+        let context = Self::open(browser.clone(), options).await?;
+        let login = context.or_end(login::borrow(&context.tabs, sites).await).await;
+        context.close().await;
+        login
+    }
+
     async fn or_end<T>(&self, result: Result<T>) -> Result<T, Ending> {
         let error = match result {
             Ok(value) => return Ok(value),

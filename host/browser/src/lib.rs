@@ -14,7 +14,7 @@ mod options;
 mod tabs;
 
 pub use connection::{
-    Browser, BrowserSource, BrowserSupply, Browsers, CERTUTIL_ADVICE, Endpoint, LaunchOptions, SNAP_ADVICE,
+    Browser, BrowserSource, BrowserSupply, Browsers, CERTUTIL_ADVICE, Endpoint, LaunchOptions, OwnChrome, SNAP_ADVICE,
     find_program, is_snap, lacks_own_sandbox, read_certificates, scrapeless_url,
 };
 pub use context::Context;

@@ -3,7 +3,7 @@
 use super::spec::{Author, Given, RunSpec};
 use anyhow::{Context, Error, anyhow, bail, ensure};
 use bucle_core::files::blocking;
-use bucle_core::net::take_userinfo;
+use bucle_core::net::{is_loopback, take_userinfo};
 use bucle_core::{Fix, Message};
 use bucle_guard::{Grants, OriginRule, Secret, SecretUse, Secrets, parse_start_url};
 use bucle_sandbox::Manifest;
@@ -38,6 +38,21 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Gra
         Author::Operator | Author::Tenant => refusal,
     })?;
     Ok((url, grants))
+}
+
+/// The sites whose login a run may take from the operator's own browser. A run file, a row or a client names none.
+pub fn lent_sites(spec: &RunSpec, start: &Given) -> Vec<Url> {
+    let named = [start].into_iter().chain(&spec.allow).filter(|given| given.by == Author::Operator);
+    let url_of = |given: &Given| {
+        let text = given.text.trim().replacen("*.", "", 1).replace(":*", "");
+        let without_scheme = || {
+            let plain = parse_start_url(&format!("http://{text}")).ok()?;
+            if is_loopback(&plain) { Some(plain) } else { parse_start_url(&format!("https://{text}")).ok() }
+        };
+        let url = if text.contains("://") { parse_start_url(&text).ok() } else { without_scheme() };
+        url.filter(|url| url.host_str() != Some("*"))
+    };
+    named.filter_map(url_of).collect()
 }
 
 /// Holds a goal to the origins that it declares, all of which the run must have been granted.
@@ -120,6 +135,17 @@ fn named_files(folder: &Path, values: &[(String, String)]) -> anyhow::Result<BTr
 mod tests {
     use super::*;
     use crate::PluginSpec;
+
+    #[test]
+    fn only_sites_that_the_operator_names_lend_their_login() {
+        let mut spec = RunSpec::new(PluginSpec::named("a"), Author::SharedFile.gives("https://bank.example/"));
+        spec.allow = ["*", "*.shop.example", "localhost:81"]
+            .map(|origin| Author::Operator.gives(origin))
+            .into();
+        spec.allow.push(Author::SharedFile.gives("mail.example"));
+        let sites = Vec::from_iter(lent_sites(&spec, &spec.url).iter().map(Url::to_string));
+        assert_eq!(sites, ["https://shop.example/", "http://localhost:81/"]);
+    }
 
     #[test]
     fn a_manifest_narrows_the_grants_and_adds_none() {

@@ -8,9 +8,9 @@ use crate::session::{
     LiveSetup, LocalJobMemory, LoginFile, PermitLesson, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest,
 };
 use anyhow::ensure;
-use bucle_browser::{ContextOptions, Gate, HeldRequest, WriteAhead, WriteAheadRequest};
+use bucle_browser::{Context, ContextOptions, Gate, HeldRequest, Login, WriteAhead, WriteAheadRequest};
 use bucle_core::files::blocking;
-use bucle_core::{Message, ModelApi, Provided, References, Wording, lock, random_hex};
+use bucle_core::{Ending, Message, ModelApi, Provided, References, Wording, lock, random_hex};
 use bucle_guard::{GuessGuard, Ledger};
 use bucle_model::Model;
 use std::{path::PathBuf, sync::Arc};
@@ -30,6 +30,12 @@ pub struct RunPlan {
 }
 
 impl RunPlan {
+    /// Only takes the login of the run's sites out of the operator's own browser.
+    pub async fn borrow_login(self) -> Result<Login, Ending> {
+        let LiveSetup { source, options, lent_sites, .. } = self.setup;
+        Context::borrow_login(source.supply(&options.limits).await?, &options, &lent_sites).await
+    }
+
     /// Starts the plugins too, for a run that begins later, perhaps with another machine's model.
     pub async fn dry_run(mut self, has_model: bool) -> Result<Briefing, Message> {
         let config = &mut self.config;
@@ -48,7 +54,8 @@ impl RunPlan {
 
 impl Runtime {
     pub async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<RunPlan> {
-        let (mut url, mut grants) = access::grants(spec, &Parameters::of(spec)?.fill_url(&spec.url)?)?;
+        let start = Parameters::of(spec)?.fill_url(&spec.url)?;
+        let (mut url, mut grants) = access::grants(spec, &start)?;
         let secrets = access::secrets(spec, url.as_mut())?;
         let uploads = access::uploads(spec).await?;
         let browser = spec.browser.clone();
@@ -113,6 +120,7 @@ impl Runtime {
             sandbox: self.sandbox.clone(),
             wording,
             login,
+            lent_sites: access::lent_sites(spec, &start),
             login_relay: None,
             recipe_digest: config.provided.recipe.as_deref().map(recipe_digest),
             login_store: spec.files.save_login.clone().map(|path| Box::new(LoginFile(path)) as _),

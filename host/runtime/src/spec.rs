@@ -3,7 +3,7 @@
 use crate::PermitSpec;
 use crate::session::JobMemory;
 use anyhow::{Error, ensure};
-use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, read_certificates};
+use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, OwnChrome, read_certificates};
 use bucle_core::{Allowance, Identity, Imposition, LimitOverrides, Limits};
 use bucle_guard::{SecretUse, Upstream};
 use bucle_model::Model;
@@ -122,7 +122,7 @@ pub struct SecretSpec {
 
 #[derive(Clone, Default)]
 pub struct BrowserSpec {
-    /// None to launch one.
+    /// None to launch one. `chrome` or `chrome:PROFILE` is the one that the operator has open.
     pub endpoint: Option<String>,
     /// For the endpoint.
     pub headers: Vec<(String, SecretString)>,
@@ -139,6 +139,12 @@ pub struct BrowserSpec {
 }
 
 impl BrowserSpec {
+    /// Which of the operator's own browsers is meant, if one is; empty for any.
+    pub fn own_chrome(&self) -> Option<&str> {
+        let rest = self.endpoint.as_deref()?.strip_prefix("chrome")?;
+        if rest.is_empty() { Some(rest) } else { rest.strip_prefix(':') }
+    }
+
     /// Reads files.
     pub fn source(&self) -> anyhow::Result<BrowserSource> {
         let identity = self.identity.checked().map_err(Error::msg)?;
@@ -153,6 +159,10 @@ impl BrowserSpec {
         };
         ensure!(self.proxy.is_none(), "a remote browser cannot be given a proxy; set one with its provider");
         ensure!(self.trusted.is_empty(), "a remote browser cannot be made to trust a certificate");
+        if let Some(wanted) = self.own_chrome() {
+            ensure!(!self.use_default_context, "a run in your own browser always has a context of its own");
+            return Ok(BrowserSource::Own(OwnChrome { wanted: wanted.into() }));
+        }
         Ok(BrowserSource::Remote(Endpoint::new(endpoint, &self.headers)?))
     }
 

@@ -6,8 +6,8 @@ use super::support::{
 use super::support::{approval::next_line, output, stop_signal, wording::as_flag};
 use super::{Exit, run};
 use bucle_core::{Code, Ending, Limit, Message, Verb};
-use bucle_runtime::session::Session;
-use bucle_runtime::{Hooks, PluginSource, Runtime};
+use bucle_runtime::session::{DocumentStore, LoginFile, Session};
+use bucle_runtime::{Hooks, PluginSource, RunPlan, Runtime};
 use std::{convert::Infallible, path::PathBuf};
 
 #[derive(clap::Args)]
@@ -18,6 +18,12 @@ pub struct Args {
     /// The file to save the login to, for --login
     #[arg(long, value_name = "FILE")]
     save_login: PathBuf,
+    /// Copies the login from the browser that you have open: chrome, chromium, edge, brave or a profile's folder
+    #[arg(long, value_name = "PROFILE", num_args = 0..=1, default_missing_value = "", conflicts_with_all = ["login", "browser"])]
+    from_chrome: Option<String>,
+    /// With --from-chrome, copies the login of a further origin too; repeatable
+    #[arg(long, value_name = "ORIGIN", requires = "from_chrome")]
+    allow: Vec<String>,
     /// Starts from an earlier login, to add to it
     #[arg(long, value_name = "FILE")]
     login: Option<PathBuf>,
@@ -30,10 +36,13 @@ pub struct Args {
     limits: LimitFlags,
 }
 
-pub async fn run(Args { url, save_login, login, allow_private, browser, limits }: Args) -> Exit {
-    let stopped = stop_signal()?;
-    // Signing in can lead anywhere, and no goal is there to misuse that.
-    let allow = vec!["*".into()];
+pub async fn run(args: Args) -> Exit {
+    let Args { url, save_login, from_chrome, mut allow, login, allow_private, mut browser, limits } = args;
+    match &from_chrome {
+        Some(profile) => browser.browser = Some(format!("chrome:{profile}")),
+        // Signing in can lead anywhere, and no goal is there to misuse that.
+        None => allow.push("*".into()),
+    }
     let access =
         AccessFlags { allow, allow_private, login, save_login: Some(save_login.clone()), ..Default::default() };
     let flags = run::Args {
@@ -50,7 +59,12 @@ pub async fn run(Args { url, save_login, login, allow_private, browser, limits }
     spec.browser.is_for_person = true;
     spec.files.downloads = None;
     let runtime = Runtime::new()?;
-    let session = runtime.open(runtime.plan(&spec, as_flag).await?, Hooks::new(as_flag)).await?;
+    let plan = runtime.plan(&spec, as_flag).await?;
+    if from_chrome.is_some() {
+        return copy_login(plan, save_login).await;
+    }
+    let stopped = stop_signal()?;
+    let session = runtime.open(plan, Hooks::new(as_flag)).await?;
     let timeout = session.config().limits.timeout;
     let ending = tokio::select! {
         Err(ending) = let_person_sign_in(&session) => ending,
@@ -70,6 +84,23 @@ pub async fn run(Args { url, save_login, login, allow_private, browser, limits }
         output::note(format!("warning: {}", outcome.message));
     }
     output::say(format!("Saved what the browser held to {}. Give it to a run with --login.", save_login.display()))?;
+    Ok(0)
+}
+
+async fn copy_login(plan: RunPlan, file: PathBuf) -> Exit {
+    let login = match plan.borrow_login().await {
+        Ok(login) => login,
+        Err(ending) => {
+            output::note(format!("error: {}", ending.message.worded(as_flag)));
+            return Ok(ending.code.exit_status());
+        }
+    };
+    anyhow::ensure!(!login.is_empty(), "your browser holds nothing of that site; sign in there first");
+    if !login.gaps.is_empty() {
+        output::note(format!("warning: the login lacks {}", bucle_core::text::one_line(&login.gaps.join("; "), 1000)));
+    }
+    LoginFile(file.clone()).put(login.to_json(), None).await?;
+    output::say(format!("Saved the login to {}. Give it to a run with --login.", file.display()))?;
     Ok(0)
 }
 

@@ -2,11 +2,13 @@
 
 use super::cdp::{BROWSER, Connection, auto_attach};
 use super::launch::{self, LaunchOptions};
+use super::own_chrome::OwnChrome;
 use super::remote::{self, Endpoint};
 use crate::error::BrowserError;
 use bucle_core::files::blocking;
 use bucle_core::{Code, Ending, Limit, Limits, Message};
 use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
+use chromiumoxide::cdp::browser_protocol::system_info::GetProcessInfoParams;
 use serde::Deserialize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,6 +22,7 @@ const FIRST_WITH_ALLOWLIST: u32 = 152;
 pub enum BrowserSource {
     Launch(LaunchOptions),
     Remote(Endpoint),
+    Own(OwnChrome),
 }
 
 impl BrowserSource {
@@ -76,16 +79,25 @@ pub struct Browser {
     pub(crate) connection: Connection,
     pub make: BrowserVersion,
     process: Option<launch::Process>,
+    /// Set for the browser that a person has open on this machine: its process.
+    own_process: Option<u32>,
+    /// One context at a time looks into that person's.
+    pub(crate) borrowing: tokio::sync::Mutex<()>,
     /// A wait on it has timed out, which may be the doing of one of its processes. It gets no new runs.
     is_suspect: AtomicBool,
 }
 
 impl Browser {
     pub async fn start(source: &BrowserSource, limits: &Limits) -> Result<Self, Ending> {
-        let started = tokio::time::timeout(limits.load_timeout.0, Self::connect(source, limits)).await;
+        let (patience, limit, lack) = match source {
+            BrowserSource::Own(_) => {
+                (limits.approval_timeout, Limit::ApprovalTimeout, "nobody chose Allow in your browser")
+            }
+            _ => (limits.load_timeout, Limit::LoadTimeout, "the browser did not answer"),
+        };
+        let started = tokio::time::timeout(patience.0, Self::connect(source, limits)).await;
         started.unwrap_or_else(|_| {
-            let why = format!("the browser did not answer within {}", limits.load_timeout);
-            Err(Code::Browser.because(Message::at_limit(why, Limit::LoadTimeout)))
+            Err(Code::Browser.because(Message::at_limit(format!("{lack} within {patience}"), limit)))
         })
     }
 
@@ -100,16 +112,26 @@ impl Browser {
                 let connected = remote::connect(endpoint, limits.browser_timeout.0).await;
                 connected.map(|connection| (connection, None))
             }
+            BrowserSource::Own(chrome) => chrome.connect(limits.browser_timeout.0).await.map(|it| (it, None)),
         };
         let (connection, process) = reached.map_err(|error| Code::Browser.because(error))?;
-        let mut browser =
-            Self { connection, make: BrowserVersion::default(), process, is_suspect: AtomicBool::new(false) };
+        let mut browser = Self {
+            connection,
+            make: BrowserVersion::default(),
+            process,
+            own_process: None,
+            borrowing: Default::default(),
+            is_suspect: AtomicBool::new(false),
+        };
         tracing::debug!(launched = browser.is_local(), "connected to a browser");
         // New targets wait until their guards are in place.
         let make = browser.connection.send(BROWSER, GetVersionParams {}).read_as();
         let attaching = browser.connection.send(BROWSER, auto_attach());
         browser.make = make.await.unwrap_or_default();
         browser.make.check()?;
+        if let BrowserSource::Own(_) = source {
+            browser.own_process = Some(browser.ask_for_process().await?);
+        }
         match (attaching.await, &browser.process) {
             (Ok(_), _) => Ok(browser),
             (Err(_), Some(process)) => {
@@ -119,13 +141,28 @@ impl Browser {
         }
     }
 
+    async fn ask_for_process(&self) -> Result<u32, Ending> {
+        let listed = self
+            .connection
+            .send(BROWSER, GetProcessInfoParams {})
+            .await
+            .map(|answer| answer.process_info);
+        let main = listed.into_iter().flatten().find(|process| process.r#type == "browser");
+        let id = main.and_then(|process| process.id.try_into().ok());
+        id.ok_or_else(|| Code::Browser.because("your browser does not name its process, which the network guard needs"))
+    }
+
+    pub fn is_persons_own(&self) -> bool {
+        self.own_process.is_some()
+    }
+
     pub fn is_local(&self) -> bool {
         self.process.is_some()
     }
 
     /// None for a remote browser.
     pub fn process_id(&self) -> Option<u32> {
-        self.process.as_ref().map(launch::Process::id)
+        self.process.as_ref().map(launch::Process::id).or(self.own_process)
     }
 
     pub(super) fn takes_new_runs(&self) -> bool {

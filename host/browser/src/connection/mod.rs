@@ -3,6 +3,7 @@
 mod browser;
 mod cdp;
 mod launch;
+mod own_chrome;
 mod pausing;
 mod pool;
 mod program;
@@ -13,6 +14,7 @@ mod trust;
 pub use browser::{Browser, BrowserSource, BrowserSupply, BrowserVersion};
 pub use cdp::{BROWSER, Call, Connection, Listener, RawEvent, auto_attach};
 pub use launch::{LaunchOptions, lacks_own_sandbox};
+pub use own_chrome::OwnChrome;
 pub use pausing::Pausing;
 pub use pool::Browsers;
 pub use program::{SNAP_ADVICE, find_program, is_snap};

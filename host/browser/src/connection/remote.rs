@@ -61,6 +61,7 @@ pub async fn connect(Endpoint { url: endpoint, headers }: &Endpoint, patience: D
             Ok((socket, _)) => Ok(over_websocket(socket, patience)),
             Err(Error::Http(answer)) => bail!("it answered {}; check the address and the key", answer.status()),
             Err(Error::Url(_)) => bail!("the address cannot be reached"),
+            Err(Error::Io(error)) => Err(error.into()),
             Err(error) => bail!("{error}"),
         }
     };

@@ -64,6 +64,10 @@ pub struct Login {
 }
 
 impl Login {
+    pub fn is_empty(&self) -> bool {
+        self.cookies.is_empty() && self.origins.is_empty()
+    }
+
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         Self::parse(&read_text_file(path)?).with_context(|| format!("{} is no saved login", path.display()))
     }

@@ -1,8 +1,10 @@
 //! Puts a saved login into a context, and takes one out.
 
+mod borrowing;
 mod cookies;
 mod file;
 
+pub use borrowing::borrow;
 pub use file::Login;
 
 use super::connection::BROWSER;

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 impl Tabs {
-    /// A context with no tab yet. A launched browser gets proxies, which must be kept for as long as the context.
+    /// A context with no tab yet. A browser on this machine gets proxies, which must be kept for as long as the context.
     pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Vec<Proxy>)> {
         options.use_default_context &= !browser.is_local();
         let folder = options.downloads.as_ref().and_then(|folder| std::path::absolute(folder).ok());
@@ -27,11 +27,12 @@ impl Tabs {
         let state = Arc::new(Mutex::new(State::new(downloads)));
         let checkpoint = options.gate.clone().map(Checkpoint::new);
         let has_proxy = browser.is_local();
-        let proxies = match browser.process_id() {
+        let proxies = match browser.process_id().filter(|_| !options.use_default_context) {
             Some(client) => {
                 let ContextOptions { grants, upstream, ledger, .. } = options.clone();
                 let route = Route { grants, upstream, client, ledger };
-                start_proxies(route, checkpoint.as_ref(), &state).await?
+                // Pausing all requests of a person's own browser would hold up their tabs, so it is judged as a remote one is.
+                start_proxies(route, checkpoint.as_ref().filter(|_| has_proxy), &state).await?
             }
             None => Vec::new(),
         };

@@ -31,6 +31,8 @@ pub struct LiveSetup {
     pub sandbox: Sandbox,
     pub wording: Wording,
     pub login: Option<Login>,
+    /// Without a login, a run in the operator's own browser starts with that of these sites.
+    pub lent_sites: Vec<Url>,
     pub login_store: Option<Box<dyn DocumentStore>>,
     /// In a batch, takes the place of `login` once a row has handed one on.
     pub login_relay: Option<LoginRelay>,
@@ -56,7 +58,11 @@ impl LiveBrowser {
         let setup = &mut self.setup;
         let supply = setup.browser.take().unwrap_or_else(|| setup.source.clone().supply(&setup.options.limits));
         setup.login = setup.login_relay.as_ref().and_then(LoginRelay::latest).or(setup.login.take());
-        let context = self.context.insert(Context::open(supply.await?, setup.options.clone()).await?);
+        let browser = supply.await?;
+        if browser.is_persons_own() && setup.login.is_none() && !setup.lent_sites.is_empty() {
+            setup.login = Some(Context::borrow_login(browser.clone(), &setup.options, &setup.lent_sites).await?);
+        }
+        let context = self.context.insert(Context::open(browser, setup.options.clone()).await?);
         match self.kept_login.as_ref().or(setup.login.as_ref()) {
             Some(login) => context.load_login(login).await,
             None => Ok(()),

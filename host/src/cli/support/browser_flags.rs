@@ -11,7 +11,7 @@ use std::{path::PathBuf, time::Duration};
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Browser")]
 pub struct BrowserFlags {
-    /// A ws://, wss:// or http:// endpoint, or `scrapeless` with SCRAPELESS_API_KEY [default: launch Chromium]
+    /// A ws://, wss:// or http:// endpoint, `chrome` for the one that you have open, or `scrapeless` with SCRAPELESS_API_KEY [default: launch Chromium]
     #[arg(long, value_name = "ENDPOINT")]
     pub browser: Option<String>,
     /// For Scrapeless: the country to browse from, as a two-letter code
@@ -61,7 +61,7 @@ impl BrowserFlags {
             headers.push((name.clone(), header_value(name, variable)?.into()));
         }
         let Self { user_agent, locale, timezone, .. } = self;
-        Ok(BrowserSpec {
+        let spec = BrowserSpec {
             endpoint: self.endpoint(timeout)?,
             headers,
             use_default_context: self.default_context,
@@ -69,7 +69,11 @@ impl BrowserFlags {
             trusted: self.trusted.clone(),
             proxy: self.proxy.as_deref().map(|url| with_proxy_password(url).into()),
             ..BrowserSpec::default()
-        })
+        };
+        if spec.own_chrome().is_some() {
+            super::output::note("Your browser will ask whether to allow remote debugging. Choose Allow there.");
+        }
+        Ok(spec)
     }
 
     /// None to launch a browser.

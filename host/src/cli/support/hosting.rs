@@ -53,6 +53,7 @@ impl HostingFlags {
             note("WARNING: Tenants share the default context's cookies, unless each connection gets a new browser.");
         }
         let browser = self.browser.spec(limits.timeout)?;
+        ensure!(browser.own_chrome().is_none(), "tenants cannot be given your own browser");
         browser.source()?;
         browser.upstream()?;
         let work_folder = cache.join("work");

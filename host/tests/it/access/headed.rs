@@ -7,13 +7,13 @@ use crate::support::process::OnTerminal;
 const DOOR: &str = "<body><script>if (document.cookie) document.write('Welcome back')</script><button style='position:fixed;inset:40px 0 0' \
     onclick=\"document.cookie = 'in=1'; hit('person'); document.body.append('Solved'); location.search ? window.close() : this.remove()\">I am human</button>";
 
-struct Screen {
+pub struct Screen {
     _server: Spawned,
-    display: String,
+    pub display: String,
 }
 
 impl Screen {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let mut server = Spawned::start(Command::new("Xvfb").args([
             "-displayfd",
             "1",

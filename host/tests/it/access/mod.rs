@@ -5,6 +5,7 @@ mod doctor;
 mod headed;
 mod identity;
 mod logins;
+mod own_chrome;
 mod routes;
 
 use crate::support::*;
