@@ -10,7 +10,7 @@ mod sheet_out;
 mod spending;
 
 pub use results::{Results, Retry, RowState, RowStatus};
-pub use rows::rows_in;
+pub use rows::{column_names, rows_in};
 pub use spending::BatchBudget;
 
 use crate::session::{Approver, LocalJobMemory, LoginRelay, Recorder};

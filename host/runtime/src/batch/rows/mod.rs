@@ -1,5 +1,6 @@
 //! A batch's rows, from CSV, TSV, JSON Lines or xlsx as people save them.
 
+mod columns;
 mod header;
 mod json;
 mod lines;
@@ -47,16 +48,47 @@ pub fn read_rows(path: &Path, names: &[String]) -> anyhow::Result<Vec<Row>> {
     reading().with_context(|| format!("cannot use the rows in {}", path.display()))
 }
 
+/// The names of all its columns, as parameters.
+pub fn column_names(path: &Path) -> anyhow::Result<Vec<String>> {
+    let reading = || column_names_in(&read_capped(path, MAX_FILE)?);
+    reading().with_context(|| format!("cannot use the rows in {}", path.display()))
+}
+
+fn column_names_in(bytes: &[u8]) -> anyhow::Result<Vec<String>> {
+    let header = match Format::of(bytes)? {
+        Format::Workbook => workbook::header(bytes)?,
+        Format::Json(text) => json::rows(&text, &[])?.first().map(|row| (*row.headings).clone()),
+        Format::Separated(text) => separated::header(&text),
+    };
+    columns::names_in(header.as_ref())
+}
+
+enum Format {
+    Workbook,
+    Json(String),
+    Separated(String),
+}
+
+impl Format {
+    fn of(bytes: &[u8]) -> anyhow::Result<Self> {
+        Ok(match bytes {
+            [b'P', b'K', 3, 4, ..] => Self::Workbook,
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+                bail!("it is an old or a protected workbook; save it as xlsx, with no password")
+            }
+            _ => match decoded(bytes)? {
+                text if json::is_json(&text) => Self::Json(text),
+                text => Self::Separated(text),
+            },
+        })
+    }
+}
+
 pub fn rows_in(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
-    let rows = match bytes {
-        [b'P', b'K', 3, 4, ..] => workbook::rows(bytes, names)?,
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            bail!("it is an old or a protected workbook; save it as xlsx, with no password")
-        }
-        _ => match decoded(bytes)? {
-            text if json::is_json(&text) => json::rows(&text, names)?,
-            text => separated::rows(&text, names)?,
-        },
+    let rows = match Format::of(bytes)? {
+        Format::Workbook => workbook::rows(bytes, names)?,
+        Format::Json(text) => json::rows(&text, names)?,
+        Format::Separated(text) => separated::rows(&text, names)?,
     };
     ensure!(!rows.is_empty(), "it has no row below its header");
     Ok(rows)
@@ -112,6 +144,22 @@ mod tests {
         ] {
             assert_eq!(read(bytes).unwrap(), ["Müller, Jörg/01234", "Ann/"], "{case}");
         }
+    }
+
+    #[test]
+    fn columns_are_named_with_no_instruction() {
+        let names = |sheet: &str| column_names_in(sheet.as_bytes()).map(|names| names.join("/"));
+        for (sheet, expected) in [
+            ("name,Price (€)\nAnn,1\n", "name/Price"),
+            ("sep=;\nPeople, March;;\n;;\nname;note;zip\nLee, Ann;;1\nBo;;2\n", "name/note/zip"),
+            ("name\nLee, Ann\nDahl, Bo\nCy\n", "name"),
+            ("name\tzip\nLee, Ann, Dr.\t1\nDahl, Bo, Mr.\t2\n", "name/zip"),
+            ("{\"name\": \"Ann\", \"zip\": 1}", "name/zip"),
+        ] {
+            assert_eq!(names(sheet).unwrap(), expected, "{sheet}");
+        }
+        assert!(names("Ann,1\nBo,2\n").unwrap_err().to_string().contains("add a header"));
+        assert!(column_names_in(include_bytes!("workbook/sample.xlsx")).unwrap().len() >= 4);
     }
 
     #[test]

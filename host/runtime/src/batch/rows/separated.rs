@@ -1,6 +1,7 @@
 //! Text with a separator between its cells. The right one is the one under which the names make a header.
 
 use super::Row;
+use super::columns::likely_header;
 use super::header::{HeaderLine, find_header, no_header};
 use super::lines::{CellBudget, MAX_LINES, SourceLine, cell_name};
 use super::quotes::{self, QuoteFault};
@@ -94,6 +95,23 @@ fn find_separator(text: &str, names: &[String]) -> anyhow::Result<(u8, usize)> {
         first.refuse(quotes::malformed(first.text, '\0'))?;
     }
     bail!(no_header(tops.iter().flat_map(|(_, top)| top), names))
+}
+
+/// The right separator gives the header and every line below it the same number of cells.
+pub fn header(text: &str) -> Option<SourceLine> {
+    let header_under = |separator: u8| {
+        let mut budget = CellBudget::default();
+        let top = records(text, separator).take(TOP).map(|record| record.line(&mut budget));
+        let top = Vec::from_iter(top.map_while(Result::ok).filter(|line| line.filled_count() > 0));
+        let header = likely_header(&top)?;
+        let below = Vec::from_iter(top.iter().filter(|line| line.number > header.number));
+        let is_even = !below.is_empty() && below.iter().all(|line| line.width == header.width);
+        Some((is_even && header.filled_count() > 1, is_even, std::cmp::Reverse(header.number), header.clone()))
+    };
+    let candidates = SEPARATORS.into_iter().rev().filter_map(header_under);
+    let best =
+        candidates.max_by_key(|(has_columns, is_even, line, header)| (*has_columns, *is_even, *line, header.width));
+    best.map(|(.., header)| header)
 }
 
 pub fn rows(text: &str, names: &[String]) -> anyhow::Result<Vec<Row>> {

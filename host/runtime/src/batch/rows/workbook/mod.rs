@@ -6,6 +6,7 @@ mod package;
 mod tests;
 
 use super::Row;
+use super::columns::likely_header;
 use super::header::{HeaderLine, find_header, no_header};
 use super::lines::{CellBudget, FAULTY, SourceLine};
 use anyhow::{Context, bail, ensure};
@@ -26,6 +27,13 @@ struct ShownSheet {
     name: String,
     lines: Vec<SourceLine>,
     layout: SheetLayout,
+}
+
+/// That of the sheet with the most lines.
+pub fn header(bytes: &[u8]) -> anyhow::Result<Option<SourceLine>> {
+    let sheets = shown_sheets(bytes, &mut CellBudget::default())?;
+    let longest = sheets.iter().rev().max_by_key(|sheet| sheet.lines.len());
+    Ok(longest.and_then(|sheet| likely_header(&sheet.lines)).cloned())
 }
 
 pub fn rows(bytes: &[u8], names: &[String]) -> anyhow::Result<Vec<Row>> {
