@@ -3,6 +3,7 @@
 use super::act::Actor;
 use super::connection::{Browser, Pausing};
 use super::error::{BrowserError, Result};
+use super::lesson;
 use super::login::{self, Login};
 use super::network::Transfer;
 use super::observe::Observer;
@@ -90,6 +91,7 @@ impl Context {
             gate: None,
             judges_requests: false,
             downloads: None,
+            teaching: None,
             ..options.clone()
         };
         let context = Self::open(browser.clone(), options).await?;
@@ -228,6 +230,13 @@ impl Context {
     }
 
     async fn act_and_settle(&mut self, action: &Action) -> Result<()> {
+        if !action.is_shown {
+            lesson::end(&self.tabs);
+        }
+        if let Verb::HandOver { why, teach: true } = &action.verb {
+            lesson::begin(&self.tabs, why);
+            return Ok(());
+        }
         let is_input = action.verb.is_input();
         if action.claims.is_write || is_input && self.tabs.can_write_unheld() {
             self.tabs.store_write_ahead().await.map_err(BrowserError::Failed)?;
@@ -237,6 +246,9 @@ impl Context {
         }
         self.tabs.ledger().assume_write(action.claims.is_write);
         self.tabs.ledger().begin_action(is_input);
+        if action.is_shown {
+            return lesson::follow(&self.observer, action).await;
+        }
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         self.tabs.state().ownership.may_open_tab = can_open_link_in_new_tab(&action.verb);
         let acted = self.actor.act(&self.observer, action).await;
@@ -359,6 +371,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        // Its tasks hold the tabs.
+        self.tabs.state().lesson = None;
         if !self.is_closed {
             drop(self.tabs.dispose());
         }

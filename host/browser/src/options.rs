@@ -1,5 +1,6 @@
 //! How one run's context is set up.
 
+use super::lesson::Teaching;
 use super::network::{Gate, WriteAhead};
 use bucle_core::{Identity, Limits, Rect, References};
 use bucle_guard::{Grants, Secrets, SharedLedger, Upstream};
@@ -25,6 +26,8 @@ pub struct ContextOptions {
     pub viewport: (u32, u32),
     /// A person alone uses it, so pages fit their window and the browser shows its own dialogs.
     pub is_for_person: bool,
+    /// Set if a person is ready to show the job.
+    pub teaching: Option<Teaching>,
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,

@@ -102,9 +102,11 @@ pub enum Verb {
     CloseTab {
         tab: u32,
     },
-    /// Waits while a person uses the browser.
+    /// Waits while a person uses the browser. With `teach`, the following steps are what they do there.
     HandOver {
         why: String,
+        #[serde(default, skip_serializing_if = "is_false")]
+        teach: bool,
     },
     Skip {
         why: String,
@@ -225,7 +227,7 @@ impl Verb {
             | Self::Select { option: text, .. }
             | Self::Upload { file: text }
             | Self::Navigate { url: text, .. }
-            | Self::HandOver { why: text }
+            | Self::HandOver { why: text, .. }
             | Self::Skip { why: text }
             | Self::GiveUp { why: text, .. } => vec![text],
             other => other.keys_mut().into_iter().flatten().collect(),
@@ -250,6 +252,9 @@ pub struct Action {
     /// The goal took it from its memory.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_remembered: bool,
+    /// A person has done it already, so it is only noted. Only the host sets this.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_shown: bool,
     #[serde(default, skip_serializing_if = "Claims::is_empty")]
     pub claims: Claims,
     /// The driver goes on without a look, so suggestions are not waited for.
@@ -266,6 +271,7 @@ impl From<Verb> for Action {
             destination: None,
             reason: String::new(),
             is_remembered: false,
+            is_shown: false,
             claims: Claims::default(),
             is_hurried: false,
         }

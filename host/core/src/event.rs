@@ -69,6 +69,9 @@ pub struct Provided {
     /// The browser is visible, and a person can be asked.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub can_hand_over: bool,
+    /// A person is ready to show the job.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub has_teacher: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub locale: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -254,8 +254,12 @@ impl Masker {
             Answer::Lines(lines) => lines.iter_mut().for_each(|line| self.mask_in_place(line)),
             Answer::Alerts(alerts) => alerts.iter_mut().for_each(|alert| self.mask_in_place(&mut alert.text)),
             Answer::Refused(why) => self.mask_in_place(why),
-            // These are masked as they are noted.
-            Answer::Writes(_) => {}
+            Answer::Shown(Some(action)) => {
+                self.mask_action(action);
+                action.target.iter_mut().for_each(|target| self.mask_element(target));
+            }
+            // Writes are masked as they are noted.
+            Answer::Writes(_) | Answer::Shown(None) => {}
         }
     }
 

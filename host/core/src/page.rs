@@ -236,6 +236,8 @@ pub enum Question {
         mark: u32,
     },
     Focused,
+    /// What the person who teaches the job did on this page.
+    Shown,
     Parent {
         id: u64,
     },
@@ -272,6 +274,7 @@ pub enum Answer {
     Lines(Vec<String>),
     Alerts(Vec<Alert>),
     Writes(Vec<super::Write>),
+    Shown(Option<Box<super::Action>>),
     Refused(String),
 }
 

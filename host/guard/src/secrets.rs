@@ -103,6 +103,18 @@ impl Secrets {
         }
     }
 
+    /// For a run in which a person may type further ones.
+    pub fn taking_more(mut self) -> Self {
+        if self.masker.is_empty() {
+            self.masker = Masker::growing([]);
+        }
+        self
+    }
+
+    pub fn name_of(&self, value: &str) -> Option<&str> {
+        self.typeable().find(|secret| secret.expose() == value).map(|secret| secret.name.as_str())
+    }
+
     fn typeable(&self) -> impl Iterator<Item = &Secret> {
         self.bound.iter().filter(|secret| secret.purpose.is_typed())
     }

@@ -76,6 +76,12 @@ impl View {
         element
     }
 
+    /// For a field that was typed into after the snapshot.
+    pub fn assume_value(&self, id: NodeId, value: &str) {
+        let element = Element { value: Some(clip(value, MAX_TEXT)), ..(*self.describe(id)).clone() };
+        lock(&self.described).insert(id, element.into());
+    }
+
     fn own_text(&self, id: NodeId, most: usize) -> String {
         let shown = self.text.of_node(id);
         if self.tree[id].lays_out_text() || !shown.is_empty() {

@@ -19,6 +19,7 @@ mod plugins;
 mod spec;
 
 pub use briefing::Briefing;
+pub use bucle_browser::{Rows, Teacher};
 pub use permit::{PermitSource, PermitSpec};
 pub use plan::RunPlan;
 pub use spec::{

@@ -8,7 +8,9 @@ use crate::session::{
     LiveSetup, LocalJobMemory, LoginFile, PermitLesson, PluginSetup, RecipeFile, Rules, SessionConfig, recipe_digest,
 };
 use anyhow::ensure;
-use bucle_browser::{Context, ContextOptions, Gate, HeldRequest, Login, WriteAhead, WriteAheadRequest};
+use bucle_browser::{
+    Context, ContextOptions, Gate, HeldRequest, Login, SECRET_NAMES, Teaching, WriteAhead, WriteAheadRequest,
+};
 use bucle_core::files::blocking;
 use bucle_core::{Ending, Message, ModelApi, Provided, References, Wording, lock, random_hex};
 use bucle_guard::{GuessGuard, Ledger};
@@ -56,7 +58,17 @@ impl Runtime {
     pub async fn plan(&self, spec: &RunSpec, wording: Wording) -> anyhow::Result<RunPlan> {
         let start = Parameters::of(spec)?.fill_url(&spec.url)?;
         let (mut url, mut grants) = access::grants(spec, &start)?;
-        let secrets = access::secrets(spec, url.as_mut())?;
+        let mut secrets = access::secrets(spec, url.as_mut())?;
+        let mut secret_names = secrets.names();
+        let teaching = spec
+            .browser
+            .teacher
+            .clone()
+            .map(|teacher| Teaching { teacher, rows: permit::rows_of(spec) });
+        if teaching.is_some() {
+            secrets = secrets.taking_more();
+            secret_names.extend(SECRET_NAMES.map(String::from));
+        }
         let uploads = access::uploads(spec).await?;
         let browser = spec.browser.clone();
         let source = blocking(move || browser.source()).await?;
@@ -78,7 +90,8 @@ impl Runtime {
         }
         let may_download = goal.is_none_or(|goal| goal.manifest.downloads);
         config.provided = Provided {
-            secret_names: secrets.names(),
+            secret_names,
+            has_teacher: teaching.is_some(),
             start_url: secrets.masker.mask_url(&config.url),
             file_names: uploads.keys().cloned().collect(),
             ..provided(spec, &config).await?
@@ -103,6 +116,7 @@ impl Runtime {
             secrets,
             identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
             is_for_person: spec.browser.is_for_person,
+            teaching,
             gate,
             references: config.goal.is_none().then(References::default),
             viewport,

@@ -3,18 +3,20 @@
 use crate::PermitSpec;
 use crate::session::JobMemory;
 use anyhow::{Error, ensure};
-use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, OwnChrome, read_certificates};
-use bucle_core::{Allowance, Identity, Imposition, LimitOverrides, Limits};
+use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, OwnChrome, Teacher, read_certificates};
+use bucle_core::{Allowance, Identity, Imposition, LimitOverrides, Limits, Span};
 use bucle_guard::{SecretUse, Upstream};
 use bucle_model::Model;
 use bucle_sandbox::{Delegates, Plugin};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 /// One reply can plan several steps.
 const STEPS_PER_MODEL_CALL: u64 = 10;
 const MODEL_CALLS_WITH_RECIPE: Allowance = Allowance(30);
+const TIME_WITH_TEACHER: Span = Span(Duration::from_secs(3600));
+const STEPS_WITH_TEACHER: u64 = 1000;
 
 /// Who gave a part of a run, which decides what that part may do.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -130,8 +132,10 @@ pub struct BrowserSpec {
     pub viewport: Option<(u32, u32)>,
     pub identity: Identity,
     pub is_headed: bool,
-    /// No driver looks at the pages: a person signs in.
+    /// A person alone works the pages.
     pub is_for_person: bool,
+    /// A person who can show the job in the browser's window.
+    pub teacher: Option<Arc<dyn Teacher>>,
     /// Files of certificates to trust.
     pub trusted: Vec<PathBuf>,
     /// The URL of an upstream proxy.
@@ -281,6 +285,10 @@ impl RunSpec {
         if self.files.recipe.is_some() && self.ceiling.is_none() && self.limits.max_steps.is_none() {
             defaults.max_model_calls = Some(MODEL_CALLS_WITH_RECIPE);
             defaults.max_steps.0 *= STEPS_PER_MODEL_CALL;
+        }
+        if self.browser.teacher.is_some() {
+            defaults.timeout = TIME_WITH_TEACHER;
+            defaults.max_steps.0 = STEPS_WITH_TEACHER;
         }
         if let Some(calls) = self.limits.max_model_calls.filter(|calls| calls.0 > 0) {
             defaults.max_steps.0 = calls.0.saturating_mul(STEPS_PER_MODEL_CALL);

@@ -3,8 +3,8 @@
 use super::aim::usable;
 use super::target::{Target, page_changed};
 use crate::error::{BrowserError, Result, delivered};
-use bucle_core::FailureCode;
 use bucle_core::text::{clip, squeeze};
+use bucle_core::{Element, FailureCode};
 use bucle_guard::Entered;
 use bucle_page::ListOption;
 use serde_json::json;
@@ -57,6 +57,23 @@ fn choose(options: &[ListOption], wanted: &str) -> Result<usize> {
     }
 }
 
+fn entered(list: &Element, options: &[ListOption], index: usize, only: bool) -> Entered {
+    let mut entered = Entered::option(&options[index].label, &options[index].value, list);
+    entered.replaces = only || !list.attributes.contains_key("multiple");
+    entered.alternatives = options.iter().take(MAX_ALTERNATIVES).map(|option| clip(&option.label, 200)).collect();
+    entered
+}
+
+/// For a person's choice. With `only`, it is a JSON list of all that is selected.
+pub fn note_chosen(target: &Target<'_>, chosen: &str, only: bool) {
+    let Ok(list) = target.subject() else { return };
+    let options = Vec::from_iter(target.seen.by_id(list.id).into_iter().flat_map(|node| target.seen.options(node)));
+    let labels = if only { serde_json::from_str(chosen).unwrap_or_default() } else { vec![chosen.to_owned()] };
+    for (place, index) in labels.iter().flat_map(|label| choose(&options, label)).enumerate() {
+        target.tabs.ledger().enter(entered(list, &options, index, place == 0));
+    }
+}
+
 pub async fn select(target: &Target<'_>, wanted: &str, only: bool) -> Result<()> {
     let list = target.subject()?;
     if list.tag != "select" {
@@ -67,11 +84,8 @@ pub async fn select(target: &Target<'_>, wanted: &str, only: bool) -> Result<()>
     let options: Vec<_> = view.options(node).collect();
     let clears = only && wanted.is_empty() && list.attributes.contains_key("multiple");
     let index = if clears { None } else { Some(choose(&options, wanted)?) };
-    if let Some(ListOption { label, value, .. }) = index.map(|index| &options[index]) {
-        let mut entered = Entered::option(label, value, list);
-        entered.replaces = only || !list.attributes.contains_key("multiple");
-        entered.alternatives = options.iter().take(MAX_ALTERNATIVES).map(|option| clip(&option.label, 200)).collect();
-        target.tabs.ledger().enter(entered);
+    if let Some(index) = index {
+        target.tabs.ledger().enter(entered(list, &options, index, only));
     }
     let label = index.map(|index| &options[index].label);
     match target.handle(&view, node).await?.run("chooseOption", json!([index, label, only])).await {

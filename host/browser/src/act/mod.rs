@@ -35,6 +35,15 @@ pub struct Actor {
     has_typed: bool,
 }
 
+/// Tells the ledger what a person has entered.
+pub fn note_shown(observer: &Observer, action: &Action) {
+    let target = &Target::of(observer, action);
+    entries::note(target);
+    if let Verb::Select { option, only } = &action.verb {
+        lists::note_chosen(target, option, *only);
+    }
+}
+
 fn held(keys: &Option<String>) -> Result<u8> {
     let modifiers = keys.as_deref().map_or(Ok(0), Chord::modifiers_in);
     modifiers.map_err(|why| BrowserError::failed(FailureCode::Invalid, why))

@@ -71,6 +71,10 @@ impl RequestPaused {
         self.response_status_code.is_some() || self.response_error_reason.is_some()
     }
 
+    pub fn may_write_or_navigate(&self) -> bool {
+        self.resource_type == "Document" || !matches!(&*self.request.method, "GET" | "HEAD" | "OPTIONS")
+    }
+
     pub fn response_headers(&self) -> impl Iterator<Item = (&str, &str)> {
         self.response_headers.iter().map(|header| (header.name.as_str(), header.value.as_str()))
     }

@@ -209,7 +209,7 @@ impl Camera {
         let Some(guess) = self.guess.take().filter(|guess| guess.at > last_activity && guess.session == session) else {
             return self.with_new_picture(reader.read_at(None)).await;
         };
-        let processes = reader.snapshot_processes(Detail::ForOutline).await?;
+        let processes = super::snapshot_processes(&self.tabs, Detail::ForOutline).await?;
         let earlier = self.tabs.reply(guess.snapshot).await.ok();
         let is_same = matches!((&processes[..], earlier), ([only], Some(earlier)) if only.snapshot == earlier.snapshot);
         let view = reader.take_in(processes, None);

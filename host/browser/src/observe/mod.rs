@@ -9,13 +9,15 @@ mod reader;
 mod remarks;
 pub mod script;
 mod stamp;
+mod surroundings;
 
-pub use reader::Reader;
+pub use reader::{Detail, Reader, snapshot_processes};
+pub use surroundings::Surroundings;
 
 use super::error::{BrowserError, Result};
+use super::lesson::{self, ShownStep};
 use super::tabs::Tabs;
-use bucle_core::text::clip;
-use bucle_core::{Answer, FailureCode, Limit, LoadState, Loading, Masker, Message, Overview, Question, Shot, TabInfo};
+use bucle_core::{Action, Answer, FailureCode, Limit, LoadState, Loading, Masker, Message, Overview, Question, Shot};
 use bucle_page::{NodeId, View};
 use camera::Camera;
 use chromiumoxide::cdp::browser_protocol::page::BringToFrontParams;
@@ -42,6 +44,10 @@ pub struct Observer {
     /// How the page stood just before it was read. What arrives later is not in the reading.
     loading: Loading,
     front_tab: u32,
+    /// What a person did in this step.
+    shown: Option<Action>,
+    /// Set if the view is from before that. The browser can then tell nothing more about it.
+    past: Option<Surroundings>,
 }
 
 impl Observer {
@@ -57,12 +63,16 @@ impl Observer {
             undrawn: None,
             loading: Loading::default(),
             front_tab: 1,
+            shown: None,
+            past: None,
         }
     }
 
     /// Forgets the last step's reading.
     pub fn begin_step(&mut self) {
         self.view = None;
+        self.shown = None;
+        self.past = None;
         self.unmasked_view = None;
         self.camera.begin_step();
     }
@@ -86,6 +96,7 @@ impl Observer {
         let masked = self.view().await?;
         let view = match self.unmasked_view.clone() {
             Some(view) => view,
+            None if self.past.is_some() => masked,
             None => match self.reader.read_unmasked(&masked).await {
                 Err(BrowserError::Dialog) => masked,
                 read => Arc::new(read?),
@@ -116,6 +127,9 @@ impl Observer {
             }
             Question::Writes => return Ok(Answer::Writes(self.tabs.ledger().writes())),
             Question::DownloadText { .. } => return Ok(Answer::Refused("a download is no part of the page".into())),
+            Question::Shown => return Ok(Answer::Shown(self.shown.clone().map(Box::new))),
+            Question::At { x, y } if self.past.is_some() => Ok(Vec::from_iter(view.smallest_at(*x, *y))),
+            Question::Focused if self.past.is_some() => Ok(Vec::new()),
             Question::Controls => Ok(view.controls().to_vec()),
             Question::Find { name, kind } => self.foremost(&view, view.find(name, kind)).await,
             Question::Query { css, within } => match view.query(css, *within) {
@@ -138,6 +152,10 @@ impl Observer {
 
     pub async fn screenshot(&mut self, shot: Shot) -> Result<String> {
         let view = self.view().await?;
+        // As behind a dialog, the page that the step sees cannot be pictured.
+        if self.past.is_some() {
+            return Err(BrowserError::Dialog);
+        }
         if shot.marks {
             backdrops::find_cover(&self.tabs, &view).await?;
         }
@@ -149,14 +167,16 @@ impl Observer {
         let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
         let closing = remarks::on_fading(view, viewport);
         let Some(budget) = budget else { return Ok(remarks + &view.whole_outline() + closing) };
-        backdrops::find_cover(&self.tabs, view).await?;
+        if self.past.is_none() {
+            backdrops::find_cover(&self.tabs, view).await?;
+        }
         let outline = view.outline((budget as usize).saturating_sub(remarks.len() + closing.len()), viewport);
         Ok(remarks + &outline + closing)
     }
 
     /// Of equal candidates, those behind a backdrop drop out, unless all are.
     async fn foremost(&self, view: &View, ties: Vec<NodeId>) -> Result<Vec<NodeId>> {
-        if ties.len() <= 1 {
+        if ties.len() <= 1 || self.past.is_some() {
             return Ok(ties);
         }
         let in_front = backdrops::in_front(&self.tabs, view, &ties).await?;
@@ -164,34 +184,8 @@ impl Observer {
     }
 
     fn overview(&self, view: &View, masker: &Masker) -> Overview {
-        let state = self.tabs.state();
-        let address = |url: &str| clip(&masker.mask_url(url), 16_000);
-        let tabs = state.tabs.iter().map(|tab| TabInfo {
-            id: tab.id,
-            url: address(&tab.url),
-            current: tab.id == state.current,
-        });
-        let url = state.tab().map(|tab| address(&tab.url)).unwrap_or_default();
-        let mut dialog = state.tab().and_then(|tab| tab.dialog.clone());
-        if let Some(dialog) = &mut dialog {
-            dialog.message = clip(&masker.mask(&dialog.message), 10_000);
-        }
-        let (viewport, extent) = view.viewport_and_extent(self.tabs.screen());
-        let today = chrono::Local::now().date_naive().to_string();
-        let question = dialog.as_ref().map(|dialog| &dialog.message);
-        let fingerprint = view.fingerprint((&url, state.current, state.tabs.len(), question));
-        Overview {
-            url,
-            title: view.title(),
-            viewport,
-            extent,
-            dialog,
-            tabs: tabs.collect(),
-            loading: self.loading,
-            today,
-            origins: state.origins_in_reach(),
-            fingerprint,
-        }
+        let now = || Surroundings { loading: self.loading, ..Surroundings::of(&self.tabs.state()) };
+        self.past.clone().unwrap_or_else(now).overview(view, masker, self.tabs.screen())
     }
 
     /// With `has_drawn`, the action has waited for a frame that shows what it did.
@@ -246,6 +240,16 @@ impl Observer {
     async fn view(&mut self) -> Result<Arc<View>> {
         if let Some(view) = &self.view {
             return Ok(view.clone());
+        }
+        if let Some(ShownStep { action, page, announcements }) = lesson::next_step(&self.tabs, &self.reader).await? {
+            self.shown = Some(action);
+            if let Some((view, surroundings)) = page {
+                self.loading = surroundings.loading;
+                self.past = Some(surroundings);
+                self.announcements =
+                    announcements.into_iter().map(|text| Announcement { text, is_old: false }).collect();
+                return Ok(self.view.insert(view).clone());
+            }
         }
         let view = self.read_drawn_page().await?;
         self.tabs.state().end_action();

@@ -7,11 +7,11 @@ use crate::connection::Call;
 use crate::error::Result;
 use crate::tabs::Tabs;
 use bucle_core::{HIDDEN, Masker, lock};
-use bucle_page::{Marks, ProcessSnapshot, STYLES, STYLES_FOR_ACTING, ShadowRoots, Snapshot, View};
+use bucle_page::{Frame, Marks, ProcessSnapshot, STYLES, STYLES_FOR_ACTING, ShadowRoots, Snapshot, View};
 use chromiumoxide::cdp::browser_protocol::dom::GetFrameOwnerParams;
 use chromiumoxide::cdp::browser_protocol::dom_snapshot::CaptureSnapshotParams;
 use futures_util::future::join_all;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -35,6 +35,27 @@ pub fn order_snapshot(tabs: &Tabs, session: &str, detail: Detail) -> Call<Snapsh
     let params = CaptureSnapshotParams::new(styles.iter().map(ToString::to_string).collect());
     tabs.send(session, CaptureSnapshotParams { include_paint_order: Some(is_for_outline), ..params })
         .read_as()
+}
+
+pub async fn snapshot_processes(tabs: &Tabs, detail: Detail) -> Result<Vec<ProcessSnapshot>> {
+    let session = tabs.session()?;
+    tabs.count_elements();
+    let top = order_snapshot(tabs, &session, detail);
+    let separate = tabs.state().separate_frames();
+    let frames = separate.into_iter().take(MAX_SEPARATE_FRAMES).map(|frame| {
+        let snapshot = order_snapshot(tabs, &frame.session, detail);
+        let owner = tabs.send(&frame.parent_session, GetFrameOwnerParams::new(frame.frame));
+        async move {
+            let snapshot = tabs.reply_within(snapshot, FRAME_PATIENCE).await.ok()?;
+            let owner = tabs.reply_within(owner, FRAME_PATIENCE).await.ok()?.backend_node_id;
+            let owner = Some((frame.parent_session, *owner.inner() as u64));
+            Some(ProcessSnapshot { session: frame.session, owner, snapshot })
+        }
+    });
+    let frames: Vec<_> = frames.collect();
+    let mut processes = vec![ProcessSnapshot { session, owner: None, snapshot: tabs.reply(top).await? }];
+    processes.extend(join_all(frames).await.into_iter().flatten());
+    Ok(processes)
 }
 
 struct CachedView {
@@ -87,7 +108,7 @@ impl Reader {
         if is_kept && let Some(view) = self.kept_at(self.stamp(Timing::AtNextFrame).await?.as_ref()).await? {
             return Ok(view);
         }
-        Ok(self.view_of(&self.snapshot_processes(Detail::ForActing).await?))
+        Ok(self.view_of(&snapshot_processes(&self.tabs, Detail::ForActing).await?))
     }
 
     pub(super) fn is_page_large(&self) -> bool {
@@ -112,7 +133,7 @@ impl Reader {
     }
 
     pub(super) async fn read_afresh(&self, stamp: Option<Stamp>) -> Result<Arc<View>> {
-        Ok(self.take_in(self.snapshot_processes(Detail::ForOutline).await?, stamp))
+        Ok(self.take_in(snapshot_processes(&self.tabs, Detail::ForOutline).await?, stamp))
     }
 
     /// Makes a view of snapshots in full, and keeps it if the stamp from just before them can vouch for it.
@@ -149,28 +170,6 @@ impl Reader {
         Ok(Some(lock(&self.kept).insert(kept).view.clone()))
     }
 
-    pub(super) async fn snapshot_processes(&self, detail: Detail) -> Result<Vec<ProcessSnapshot>> {
-        let tabs = &*self.tabs;
-        let session = tabs.session()?;
-        tabs.count_elements();
-        let top = order_snapshot(tabs, &session, detail);
-        let separate = tabs.state().separate_frames();
-        let frames = separate.into_iter().take(MAX_SEPARATE_FRAMES).map(|frame| {
-            let snapshot = order_snapshot(tabs, &frame.session, detail);
-            let owner = tabs.send(&frame.parent_session, GetFrameOwnerParams::new(frame.frame));
-            async move {
-                let snapshot = tabs.reply_within(snapshot, FRAME_PATIENCE).await.ok()?;
-                let owner = tabs.reply_within(owner, FRAME_PATIENCE).await.ok()?.backend_node_id;
-                let owner = Some((frame.parent_session, *owner.inner() as u64));
-                Some(ProcessSnapshot { session: frame.session, owner, snapshot })
-            }
-        });
-        let frames: Vec<_> = frames.collect();
-        let mut processes = vec![ProcessSnapshot { session, owner: None, snapshot: tabs.reply(top).await? }];
-        processes.extend(join_all(frames).await.into_iter().flatten());
-        Ok(processes)
-    }
-
     /// Makes a view that leaves no trace, since its snapshot may prove outdated.
     pub(super) fn on_trial(&self) -> Option<impl FnOnce(&ProcessSnapshot) -> View + use<>> {
         let mut marks = lock(&self.marks).for_trial()?;
@@ -185,7 +184,7 @@ impl Reader {
     /// A new reading that masks no text. It hides the fields that `masked` hides, and leaves no trace.
     pub(super) async fn read_unmasked(&self, masked: &View) -> Result<View> {
         const FIELDS: &str = "textarea, input:not([type=submit]):not([type=button])";
-        let processes = self.snapshot_processes(Detail::ForOutline).await?;
+        let processes = snapshot_processes(&self.tabs, Detail::ForOutline).await?;
         let fields = masked.describe_all(&masked.query(FIELDS, None).unwrap_or_default()).into_elements();
         let mut hidden = lock(&self.tainted).clone();
         hidden.extend(fields.iter().filter(|field| field.value.as_deref() == Some(HIDDEN)).map(|field| field.id));
@@ -196,9 +195,14 @@ impl Reader {
 
     fn view_of(&self, processes: &[ProcessSnapshot]) -> Arc<View> {
         let frames = self.tabs.state().frames.clone();
+        self.view_in(processes, &frames)
+    }
+
+    /// `frames` are those of the snapshots' time.
+    pub fn view_in(&self, processes: &[ProcessSnapshot], frames: &HashMap<String, Frame>) -> Arc<View> {
         Arc::new(View::new(
             processes,
-            &frames,
+            frames,
             &self.tabs.options.secrets.masker,
             &lock(&self.tainted),
             &mut lock(&self.marks),

@@ -41,7 +41,14 @@ struct FrameAttached {
 
 impl Listener for Tabs {
     fn on_event(self: Arc<Self>, event: &RawEvent) {
-        if self.handle(&mut self.state(), event).is_some() {
+        let is_news = {
+            let state = &mut *self.state();
+            let mut lesson = state.lesson.take();
+            let is_of_person = lesson.as_mut().and_then(|lesson| lesson.listen(&self, state, event));
+            state.lesson = lesson;
+            self.handle(state, event).or(is_of_person).is_some()
+        };
+        if is_news {
             self.changed.notify_waiters();
         }
     }
@@ -181,8 +188,10 @@ impl Tabs {
             }
             _ => state.note(NoteKind::Alert.note(format!("the page showed an alert: {message}")).about(message)),
         }
-        // Neither of these leaves anything to decide.
-        self.send_and_forget(session, page::HandleJavaScriptDialogParams::new(true));
+        // Neither of these leaves anything to decide, but a person wants to read it.
+        if state.lesson.is_none() {
+            self.send_and_forget(session, page::HandleJavaScriptDialogParams::new(true));
+        }
     }
 }
 

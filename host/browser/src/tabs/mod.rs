@@ -98,6 +98,11 @@ impl Tabs {
         }
     }
 
+    /// For a change to the state that no event has brought.
+    pub fn wake(&self) {
+        self.changed.notify_waiters();
+    }
+
     pub fn send<C: Command>(&self, session: &str, command: C) -> Call<C::Response> {
         self.connection.send(session, command)
     }

@@ -37,7 +37,11 @@ impl Tabs {
         if is_in_target && self.has_proxy {
             return self.release(session, paused);
         }
-        self.judge_and_record(state, session, paused);
+        let paused = match &mut state.lesson {
+            Some(lesson) => lesson.hold(self, session, paused),
+            None => Some(paused),
+        };
+        paused.into_iter().for_each(|paused| self.judge_and_record(state, session, paused));
     }
 
     fn check_grants(&self, state: &mut State, paused: &RequestPaused, is_navigation: bool) -> Result<(), Failure> {
@@ -53,7 +57,7 @@ impl Tabs {
         Ok(())
     }
 
-    fn judge_and_record(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
+    pub fn judge_and_record(self: &Arc<Self>, state: &mut State, session: &str, paused: RequestPaused) {
         let (admission, details) = self.admit(state, &paused);
         let write = match admission {
             Admission::Unnoted | Admission::SignIn => None,

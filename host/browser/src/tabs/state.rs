@@ -5,6 +5,7 @@ use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
 use super::receipts::OpenWrites;
+use crate::lesson::Lesson;
 use crate::network::{Downloads, Traffic};
 use bucle_core::{Dialog, Failure, Loading, Message, Note, NoteKind};
 use bucle_page::Frame;
@@ -101,6 +102,8 @@ pub struct State {
     pub(super) holds: Holds,
     pub(super) open_writes: OpenWrites,
     pub ownership: Ownership,
+    /// Set while a person leads.
+    pub lesson: Option<Lesson>,
     pub lost: Option<Message>,
 }
 
@@ -133,6 +136,7 @@ impl State {
             holds: Holds::default(),
             open_writes: OpenWrites::default(),
             ownership: Ownership::default(),
+            lesson: None,
             lost: None,
         }
     }
@@ -145,12 +149,12 @@ impl State {
         self.tabs.iter_mut().find(|tab| tab.id == self.current)
     }
 
-    pub(super) fn tab_of(&mut self, session: &str) -> Option<&mut Tab> {
+    pub fn tab_of(&mut self, session: &str) -> Option<&mut Tab> {
         let id = self.sessions.get(session)?.tab;
         self.tabs.iter_mut().find(|tab| tab.id == id)
     }
 
-    pub(super) fn tab_with_top_frame(&mut self, frame: &str) -> Option<&mut Tab> {
+    pub fn tab_with_top_frame(&mut self, frame: &str) -> Option<&mut Tab> {
         self.tabs.iter_mut().find(|tab| tab.target == frame)
     }
 
@@ -243,6 +247,7 @@ impl State {
             Some(("note", note)) => self.note(note),
             Some(("invalid", why)) => self.note(NoteKind::FormInvalid.note(why)),
             Some(("announced", text)) if self.announcements.len() < MAX_NOTES => self.announcements.push(text.into()),
+            Some(("person", _)) => {}
             Some(("listed", _)) => self.suggesting_until = None,
             _ => self.touch(),
         }

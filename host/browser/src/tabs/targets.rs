@@ -4,7 +4,9 @@ use super::state::{State, TargetSession};
 use super::{Tabs, WORLD};
 use crate::connection::{Call, auto_attach};
 use crate::error::BrowserError;
-use chromiumoxide::cdp::browser_protocol::emulation::{SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams};
+use chromiumoxide::cdp::browser_protocol::emulation::{
+    ClearDeviceMetricsOverrideParams, SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams,
+};
 use chromiumoxide::cdp::browser_protocol::page::{
     AddScriptToEvaluateOnNewDocumentParams, SetInterceptFileChooserDialogParams, SetPrerenderingAllowedParams,
 };
@@ -36,7 +38,7 @@ impl Tabs {
             }
             "page" => {
                 state.add_tab(&session, target);
-                set_up.extend(self.emulate_screen(&session));
+                set_up.extend(self.emulate_screen(&session, state.lesson.is_some()));
             }
             "iframe" => {
                 let tab = state.sessions.get(parent).map_or(0, |parent| parent.tab);
@@ -54,18 +56,18 @@ impl Tabs {
         let children = self.send(&session, auto_attach()).into_receipt();
         if has_document {
             set_up.push(children);
-            set_up.extend(self.follow_documents(&session));
+            set_up.extend(self.follow_documents(&session, state.lesson.is_some()));
         }
         tokio::spawn(self.clone().let_run(session, guard, set_up));
     }
 
-    fn emulate_screen(&self, session: &str) -> Option<Receipt> {
+    fn emulate_screen(&self, session: &str, person_leads: bool) -> Option<Receipt> {
         // Older browsers lack these two, and do without them. A prerendered page is also left before it is read.
         self.send_and_forget(session, SetFocusEmulationEnabledParams::new(true));
         self.send_and_forget(session, SetPrerenderingAllowedParams::new(false));
         let (width, height) = self.options.viewport;
         let screen = SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
-        (!self.options.is_for_person).then(|| self.send(session, screen).into_receipt())
+        (!self.options.is_for_person && !person_leads).then(|| self.send(session, screen).into_receipt())
     }
 
     fn intercept(&self, session: &str) -> Receipt {
@@ -84,9 +86,10 @@ impl Tabs {
             .into_receipt()
     }
 
-    fn follow_documents(&self, session: &str) -> [Receipt; 6] {
+    fn follow_documents(&self, session: &str, person_leads: bool) -> [Receipt; 6] {
         let binding = AddBindingParams { name: "bucleActivity".into(), execution_context_name: Some(WORLD.into()) };
         let remote = if self.has_proxy { "" } else { include_str!("../scripts/remote.js") };
+        let teacher = if self.options.teaching.is_some() { include_str!("../scripts/teacher.js") } else { "" };
         if !self.has_proxy && self.options.is_strict() {
             // A page that a service worker makes up would come with none of the guard's headers.
             self.send_and_forget(session, network::SetBypassServiceWorkerParams::new(true));
@@ -94,7 +97,9 @@ impl Tabs {
         let script = AddScriptToEvaluateOnNewDocumentParams {
             world_name: Some(WORLD.into()),
             run_immediately: Some(true),
-            ..AddScriptToEvaluateOnNewDocumentParams::new([include_str!("../scripts/activity.js"), remote].concat())
+            ..AddScriptToEvaluateOnNewDocumentParams::new(
+                [include_str!("../scripts/activity.js"), remote, teacher].concat(),
+            )
         };
         let without_bodies = network::EnableParams {
             max_total_buffer_size: Some(0),
@@ -108,8 +113,18 @@ impl Tabs {
             self.send(session, binding).into_receipt(),
             self.send(session, script).into_receipt(),
             self.send(session, without_bodies).into_receipt(),
-            self.send(session, SetInterceptFileChooserDialogParams::new(true)).into_receipt(),
+            self.send(session, SetInterceptFileChooserDialogParams::new(!person_leads)).into_receipt(),
         ]
+    }
+
+    /// A person picks files in the browser's own dialog, and needs pages that fit the window.
+    pub fn set_up_for_person(&self, state: &State, person_leads: bool) {
+        for session in state.sessions.keys() {
+            self.send_and_forget(session, SetInterceptFileChooserDialogParams::new(!person_leads));
+        }
+        for tab in state.tabs.iter().filter(|_| person_leads) {
+            self.send_and_forget(&tab.session, ClearDeviceMetricsOverrideParams {});
+        }
     }
 
     /// A target whose guard fails never runs. The rest of its set-up may be answered only once it does run.

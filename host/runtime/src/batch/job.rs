@@ -51,5 +51,7 @@ fn inputs_digest(run: &RunSpec) -> String {
     let name = |path: &std::path::PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let user = url::Url::parse(&run.url.text).map(|url| url.username().to_owned()).unwrap_or_default();
     let uploads: std::collections::BTreeSet<_> = run.files.uploads.iter().map(name).collect();
-    digest(json!([user, run.files.login.as_ref().map(name), uploads]))
+    // A recording saves the login that the other rows start from.
+    let login = run.files.login.as_ref().or(run.files.save_login.as_ref());
+    digest(json!([user, login.map(name), uploads]))
 }

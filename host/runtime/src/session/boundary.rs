@@ -172,7 +172,9 @@ impl Boundary {
 
     pub async fn perform(&self, action: &Action) -> Result<Effect, Ending> {
         let mut state = self.state.lock().await;
-        if let Err(refusal) = state.backend.admit(action) {
+        if !action.is_shown
+            && let Err(refusal) = state.backend.admit(action)
+        {
             return Ok(self.masked(refusal.into()));
         }
         self.log.record(Event::Intent).await?;

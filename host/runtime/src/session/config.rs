@@ -145,8 +145,13 @@ impl SessionConfig {
     /// Finds whatever is wrong with the plugins or their settings, and returns the goal's instance.
     pub async fn start_plugins(&self, goal_clock: Option<Vec<u64>>) -> Result<Instance, Ending> {
         let goal = self.goal()?.start(PluginKind::Goal, &self.limits, &self.seed, goal_clock).await?;
-        // With a recipe to follow, it may get by without.
-        if self.provided.recipe.as_ref().is_none_or(String::is_empty) {
+        // With a recipe to follow, or a person to show it one, it may get by without.
+        if self
+            .provided
+            .recipe
+            .as_ref()
+            .is_none_or(|recipe| recipe.is_empty() && !self.provided.has_teacher)
+        {
             self.check_model_for(self.goal()?)?;
         }
         self.check_secrets_for(self.goal()?)?;

@@ -62,7 +62,7 @@ impl History {
     pub fn add(&mut self, attempt: Attempt, action: &Action, page: &Overview) -> Result<(), Ending> {
         if self.is_endless {
             self.attempts.drain(..self.attempts.len().saturating_sub(RECENT_ATTEMPTS));
-        } else {
+        } else if !action.is_shown {
             self.count_failure(&attempt)?;
             if !may_be_repeated(&action.verb) {
                 self.count_try(&attempt.summary, action, page)?;

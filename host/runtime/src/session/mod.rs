@@ -118,7 +118,12 @@ impl Session {
     /// Takes an action past the policies and the guards, performs it if they let it, and tells what came of it.
     pub async fn propose(&self, proposed: Action) -> Result<Effect, Ending> {
         let boundary = &self.parts.boundary;
-        let guessed = self.config().guesses.guessed_by(&proposed).map(str::to_owned);
+        let guessed = self
+            .config()
+            .guesses
+            .guessed_by(&proposed)
+            .filter(|_| !proposed.is_shown)
+            .map(str::to_owned);
         let action = resolve::resolve(proposed, boundary).await?;
         boundary.record_proposal(&action).await?;
         boundary.apply(&action.claims).await;
@@ -164,7 +169,11 @@ impl Session {
             }
             Verb::GiveUp { why, code } => Err(code.unwrap_or(Code::GaveUp).because(why.as_str())),
             Verb::Skip { why } => Ok(Failure::new(FailureCode::NoAction, why.as_str()).into()),
-            Verb::HandOver { why } => match self.engine.hand_over(why).await? {
+            Verb::HandOver { teach: true, .. } if self.config().provided.has_teacher => boundary.perform(action).await,
+            Verb::HandOver { teach: true, .. } => {
+                Ok(Failure::new(FailureCode::Refused, "nobody is there to show the job").into())
+            }
+            Verb::HandOver { why, .. } => match self.engine.hand_over(why).await? {
                 Ok(()) => boundary.perform(action).await,
                 Err(refusal) => Ok(self.told_of_refusal(action, refusal)),
             },

@@ -207,7 +207,11 @@ impl browser::HostAction for Guest {
     }
 
     async fn hand_over(&mut self, why: String) -> Result<Proposal> {
-        self.propose(Verb::HandOver { why: one_line(&why, MAX_REASON) }, None)
+        self.propose(Verb::HandOver { why: one_line(&why, MAX_REASON), teach: false }, None)
+    }
+
+    async fn ask_teacher(&mut self, why: String) -> Result<Proposal> {
+        self.propose(Verb::HandOver { why: one_line(&why, MAX_REASON), teach: true }, None)
     }
 
     async fn skip(&mut self, why: String) -> Result<Proposal> {

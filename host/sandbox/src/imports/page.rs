@@ -138,6 +138,13 @@ impl browser::HostPage for Guest {
         Ok(self.elements(&page, Question::Focused).await?.pop())
     }
 
+    async fn shown(&mut self, page: Page) -> Result<Option<Resource<browser::Action>>> {
+        self.get::<PageHandle>(&page)?;
+        let Answer::Shown(Some(action)) = self.ask_page(Question::Shown).await? else { return Ok(None) };
+        self.hold(serde_json::to_string(&action.verb)?.len())?;
+        self.lend(*action).map(Some)
+    }
+
     async fn viewport(&mut self, page: Page) -> Result<browser::Rect> {
         Ok(super::rect_of(self.overview_of(&page).await?.viewport))
     }

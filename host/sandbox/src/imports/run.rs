@@ -94,6 +94,10 @@ impl inputs::Host for Guest {
         Ok(self.access()?.provided().can_hand_over)
     }
 
+    async fn has_teacher(&mut self) -> Result<bool> {
+        Ok(self.access()?.provided().has_teacher)
+    }
+
     async fn locale(&mut self) -> Result<Option<String>> {
         Ok(self.access()?.provided().locale.clone())
     }

@@ -204,6 +204,11 @@ impl Action {
         Self(browser::Action::hand_over(&why.to_string()))
     }
 
+    /// Asks the person to do the rest of the job, which [`Page::shown`](crate::Page::shown) then tells step by step.
+    pub fn ask_teacher(why: impl Display) -> Self {
+        Self(browser::Action::ask_teacher(&why.to_string()))
+    }
+
     /// Does nothing, and enters the history as a failure, so that the next step can do better.
     pub fn skip(why: impl Display) -> Self {
         Self(browser::Action::skip(&why.to_string()))

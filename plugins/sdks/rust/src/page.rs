@@ -197,6 +197,11 @@ impl Page {
         self.0.focused().map(Element)
     }
 
+    /// What the teacher did next on this page. Return it from `step` to go on watching.
+    pub fn shown(&self) -> Option<crate::Action> {
+        self.0.shown().map(crate::Action)
+    }
+
     /// The part of the page that is on screen.
     pub fn viewport(&self) -> Rect {
         Rect::from_host(self.0.viewport())

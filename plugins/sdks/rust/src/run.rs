@@ -139,6 +139,11 @@ pub fn can_hand_over() -> bool {
     inputs::can_hand_over()
 }
 
+/// Whether a person is ready to show the job. See [`Action::ask_teacher`](crate::Action::ask_teacher).
+pub fn has_teacher() -> bool {
+    inputs::has_teacher()
+}
+
 /// The browser's locale, as in `de-DE`, if the operator has chosen one. For goals only.
 pub fn locale() -> Option<String> {
     inputs::locale()

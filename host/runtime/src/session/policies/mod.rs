@@ -85,6 +85,11 @@ impl PolicyEngine {
     /// A policy that ends the run does so through the outer error.
     pub async fn judge_action(&self, action: &Action) -> Refusable<()> {
         let unmasked = self.unmasked_action(action).await?;
+        // What a person has done cannot be stopped. What it sends is still judged.
+        if action.is_shown {
+            lock(&self.accounts).follow(action, unmasked.as_ref(), &Concerns::default());
+            return Ok(Ok(()));
+        }
         let input = PolicyInput { unmasked_action: unmasked.as_ref(), ..self.input_for(action, None) };
         let mut votes = self.verdicts_on_action(&input).await?;
         if let Some(click) = self.click_made_by(action) {
