@@ -11,6 +11,7 @@ mod recipe;
 mod reply;
 mod settings;
 mod targets;
+mod teacher;
 
 use bucle_schema::Schema;
 use bucle_sdk::Explanation;
@@ -45,6 +46,10 @@ struct Task {
     has_asked_model: bool,
     /// A move of the model's has begun, and has not been held against the recipe yet.
     has_unweighed_move: bool,
+    /// A person has been asked to show the job.
+    has_asked_teacher: bool,
+    /// The answer that they ended with.
+    teachers_result: Option<Value>,
 }
 
 /// The model's second look.
@@ -116,6 +121,9 @@ impl Task {
         if let Some(recipe_run) = self.recipe_run.as_mut().filter(|_| std::mem::take(&mut self.has_unweighed_move)) {
             recipe_run.weigh_models_move(page);
         }
+        if self.has_asked_teacher {
+            return self.watch_teacher(page);
+        }
         if let Some(action) = self.go_on_with_plan(page, new_alert) {
             return Ok(action.because(PLANNED));
         }
@@ -137,6 +145,11 @@ impl Task {
                 Ok(result) => from_recipe(self.end(result, page)),
                 Err(fault) => Action::give_up(format!("all the recipe's steps were performed, but {fault}")),
             },
+            Err(halt) if !run::has_model() && run::has_teacher() && halt.is_for_want_of_steps() => {
+                recipe_run.hand_to_person();
+                self.has_asked_teacher = true;
+                Action::ask_teacher(halt.why)
+            }
             Err(halt) if !run::has_model() => give_up(halt),
             Err(Halt { why, is_news, .. }) => {
                 if is_news {
@@ -146,6 +159,33 @@ impl Task {
                 return Ok(None);
             }
         }))
+    }
+
+    /// The person leads to the end, since the recipe would pull the page from under their hands.
+    fn watch_teacher(&mut self, page: &Page) -> Result<Action> {
+        // The host sends a `done` back once if a write has failed, and then stops the run itself.
+        if let Some(result) = &self.teachers_result {
+            return Ok(Action::done(result));
+        }
+        let (Some(shown), Some(recipe_run)) = (page.shown(), &mut self.recipe_run) else {
+            return Ok(Action::give_up("the person could not be asked to show the job"));
+        };
+        if let Some(chosen) = teacher::move_of(&shown) {
+            let (action, is_step) = recipe_run.lead(&chosen, shown.target().as_ref(), page, || Ok(shown))?;
+            self.has_unweighed_move = is_step;
+            return Ok(action);
+        }
+        if shown.kind() != "done" {
+            return Ok(shown);
+        }
+        if let Some(halt) = recipe_run.objection() {
+            return Ok(give_up(halt));
+        }
+        let result = self.teachers_result.insert(shown.arguments()["output"].take());
+        Ok(match recipe_run.save(result, page) {
+            Ok(()) => Action::done(result),
+            Err(why) => Action::give_up_as("unconfirmed", format!("no recipe can be made of what was shown: {why}")),
+        })
     }
 
     fn end(&mut self, result: Value, page: &Page) -> Action {
@@ -179,8 +219,9 @@ impl Task {
     }
 
     fn save_recipe(&mut self, result: &Value, page: &Page) {
-        if let Some(recipe_run) = self.recipe_run.as_mut().filter(|_| self.has_asked_model) {
-            recipe_run.save(result, page);
+        let recipe_run = self.recipe_run.as_mut().filter(|_| self.has_asked_model);
+        if let Some(Err(why)) = recipe_run.map(|recipe_run| recipe_run.save(result, page)) {
+            run::log(format!("warning: no recipe is written from this run: {why}"));
         }
     }
 

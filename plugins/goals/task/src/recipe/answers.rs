@@ -102,6 +102,7 @@ fn in_lines(
         .collect();
     let is_label = |text: &str| {
         let says_so = text.trim_end().ends_with(':') || terms.iter().any(|term| term == text) || is_asked_for(text);
+        let says_so = says_so || words.is_by_person && text.contains(char::is_alphabetic);
         says_so && text.len() <= MAX_LABEL && !has_digit(&words.constant_part(&words.template(text)))
     };
     let mut places = Vec::new();

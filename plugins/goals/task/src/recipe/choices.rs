@@ -25,7 +25,7 @@ pub enum Appearance {
 /// An instruction that names several options, or names one under a condition, has left the choice to the model.
 fn is_given(template: &str, alternatives: &[String], words: &Words) -> bool {
     let is_rival = |other: &String| plain(other) != plain(template) && words.names(other);
-    words.names(template) && !words.is_conditional(template) && !alternatives.iter().any(is_rival)
+    words.is_by_person || words.names(template) && !words.is_conditional(template) && !alternatives.iter().any(is_rival)
 }
 
 /// The parameter that decided an option which does not spell it, and the table that begins with this row.
@@ -51,6 +51,9 @@ pub fn bind_option(step: &mut Step, text: &str, at: &Describer) -> Result<(), St
         if let Some(name) = words.only_parameter(&label, is_listed) {
             (step.value, step.convert) = (Some(placeholder(&name)), Some(Conversion::List));
             return Ok(());
+        }
+        if words.is_by_person && all.len() > 1 {
+            return Err(WORKED_OUT.into());
         }
         step.selection = Some(all.iter().map(|option| words.name_template(option)).collect());
     }
@@ -147,6 +150,10 @@ fn bind_box(step: &mut Step, control: &Element, at: &Describer) -> Result<(), St
     };
     let name = match words.only_parameter(&label, is_its) {
         Some(name) => name,
+        None if words.is_by_person => match words.only_parameter("", is_spare).filter(|_| !is_consent()) {
+            Some(name) => name,
+            None => return Ok(()),
+        },
         None if is_given(&control.name(), &[], words) || is_consent() || has_instructed_caption(control, words) => {
             return Ok(());
         }

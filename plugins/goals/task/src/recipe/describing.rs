@@ -110,6 +110,10 @@ impl Describer<'_> {
         if self.chosen.has_points() && self.element.is_none_or(|it| it.mark().is_none()) {
             return Err("it was aimed at a point".into());
         }
+        let takes_control = self.chosen.target_kind().is_some() && step.action != Verb::Press;
+        if self.words.is_by_person && takes_control && self.element.is_none() {
+            return Err("its control was gone before it could be read".into());
+        }
         let text = self.chosen.text().unwrap_or_default();
         match step.action {
             Verb::Emit => return Err("records are read from the page each time".into()),
@@ -161,7 +165,7 @@ impl Describer<'_> {
             _ => words.template_for(text, &label),
         };
         let is_given = match step.action {
-            _ if !words.has_parameters() => true,
+            _ if !words.has_parameters() || words.is_by_person => true,
             Verb::Upload => run::file_names().len() == 1 || words.spells_out(&template),
             Verb::Dialog => template.split_once(':').is_none_or(|(_, answer)| words.spells_out(answer)),
             _ => words.spells_out(&template),
@@ -195,6 +199,12 @@ impl Describer<'_> {
         let is_derived = |word: &String| self.words.is_part_of_a_value(word) || has_digit(word);
         let is_copied = || self.lines_seen.iter().any(|line| has_whole(line, constant.trim()));
         let is_typed = matches!(self.chosen.action, Verb::Type | Verb::Insert);
+        if self.words.is_by_person {
+            let is_date = !values::dates_in(constant.trim()).is_empty();
+            let is_of_value = !self.words.with_part(&constant).is_empty() && constant.trim().len() > 1;
+            let is_looked_up = has_digit(&constant) && (!is_typed || constant.trim().len() > 2 && is_copied());
+            return !unexplained.is_empty() && (is_date || is_of_value || is_looked_up);
+        }
         unexplained.iter().any(is_derived) || is_typed && !unexplained.is_empty() && is_copied()
     }
 }

@@ -81,6 +81,8 @@ pub fn explain(json: &str) -> Result<Explanation> {
     parameters.dedup();
     let mut lines = vec![format!("Job: {}", recipe.job.instruction)];
     lines.extend((!parameters.is_empty()).then(|| format!("Parameters: {}", parameters.join(", "))));
+    let unused = Vec::from_iter(recipe.job.unused.iter().chain(recipe.job.unlearnt.keys()).cloned());
+    lines.extend((!unused.is_empty()).then(|| format!("No step uses: {}", unused.join(", "))));
     lines.push(format!("It begins with {}.", links(&stored.start)));
     let mut numbers = 1..;
     for (number, Screen { kind, page, steps, next }) in (1..).zip(&stored.screens) {

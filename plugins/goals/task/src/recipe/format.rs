@@ -30,6 +30,9 @@ pub struct Job {
     /// Parameters that have needed no step so far, each with the value that needs none: blank, "yes" or "no".
     #[serde(default, skip_serializing_if = "is_default")]
     pub unlearnt: BTreeMap<String, String>,
+    /// Columns that the person who showed the job made no use of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unused: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub answer: Option<Reading>,
 }

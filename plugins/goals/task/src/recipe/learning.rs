@@ -3,9 +3,11 @@
 use super::cleaning::{check_nothing_is_lost, cleaned};
 use super::format::{Reading, ScreenKind, Step};
 use super::graph::{Next, Node, Recipe};
+use super::habits::without_habits;
 use super::progress::Record;
 use super::shaping::{self, Loop};
 use super::sight::Sight;
+use super::steps::OPTION_ROLES;
 use super::values::{key_of, truth};
 use super::wire::SentValue;
 use super::words::{Words, has_digit, has_whole, names_in, path_start, percent_encoded, placeholder};
@@ -60,7 +62,7 @@ fn add_asides(recipe: &mut Recipe, records: &mut Vec<Record>) {
 
 impl Lesson<'_> {
     fn shaped(&mut self, has_writes: bool) -> Result<Vec<Record>, String> {
-        let mut records = cleaned(std::mem::take(&mut self.records), self.writes)?;
+        let mut records = cleaned(without_habits(std::mem::take(&mut self.records), self.writes), self.writes)?;
         shaping::mark_sign_ins(&mut records, self.writes, self.was_signed_out, self.words);
         shaping::attach_writes(&mut records, self.writes, self.values, self.words);
         check_nothing_is_lost(&records, self.writes)?;
@@ -109,6 +111,10 @@ impl Lesson<'_> {
         let in_answer = json!(recipe.job.answer).to_string();
         let is_left_to_model = recipe.steps().any(|step| step.needs_model.is_some())
             || recipe.nodes.is_empty() && recipe.job.answer == Some(Reading::ByModel);
+        // A person may have gone by a column that no step names.
+        let is_fixed =
+            |step: &Step| step.parameters().is_empty() && (step.enters_data() || step.has_role(OPTION_ROLES));
+        let has_fixed_entry = recipe.nodes.iter().any(|node| !node.is_aside() && is_fixed(&node.step));
         for (name, value) in words.in_instruction() {
             let is_word_too = truth(value).is_none() && has_whole(&words.constant_part(&words.instruction), value);
             let uses = recipe.steps().filter(|step| step.parameters().contains(name)).count();
@@ -125,6 +131,10 @@ impl Lesson<'_> {
                 recipe.job.unlearnt.insert(name.clone(), key_of(value));
             } else if let Some(line) = self.first_page.lines.iter().map(|line| words.pattern(line)).find(is_about_it) {
                 recipe.job.starts_with.push(line);
+            } else if words.is_by_person && words.is_only_a_list() && !has_fixed_entry {
+                recipe.job.unused.push(name.clone());
+            } else if words.is_by_person {
+                recipe.job.unlearnt.insert(name.clone(), key_of(value));
             } else if !is_left_to_model {
                 return Err(format!("no step uses the value of {name} as it was given"));
             }
@@ -159,6 +169,7 @@ impl Lesson<'_> {
         add_branch(&mut recipe, previous, stretch, None)?;
         let used: Vec<_> = recipe.steps().flat_map(Step::parameters).collect();
         recipe.job.unlearnt.retain(|name, _| !used.contains(name));
+        recipe.job.unused.retain(|name| !used.contains(name));
         Ok(recipe)
     }
 }

@@ -1,7 +1,7 @@
-//! Learns a job from the model once, and then repeats it with none. Where the page no longer fits, it never guesses:
+//! Learns a job from the model or a person once, and then repeats it with none. Where the page no longer fits, it never guesses:
 //! the model mends that step, or the run stops.
 //!
-//! `describing`, `cleaning`, `shaping` and `learning` make a `graph` of a lesson. `following` walks it, with `moves`
+//! `describing`, `habits`, `cleaning`, `shaping` and `learning` make a `graph` of a lesson. `following` walks it, with `moves`
 //! to find each control, `entries` to look before sending, and `evidence` to judge each step. `mending` brings a run
 //! back from the model. What judges and learns works on plain data, such as a `sight` of the page.
 
@@ -18,6 +18,7 @@ mod explaining;
 mod following;
 mod format;
 mod graph;
+mod habits;
 mod learning;
 mod legacy;
 mod locating;
@@ -66,6 +67,13 @@ pub struct Halt {
     pub code: &'static str,
     pub why: String,
     pub is_news: bool,
+}
+
+impl Halt {
+    /// Anything else is the row's own fault, or leaves a write in doubt.
+    pub fn is_for_want_of_steps(&self) -> bool {
+        matches!(self.code, "" | "page-changed" | "signed-out")
+    }
 }
 
 /// A run's way along its recipe.
@@ -227,7 +235,8 @@ impl RecipeRun {
         self.progress.close(page);
         let mut record = self.progress.describe(chosen, element, page);
         if let (Some(follower), Some(takeover)) = (&self.follower, &mut self.takeover) {
-            if let Err(refusal) = takeover.place(&mut record, follower, &self.progress) {
+            let placed = takeover.place(&mut record, follower, &self.progress);
+            if let (Err(refusal), false) = (placed, self.progress.words.is_by_person) {
                 return Ok((Action::skip(refusal), false));
             }
             self.stands_for_write =
@@ -236,6 +245,11 @@ impl RecipeRun {
         let action = act()?;
         self.progress.begin(record, chosen, element, page);
         Ok((action, true))
+    }
+
+    /// From here on a person leads. What they enter from no parameter is meant for every row.
+    pub fn hand_to_person(&mut self) {
+        self.progress.words.is_by_person = true;
     }
 
     /// Whether a write of the model's may still be to come, which the lesson has to see.
@@ -259,12 +273,20 @@ impl RecipeRun {
         (!is_saved).then_some(Halt { code, why, is_news: true })
     }
 
-    /// Writes the recipe for a run that is about to end with this answer, if it has learnt anything.
-    pub fn save(&mut self, answer: &Value, page: &Page) {
+    /// Writes the recipe for a run that is about to end with this answer, if it has learnt anything. The error says
+    /// why it makes none.
+    pub fn save(&mut self, answer: &Value, page: &Page) -> Result<(), String> {
         let progress = &mut self.progress;
         progress.close(page);
         let known = self.follower.as_ref().map(|follower| &follower.recipe);
-        let Some(first_page) = progress.first_page.as_ref() else { return };
+        let Some(first_page) = progress.first_page.as_ref() else { return Ok(()) };
+        let mut reading = known.is_none().then(|| answers::tie(answer, page, &progress.words)).flatten();
+        if reading
+            .take_if(|it| progress.words.is_by_person && *it == format::Reading::ByModel)
+            .is_some()
+        {
+            run::log("warning: the selected text has no label to find it by, so the recipe gives no answer");
+        }
         let lesson = Lesson {
             records: progress.records.clone(),
             writes: &run::writes(),
@@ -273,15 +295,15 @@ impl RecipeRun {
             first_page,
             start_url: &run::start_url(),
             answer,
-            reading: known.is_none().then(|| answers::tie(answer, page, &progress.words)).flatten(),
+            reading,
             was_signed_out: self.was_signed_out,
         };
         let learnt = match known {
-            Some(_) if !progress.records.iter().any(|record| record.is_models) => return,
+            Some(_) if !progress.records.iter().any(|record| record.is_models) => return Ok(()),
             Some(recipe) => lesson.mended(recipe.clone()),
             None => lesson.recipe(),
         };
-        let saved = learnt.and_then(|recipe| {
+        learnt.and_then(|recipe| {
             for case in explaining::cases_for_model(&recipe) {
                 run::log(format!("the recipe takes a model: {case}"));
             }
@@ -290,9 +312,6 @@ impl RecipeRun {
             } else {
                 memory::write(&recipe.stored()).map_err(|error| error.to_string())
             }
-        });
-        if let Err(why) = saved {
-            run::log(format!("warning: no recipe is written from this run: {why}"));
-        }
+        })
     }
 }

@@ -4,6 +4,7 @@ use super::choices::Appearance;
 use super::describing::{Describer, implied_steps, is_secret};
 use super::entries::{Content, Entries, Entry};
 use super::format::{ScreenKind, Sending, Step};
+use super::habits::{Habit, complete_text};
 use super::sight::{Sight, lines_of};
 use super::steps::OPTION_ROLES;
 use super::values::Conversion;
@@ -28,13 +29,18 @@ pub struct Record {
     pub origin: Option<usize>,
     /// The recipe's step in whose place it was taken.
     pub stands_in_for: Option<usize>,
+    /// The model took it, or a person in its place.
     pub is_models: bool,
+    /// Set for a person's.
+    pub habit: Option<Habit>,
     pub line: usize,
     /// The host's steps that belong to it.
     pub span: Range<u32>,
     pub waited: f64,
     pub has_failed: bool,
     pub has_changed_page: bool,
+    /// It brought a line, a field or a question.
+    pub has_shown_more: bool,
     /// Its form came back filled in, with complaints alone.
     pub seems_rejected: bool,
     pub led_to_error: bool,
@@ -178,6 +184,7 @@ impl Progress {
             },
             page: self.words.path_pattern(&sight.url),
             is_models: true,
+            habit: self.words.is_by_person.then(|| self.habit_of(chosen, element, line)),
             line,
             was_brought: appearance != Appearance::Earlier,
             is_in_new_search_box: element.is_some_and(|field| {
@@ -201,6 +208,15 @@ impl Progress {
             record.implied = implied_steps(page, &words, &self.unused());
         }
         record
+    }
+
+    fn habit_of(&self, chosen: &Move, element: Option<&Element>, line: usize) -> Habit {
+        let typed = chosen.text().ok().filter(|_| chosen.action == Verb::Type).unwrap_or_default();
+        Habit {
+            is_on_text_field: element.is_some_and(|field| field.is("editable") && !field.is("readonly")),
+            group: element.filter(|it| it.role() == "radio").and_then(|button| button.attribute("name")),
+            part_of: self.words.at_line_or_first(line).with_part(&typed),
+        }
     }
 
     /// The instruction's parameters whose values no step has used, in any row.
@@ -228,6 +244,8 @@ impl Progress {
         }
         let watch = &self.watch;
         record.has_changed_page = watch.has_changed();
+        let has_new_field = watch.now.fields.iter().any(|new| watch.before.fields.iter().all(|old| old.id != new.id));
+        record.has_shown_more = has_new_field || watch.now.dialog.is_some() || !watch.came().is_empty();
         record.seems_rejected = record.step.can_send() && watch.has_complaint() && watch.is_form_kept();
         record.led_to_error = watch.has_moved() && watch.now.status.is_some_and(|status| status >= 400);
         // A banner goes when it is answered.
@@ -267,6 +285,9 @@ impl Progress {
         if self.is_watching {
             let typed = if step.can_send() { self.entries.typed() } else { Vec::new() };
             self.watch = Watch::begin(self.sight(page), record.span.start, typed);
+        }
+        if record.habit.is_some() && !step.enters_data() {
+            complete_text(&mut self.records, &mut self.entries, step, &self.words.at_line_or_first(record.line));
         }
         let follows_typing = self.records.last().is_some_and(|last| last.step.action == Verb::Type);
         if step.picks || follows_typing && step.action == Verb::Click && !step.serves.is_empty() {

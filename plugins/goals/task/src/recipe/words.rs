@@ -26,6 +26,8 @@ pub struct Words {
     rows: Rc<Vec<Values>>,
     /// With its parameters unfilled.
     pub instruction: String,
+    /// A person leads, and needs no instruction to say what is the same in every row.
+    pub is_by_person: bool,
     /// Set once a text had a value that could stand for two things.
     doubt: Rc<RefCell<Option<String>>>,
 }
@@ -206,6 +208,11 @@ impl Words {
         let instruction = self.constant_part(&self.instruction).to_lowercase();
         let mut naming = instruction.split(['.', ';']).filter(|sentence| has_whole(sentence, &plain(text)));
         naming.any(|sentence| words_of(sentence).any(|word| CONDITIONS.contains(&word.as_str())))
+    }
+
+    /// Whether it only lists a sheet's columns, and so does not say that each is needed.
+    pub fn is_only_a_list(&self) -> bool {
+        !self.constant_part(&self.instruction).contains(char::is_alphabetic)
     }
 
     pub fn has_conditions(&self) -> bool {
@@ -449,6 +456,12 @@ impl Words {
             .map(|(_, value)| value)
             .filter(is_telling)
             .any(|it| has_whole(&rest, &it.trim().to_lowercase()))
+    }
+
+    /// The parameters whose values have this text in them.
+    pub fn with_part(&self, text: &str) -> Vec<String> {
+        let has_it = |(_, value): &&(String, String)| !text.trim().is_empty() && plain(value).contains(&plain(text));
+        self.parameters.iter().filter(has_it).map(|(name, _)| name.clone()).collect()
     }
 
     pub fn is_part_of_a_value(&self, word: &str) -> bool {
