@@ -9,6 +9,7 @@ mod login;
 mod mcp;
 mod plugin;
 mod recipe;
+mod record;
 mod reference;
 mod replay;
 mod report;
@@ -44,6 +45,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Runs a goal for each row of a file
     Batch(Box<batch::Args>),
+    /// Opens a browser for you to do a job once, and saves that as a recipe
+    Record(Box<record::Args>),
     /// Shows recipes
     #[command(subcommand)]
     Recipe(recipe::Command),
@@ -140,6 +143,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Demo(args) => demo::run(*args).await,
             Command::Run(args) => run::run(*args).await,
             Command::Batch(args) => batch::run(*args).await,
+            Command::Record(args) => record::run(*args).await,
             Command::Recipe(command) => recipe::run(command).await,
             Command::Mcp(args) => mcp::run(*args).await,
             Command::Login(args) => login::run(*args).await,

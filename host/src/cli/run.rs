@@ -9,16 +9,18 @@ use super::support::{
     stop_signal, wording::as_flag,
 };
 use anyhow::Context;
-use bucle_core::files::blocking;
+use bucle_core::files::{blocking, read_text_file};
 use bucle_core::{Code, Limits, Outcome};
 use bucle_runtime::session::{HeldRecords, Recorder};
-use bucle_runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, SheetSpec};
+use bucle_runtime::{Author, Briefing, BrowserSpec, FileSpec, Hooks, PluginSpec, RunSpec, Runtime, Setting, SheetSpec};
 use serde_json::Value;
-use std::{path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 use tokio::time::Instant;
 
 /// How long the result may take to print once the run's time is up, or it has been told to stop.
 const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+pub const INSTRUCTION: &str = "instruction";
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Blank {
@@ -157,7 +159,24 @@ pub async fn read_spec(args: &Args) -> anyhow::Result<RunSpec> {
         Some(path) => blocking(move || RunFile::read(&path)).await?,
         None => RunFile::default(),
     };
-    spec_of(args, file).await
+    let mut spec = spec_of(args, file).await?;
+    if let Some(recipe) = spec.files.recipe.clone().filter(|_| !has_instruction(&spec)) {
+        let instruction = blocking(move || instruction_in(&recipe)).await;
+        spec.goal
+            .settings
+            .extend(instruction.map(|text| (INSTRUCTION.into(), Setting::Json(text))));
+    }
+    Ok(spec)
+}
+
+fn has_instruction(spec: &RunSpec) -> bool {
+    spec.goal.settings.iter().any(|(key, _)| key == INSTRUCTION)
+}
+
+/// A file that cannot be read is reported when the run is planned.
+fn instruction_in(recipe: &Path) -> Option<Value> {
+    let recipe: Value = serde_json::from_str(&read_text_file(recipe).ok()?).ok()?;
+    recipe.get(INSTRUCTION).filter(|text| text.is_string()).cloned()
 }
 
 async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {

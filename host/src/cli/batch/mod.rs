@@ -4,6 +4,7 @@ mod progress;
 mod summary;
 
 use super::support::output::{self, json_line, note, say};
+use super::support::{approval::Terminal, teacher::TerminalTeacher};
 use super::support::{briefing, record_file::RecordFile, stop_signal, wording::as_flag};
 use super::{Exit, run};
 use anyhow::{Context, ensure};
@@ -112,8 +113,13 @@ async fn run_batch(args: &Args) -> Exit {
     .await
 }
 
-async fn spec_of(args: &Args) -> anyhow::Result<BatchSpec> {
-    let run = run::read_spec(&args.run).await?;
+pub async fn spec_of(args: &Args) -> anyhow::Result<BatchSpec> {
+    let mut run = run::read_spec(&args.run).await?;
+    let has_model = run.model.is_some() && !run.limits(None).rules_out_model();
+    let can_learn = run.files.recipe.is_some() && !run.permits.is_rehearsal;
+    if args.run.headed && !has_model && can_learn && Terminal::if_present().is_some() {
+        run.browser.teacher = Some(Arc::new(TerminalTeacher { is_recording: false }));
+    }
     let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     let files: Vec<_> = [&args.rows, &args.results]
         .into_iter()

@@ -3,6 +3,7 @@
 use crate::cli::support::{
     approval::Terminal,
     output::{held_values, note},
+    teacher::LessonLines,
 };
 use bucle_core::text::one_line;
 use bucle_core::{Code, Ending, Entry, Escalation, Event, Outcome, Wrote, lock};
@@ -14,6 +15,7 @@ use std::sync::{Arc, Mutex};
 #[derive(Clone)]
 pub struct RowProgress {
     bar: ProgressBar,
+    lesson: LessonLines,
     rehearsed: Arc<Mutex<Vec<usize>>>,
 }
 
@@ -21,7 +23,7 @@ impl RowProgress {
     pub fn new(rows: usize) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} rows, {eta} left");
         let bar = ProgressBar::new(rows as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { bar, rehearsed: Arc::default() }
+        Self { bar, lesson: LessonLines::default(), rehearsed: Arc::default() }
     }
 
     /// The rows that a rehearsal got through.
@@ -85,10 +87,14 @@ impl BatchWatcher for RowProgress {
     }
 }
 
-/// Of a goal's log, a batch shows only the warnings.
+/// A batch shows a person's steps, and of a goal's log only the warnings.
 #[async_trait::async_trait]
 impl Recorder for RowProgress {
     async fn record(&mut self, entry: &Entry) -> Result<(), Ending> {
+        self.lesson
+            .lines_for(&entry.event)
+            .iter()
+            .for_each(|line| self.bar.suspend(|| note(line)));
         if let Event::Log { plugin, text } = &entry.event {
             let warnings = text.lines().filter(|line| line.starts_with("warning: "));
             warnings.for_each(|line| self.tell(&format!("[{plugin}] {line}")));

@@ -7,6 +7,9 @@ use bucle_runtime::session::Approver;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
+/// The rows of a batch ask in turn.
+pub static ASKING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 pub struct Terminal;
 
 impl Terminal {
@@ -16,7 +19,7 @@ impl Terminal {
 }
 
 /// Polls, because a blocked read would outlive its question and take the answer to the next one.
-fn typed_line() -> Option<String> {
+pub fn typed_line() -> Option<String> {
     let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
     let mut line = [0u8; 256];
     // SAFETY: both calls get valid pointers, with the right lengths.
@@ -24,6 +27,12 @@ fn typed_line() -> Option<String> {
         (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(input.fd, line.as_mut_ptr().cast(), line.len()))
     }?;
     Some(String::from_utf8_lossy(&line[..length.max(0) as usize]).into())
+}
+
+/// What was typed before a question is no answer to it.
+pub fn discard_typed() {
+    // SAFETY: tcflush has no preconditions.
+    unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
 }
 
 /// Empty at the end of the input.
@@ -39,12 +48,8 @@ pub async fn next_line() -> String {
 #[async_trait::async_trait]
 impl Approver for Terminal {
     async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
-        // The rows of a batch ask in turn.
-        static ASKING: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
         let _turn = ASKING.lock().await;
-        // What was typed before the question is no answer to it.
-        // SAFETY: tcflush has no preconditions.
-        unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
+        discard_typed();
         note("\nThe run wants to:");
         // Nothing is cut, since the end of a text or an address may be all that matters.
         for line in printable(&escalation.action).lines() {

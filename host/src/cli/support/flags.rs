@@ -146,7 +146,7 @@ pub struct PermitFlags {
     permit: Option<PathBuf>,
     /// Saves what the run did as a permit, if it ends as done; a permit that the file holds is joined with it
     #[arg(long, value_name = "FILE")]
-    save_permit: Option<PathBuf>,
+    pub save_permit: Option<PathBuf>,
 }
 
 impl PermitFlags {

@@ -15,6 +15,7 @@ pub mod projects;
 pub mod record_file;
 pub mod records;
 pub mod run_file;
+pub mod teacher;
 pub mod wording;
 
 use tokio::signal::unix::{SignalKind, signal};

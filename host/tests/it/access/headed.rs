@@ -2,33 +2,13 @@
 
 use super::*;
 use crate::assert_has;
+use crate::support::desktop::Screen;
 use crate::support::process::OnTerminal;
 
 const DOOR: &str = "<body><script>if (document.cookie) document.write('Welcome back')</script><button style='position:fixed;inset:40px 0 0' \
     onclick=\"document.cookie = 'in=1'; hit('person'); document.body.append('Solved'); location.search ? window.close() : this.remove()\">I am human</button>";
 
-pub struct Screen {
-    _server: Spawned,
-    pub display: String,
-}
-
 impl Screen {
-    pub fn start() -> Self {
-        let mut server = Spawned::start(Command::new("Xvfb").args([
-            "-displayfd",
-            "1",
-            "-nolisten",
-            "tcp",
-            "-screen",
-            "0",
-            "1400x1100x24",
-        ]));
-        let number =
-            eventually("Xvfb has a display", || server.printed().lines().find_map(|line| line.parse::<u32>().ok()));
-        assert!(server.child.try_wait().unwrap().is_none());
-        Self { _server: server, display: format!(":{number}") }
-    }
-
     fn click_until_hit(&self, site: &Site) {
         until("the page feels the click", || {
             Ran::of(

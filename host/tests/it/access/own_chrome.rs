@@ -1,8 +1,8 @@
 //! The browser that a person has open, with its real dialog for consent.
 
-use super::headed::Screen;
 use super::*;
 use crate::assert_has;
+use crate::support::desktop::{Screen, browser_with_window};
 
 const ALLOW: &[&str] = &["Tab", "space"];
 const CANCEL: &[&str] = &["space"];
@@ -23,9 +23,7 @@ impl Person {
         std::fs::create_dir(&data).unwrap();
         let state = json!({"devtools": {"remote_debugging": {"user-enabled": true}}});
         std::fs::write(format!("{data}/Local State"), state.to_string()).unwrap();
-        let is_installed = |name: &&str| Command::new(name).arg("--version").output().is_ok();
-        let mut command =
-            Command::new(["chromium", "chromium-browser", "google-chrome"].into_iter().find(is_installed).unwrap());
+        let mut command = Command::new(browser_with_window());
         command.args([
             "--no-sandbox",
             "--no-first-run",

@@ -9,6 +9,7 @@ mod django;
 mod faulty_network;
 mod gitea;
 mod no_writes;
+mod recording;
 
 use crate::support::*;
 use std::collections::VecDeque;

@@ -4,6 +4,7 @@ mod batches;
 mod changes;
 mod extracting;
 mod learning;
+mod recording;
 mod repeating;
 mod results;
 mod retrying;

@@ -1,3 +1,4 @@
+pub mod desktop;
 pub mod faulty;
 pub mod process;
 pub mod relay;

@@ -70,9 +70,13 @@ pub struct Spawned {
 
 impl Spawned {
     pub fn start(command: &mut Command) -> Self {
+        Self::with_input(command, Stdio::null())
+    }
+
+    pub fn with_input(command: &mut Command, input: Stdio) -> Self {
         let output = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         command
-            .stdin(Stdio::null())
+            .stdin(input)
             .stdout(output[0].reopen().unwrap())
             .stderr(output[1].reopen().unwrap());
         let child = command

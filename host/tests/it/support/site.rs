@@ -59,6 +59,7 @@ struct Seen {
     requests: Vec<Value>,
     trespasses: Vec<String>,
     writes: Vec<String>,
+    bodies: Vec<String>,
     visits: usize,
 }
 
@@ -139,6 +140,11 @@ impl Site {
     /// The method and path of each request but a GET, and of each WebSocket.
     pub fn writes(&self) -> Vec<String> {
         self.seen.lock().unwrap().writes.clone()
+    }
+
+    /// Of its writes.
+    pub fn bodies(&self) -> Vec<String> {
+        self.seen.lock().unwrap().bodies.clone()
     }
 
     pub fn visits(&self) -> usize {
@@ -261,6 +267,7 @@ async fn serve(
     seen.visits += 1;
     if ![Method::GET, Method::OPTIONS].contains(&method) || headers.contains_key("upgrade") {
         seen.writes.push(format!("{method} {}", uri.path()));
+        seen.bodies.push(String::from_utf8_lossy(&body).into());
     }
     if let Some((count, route)) = seen.routes.get_mut(uri.path()) {
         *count += 1;
