@@ -71,7 +71,6 @@ def verdict(expected: Record | None, before: list[Record], after: list[Record], 
 
 
 def run_job(job: Job, origin: str, folder: Path, sign_in: Callable[[], list[str]]) -> Counter[str]:
-    """The first row is the lesson, and is not counted."""
     before = job.read(folder)
     with tempfile.TemporaryDirectory() as name:
         files = Path(name)
@@ -97,8 +96,13 @@ def run_job(job: Job, origin: str, folder: Path, sign_in: Callable[[], list[str]
         counts = Counter({"seconds": round(time.monotonic() - began)})
         if ran.returncode > 1:
             raise RuntimeError(ran.stderr)
-        results = {line["row"]: line for line in map(json.loads, (files / "results.jsonl").read_text().splitlines())}
-    after = job.read(folder)
+        return counts + judged(job, before, job.read(folder), files / "results.jsonl")
+
+
+def judged(job: Job, before: list[tuple[str, Record]], after: list[tuple[str, Record]], file: Path) -> Counter[str]:
+    """The first row is the lesson, and is not counted."""
+    results = {line["row"]: line for line in map(json.loads, file.read_text().splitlines())}
+    counts: Counter[str] = Counter()
     for number, (line, key, expected) in enumerate(job.rows[1:], start=2):
         was, now = ([record for own, record in records if own == key] for records in (before, after))
         found = verdict(expected, was, now, results[number])
