@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 use totp_rs::{Builder, Secret, Totp};
+use url::Url;
 
 /// A code with less time left than this may have expired by the time that its form is sent.
 const LEAST_TIME_LEFT: Duration = Duration::from_secs(8);
@@ -13,13 +14,21 @@ pub struct CodeMaker(Totp);
 impl CodeMaker {
     /// From an `otpauth://` address, or a key as sites show it. The library's errors could quote it.
     pub fn read(text: &str) -> Option<Self> {
+        let plain = |text: &str| {
+            text.to_uppercase()
+                .replace(|letter: char| letter.is_whitespace() || "-=".contains(letter), "")
+        };
         let totp = if text.contains("://") {
-            Totp::from_url_unchecked(text.trim()).ok()?
+            // The library refuses a label that disagrees with the issuer, and neither matters for the code.
+            let given = Url::parse(text.trim()).ok()?;
+            let pairs = given.query_pairs().map(|(name, value)| (name.to_lowercase(), plain(&value)));
+            let needed = pairs.filter(|(name, _)| matches!(&**name, "secret" | "digits" | "period" | "algorithm"));
+            let address = format!("{}://{}/account", given.scheme(), given.host_str()?.to_lowercase());
+            Totp::from_url_unchecked(Url::parse_with_params(&address, needed).ok()?.as_str()).ok()?
         } else {
-            let key = text
-                .to_uppercase()
-                .replace(|letter: char| letter.is_whitespace() || "-=".contains(letter), "");
-            Builder::new().with_secret(Secret::try_from_base32(key).ok()?).build_noncompliant()
+            Builder::new()
+                .with_secret(Secret::try_from_base32(plain(text)).ok()?)
+                .build_noncompliant()
         };
         let is_usable = (6..=8).contains(&totp.digits()) && (1..=LONGEST_PERIOD).contains(&totp.step());
         (is_usable && !totp.secret().is_empty()).then_some(Self(totp))
@@ -50,6 +59,8 @@ mod tests {
         let at_40 = |text: &str| CodeMaker::read(text).map(|maker| maker.code_after(Duration::from_secs(40)).1);
         assert_eq!(at_40(&format!("otpauth://totp/Shop:ann?secret={KEY}&digits=8")).unwrap(), "94287082");
         assert_eq!(at_40("gezd gnbv gy3t qojq gezd gnbv gy3t qojq\n").unwrap(), "287082");
+        let as_microsoft_writes = format!("otpauth://totp/Shop%20Ltd:ann?secret={}==&issuer=Other", KEY.to_lowercase());
+        assert_eq!(at_40(&as_microsoft_writes).unwrap(), "287082");
         for unusable in
             ["", "not a key!", "otpauth://hotp/a?secret=GEZD", &format!("otpauth://totp/a?secret={KEY}&period=0")]
         {
