@@ -151,6 +151,48 @@ fn works_through_a_tls_relay_with_odd_frames() {
 }
 
 #[test]
+fn a_hosted_browser_is_reached_through_the_machines_proxy() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let (chromium, site) = (Chromium::start(), Site::new("Home"));
+    let relay = Relay::start(&chromium, Quirk::None);
+    let port = url::Url::parse(&relay.url).unwrap().port().unwrap();
+    let proxy = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = format!("http://{}", proxy.local_addr().unwrap());
+    let tunnel = RUNTIME.spawn(async move {
+        let (mut client, mut head) = (proxy.accept().await?.0, [0; 2048]);
+        let length = client.read(&mut head).await?;
+        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+        let mut provider = tokio::net::TcpStream::connect(("127.0.0.1", port)).await?;
+        let _ = tokio::io::copy_bidirectional(&mut client, &mut provider).await;
+        std::io::Result::Ok(String::from_utf8_lossy(&head[..length]).into_owned())
+    });
+    let mut command = site.task_command(&["--browser", "wss://browser.test/"]);
+    Ran::of(command.env("SSL_CERT_FILE", relay.certificate.path()).env("HTTPS_PROXY", address)).done();
+    assert_has!(RUNTIME.block_on(tunnel).unwrap().unwrap(), "CONNECT browser.test:443");
+}
+
+#[test]
+fn no_row_starts_in_a_hosted_session_that_could_end_before_it() {
+    let (chromium, site, files) = (Chromium::start(), Site::new("Home"), folder());
+    std::fs::write(path(&files, "rows.csv"), "name\na\nb\nc\n").unwrap();
+    for (lifetime, sessions) in [(60, 3), (3600, 1)] {
+        let relay = Relay::start(&chromium, Quirk::None);
+        let mut command = bucle(&[
+            "batch",
+            &plugin("task"),
+            "--url",
+            &site.origin,
+            "--set=instruction=See {{name}}.",
+            "--timeout=60s",
+        ]);
+        command.args(["--rows", &path(&files, "rows.csv"), "--results", &path(&files, &format!("{lifetime}.jsonl"))]);
+        command.args(["--browser", &format!("{}&sessionTTL={lifetime}", relay.url)]);
+        Ran::of(site.with_model(&mut command).env("SSL_CERT_FILE", relay.certificate.path())).ok();
+        assert_eq!(relay.sessions.load(std::sync::atomic::Ordering::Relaxed), sessions);
+    }
+}
+
+#[test]
 fn a_lost_socket_ends_the_run_and_repeats_nothing() {
     for quirk in [Quirk::Drops, Quirk::GoesSilent] {
         let chromium = Chromium::start();

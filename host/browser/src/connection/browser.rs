@@ -12,6 +12,7 @@ use chromiumoxide::cdp::browser_protocol::system_info::GetProcessInfoParams;
 use serde::Deserialize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 /// Older ones lack commands that the guards rely on.
 const OLDEST_VERSION: u32 = 120;
@@ -85,6 +86,8 @@ pub struct Browser {
     pub(crate) borrowing: tokio::sync::Mutex<()>,
     /// A wait on it has timed out, which may be the doing of one of its processes. It gets no new runs.
     is_suspect: AtomicBool,
+    /// When its provider ends it.
+    expires_at: Option<Instant>,
 }
 
 impl Browser {
@@ -102,6 +105,8 @@ impl Browser {
     }
 
     async fn connect(source: &BrowserSource, limits: &Limits) -> Result<Self, Ending> {
+        let started_at = Instant::now();
+        let lifetime = if let BrowserSource::Remote(endpoint) = source { endpoint.lifetime() } else { None };
         let reached = match source {
             BrowserSource::Launch(options) => {
                 let options = options.clone();
@@ -122,6 +127,7 @@ impl Browser {
             own_process: None,
             borrowing: Default::default(),
             is_suspect: AtomicBool::new(false),
+            expires_at: lifetime.and_then(|lifetime| started_at.checked_add(lifetime)),
         };
         tracing::debug!(launched = browser.is_local(), "connected to a browser");
         // New targets wait until their guards are in place.
@@ -165,8 +171,11 @@ impl Browser {
         self.process.as_ref().map(launch::Process::id).or(self.own_process)
     }
 
-    pub(super) fn takes_new_runs(&self) -> bool {
-        self.connection.is_open() && !self.is_suspect.load(Ordering::Relaxed)
+    pub(super) fn takes_new_runs(&self, limits: &Limits) -> bool {
+        let outlasts_run = |end: Instant| end.saturating_duration_since(Instant::now()) >= limits.timeout.0;
+        self.expires_at.is_none_or(outlasts_run)
+            && self.connection.is_open()
+            && !self.is_suspect.load(Ordering::Relaxed)
     }
 
     pub(crate) fn mark_suspect(&self) {

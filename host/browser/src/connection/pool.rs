@@ -24,13 +24,13 @@ impl<Owner: Eq + Hash> Browsers<Owner> {
     pub async fn get(&self, owner: Owner, source: &BrowserSource, limits: &Limits) -> Result<Arc<Browser>, Ending> {
         // One that froze while it was idle is closed by this, and so replaced below.
         let kept = lock(&self.0).get(&owner).and_then(|slot| slot.browser.get().cloned());
-        if let Some(browser) = kept.filter(|browser| browser.takes_new_runs()) {
+        if let Some(browser) = kept.filter(|browser| browser.takes_new_runs(limits)) {
             let _ = browser.check_responsive(limits).await;
         }
         let (cell, retired) = {
             let mut slots = lock(&self.0);
             let is_spent = |slot: &Slot| {
-                slot.runs >= RUNS_PER_BROWSER || slot.browser.get().is_some_and(|it| !it.takes_new_runs())
+                slot.runs >= RUNS_PER_BROWSER || slot.browser.get().is_some_and(|it| !it.takes_new_runs(limits))
             };
             let retired = slots.get(&owner).is_some_and(is_spent).then(|| slots.remove(&owner));
             let slot = slots.entry(owner).or_insert_with(|| Slot {

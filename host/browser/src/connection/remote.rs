@@ -6,11 +6,14 @@ use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bucle_core::net;
 use bucle_core::text::with_causes;
+use reqwest::StatusCode;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use std::time::Duration;
-use tokio_tungstenite::tungstenite::{Error, client::IntoClientRequest, protocol::WebSocketConfig};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, client::IntoClientRequest};
 use url::Url;
 
 pub fn scrapeless_url(key: &str, lifetime: Duration, proxy_country: Option<&str>) -> Url {
@@ -45,18 +48,31 @@ impl Endpoint {
         }
         Ok(Self { url, headers })
     }
+
+    /// After which the provider ends a session, where the address says so: Scrapeless and Browserless.
+    pub(super) fn lifetime(&self) -> Option<Duration> {
+        self.url.query_pairs().find_map(|(name, value)| match &*name {
+            "sessionTTL" => value.parse().ok().map(Duration::from_secs),
+            "timeout" => value.parse().ok().map(Duration::from_millis),
+            _ => None,
+        })
+    }
 }
 
 pub async fn connect(Endpoint { url: endpoint, headers }: &Endpoint, patience: Duration) -> anyhow::Result<Connection> {
     let connecting = async {
         let url =
             if endpoint.scheme().starts_with("http") { discover(endpoint, headers).await? } else { endpoint.clone() };
-        net::install_tls();
         let config = WebSocketConfig::default()
             .max_message_size(Some(MAX_MESSAGE))
             .max_frame_size(Some(MAX_MESSAGE));
         let mut request = url.as_str().into_client_request().map_err(|_| anyhow!("the address cannot be reached"))?;
         request.headers_mut().extend(headers.clone());
+        if url.scheme() == "wss" {
+            let upgraded = upgrade_over_https(url, request.headers().clone()).await?;
+            let socket = WebSocketStream::from_raw_socket(upgraded, Role::Client, Some(config)).await;
+            return Ok(over_websocket(socket, patience));
+        }
         match tokio_tungstenite::connect_async_with_config(request, Some(config), true).await {
             Ok((socket, _)) => Ok(over_websocket(socket, patience)),
             Err(Error::Http(answer)) => bail!("it answered {}; check the address and the key", answer.status()),
@@ -70,9 +86,22 @@ pub async fn connect(Endpoint { url: endpoint, headers }: &Endpoint, patience: D
         .with_context(|| format!("cannot connect to the browser at {}", endpoint.origin().ascii_serialization()))
 }
 
+/// By the host's usual client, which heeds `HTTPS_PROXY` and `NO_PROXY`.
+async fn upgrade_over_https(mut url: Url, handshake: HeaderMap) -> anyhow::Result<reqwest::Upgraded> {
+    let _ = url.set_scheme("https");
+    let client = net::client_builder(&url).http1_only().build()?;
+    let answer = client.get(url).headers(handshake).send().await.map_err(hide_url)?;
+    let status = answer.status();
+    ensure!(status == StatusCode::SWITCHING_PROTOCOLS, "it answered {status}; check the address and the key");
+    answer.upgrade().await.map_err(hide_url)
+}
+
+fn hide_url(error: reqwest::Error) -> anyhow::Error {
+    anyhow!(with_causes(&error.without_url()))
+}
+
 /// Asks an HTTP endpoint for its WebSocket, and reaches that the same way as the endpoint itself.
 async fn discover(endpoint: &Url, headers: &HeaderMap) -> anyhow::Result<Url> {
-    let hide_url = |error: reqwest::Error| anyhow!(with_causes(&error.without_url()));
     let mut version = endpoint.clone();
     let base = endpoint.path().trim_end_matches('/').trim_end_matches("/json/version");
     version.set_path(&format!("{base}/json/version"));

@@ -2,6 +2,7 @@
 
 use super::{RUNTIME, Spawned, folder};
 use futures_util::{SinkExt, StreamExt};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
@@ -77,11 +78,12 @@ pub struct Relay {
     pub url: String,
     pub certificate: tempfile::NamedTempFile,
     pub methods: Arc<Mutex<Vec<String>>>,
+    pub sessions: Arc<AtomicUsize>,
 }
 
-/// A certificate for localhost, in a file, and what serves it.
+/// A certificate for localhost and browser.test, in a file, and what serves it.
 pub fn tls(protocols: &[&[u8]]) -> (tempfile::NamedTempFile, TlsAcceptor) {
-    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned(), "browser.test".to_owned()]).unwrap();
     let certificate = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&certificate, issued.cert.pem()).unwrap();
     let key = issued.signing_key.serialize_der().try_into().unwrap();
@@ -107,13 +109,18 @@ impl Relay {
         let url = format!("wss://localhost:{}?token={}", listener.local_addr().unwrap().port(), Self::TOKEN);
         let methods = Arc::<Mutex<Vec<String>>>::default();
         let seen = methods.clone();
-        RUNTIME.spawn(async move {
-            let stream = acceptor.accept(listener.accept().await?.0).await?;
+        let relay = async move |socket| {
+            let stream = acceptor.accept(socket).await?;
             let mut client = tokio_tungstenite::accept_async(stream).await?;
             let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
-            let mut browser = tokio_tungstenite::connect_async_with_config(endpoint, Some(unlimited), true).await?.0;
+            let mut browser = tokio_tungstenite::connect_async_with_config(&endpoint, Some(unlimited), true).await?.0;
             if quirk == Quirk::OddFrames {
-                client.send(Message::text(format!(r#"{{"method":"Captcha.detected","params":"{}"}}"#, "x".repeat(20 << 20)))).await?;
+                client
+                    .send(Message::text(format!(
+                        r#"{{"method":"Captcha.detected","params":"{}"}}"#,
+                        "x".repeat(20 << 20)
+                    )))
+                    .await?;
             }
             loop {
                 tokio::select! {
@@ -137,7 +144,16 @@ impl Relay {
                     }
                 }
             }
+        };
+        let sessions = Arc::<AtomicUsize>::default();
+        let count = sessions.clone();
+        RUNTIME.spawn(async move {
+            while let Ok((socket, _)) = listener.accept().await {
+                count.fetch_add(1, Ordering::Relaxed);
+                let relay = relay.clone();
+                tokio::spawn(async move { relay(socket).await });
+            }
         });
-        Self { url, certificate, methods }
+        Self { url, certificate, methods, sessions }
     }
 }
