@@ -1,7 +1,7 @@
 use super::{Rect, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Not, sync::Arc};
 
 /// An order for a screenshot.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -74,6 +74,9 @@ pub struct Prompt {
     pub max_reply_tokens: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub computer: Option<ComputerTurn>,
+    /// A model that takes no pictures is asked without them.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub are_pictures_optional: bool,
 }
 
 impl Prompt {
@@ -128,6 +131,8 @@ pub struct Reply {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ComputerCall>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub lacked_pictures: bool,
 }
 
 impl Reply {

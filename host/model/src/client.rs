@@ -10,7 +10,7 @@ use super::message::{Png, contents};
 use super::wire::{self, Completion, RequestOptions, Wire};
 use bucle_core::files::blocking;
 use bucle_core::text::one_line;
-use bucle_core::{Code, Ending, Limits, Message, PictureLimits, Prompt, Reply, Usage, lock};
+use bucle_core::{Code, Ending, Limits, Message, PictureLimits, Prompt, Reply, Usage, lock, random_bytes};
 use reqwest::Method;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -60,9 +60,18 @@ impl Client {
 
     /// `images` holds a picture for each shot in the prompt, or none where it could not be taken.
     pub async fn ask(&self, prompt: &Prompt, images: &[Option<Png>]) -> Result<Reply, Ending> {
-        let mut dialogue = self.continued_by(prompt, images).await?;
         let mut usage = Usage::default();
-        let completion = self.complete(prompt, &dialogue, &mut usage).await?;
+        let may_do_without = prompt.are_pictures_optional && images.iter().any(Option::is_some);
+        let mut lacked_pictures = may_do_without && self.model.is_blind.load(Ordering::Relaxed);
+        let (mut dialogue, completion) = loop {
+            let dialogue = self.continued_by(prompt, if lacked_pictures { &[] } else { images }).await?;
+            match self.complete(prompt, &dialogue, &mut usage).await? {
+                Ok(completion) => break (dialogue, completion),
+                Err(fault) if may_do_without && !lacked_pictures && fault.refuses_pictures() => lacked_pictures = true,
+                Err(fault) => return Err(self.ending(fault)),
+            }
+        };
+        self.model.is_blind.fetch_or(lacked_pictures, Ordering::Relaxed);
         let is_blank = completion.is_blank();
         let Completion { text, truncated, mut calls, echo, .. } = completion;
         // The last call may have broken off, and the others belong to a plan that did.
@@ -76,7 +85,7 @@ impl Client {
             }
             *lock(&self.dialogue) = dialogue;
         }
-        Ok(Reply { text: self.model.redact_reply(&text), truncated, usage, calls })
+        Ok(Reply { text: self.model.redact_reply(&text), truncated, usage, calls, lacked_pictures })
     }
 
     async fn continued_by(&self, prompt: &Prompt, images: &[Option<Png>]) -> Result<Dialogue, Ending> {
@@ -97,10 +106,18 @@ impl Client {
     }
 
     /// Asks again where the reply holds nothing to act on. One that stays so is for the goal to reject.
-    async fn complete(&self, prompt: &Prompt, said: &Dialogue, usage: &mut Usage) -> Result<Completion, Ending> {
+    async fn complete(
+        &self,
+        prompt: &Prompt,
+        said: &Dialogue,
+        usage: &mut Usage,
+    ) -> Result<Result<Completion, EndpointError>, Ending> {
         let wanted_cap = prompt.max_reply_tokens.unwrap_or(DEFAULT_CAP);
         let mut cap = wanted_cap.max(self.needed_cap.load(Ordering::Relaxed)).min(LARGEST_CAP);
-        let mut completion = self.persist(prompt, said, cap, usage).await?.map_err(|fault| self.ending(fault))?;
+        let mut completion = match self.persist(prompt, said, cap, usage).await? {
+            Ok(completion) => completion,
+            refused => return Ok(refused),
+        };
         // Cold starts give empty replies.
         if completion.is_blank() && !completion.truncated {
             completion = self.persist(prompt, said, cap, usage).await?.map_err(|fault| self.ending(fault))?;
@@ -119,7 +136,7 @@ impl Client {
             };
             self.needed_cap.store(cap, Ordering::Relaxed);
         }
-        Ok(completion)
+        Ok(Ok(completion))
     }
 
     /// Sends a request until it is answered, or has failed for good. The outer error is the budget's.
@@ -150,13 +167,16 @@ impl Client {
                 *lock(&self.dialect) = plainer;
                 continue;
             }
-            let pause = fault.retry_after.unwrap_or(Duration::from_millis(500 << retries));
-            if !fault.transient || retries >= RETRIES || pause > LONGEST_PAUSE {
+            let first_pause = if fault.status == 429 { 2000 } else { 500 };
+            let pause = fault.retry_after.unwrap_or(Duration::from_millis(first_pause << retries));
+            if !fault.transient || fault.refuses_pictures() || retries >= RETRIES || pause > LONGEST_PAUSE {
                 return Ok(Err(fault));
             }
             tracing::debug!(status = fault.status, ?pause, "the model's endpoint failed, and is tried again");
             retries += 1;
-            tokio::time::sleep(pause).await;
+            // Runs that failed together must not come back together.
+            let jitter = f64::from(random_bytes::<1>()[0]) / 1024.0;
+            tokio::time::sleep(pause.mul_f64(1.0 + jitter)).await;
         }
     }
 

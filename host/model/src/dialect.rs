@@ -23,13 +23,32 @@ pub struct Dialect {
     has_swapped_cap: bool,
     pub temperature: bool,
     pub format: ReplyFormat,
+    /// For OpenAI's Responses: whether a picture can be kept at its own size.
+    pub original_detail: bool,
+}
+
+/// From a name such as `openai/gpt-5.4-mini`, for the family `gpt-`.
+fn version_of(model: &str, family: &str) -> Option<(u32, u32)> {
+    let (_, rest) = model.split_once(family)?;
+    let number = rest.split(|letter: char| !letter.is_ascii_digit() && letter != '.').next()?;
+    let (major, minor) = number.split_once('.').unwrap_or((number, "0"));
+    Some((major.parse().ok()?, minor.parse().ok()?))
 }
 
 impl Dialect {
     pub fn of(model: &Model) -> Self {
         // Ollama ignores the newer spelling, and OpenRouter can find no provider for it.
         let cap_field = if model.is_hosted_by(ModelApi::OpenAi) { "max_completion_tokens" } else { "max_tokens" };
-        Self { cap_field, has_swapped_cap: model.api != ModelApi::Chat, temperature: true, format: ReplyFormat::Schema }
+        let name = model.name.to_lowercase();
+        Self {
+            cap_field,
+            has_swapped_cap: model.api != ModelApi::Chat,
+            // From version 3, Google warns that a low one makes its models loop.
+            temperature: version_of(&name, "gemini-").is_none_or(|version| version < (3, 0)),
+            format: ReplyFormat::Schema,
+            original_detail: model.api == ModelApi::OpenAi
+                && version_of(&name, "gpt-").is_none_or(|version| version >= (5, 4)),
+        }
     }
 
     /// The dialect to try next, if the fault names a field that this request held.
@@ -45,6 +64,8 @@ impl Dialect {
             Some(Self { cap_field, has_swapped_cap: true, ..self })
         } else if names(&["temperature"]) && self.temperature && prompt.temperature.is_some() {
             Some(Self { temperature: false, ..self })
+        } else if names(&["detail"]) && names(&["original"]) && self.original_detail {
+            Some(Self { original_detail: false, ..self })
         } else if names(SCHEMA_WORDS) && prompt.schema.is_some() {
             match self.format {
                 ReplyFormat::Schema if names(&["json_schema"]) => {

@@ -35,6 +35,20 @@ impl EndpointError {
         Self { fix: Some(Fix::CheckModelAddress), ..Self::transient(message) }
     }
 
+    /// Whether the model takes no pictures at all, as opposed to this one.
+    pub fn refuses_pictures(&self) -> bool {
+        let complaint = format!("{} {}", self.message, self.detail).to_lowercase();
+        let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
+        let is_lacking =
+            names(&["mmproj", "not support", "n't support", "only supported", "no endpoints", "unknown variant"])
+                || names(&["not a multimodal", "missing data required for image"]);
+        let is_of_this_one = names(&["format", "too large", "too small", "size", "detail"]) && !names(&["variant"]);
+        matches!(self.status, 400 | 404 | 415 | 422 | 500 | 501)
+            && names(&["image", "vision", "multimodal", "multi-modal"])
+            && is_lacking
+            && !is_of_this_one
+    }
+
     pub fn at(self, limit: Limit) -> Self {
         Self { fix: Some(Fix::RaiseLimit(limit)), ..self }
     }
@@ -76,12 +90,11 @@ fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -
     let status = if (200..300).contains(&http_status) { inner.map_or(502, |code| code as u16) } else { http_status };
     let said = error["message"].as_str().or(error.as_str()).unwrap_or(whole.trim());
     let labels = format!("{} {} {}", error["type"], error["code"], error["error_type"]);
+    let has_any = |words: &[&str]| words.iter().any(|word| labels.contains(word));
+    // Some endpoints give a rate limit the type of a bad request.
+    let is_bad_request = status != 429 && has_any(&["invalid_", "authentication", "policy", "image_"]);
     // llama.cpp answers 500 for good when it was started without its vision file.
-    let hopeless = SPENT
-        .iter()
-        .chain(&["invalid_", "authentication", "policy", "image_"])
-        .any(|label| labels.contains(label));
-    let hopeless = hopeless || said.contains("mmproj");
+    let hopeless = has_any(SPENT) || is_bad_request || said.contains("mmproj");
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let stated = header("x-should-retry")
         .and_then(|flag| flag.parse().ok())
@@ -95,7 +108,11 @@ fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -
                 .duration_since(SystemTime::now())
                 .ok()
         })
-        .or_else(|| seconds(error["availability"]["retry_after"].as_f64()?));
+        .or_else(|| seconds(error["availability"]["retry_after"].as_f64()?))
+        .or_else(|| {
+            let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+            seconds(delay.strip_suffix('s')?.parse().ok()?)
+        });
     EndpointError {
         status,
         message: format!("error {status}: {said}"),
@@ -111,6 +128,31 @@ fn classify(http_status: u16, headers: &HeaderMap, error: &Value, whole: &str) -
 mod tests {
     use super::*;
 
+    fn error_in(status: u16, error: Value) -> EndpointError {
+        check_status(status, &HeaderMap::new(), serde_json::json!({"error": error}).to_string().as_bytes()).unwrap_err()
+    }
+
+    #[test]
+    fn a_model_without_eyes_is_told_from_a_bad_picture() {
+        for (status, message, has_no_eyes) in [
+            (500, "image input is not supported - hint: you may need to provide the mmproj", true),
+            (404, "No endpoints found that support image input", true),
+            (400, "Invalid content type. image_url is only supported by certain models.", true),
+            (400, "smol is not a multimodal model", true),
+            (400, "Failed to deserialize: unknown variant `image_url`, expected `text`", true),
+            (400, "This image format is not supported", false),
+            (400, "temperature is not supported", false),
+        ] {
+            assert_eq!(error_in(status, message.into()).refuses_pictures(), has_no_eyes, "{message}");
+        }
+    }
+
+    #[test]
+    fn gemini_asks_for_its_wait_in_the_body() {
+        let error = error_in(429, serde_json::json!({"details": [{"violations": []}, {"retryDelay": "6.5s"}]}));
+        assert_eq!(error.retry_after, Some(Duration::from_millis(6500)));
+    }
+
     #[test]
     fn tells_transient_faults_from_permanent_ones() {
         for (status, body, transient) in [
@@ -124,6 +166,7 @@ mod tests {
             (402, r#"{"type":"error","error":{"type":"billing_error","message":"pay"}}"#, false),
             (400, r#"[{"error":{"code":400,"message":"bad"}}]"#, false),
             (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, true),
+            (429, r#"{"error":{"type":"invalid_request_error"}}"#, true),
             (429, r#"{"error":{"code":"project_spend_limit_exceeded"}}"#, false),
             (500, r#"{"error":{"message":"you may need to provide the mmproj"}}"#, false),
             (529, "<html>", true),

@@ -22,6 +22,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use url::Url;
 use usage::Prices;
@@ -41,7 +42,7 @@ pub enum ReasoningEffort {
     Max,
 }
 
-/// A vision model behind an HTTP endpoint. Clones share connections.
+/// A model behind an HTTP endpoint. Clones share connections.
 #[derive(Clone)]
 pub struct Model {
     /// Without the last part of the path, which depends on the API.
@@ -52,6 +53,8 @@ pub struct Model {
     headers: HeaderMap,
     effort: Option<ReasoningEffort>,
     prices: Prices,
+    /// Once it has refused pictures, no run of a batch or server sends one that it can do without.
+    is_blind: Arc<AtomicBool>,
     http: Arc<OnceLock<reqwest::Result<reqwest::Client>>>,
 }
 
@@ -77,6 +80,7 @@ impl Model {
             headers: HeaderMap::new(),
             effort: None,
             prices: Prices::default(),
+            is_blind: Arc::default(),
             http: Arc::default(),
         })
     }

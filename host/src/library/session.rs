@@ -103,7 +103,7 @@ impl Session {
 
     /// Gives a file field one of the run's uploads, by its file name.
     pub async fn upload(&mut self, target: &str, file: &str) -> Notes {
-        self.perform_on(target, "upload", Verb::Upload { file: file.into() }).await
+        self.perform_on(target, "upload", Verb::Upload { file: file.into(), drop: false }).await
     }
 
     /// Presses a key, such as `Enter`, in the focused element.

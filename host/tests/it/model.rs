@@ -189,3 +189,20 @@ fn the_library_runs_the_same_loop() {
         .unwrap();
     assert_eq!((outcome.code, outcome.steps, outcome.usage.model_calls), (bucle::Code::Done, 2, 2), "{outcome:?}");
 }
+
+#[test]
+fn a_model_that_refuses_pictures_is_asked_without_them_from_then_on() {
+    let has_picture = |request: &Value| request.to_string().contains("image_url");
+    for (vision, pictures, code) in
+        [("auto", vec![true, false, false], "done"), ("never", vec![false; 2], "done"), ("always", vec![true], "model")]
+    {
+        let mut replies = [click("Go"), act("done", (), ())].into_iter();
+        let site = Site::new(button("Go", "go")).script(move |request| match has_picture(request) {
+            true => Answer::raw(400, json!({"error": {"message": "smol is not a multimodal model"}})),
+            false => replies.next().unwrap(),
+        });
+        assert_eq!(site.task(&["--set", &format!("vision={vision}")]).result["code"], code);
+        assert_eq!(Vec::from_iter(site.requests().iter().map(has_picture)), pictures, "{vision}");
+        assert_eq!(site.last_prompt().contains("no screenshot"), vision != "always");
+    }
+}

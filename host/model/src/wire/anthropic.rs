@@ -74,7 +74,8 @@ impl Wire for Messages {
     fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
         let mut body = json!({"model": inquiry.model.name, "max_tokens": inquiry.cap});
         if let Some(instructions) = inquiry.instructions {
-            body["system"] = instructions.into();
+            // They are the same in every step, and nothing is cached without this mark.
+            body["system"] = json!([{"type": "text", "text": instructions, "cache_control": {"type": "ephemeral"}}]);
         }
         body["messages"] = messages.into();
         if let Some(screen) = inquiry.screen {

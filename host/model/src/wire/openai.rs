@@ -46,6 +46,14 @@ fn call_in(item: &Value) -> Option<ComputerCall> {
     Some(ComputerCall { name: "computer".into(), arguments: json!({"actions": actions}), safety_check })
 }
 
+fn lower_detail(message: &mut Value) {
+    let parts = message.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
+    parts.filter_map(|part| part.get_mut("detail")).for_each(|detail| *detail = "high".into());
+    if let Some(screenshot) = message.get_mut("output").and_then(Value::as_object_mut) {
+        screenshot.shift_remove("detail");
+    }
+}
+
 impl Wire for Responses {
     fn path(&self, _: &str) -> String {
         "responses".into()
@@ -74,7 +82,10 @@ impl Wire for Responses {
         json!({"role": "assistant", "content": text})
     }
 
-    fn body(&self, inquiry: &RequestOptions, messages: Vec<Value>) -> Value {
+    fn body(&self, inquiry: &RequestOptions, mut messages: Vec<Value>) -> Value {
+        if !inquiry.dialect.original_detail {
+            messages.iter_mut().for_each(lower_detail);
+        }
         let mut body = json!({"model": inquiry.model.name, "store": false, "max_output_tokens": inquiry.cap});
         if let Some(instructions) = inquiry.instructions {
             body["instructions"] = instructions.into();

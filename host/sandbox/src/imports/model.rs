@@ -174,6 +174,11 @@ impl model::HostChat for Guest {
         Ok(())
     }
 
+    async fn allow_text_only(&mut self, chat: Conversation) -> Result<()> {
+        self.get::<Chat>(&chat)?.prompt.are_pictures_optional = true;
+        Ok(())
+    }
+
     async fn set_schema(&mut self, chat: Conversation, json: String) -> Result<()> {
         let parsed = self.parse_json(&json)?;
         let chat = self.chat_for(&chat, json.len())?;
@@ -227,5 +232,6 @@ impl model::HostReply for Guest {
     getters!(model::Reply, Reply, |reply| {
         text -> String = reply.text.clone();
         truncated -> bool = reply.truncated;
+        was_text_only -> bool = reply.lacked_pictures;
     });
 }

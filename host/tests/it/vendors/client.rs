@@ -131,6 +131,22 @@ fn task_and_extract_work_over_each_api() {
 }
 
 #[test]
+fn each_model_gets_the_fields_that_its_vendor_advises() {
+    let site = shop();
+    for (api, model, field, is_sent) in [
+        ("gemini", "gemini-2.5-flash", "temperature", true),
+        ("gemini", "gemini-3.8-flash", "temperature", false),
+        ("openai", "gpt-5.4", "\"original\"", true),
+        ("openai", "gpt-4.1", "\"original\"", false),
+        ("anthropic", "claude-sonnet-5-5", "cache_control", true),
+    ] {
+        let endpoint = Endpoint::new(api, [says(json!({"action": "done"}))]);
+        Ran::of(&mut endpoint.command("task", &site.origin, &["--model", model])).done();
+        assert_eq!(endpoint.requests()[0].to_string().contains(field), is_sent, "{model}");
+    }
+}
+
+#[test]
 fn over_chat_a_reply_that_was_all_reasoning_is_asked_for_with_more_room() {
     let site = shop().replies([Answer::completion(Value::Null, "length"), act("click", json!([500, 500]), ())]);
     let mut command =

@@ -254,10 +254,8 @@ impl Task {
         self.has_asked_model = true;
         let situation = prompt::situation(&self.settings, &self.journal, &self.lookups.take_findings(), page);
         let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
-        let chat = chat
-            .max_reply_tokens(self.settings.max_reply_tokens)
-            .text(&situation)
-            .screenshot(page.screen().with_marks());
+        let chat = chat.max_reply_tokens(self.settings.max_reply_tokens).text(&situation);
+        let chat = self.settings.vision.show(chat, page.screen().with_marks());
         let schema = reply::schema(run::can_hand_over());
         let answer = chat.ask_with_schema(&schema, |reply: Reply| {
             let mut moves = reply.moves();
@@ -337,7 +335,7 @@ impl Task {
         let situation =
             prompt::situation(&self.settings, &self.journal, &format!("The agent's answer: {claim}\n"), page);
         let chat = Chat::new(include_str!("checking.txt")).max_reply_tokens(self.settings.max_reply_tokens);
-        let check = chat.text(&situation).screenshot(page.screen()).ask();
+        let check = self.settings.vision.show(chat.text(&situation), page.screen()).ask();
         Ok(match check {
             Ok(Check { evidence, complete: true }) => {
                 self.save_recipe(claim, page);

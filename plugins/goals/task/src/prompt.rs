@@ -8,6 +8,7 @@ use bucle_sdk::prelude::*;
 pub fn instructions(settings: &Settings, result_schema: Option<&Schema>) -> String {
     let mut text = include_str!("instructions.txt").to_owned();
     text += match settings.points() {
+        _ if !settings.vision.is_on() => "You get no screenshot, so give no points.\n",
         Points::Pixels => "Points are in the screenshot's pixels.\n",
         Points::Thousandths => "Points run from 0 to 1000 on each side of the screenshot.\n",
     };

@@ -1,5 +1,6 @@
 //! What the operator can set.
 
+use bucle_sdk::Screenshot;
 use bucle_sdk::prelude::*;
 use serde_json::Map;
 
@@ -14,6 +15,9 @@ pub struct Settings {
     /// The most characters of the page's outline that one prompt holds.
     #[serde(default = "default_page_budget")]
     pub page_budget: usize,
+    /// Whether the model gets a screenshot. With `auto` it does, until its endpoint refuses one.
+    #[serde(default)]
+    pub vision: Vision,
     /// How the model gives points: in the screenshot's pixels, or in thousandths of its sides. Unless set, that goes
     /// by its name: thousandths for Gemini, Qwen3-VL and the first UI-TARS.
     #[serde(default)]
@@ -38,6 +42,29 @@ impl Settings {
     pub fn points(&self) -> Points {
         self.points
             .unwrap_or_else(|| Points::of(&run::model_api(), &run::model_name().unwrap_or_default()))
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Vision {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+impl Vision {
+    pub fn is_on(self) -> bool {
+        self == Self::Always || self == Self::Auto && Chat::takes_pictures()
+    }
+
+    pub fn show(self, chat: Chat, picture: Screenshot) -> Chat {
+        match self {
+            Self::Auto => chat.screenshot_if_taken(picture),
+            Self::Always => chat.screenshot(picture),
+            Self::Never => chat,
+        }
     }
 }
 

@@ -3,6 +3,9 @@ use crate::{Error, Rect, Result, reply};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static IS_TEXT_ONLY: AtomicBool = AtomicBool::new(false);
 
 /// An order for a picture. The host takes it when the chat is sent, and keeps the pixels.
 #[derive(Debug)]
@@ -67,6 +70,20 @@ impl Chat {
         self
     }
 
+    /// Adds a picture that a model without eyes can do without. Once one has refused it, none is taken any more.
+    pub fn screenshot_if_taken(self, image: Screenshot) -> Self {
+        if !Self::takes_pictures() {
+            return self;
+        }
+        self.0.allow_text_only();
+        self.screenshot(image)
+    }
+
+    /// False once the model has turned out to take none.
+    pub fn takes_pictures() -> bool {
+        !IS_TEXT_ONLY.load(Ordering::Relaxed)
+    }
+
     /// Sets the sampling temperature.
     pub fn temperature(self, temperature: f32) -> Self {
         self.0.set_temperature(temperature);
@@ -124,6 +141,8 @@ impl Chat {
     }
 
     fn send(&self) -> Result<model::Reply> {
-        self.0.ask().map_err(|failure| Error::new(failure.message))
+        let reply = self.0.ask().map_err(|failure| Error::new(failure.message))?;
+        IS_TEXT_ONLY.fetch_or(reply.was_text_only(), Ordering::Relaxed);
+        Ok(reply)
     }
 }
