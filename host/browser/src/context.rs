@@ -8,7 +8,7 @@ use super::login::{self, Login};
 use super::network::Transfer;
 use super::observe::Observer;
 use super::options::ContextOptions;
-use super::tabs::Tabs;
+use super::tabs::{Emulation, Tabs};
 use bucle_core::files::blocking;
 use bucle_core::text::clip;
 use bucle_core::{
@@ -160,6 +160,20 @@ impl Context {
             None => {}
         }
         Ok(effect)
+    }
+
+    /// Returns once the page has adapted to it.
+    pub async fn emulate(&mut self, emulation: Emulation) -> Result<(), Ending> {
+        let emulating = async {
+            self.tabs.emulate(emulation).await?;
+            self.tabs.start_settling();
+            self.observer.reader.forget();
+            self.observer.settle_after_action(false).await
+        };
+        match emulating.await {
+            Err(BrowserError::Failed(_) | BrowserError::Dialog) => Ok(()),
+            emulated => self.or_end(emulated).await,
+        }
     }
 
     pub fn begin_step(&mut self) {

@@ -23,4 +23,5 @@ pub use context::Context;
 pub use lesson::{Rows, SECRET_NAMES, Teacher, Teaching};
 pub use login::Login;
 pub use network::{Gate, HeldRequest, WriteAhead, WriteAheadRequest};
-pub use options::ContextOptions;
+pub use options::{ContextOptions, check_viewport};
+pub use tabs::Emulation;

@@ -2,7 +2,7 @@
 
 use super::lesson::Teaching;
 use super::network::{Gate, WriteAhead};
-use bucle_core::{Identity, Limits, Rect, References};
+use bucle_core::{Identity, Limits, References};
 use bucle_guard::{Grants, Secrets, SharedLedger, Upstream};
 use std::collections::BTreeMap;
 use std::{path::PathBuf, sync::Arc};
@@ -40,20 +40,16 @@ pub struct ContextOptions {
 }
 
 impl ContextOptions {
-    /// The viewport that was asked for, or the usual one.
-    pub fn check_viewport(wanted: Option<(u32, u32)>) -> anyhow::Result<(u32, u32)> {
-        let (width, height) = wanted.unwrap_or((1280, 900));
-        let fits = |side: u32| (100..=4000).contains(&side);
-        anyhow::ensure!(fits(width) && fits(height), "each side of the viewport must be from 100 to 4000 pixels");
-        Ok((width, height))
-    }
-
     /// Whether the run counts on nothing getting past its guard.
     pub(crate) fn is_strict(&self) -> bool {
         self.grants.strict || self.judges_requests
     }
+}
 
-    pub fn screen(&self) -> Rect {
-        Rect { x: 0.0, y: 0.0, width: self.viewport.0.into(), height: self.viewport.1.into() }
-    }
+/// The viewport that was asked for, or the usual one.
+pub fn check_viewport(wanted: Option<(u32, u32)>) -> anyhow::Result<(u32, u32)> {
+    let (width, height) = wanted.unwrap_or((1280, 900));
+    let fits = |side: u32| (100..=4000).contains(&side);
+    anyhow::ensure!(fits(width) && fits(height), "each side of the viewport must be from 100 to 4000 pixels");
+    Ok((width, height))
 }

@@ -64,8 +64,11 @@ pub enum Verb {
         #[serde(default, skip_serializing_if = "is_false")]
         only: bool,
     },
+    /// With `drop`, the file is let go over the target.
     Upload {
         file: String,
+        #[serde(default, skip_serializing_if = "is_false")]
+        drop: bool,
     },
     /// With `screens`, the distance is counted in the scrolled pane's own size, across and down.
     Scroll {
@@ -225,7 +228,7 @@ impl Verb {
             Self::Dialog { text, .. } => text.iter_mut().collect(),
             Self::Press { key: text, .. }
             | Self::Select { option: text, .. }
-            | Self::Upload { file: text }
+            | Self::Upload { file: text, .. }
             | Self::Navigate { url: text, .. }
             | Self::HandOver { why: text, .. }
             | Self::Skip { why: text }
@@ -260,6 +263,9 @@ pub struct Action {
     /// The driver goes on without a look, so suggestions are not waited for.
     #[serde(skip)]
     pub is_hurried: bool,
+    /// Text is typed key by key.
+    #[serde(skip)]
+    pub is_keyed: bool,
 }
 
 impl From<Verb> for Action {
@@ -274,6 +280,7 @@ impl From<Verb> for Action {
             is_shown: false,
             claims: Claims::default(),
             is_hurried: false,
+            is_keyed: false,
         }
     }
 }

@@ -329,7 +329,7 @@ impl Event {
 }
 
 /// An action or outflow that waits for a person's decision.
-#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 #[non_exhaustive]
 pub struct Escalation {
     /// The step that proposed it. Over the API, name it in the answer, so that a late one approves nothing else.

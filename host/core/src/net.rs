@@ -33,6 +33,10 @@ pub fn take_userinfo(url: &mut Url) -> Option<Vec<u8>> {
 
 /// A client for one endpoint. It follows no redirect, which could carry a key elsewhere.
 pub fn http_client(endpoint: &Url) -> reqwest::Result<reqwest::Client> {
+    client_builder(endpoint).build()
+}
+
+pub fn client_builder(endpoint: &Url) -> reqwest::ClientBuilder {
     install_tls();
     let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     if is_loopback(endpoint) {
@@ -42,7 +46,7 @@ pub fn http_client(endpoint: &Url) -> reqwest::Result<reqwest::Client> {
     if endpoint.scheme() == "http" {
         builder = builder.tls_certs_only([]);
     }
-    builder.user_agent(concat!("bucle/", env!("CARGO_PKG_VERSION"))).build()
+    builder.user_agent(concat!("bucle/", env!("CARGO_PKG_VERSION")))
 }
 
 /// The body, or none if it is larger than `most`.

@@ -210,6 +210,20 @@ pub enum Question {
         words: String,
         budget: u32,
     },
+    /// The outline of one element.
+    Part {
+        id: u64,
+        budget: u32,
+    },
+    /// What the console has shown, and what has been requested, since the page was loaded or with `all` ever. Only a
+    /// client's session keeps these.
+    Console {
+        all: bool,
+    },
+    Requests {
+        all: bool,
+        with_static: bool,
+    },
     Alerts,
     AlertDetails,
     Downloads,

@@ -12,6 +12,8 @@ pub struct Grants {
     pub(super) origins: Vec<OriginRule>,
     /// The only ones of them that the goal may go to or type in, if its manifest says so.
     pub(super) declared: Option<Vec<OriginRule>>,
+    /// No request goes there, whatever is granted.
+    pub blocked: Vec<OriginRule>,
     pub(super) private: Vec<OriginRule>,
     pub(super) private_ranges: Vec<IpNet>,
     /// Limits subresources to the granted origins too.
@@ -24,6 +26,7 @@ impl Default for Grants {
         Self {
             origins: Vec::new(),
             declared: None,
+            blocked: Vec::new(),
             private: Vec::new(),
             private_ranges: Vec::new(),
             strict: false,
@@ -113,6 +116,9 @@ impl Grants {
     }
 
     pub(super) fn check_host(&self, host: &Host, port: u16) -> Result<(), Message> {
+        if self.blocked.iter().any(|rule| rule.matches_connection(host, port)) {
+            return Err(format!("{host}:{port} is blocked").into());
+        }
         if !self.strict || self.origins.iter().any(|rule| rule.matches_connection(host, port)) {
             return Ok(());
         }

@@ -7,6 +7,7 @@
 mod address;
 mod admission;
 mod allowlist;
+mod free_text;
 mod grants;
 mod guesses;
 mod keys;
@@ -20,6 +21,7 @@ mod upstream;
 mod writes;
 
 pub use admission::admit;
+pub use free_text::without_credentials;
 pub use grants::Grants;
 pub use guesses::GuessGuard;
 pub use keys::Chord;

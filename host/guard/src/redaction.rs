@@ -67,7 +67,7 @@ pub struct Redactor<'a> {
     credentials: Vec<String>,
 }
 
-fn is_credential_name(name: &str) -> bool {
+pub(super) fn is_credential_name(name: &str) -> bool {
     let lower = name.to_lowercase();
     CREDENTIAL_NAMES.iter().any(|part| lower.contains(part))
         || lower
@@ -75,7 +75,7 @@ fn is_credential_name(name: &str) -> bool {
             .any(|word| CREDENTIAL_WORDS.contains(&word))
 }
 
-fn has_token(text: &str) -> bool {
+pub(super) fn has_token(text: &str) -> bool {
     let is_mixed = |word: &str| word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
     let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_+=".contains(letter));
     words.any(|word| word.len() >= SHORTEST_TOKEN && is_mixed(word))

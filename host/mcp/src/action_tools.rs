@@ -1,9 +1,9 @@
 //! The tools that act. Each action is a step of the session, and so passes the policies and the guards.
 
+use super::arguments::{FormField, ScrollDirection};
 use super::output::{ToolFault, ToolOutput, ToolResult};
 use super::targets;
-use super::tools::{FormField, MouseButton, ScrollDirection};
-use bucle_core::{Action, Element, Question, Verb};
+use bucle_core::{Action, Element, Question, Verb, WriteOutcome};
 use bucle_runtime::session::Session;
 use serde_json::Value;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub struct ActionTools<'a> {
     pub has_acted: bool,
 }
 
-fn aimed(verb: Verb, target: Arc<Element>) -> Action {
+pub fn aimed(verb: Verb, target: Arc<Element>) -> Action {
     Action { target: Some(target), ..verb.into() }
 }
 
@@ -42,7 +42,7 @@ impl ActionTools<'_> {
         Ok(())
     }
 
-    async fn find(&mut self, target: &str, kind: &str) -> ToolResult<Arc<Element>> {
+    pub async fn find(&mut self, target: &str, kind: &str) -> ToolResult<Arc<Element>> {
         self.be_ready().await?;
         targets::find(self.session, target, kind).await
     }
@@ -63,6 +63,7 @@ impl ActionTools<'_> {
         let summary = action.to_string();
         self.has_acted = true;
         let effect = self.session.propose(action).await?;
+        self.output.may_have_written |= effect.writes.iter().any(|write| write.outcome != WriteOutcome::Held);
         if effect.failure.is_none() {
             self.output.say(format!("{summary}: performed"));
         }
@@ -71,23 +72,6 @@ impl ActionTools<'_> {
             Some(failure) => Err(format!("{summary}: FAILED ({}): {}", failure.code, failure.message).into()),
             None => Ok(()),
         }
-    }
-
-    pub async fn click(&mut self, target: &str, is_double: bool, button: MouseButton, keys: &[String]) -> ToolResult {
-        let held = keys
-            .join("+")
-            .replace("ControlOrMeta", if cfg!(target_os = "macos") { "Meta" } else { "Control" });
-        let verb = match (button, is_double, held.is_empty()) {
-            (MouseButton::Left, false, is_plain) => {
-                Verb::Click { x: None, y: None, keys: (!is_plain).then_some(held), checked: None, middle: false }
-            }
-            (MouseButton::Left, true, true) => Verb::double_click(None),
-            (MouseButton::Right, false, true) => Verb::right_click(None),
-            _ => return Err("give only one of doubleClick, the right button and modifiers".into()),
-        };
-        let element = self.find(target, "click").await?;
-        *self.last_clicked = Some(element.id);
-        self.perform(aimed(verb, element)).await
     }
 
     pub async fn hover(&mut self, target: &str) -> ToolResult {
@@ -119,10 +103,10 @@ impl ActionTools<'_> {
         self.perform(Action { target, ..Verb::scroll(None, (0, dy), screens).into() }).await
     }
 
-    pub async fn type_text(&mut self, target: &str, text: &str, submits: bool) -> ToolResult {
+    pub async fn type_text(&mut self, target: &str, text: &str, submits: bool, is_keyed: bool) -> ToolResult {
         let field = self.find(target, "type").await?;
         let id = field.id;
-        self.fill(field, text, submits).await?;
+        self.fill(field, text, submits, is_keyed).await?;
         if !submits {
             return Ok(());
         }
@@ -130,7 +114,7 @@ impl ActionTools<'_> {
         self.perform(aimed(Verb::press("Enter".into()), field)).await
     }
 
-    async fn fill(&mut self, field: Arc<Element>, text: &str, is_hurried: bool) -> ToolResult {
+    async fn fill(&mut self, field: Arc<Element>, text: &str, is_hurried: bool, is_keyed: bool) -> ToolResult {
         let secrets = &self.session.config().provided.secret_names;
         let named = text.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         // Typing a misspelt secret's name into a login form would count as a wrong password.
@@ -139,7 +123,7 @@ impl ActionTools<'_> {
             return Err("a secret must be the whole text".into());
         }
         let text = secret.is_none().then(|| text.into());
-        self.perform(Action { is_hurried, ..aimed(Verb::Type { text, secret, insert: false }, field) })
+        self.perform(Action { is_hurried, is_keyed, ..aimed(Verb::Type { text, secret, insert: false }, field) })
             .await
     }
 
@@ -198,19 +182,20 @@ impl ActionTools<'_> {
         if element.tag == "select" {
             return self.perform(aimed(Verb::Select { option: value, only: true }, element)).await;
         }
-        self.fill(element, &value, false).await
+        self.fill(element, &value, false, false).await
     }
 
     /// Playwright's clients click first, and then give the file with no target.
-    pub async fn upload(&mut self, names: &[String], target: Option<&str>) -> ToolResult {
-        let [file] = names else { return Err("give one file at a time".into()) };
+    pub async fn upload(&mut self, names: &[String], target: Option<&str>, drop: bool) -> ToolResult {
+        check_count(names.len())?;
+        let file = if let [only] = names { only.clone() } else { Value::from(names).to_string() };
         let element = match (target, *self.last_clicked) {
-            (Some(target), _) => Some(self.find(target, "upload").await?),
+            (Some(target), _) => Some(self.find(target, if drop { "drag" } else { "upload" }).await?),
             (None, Some(id)) => self.find_again(id).await?,
             (None, None) => None,
         };
         let element = element.ok_or("give the file field, or the button that asks for a file, as `target`")?;
-        self.perform(aimed(Verb::Upload { file: file.clone() }, element)).await
+        self.perform(aimed(Verb::Upload { file, drop }, element)).await
     }
 
     /// The id of the tab at this place in the list, or else of the current one.

@@ -5,9 +5,7 @@ use bucle_core::{Ending, Escalation, lock};
 use bucle_runtime::session::Approver;
 use std::sync::{Arc, Mutex};
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::sync::{CancellationToken, DropGuard};
-
-const BACKLOG: usize = 64;
+use tokio_util::sync::DropGuard;
 
 pub enum CallUpdate {
     Progress(String),
@@ -18,16 +16,33 @@ pub enum CallUpdate {
 
 /// The way from a run to the client, for as long as a call is under way.
 #[derive(Clone, Default)]
-pub struct ClientChannel(Arc<Mutex<Option<mpsc::Sender<CallUpdate>>>>);
+pub struct ClientChannel(Arc<Mutex<Option<Route>>>);
+
+enum Route {
+    Direct(mpsc::Sender<CallUpdate>),
+    Via(ClientChannel),
+}
 
 impl ClientChannel {
-    pub fn connect(&self, news: Option<mpsc::Sender<CallUpdate>>) {
-        *lock(&self.0) = news;
+    pub fn connect(&self, news: mpsc::Sender<CallUpdate>) {
+        *lock(&self.0) = Some(Route::Direct(news));
+    }
+
+    /// Leads wherever `other` does, from now until it is given none.
+    pub fn follow(&self, other: Option<Self>) {
+        *lock(&self.0) = other.map(Route::Via);
+    }
+
+    fn sender(&self) -> Option<mpsc::Sender<CallUpdate>> {
+        match lock(&self.0).as_ref()? {
+            Route::Direct(sender) => Some(sender.clone()),
+            Route::Via(other) => other.sender(),
+        }
     }
 
     /// A client that does not keep up misses some.
     pub fn tell_progress(&self, text: String) {
-        if let Some(news) = &*lock(&self.0) {
+        if let Some(news) = self.sender() {
             let _ = news.try_send(CallUpdate::Progress(text));
         }
     }
@@ -37,43 +52,37 @@ impl ClientChannel {
 impl Approver for ClientChannel {
     /// Between calls nobody can be asked.
     async fn approve(&mut self, escalation: &Escalation) -> Result<bool, Ending> {
-        let Some(news) = lock(&self.0).clone() else { return Ok(false) };
+        let Some(news) = self.sender() else { return Ok(false) };
         let (answer, answered) = oneshot::channel();
         let _ = news.send(CallUpdate::Question(escalation.clone(), answer)).await;
         Ok(answered.await.unwrap_or(false))
     }
 }
 
-/// Dropping it cancels the call. An action that has begun is still seen to its end.
+/// Dropping the last one cancels the call. An action that has begun is still seen to its end.
 pub struct ToolCall {
     news: mpsc::Receiver<CallUpdate>,
     /// How many reports of progress the client has had.
     pub reports: u32,
-    _cancels: DropGuard,
+    _interest: Option<Arc<DropGuard>>,
 }
 
 impl ToolCall {
-    pub fn start<Work>(
-        tasks: &tokio_util::task::TaskTracker,
-        cancelled: CancellationToken,
-        work: impl FnOnce(mpsc::Sender<CallUpdate>, CancellationToken) -> Work,
-    ) -> Self
-    where
-        Work: Future<Output = ToolOutput> + Send + 'static,
-    {
-        let (sender, news) = mpsc::channel(BACKLOG);
-        let working = work(sender.clone(), cancelled.clone());
-        tasks.spawn(async move {
-            let output = working.await;
-            // A call that waits for a client which never comes back must not hold up the server's end.
-            tokio::spawn(async move { drop(sender.send(CallUpdate::Finished(output)).await) });
-        });
-        Self { news, reports: 0, _cancels: cancelled.drop_guard() }
+    pub fn new(news: mpsc::Receiver<CallUpdate>, interest: Option<Arc<DropGuard>>) -> Self {
+        Self { news, reports: 0, _interest: interest }
+    }
+
+    /// One that takes no work.
+    pub fn answered(output: ToolOutput) -> Self {
+        let (sender, news) = mpsc::channel(1);
+        let _ = sender.try_send(CallUpdate::Finished(output));
+        Self::new(news, None)
     }
 
     pub async fn next(&mut self) -> CallUpdate {
-        let lost =
-            || CallUpdate::Finished(ToolOutput::error("the call broke off; it may or may not have had its effect"));
-        self.news.recv().await.unwrap_or_else(lost)
+        self.news
+            .recv()
+            .await
+            .unwrap_or_else(|| CallUpdate::Finished(ToolOutput::error("the call has ended")))
     }
 }

@@ -3,7 +3,7 @@
 use super::goals::GoalTool;
 use anyhow::ensure;
 use bucle_core::{Span, Wording};
-use bucle_guard::GuessGuard;
+use bucle_guard::{GuessGuard, OriginRule, parse_start_url};
 use bucle_runtime::session::LocalJobMemory;
 use bucle_runtime::{Author, Briefing, RunSpec, Runtime};
 use std::sync::{Arc, atomic::AtomicBool};
@@ -15,6 +15,9 @@ pub struct McpSpec {
     pub goals: Vec<(Option<String>, RunSpec)>,
     pub idle_timeout: Span,
     pub page_budget: u32,
+    pub lists_mouse_tools: bool,
+    /// The first page of a shell's session. It is granted, and closes the rest of the web only if it is private.
+    pub first_page: Option<String>,
     pub wording: Wording,
 }
 
@@ -25,6 +28,7 @@ pub struct ServerConfig {
     pub(super) goals: Vec<GoalTool>,
     pub(super) idle_timeout: Span,
     pub(super) page_budget: u32,
+    pub(super) lists_mouse_tools: bool,
     pub(super) wording: Wording,
     pub(super) guesses: GuessGuard,
     /// Set once a client has spelt out a secret. If it could start anew, it could halve its list of guesses each time.
@@ -44,7 +48,13 @@ fn may_go_anywhere(spec: &RunSpec) -> bool {
 
 impl ServerConfig {
     pub async fn prepare(runtime: Runtime, spec: McpSpec) -> anyhow::Result<Self> {
-        let McpSpec { mut session, idle_timeout, page_budget, wording, .. } = spec;
+        let McpSpec { mut session, idle_timeout, page_budget, lists_mouse_tools, wording, .. } = spec;
+        if let Some(page) = spec.first_page {
+            let url = parse_start_url(&page).map_err(anyhow::Error::msg)?;
+            if !may_go_anywhere(&session) || OriginRule::around(&url).iter().any(OriginRule::is_literal) {
+                session.url = Author::Operator.gives(page);
+            }
+        }
         let is_open = may_go_anywhere(&session);
         if is_open {
             session.allow.push(Author::Operator.gives("*"));
@@ -58,8 +68,9 @@ impl ServerConfig {
             run.job_memory = session.job_memory.clone();
             runtime.pin(&mut run).await?;
             let goal = GoalTool::new(file, run)?;
-            let is_own =
-                !goal.name.starts_with(super::tools::PREFIX) && goals.iter().all(|other| other.name != goal.name);
+            let is_own = !goal.name.starts_with(super::tools::PREFIX)
+                && goal.name != super::results::READ_RESULT
+                && goals.iter().all(|other| other.name != goal.name);
             ensure!(is_own, "a tool cannot be called {}, since that name is taken; rename its file", goal.name);
             goals.push(goal);
         }
@@ -73,6 +84,7 @@ impl ServerConfig {
             goals,
             idle_timeout,
             page_budget,
+            lists_mouse_tools,
             wording,
         })
     }

@@ -1,21 +1,21 @@
 //! One client's session. It outlives its browsers, so that closing one makes no policy forget anything.
 
+use super::acting::{LONGEST_WAIT, act, seconds};
 use super::action_tools::ActionTools;
+use super::arguments::{BrowserTool, TabAction};
 use super::calls::ClientChannel;
 use super::config::ServerConfig;
 use super::output::{ToolFault, ToolOutput, ToolResult};
 use super::read_tools::{ReadTools, Shown};
-use super::tools::{BrowserTool, MouseButton, TabAction};
+use super::screen;
 use super::traces::claim_trace_folder;
 use bucle_core::files::blocking;
-use bucle_core::{Code, Ending, Message, Verb};
+use bucle_core::{Code, Ending, Message};
 use bucle_guard::without_userinfo;
-use bucle_runtime::Hooks;
 use bucle_runtime::session::{CloseReason, Session};
-use std::{sync::Arc, time::Duration};
+use bucle_runtime::{Emulation, Hooks};
+use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
-
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub struct Conversation {
     config: Arc<ServerConfig>,
@@ -25,17 +25,13 @@ pub struct Conversation {
     lack_of_page: Option<String>,
     shown: Shown,
     last_clicked: Option<u64>,
+    emulation: Emulation,
 }
 
 enum SessionPhase {
     Unbegun,
     Open(Arc<Session>),
     Over(String),
-}
-
-fn seconds(time: f64) -> ToolResult<Duration> {
-    let time = Duration::try_from_secs_f64(time).ok().filter(|time| *time <= LONGEST_WAIT);
-    time.ok_or_else(|| format!("`time` is in seconds, up to {}", LONGEST_WAIT.as_secs()).into())
 }
 
 impl Conversation {
@@ -49,6 +45,7 @@ impl Conversation {
             lack_of_page,
             shown: Shown::default(),
             last_clicked: None,
+            emulation: Emulation::default(),
         }
     }
 
@@ -76,7 +73,8 @@ impl Conversation {
                 self.shown = Shown::default();
                 let fate =
                     if output.is_error { "the tool failed, or did only part of its work" } else { "the tool has run" };
-                output = ToolOutput::error(format!("{fate}, and its answer is withheld: {}", refusal.message));
+                let withheld = ToolOutput::error(format!("{fate}, and its answer is withheld: {}", refusal.message));
+                output = ToolOutput { may_have_written: output.may_have_written, ..withheld };
                 ending
             }
             Err(halt) => {
@@ -141,8 +139,23 @@ impl Conversation {
         session.note(name.into()).await?;
         let mut read_tools = ReadTools { session, output, budget: self.config.page_budget };
         let outcome = match tool {
-            BrowserTool::Snapshot {} => return read_tools.show_page(&mut self.shown, true).await,
-            BrowserTool::Find { text } => return read_tools.find(text).await,
+            BrowserTool::Snapshot { target, boxes } => {
+                match target {
+                    Some(target) => read_tools.show_part(&target).await?,
+                    None => read_tools.show_page(&mut self.shown, true).await?,
+                }
+                return if boxes == Some(true) { read_tools.add_boxes().await } else { Ok(()) };
+            }
+            BrowserTool::Find { text, regex, max_results } => return read_tools.find(text, regex, max_results).await,
+            BrowserTool::ConsoleMessages { level, all, offset } => {
+                return read_tools.console(level.as_deref(), all == Some(true), offset.unwrap_or(0)).await;
+            }
+            BrowserTool::NetworkRequests { filter, r#static, all, offset } => {
+                let (with_static, all) = (r#static == Some(true), all == Some(true));
+                return read_tools.requests(filter.as_deref(), with_static, all, offset.unwrap_or(0)).await;
+            }
+            BrowserTool::Resize { width, height } => screen::resize(session, &mut self.emulation, width, height).await,
+            BrowserTool::EmulateMedia(wanted) => screen::set_media(session, &mut self.emulation, wanted).await,
             BrowserTool::Tabs { action: TabAction::List, .. } => return read_tools.list_tabs().await,
             BrowserTool::ReadDownload { name, offset } => {
                 read_tools.catch_up().await?;
@@ -235,48 +248,5 @@ impl Conversation {
                 tracing::warn!("a conversation ended badly: {}", outcome.message);
             }
         }
-    }
-}
-
-async fn act(action_tools: &mut ActionTools<'_>, tool: BrowserTool) -> ToolResult {
-    match tool {
-        BrowserTool::Navigate { url } => action_tools.perform(Verb::Navigate { url, in_new_tab: false }).await,
-        BrowserTool::NavigateBack {} => action_tools.perform(Verb::Back { forward: false }).await,
-        BrowserTool::Click { target, double_click, button, modifiers } => {
-            let button = button.unwrap_or(MouseButton::Left);
-            action_tools
-                .click(&target, double_click == Some(true), button, &modifiers.unwrap_or_default())
-                .await
-        }
-        BrowserTool::Type { target, text, submit } => {
-            action_tools.type_text(&target, &text, submit == Some(true)).await
-        }
-        BrowserTool::FillForm { fields } => action_tools.fill_form(&fields).await,
-        BrowserTool::SelectOption { target, values } => action_tools.select(&target, values).await,
-        BrowserTool::PressKey { key, target } => action_tools.press(key, target.as_deref()).await,
-        BrowserTool::Hover { target } => action_tools.hover(&target).await,
-        BrowserTool::Drag { start_target, end_target } => action_tools.drag(&start_target, &end_target).await,
-        BrowserTool::Scroll { direction, target } => action_tools.scroll(direction, target.as_deref()).await,
-        BrowserTool::FileUpload { paths, target } => action_tools.upload(&paths, target.as_deref()).await,
-        BrowserTool::HandleDialog { accept, prompt_text } => {
-            action_tools.perform(Verb::Dialog { accept, text: prompt_text }).await
-        }
-        BrowserTool::Tabs { action: TabAction::New, url, .. } => {
-            action_tools
-                .perform(Verb::Navigate { url: url.ok_or("a new tab needs a `url`")?, in_new_tab: true })
-                .await
-        }
-        BrowserTool::Tabs { action: TabAction::Close, index, .. } => {
-            let tab = action_tools.tab_at(index).await?;
-            action_tools.perform(Verb::CloseTab { tab }).await
-        }
-        BrowserTool::Tabs { index, .. } => {
-            let tab = action_tools.tab_at(Some(index.ok_or("give the tab's `index`")?)).await?;
-            action_tools.perform(Verb::SwitchTab { tab }).await
-        }
-        BrowserTool::WaitFor { time: Some(time), .. } => {
-            action_tools.perform(Verb::wait(seconds(time)?.as_secs_f64())).await
-        }
-        _ => Err("give `time`, `text` or `textGone`".into()),
     }
 }

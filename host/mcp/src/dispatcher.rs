@@ -1,14 +1,17 @@
 //! Routes tool calls to conversations and goal runs, and closes idle ones.
 
-use super::calls::{ClientChannel, ToolCall};
+use super::arguments::BrowserTool;
+use super::calls::ToolCall;
 use super::config::ServerConfig;
 use super::conversation::Conversation;
 use super::output::ToolOutput;
-use super::tools::BrowserTool;
+use super::repeats::{CLIENT_PATIENCE, CallKey, Calls};
+use super::results::{LongResults, READ_RESULT};
+use super::tools::Tool;
 use bucle_core::{lock, random_hex};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic::Ordering};
 use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -38,8 +41,19 @@ pub struct Dispatcher {
     slots: Mutex<HashMap<String, Arc<ClientSlot>>>,
     parked: Mutex<HashMap<String, (Instant, ParkedCall)>>,
     goal_runs: Semaphore,
+    calls: Calls,
+    results: LongResults,
     tasks: TaskTracker,
     closing: CancellationToken,
+}
+
+fn texts_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.keys().cloned().chain(fields.values().flat_map(texts_in)).collect(),
+        other => vec![other.to_string()],
+    }
 }
 
 impl Dispatcher {
@@ -49,6 +63,8 @@ impl Dispatcher {
             slots: Mutex::default(),
             parked: Mutex::default(),
             goal_runs: Semaphore::new(MAX_GOAL_RUNS),
+            calls: Calls::default(),
+            results: LongResults::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
         });
@@ -61,8 +77,41 @@ impl Dispatcher {
         dispatcher
     }
 
-    pub fn is_overloaded(&self) -> bool {
-        self.tasks.len() >= MAX_CALLS
+    /// Masking would tell a client which of the texts that it sent is a secret.
+    fn is_guessing(&self, arguments: &Map<String, Value>) -> bool {
+        let texts: Vec<_> = arguments.values().flat_map(texts_in).collect();
+        let is_guess = self
+            .config
+            .guesses
+            .guessed_in(&Vec::from_iter(texts.iter().map(String::as_str)))
+            .is_some();
+        self.config.is_guessed_at.fetch_or(is_guess, Ordering::Relaxed) || is_guess
+    }
+
+    /// None for a tool that does not exist. `conversation` gives a browser's tool its key, and the words that open its
+    /// answer.
+    pub fn call(
+        self: &Arc<Self>,
+        name: &str,
+        arguments: Map<String, Value>,
+        conversation: impl FnOnce(&BrowserTool) -> Result<(String, Option<String>), String>,
+    ) -> Option<ToolCall> {
+        let goals = &self.config.goals;
+        let started = if self.is_guessing(&arguments) {
+            Err("a client has spelt out a secret, so this server takes no more calls".into())
+        } else if self.tasks.len() >= MAX_CALLS {
+            Err("too many calls are under way; try again later".into())
+        } else if let Some(index) = goals.iter().position(|goal| goal.name == name) {
+            Ok(self.call_goal(index, arguments))
+        } else if name == READ_RESULT && !goals.is_empty() {
+            self.results.read(&arguments).map(ToolCall::answered)
+        } else {
+            BrowserTool::read(Tool::called(name)?, &arguments).and_then(|tool| {
+                let (key, preface) = conversation(&tool)?;
+                Ok(self.call_browser(key, name.into(), arguments, tool, preface))
+            })
+        };
+        Some(started.unwrap_or_else(|why| ToolCall::answered(ToolOutput::error(why))))
     }
 
     pub fn knows(&self, key: &str) -> bool {
@@ -86,37 +135,47 @@ impl Dispatcher {
     }
 
     /// A conversation takes its calls one at a time. `preface` opens the answer.
-    pub fn call_browser(&self, key: &str, name: String, tool: BrowserTool, preface: Option<String>) -> ToolCall {
-        let slot = self.slot_for(key);
+    fn call_browser(
+        &self,
+        key: String,
+        name: String,
+        arguments: Map<String, Value>,
+        tool: BrowserTool,
+        preface: Option<String>,
+    ) -> ToolCall {
+        let slot = self.slot_for(&key);
+        let key = CallKey { scope: key, request: json!([name, arguments]), is_repeat_after: CLIENT_PATIENCE };
         let closing = self.closing.clone();
-        ToolCall::start(&self.tasks, self.closing.child_token(), |news, cancelled| async move {
+        self.calls.start(&self.tasks, &self.closing, key, |line, cancelled| async move {
             let Some(slot) = slot else {
                 return ToolOutput::error(format!("{MAX_CONVERSATIONS} browsers are open already; try again later"));
             };
             let Some(mut conversation) = cancelled.run_until_cancelled(slot.conversation.lock()).await else {
                 return ToolOutput::error("the call was cancelled");
             };
-            conversation.line.connect(Some(news));
+            conversation.line.follow(Some(line));
             // With the client gone, the time that is left is needed for saving its login.
             let used = closing.run_until_cancelled(conversation.use_tool(&name, tool, &cancelled)).await;
             let mut output = used.unwrap_or_else(|| ToolOutput::error("the server is closing"));
-            conversation.line.connect(None);
+            conversation.line.follow(None);
             *lock(&slot.last_call) = Instant::now();
             output.lines.splice(..0, preface);
             output
         })
     }
 
-    pub fn call_goal(self: &Arc<Self>, index: usize, arguments: Map<String, Value>) -> ToolCall {
+    fn call_goal(self: &Arc<Self>, index: usize, arguments: Map<String, Value>) -> ToolCall {
         let dispatcher = self.clone();
-        ToolCall::start(&self.tasks, self.closing.child_token(), |news, cancelled| async move {
+        let mut request = json!([index, arguments]);
+        request.sort_all_objects();
+        let key = CallKey { scope: request.to_string(), request, is_repeat_after: Duration::ZERO };
+        self.calls.start(&self.tasks, &self.closing, key, |line, cancelled| async move {
             let Some(_turn) = cancelled.run_until_cancelled(dispatcher.goal_runs.acquire()).await else {
                 return ToolOutput::error("the call was cancelled");
             };
-            let line = ClientChannel::default();
-            line.connect(Some(news));
-            dispatcher.config.goals[index]
-                .call(&dispatcher.config.runtime, dispatcher.config.wording, arguments, line, cancelled)
+            let Self { config, results, .. } = &*dispatcher;
+            config.goals[index]
+                .call(&config.runtime, config.wording, results, arguments, line, cancelled)
                 .await
         })
     }

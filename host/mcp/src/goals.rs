@@ -2,11 +2,12 @@
 
 use super::calls::ClientChannel;
 use super::output::ToolOutput;
+use super::results::LongResults;
 use super::traces::claim_trace_folder;
 use anyhow::bail;
 use bucle_core::files::blocking;
 use bucle_core::text::{one_line, suggest};
-use bucle_core::{Code, Ending, Entry, Event, Message, Wording};
+use bucle_core::{Code, Ending, Entry, Event, Message, Wording, Wrote};
 use bucle_runtime::session::{HeldRecords, Recorder};
 use bucle_runtime::{Author, Hooks, PluginSource, RunSpec, Runtime, Setting};
 use serde_json::{Map, Value, json};
@@ -72,7 +73,11 @@ impl GoalTool {
                 if let Some(key) = url_key {
                     run.url = Author::Parameter.gives(take(key)?);
                 }
-                run.goal = run.goal.with_json(arguments);
+                let setting = |value| match value {
+                    Value::String(text) => Setting::Text(Author::Parameter.gives(text)),
+                    other => Setting::Json(other),
+                };
+                run.goal.settings.extend(arguments.into_iter().map(|(key, value)| (key, setting(value))));
             }
             GoalInput::Parameters(names) => {
                 for name in names {
@@ -91,6 +96,7 @@ impl GoalTool {
         &self,
         runtime: &Runtime,
         wording: Wording,
+        results: &LongResults,
         arguments: Map<String, Value>,
         line: ClientChannel,
         cancelled: CancellationToken,
@@ -118,7 +124,12 @@ impl GoalTool {
         if !records.is_empty() {
             result["records"] = records.into();
         }
-        ToolOutput { content: result.to_string(), is_error: outcome.code != Code::Done, ..ToolOutput::default() }
+        ToolOutput {
+            content: results.bounded(result),
+            is_error: outcome.code != Code::Done,
+            may_have_written: outcome.wrote != Wrote::No,
+            ..ToolOutput::default()
+        }
     }
 }
 

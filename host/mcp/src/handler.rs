@@ -1,20 +1,22 @@
 //! Answers one client's requests, in the protocol's revisions with a handshake and in those without.
 
+use super::arguments::BrowserTool;
 use super::calls::{CallUpdate, ToolCall};
 use super::dispatcher::{Dispatcher, ParkedCall};
 use super::output::ToolOutput;
-use super::tools::{self, BrowserTool};
+use super::results;
+use super::tools::{TOOLS, Tool};
 use bucle_core::text::{one_line, printable};
 use bucle_core::{Escalation, random_hex};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ElicitRequest, Implementation, ListToolsResult, PaginatedRequestParams,
     ProgressNotificationParam, ProtocolVersion, ServerCapabilities, ServerConfig, ServerRequest,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{PeerRequestOptions, RequestContext, RequestHandle};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
 /// The argument that names a conversation where the protocol has no sessions.
 const SESSION: &str = "session";
@@ -45,15 +47,6 @@ fn complete(output: &ToolOutput) -> Result<CallToolResponse, ErrorData> {
     typed(output.to_result()).map(CallToolResponse::Complete)
 }
 
-fn texts_in(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
-        Value::Object(fields) => fields.keys().cloned().chain(fields.values().flat_map(texts_in)).collect(),
-        other => vec![other.to_string()],
-    }
-}
-
 fn has_handshake(context: &Context) -> bool {
     context
         .protocol_version()
@@ -81,10 +74,24 @@ fn is_approval(reply: &Value) -> bool {
     reply["action"] == "accept" && reply["content"][APPROVE] == true
 }
 
-async fn ask_person(escalation: &Escalation, context: &Context) -> bool {
-    let Ok(request) = typed::<ElicitRequest>(elicitation(escalation)) else { return false };
-    let reply = context.peer.send_request(ServerRequest::ElicitRequest(request)).await;
-    reply.is_ok_and(|reply| is_approval(&json!(reply)))
+/// Takes its question off the person's screen, unless that was answered.
+struct OpenQuestion(Option<RequestHandle<RoleServer>>);
+
+impl Drop for OpenQuestion {
+    fn drop(&mut self) {
+        if let Some(question) = self.0.take() {
+            tokio::spawn(question.cancel(Some("the run no longer waits for the answer".into())));
+        }
+    }
+}
+
+async fn ask_person(escalation: &Escalation, context: &Context) -> Option<bool> {
+    let request = ServerRequest::ElicitRequest(typed::<ElicitRequest>(elicitation(escalation)).ok()?);
+    let asked = context.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await;
+    let mut open = OpenQuestion(asked.ok());
+    let reply = (&mut open.0.as_mut()?.rx).await;
+    open.0 = None;
+    Some(is_approval(&json!(reply.ok()?.ok()?)))
 }
 
 impl ClientHandler {
@@ -96,55 +103,28 @@ impl ClientHandler {
         self.is_over_http && !has_handshake(context)
     }
 
-    /// Masking would tell a client which of the texts that it sent is a secret.
-    fn is_guessing(&self, arguments: &Map<String, Value>) -> bool {
-        let config = &self.dispatcher.config;
-        let given = arguments.iter().filter(|(name, _)| *name != SESSION);
-        let texts: Vec<_> = given.flat_map(|(_, value)| texts_in(value)).collect();
-        let is_guess = config.guesses.guessed_in(&Vec::from_iter(texts.iter().map(String::as_str))).is_some();
-        config.is_guessed_at.fetch_or(is_guess, Ordering::Relaxed) || is_guess
-    }
-
-    /// The outer error is for a tool that does not exist.
     fn start_call(
         &self,
         name: &str,
-        arguments: Map<String, Value>,
+        mut arguments: Map<String, Value>,
         context: &Context,
-    ) -> Result<Result<ToolCall, String>, ErrorData> {
-        if self.is_guessing(&arguments) {
-            return Ok(Err("a client has spelt out a secret, so this server takes no more calls".into()));
-        }
-        if self.dispatcher.is_overloaded() {
-            return Ok(Err("too many calls are under way; try again later".into()));
-        }
-        if let Some(index) = self.dispatcher.config.goals.iter().position(|goal| goal.name == name) {
-            return Ok(Ok(self.dispatcher.call_goal(index, arguments)));
-        }
-        if tools::LIST.iter().all(|tool| tool["name"] != name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool {:?}", one_line(name, 100)), None));
-        }
-        Ok(self.start_browser_call(name, &arguments, context))
-    }
-
-    fn start_browser_call(
-        &self,
-        name: &str,
-        arguments: &Map<String, Value>,
-        context: &Context,
-    ) -> Result<ToolCall, String> {
-        let tool = BrowserTool::read(name, arguments)?;
-        let (key, preface) = match arguments.get(SESSION).and_then(Value::as_str) {
-            _ if !self.needs_session_argument(context) => (self.key.clone(), None),
-            Some(key) if self.dispatcher.knows(key) => (key.into(), None),
+    ) -> Result<ToolCall, ErrorData> {
+        let needs_session = self.needs_session_argument(context);
+        let session = (needs_session && Tool::called(name).is_some())
+            .then(|| arguments.remove(SESSION))
+            .flatten();
+        let conversation = |tool: &BrowserTool| match session.as_ref().and_then(Value::as_str) {
+            _ if !needs_session => Ok((self.key.clone(), None)),
+            Some(key) if self.dispatcher.knows(key) => Ok((key.into(), None)),
             None if matches!(tool, BrowserTool::Navigate { .. }) => {
                 let key = random_hex::<12>();
                 let preface = format!("Give `{SESSION}` in every later call: {key}");
-                (key, Some(preface))
+                Ok((key, Some(preface)))
             }
-            _ => return Err(format!("give the `{SESSION}` that browser_navigate told; without one, it starts anew")),
+            _ => Err(format!("give the `{SESSION}` that browser_navigate told; without one, it starts anew")),
         };
-        Ok(self.dispatcher.call_browser(&key, name.into(), tool, preface))
+        let unknown = || ErrorData::invalid_params(format!("there is no tool {:?}", one_line(name, 100)), None);
+        self.dispatcher.call(name, arguments, conversation).ok_or_else(unknown)
     }
 
     fn resume_call(&self, handle: &str, request: &Value, replies: &Value) -> Result<ToolCall, String> {
@@ -172,7 +152,7 @@ impl ClientHandler {
                 CallUpdate::Question(..) if !can_ask_person(context) => {}
                 CallUpdate::Question(escalation, mut answer) if has_handshake(context) => {
                     let is_approved = tokio::select! {
-                        is_approved = ask_person(&escalation, context) => is_approved,
+                        is_approved = ask_person(&escalation, context) => is_approved == Some(true),
                         () = answer.closed() => false,
                     };
                     let _ = answer.send(is_approved);
@@ -211,11 +191,14 @@ impl ServerHandler for ClientHandler {
         _: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut listed = tools::LIST.clone();
+        let config = &self.dispatcher.config;
+        let offered = TOOLS.iter().filter(|tool| config.lists_mouse_tools || !tool.is_for_vision);
+        let mut listed = Vec::from_iter(offered.map(Tool::listing));
         for tool in listed.iter_mut().filter(|_| self.needs_session_argument(&context)) {
             tool["inputSchema"]["properties"][SESSION] = json!({"type": "string"});
         }
-        listed.extend(self.dispatcher.config.goals.iter().map(|goal| goal.listing.clone()));
+        listed.extend((!config.goals.is_empty()).then(results::listing));
+        listed.extend(config.goals.iter().map(|goal| goal.listing.clone()));
         typed(listed.into()).map(ListToolsResult::with_all_items)
     }
 
@@ -224,7 +207,7 @@ impl ServerHandler for ClientHandler {
         let request = json!([params.name, arguments]);
         let call = match &params.request_state {
             Some(handle) => self.resume_call(handle, &request, &json!(params.input_responses)),
-            None => self.start_call(&params.name, arguments, &context)?,
+            None => Ok(self.start_call(&params.name, arguments, &context)?),
         };
         let call = match call {
             Ok(call) => call,

@@ -4,7 +4,7 @@ use bucle_core::Ending;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ToolOutput {
     /// The host's own words. They come first and apart, so that a page cannot pass for them.
     pub lines: Vec<String>,
@@ -13,6 +13,7 @@ pub struct ToolOutput {
     /// A PNG in base64.
     pub picture: Option<Arc<str>>,
     pub is_error: bool,
+    pub may_have_written: bool,
 }
 
 impl ToolOutput {

@@ -3,9 +3,9 @@
 use super::output::{ToolOutput, ToolResult};
 use super::{changes, targets};
 use bucle_core::text::{one_line, squeeze};
-use bucle_core::{Answer, BLOCKED_BY_DIALOG, OutflowKind, Overview, Question, Rect, Shot, Verb};
+use bucle_core::{Answer, BLOCKED_BY_DIALOG, OutflowKind, Overview, Question, Rect, References, Shot, Verb};
 use bucle_runtime::session::Session;
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -25,7 +25,7 @@ pub struct ReadTools<'a> {
     pub budget: u32,
 }
 
-async fn text_for(session: &Session, question: Question) -> ToolResult<String> {
+pub async fn text_for(session: &Session, question: Question) -> ToolResult<String> {
     match session.answer(question).await? {
         Answer::Text(text) => Ok(text.to_string()),
         Answer::Refused(why) => Err(why.into()),
@@ -99,8 +99,25 @@ impl ReadTools<'_> {
         Ok(())
     }
 
-    pub async fn find(&mut self, words: String) -> ToolResult {
-        self.output.content = text_for(self.session, Question::Search { words, budget: self.budget / 2 }).await?;
+    pub async fn show_part(&mut self, target: &str) -> ToolResult {
+        let id = targets::find(self.session, target, "hover").await?.id;
+        self.output.content = text_for(self.session, Question::Part { id, budget: self.budget }).await?;
+        Ok(())
+    }
+
+    /// For the controls that the answer names, as points of the screen.
+    pub async fn add_boxes(&mut self) -> ToolResult {
+        let screen = self.session.overview().await?.viewport;
+        let mut boxes = String::from("\nBoxes, as x, y, width, height:\n");
+        let named = HashSet::<&str>::from_iter(self.output.content.split(['[', ']']));
+        for control in self.session.answer(Question::Controls).await?.into_elements() {
+            let reference = format!("{}{}", References::PREFIX, control.mark.unwrap_or_default());
+            let Rect { x, y, width, height } = control.bounds.shifted(-screen.x, -screen.y);
+            if named.contains(reference.as_str()) {
+                boxes += &format!("[{reference}] {x:.0}, {y:.0}, {width:.0}, {height:.0}\n");
+            }
+        }
+        self.output.content += &boxes;
         Ok(())
     }
 

@@ -30,6 +30,12 @@ pub fn grants(spec: &RunSpec, start: &Given) -> anyhow::Result<(Option<Url>, Gra
     for origin in &spec.allow_private {
         grants.open_private(origin).map_err(Error::msg)?;
     }
+    grants.blocked = spec
+        .block
+        .iter()
+        .map(|origin| origin.parse())
+        .collect::<Result<_, String>>()
+        .map_err(Error::msg)?;
     grants.strict = spec.strict_network;
     let checked = url.iter().try_for_each(|url| grants.check_navigation(url));
     checked.map_err(|refusal: Message| match start.by {

@@ -19,7 +19,7 @@ mod plugins;
 mod spec;
 
 pub use briefing::Briefing;
-pub use bucle_browser::{Rows, Teacher};
+pub use bucle_browser::{Emulation, Rows, Teacher, check_viewport};
 pub use permit::{PermitSource, PermitSpec};
 pub use plan::RunPlan;
 pub use spec::{

@@ -72,7 +72,7 @@ impl Runtime {
         let uploads = access::uploads(spec).await?;
         let browser = spec.browser.clone();
         let source = blocking(move || browser.source()).await?;
-        let viewport = ContextOptions::check_viewport(spec.browser.viewport)?;
+        let viewport = bucle_browser::check_viewport(spec.browser.viewport)?;
         let login = inputs::login(spec).await?;
         spec.permits.check_saving().await?;
         ensure!(

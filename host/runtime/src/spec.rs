@@ -227,6 +227,7 @@ pub struct RunSpec {
     pub allow: Vec<Given>,
     /// The operator's alone.
     pub allow_private: Vec<String>,
+    pub block: Vec<String>,
     pub strict_network: bool,
     /// Whether a start page is granted even where a parameter chose its origin.
     pub grants_chosen_start: bool,
@@ -259,6 +260,7 @@ impl RunSpec {
             client_settings: Map::new(),
             allow: Vec::new(),
             allow_private: Vec::new(),
+            block: Vec::new(),
             strict_network: false,
             grants_chosen_start: true,
             stand_in_origin: None,

@@ -1,8 +1,11 @@
 //! `bucle mcp`
 
-use super::support::flags::{ModelFlags, PermitFlags, PolicyFlags};
+use super::support::devices::{Device, device};
+use super::support::flags::{ModelFlags, PermitFlags, PolicyFlags, origin};
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
-use super::support::{briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag};
+use super::support::{
+    briefing, flags::variable, limits::LimitFlags, output::note, stop_signal, wording::as_flag_for_client,
+};
 use super::{Exit, run};
 use anyhow::{Context, ensure};
 use bucle_core::{Span, random_hex};
@@ -16,15 +19,25 @@ const TOKEN_VARIABLE: &str = "BUCLE_MCP_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Offers a goal as a tool: a bundled name, a .wasm file, an oci:// reference, or a run file (.toml); repeatable
-    #[arg(long = "tool", value_name = "GOAL")]
-    tools: Vec<String>,
     /// The page that those goals start on; its origin is granted [default: the client gives one]
     #[arg(long, value_name = "URL")]
     url: Option<String>,
     /// Serves streamable HTTP on a loopback address, with the token in BUCLE_MCP_TOKEN [default: standard input and output]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
+    /// With `vision`, also lists the tools that take points of a screenshot
+    #[arg(long, value_name = "vision", value_parser = ["vision"], hide_possible_values = true)]
+    caps: Option<String>,
+    #[command(flatten)]
+    session: SessionFlags,
+}
+
+/// What `mcp` and `browse open` share.
+#[derive(clap::Args)]
+pub struct SessionFlags {
+    /// Offers a goal as a tool: a bundled name, a .wasm file, an oci:// reference, or a run file (.toml); repeatable
+    #[arg(long = "tool", value_name = "GOAL")]
+    tools: Vec<String>,
     /// The time without a call after which a browser is closed; its logins are kept
     #[arg(long, value_name = "TIME", default_value = "10m")]
     idle_timeout: Span,
@@ -45,8 +58,20 @@ pub struct Args {
     #[arg(long)]
     headed: bool,
     /// The size of the screen [default: 1280x900]
-    #[arg(long, value_name = "WxH", value_parser = run::viewport)]
+    #[arg(long, alias = "viewport-size", value_name = "WxH", value_parser = run::viewport)]
     viewport: Option<(u32, u32)>,
+    /// Takes the screen's size and the user agent of an iPhone, iPad, Pixel or Galaxy
+    #[arg(long, value_name = "NAME", value_parser = device)]
+    device: Option<Device>,
+    /// As in Playwright MCP: --allow for each of these, with --strict-network
+    #[arg(long, value_name = "ORIGIN;…", value_parser = origin, value_delimiter = ';')]
+    allowed_origins: Vec<String>,
+    /// As in Playwright MCP, where this is not the default
+    #[arg(long, conflicts_with = "headed")]
+    headless: bool,
+    /// The same
+    #[arg(long, conflicts_with = "default_context")]
+    isolated: bool,
     #[command(flatten)]
     policies: PolicyFlags,
     #[command(flatten)]
@@ -63,14 +88,11 @@ pub async fn run(args: Args) -> Exit {
     let is_local = listen.is_none_or(|address| address.ip().is_loopback());
     ensure!(is_local, "--listen takes a loopback address, such as 127.0.0.1:8931");
     ensure!(
-        !args.browser.default_context || listen.is_none() && args.tools.is_empty(),
-        "runs cannot share the default context; leave --listen and --tool out"
+        !args.session.browser.default_context || listen.is_none(),
+        "clients cannot share the default context; leave --listen out"
     );
-    let config = ServerConfig::prepare(Runtime::new()?, spec_of(args).await?).await?;
-    briefing::announce(&config.briefing);
-    if config.briefing.allow.is_empty() && config.briefing.url.is_empty() {
-        note("warning: with a login, secret, upload or private address at stake no origin is open; --allow names some");
-    }
+    let config =
+        prepare(McpSpec { lists_mouse_tools: args.caps.is_some(), ..spec_of(args.session, args.url).await? }).await?;
     let Some(address) = listen else {
         bucle_mcp::serve_stdio(config, stopped).await?;
         return Ok(0);
@@ -86,11 +108,40 @@ pub async fn run(args: Args) -> Exit {
     Ok(0)
 }
 
-async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
-    let Args { trace, screenshots, model, browser, headed, viewport, policies, permits, access, limits, .. } = args;
+pub async fn prepare(spec: McpSpec) -> anyhow::Result<ServerConfig> {
+    let config = ServerConfig::prepare(Runtime::new()?, spec).await?;
+    briefing::announce(&config.briefing);
+    if config.briefing.allow.is_empty() && config.briefing.url.is_empty() {
+        note("warning: with a login, secret, upload or private address at stake no origin is open; --allow names some");
+    }
+    Ok(config)
+}
+
+pub async fn spec_of(args: SessionFlags, url: Option<String>) -> anyhow::Result<McpSpec> {
+    let SessionFlags {
+        trace,
+        screenshots,
+        model,
+        mut browser,
+        headed,
+        viewport,
+        policies,
+        permits,
+        mut access,
+        limits,
+        ..
+    } = args;
+    ensure!(
+        !browser.default_context || args.tools.is_empty(),
+        "runs cannot share the default context; leave --tool out"
+    );
+    let viewport = viewport.or(args.device.map(|device| device.viewport));
+    browser.user_agent = browser.user_agent.or(args.device.map(|device| device.user_agent.into()));
+    access.strict_network |= !args.allowed_origins.is_empty();
+    access.allow.extend(args.allowed_origins);
     let mut flags = run::Args {
         goal: Some(String::new()),
-        url: Some(args.url.unwrap_or_default()),
+        url: Some(url.unwrap_or_default()),
         trace,
         screenshots,
         model,
@@ -109,7 +160,15 @@ async fn spec_of(args: Args) -> anyhow::Result<McpSpec> {
     for tool in &args.tools {
         goals.push(goal_of(tool, &mut flags, &session.url.text).await?);
     }
-    Ok(McpSpec { session, goals, idle_timeout: args.idle_timeout, page_budget: args.page_budget, wording: as_flag })
+    Ok(McpSpec {
+        session,
+        goals,
+        idle_timeout: args.idle_timeout,
+        page_budget: args.page_budget,
+        lists_mouse_tools: false,
+        first_page: None,
+        wording: as_flag_for_client,
+    })
 }
 
 /// With the name of its run file, if it has one.

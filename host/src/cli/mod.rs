@@ -2,6 +2,7 @@
 
 mod approvals;
 mod batch;
+mod browse;
 mod confined;
 mod demo;
 mod doctor;
@@ -52,6 +53,10 @@ enum Command {
     Recipe(recipe::Command),
     /// Gives an MCP client a browser, behind the policies and guards of a run
     Mcp(Box<mcp::Args>),
+    /// Drives a browser from a shell, with the tools of `mcp`
+    Browse(Box<browse::Args>),
+    /// Prints a SKILL.md that teaches `browse` to a coding agent
+    Skill,
     /// Opens a browser for you to sign in, and saves the login
     Login(Box<login::Args>),
     /// Checks the browser, the model's endpoint, the cache and the plugin toolchains
@@ -113,6 +118,7 @@ pub fn main() -> ExitCode {
     let exit = match cli.command {
         Command::Compile { cache } => compile(cache),
         Command::ReadRows { columns } => read_rows(&columns),
+        Command::Browse(args) if !browse::is_session() => browse::run(*args),
         command => on_runtime(command, cli.verbose),
     };
     exit.unwrap_or_else(report_error).into()
@@ -146,6 +152,8 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Record(args) => record::run(*args).await,
             Command::Recipe(command) => recipe::run(command).await,
             Command::Mcp(args) => mcp::run(*args).await,
+            Command::Browse(args) => browse::serve(*args).await,
+            Command::Skill => browse::skill::run(),
             Command::Login(args) => login::run(*args).await,
             Command::Doctor(args) => doctor::run(*args).await,
             Command::Replay(args) => replay::run(args).await,

@@ -36,7 +36,9 @@ fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
 fn section(command: &Command, path: &str) -> String {
     let inner = command
         .get_subcommands()
-        .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
+        .filter(|inner| !inner.is_hide_set() && inner.get_name() != "help")
+        // `bucle skill` lists the tools.
+        .filter(|inner| command.get_name() != "browse" || inner.get_name() == "open");
     let inner: String = inner.map(|inner| section(inner, &format!("{path} {}", inner.get_name()))).collect();
     if !inner.is_empty() {
         return inner;

@@ -212,7 +212,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let mut policies = args.policies.specs().await?;
     policies.list.splice(..0, file.policies);
     let allowed_by_file = file.allow.iter().map(|origin| Author::SharedFile.gives(origin));
-    let allowed_by_flags = access.allow.iter().map(|origin| Author::Operator.gives(origin));
+    let allowed_by_flags = access.origins().map(|origin| Author::Operator.gives(origin));
     let limits = args.limits.0.or(&file.limits);
     let browser = args.browser.spec(limits.applied_to(&Limits::default()).timeout)?;
     let beside_trace = args.trace.as_ref().map(|trace| trace.join("downloads"));
@@ -228,6 +228,7 @@ async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
         client_settings: Default::default(),
         allow: allowed_by_file.chain(allowed_by_flags).collect(),
         allow_private: access.allow_private.clone(),
+        block: access.block.clone(),
         strict_network: access.strict_network || file.strict_network,
         grants_chosen_start: true,
         stand_in_origin: None,

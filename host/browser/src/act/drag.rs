@@ -82,7 +82,7 @@ async fn check_landing(tabs: &Tabs, view: &View, onto: NodeId, end: Point) -> Re
 
 /// The generated type leaves an empty list of items out, and the browser then refuses a drag that carries no data.
 #[derive(serde::Serialize)]
-struct DragEvent(Value);
+pub(super) struct DragEvent(Value);
 
 impl From<DispatchDragEventParams> for DragEvent {
     fn from(event: DispatchDragEventParams) -> Self {

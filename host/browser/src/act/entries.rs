@@ -61,7 +61,7 @@ fn entered_by(target: &Target) -> Vec<Entered> {
         (Verb::Type { text: Some(text), .. } | Verb::Dialog { text: Some(text), .. }, _) => {
             Entered::typed(text, control)
         }
-        (Verb::Upload { file }, _) => {
+        (Verb::Upload { file, .. }, _) => {
             let names = super::upload::names_in(file, target.tabs);
             return names
                 .iter()

@@ -85,7 +85,8 @@ impl Actor {
             Verb::Press { leave: true, .. } => keys::leave_field(target).await,
             Verb::Press { key, seconds, .. } => keys::press(target, key, seconds.map(Duration::from_secs_f64)).await,
             Verb::Select { option, only } => lists::select(target, option, *only).await,
-            Verb::Upload { file } => upload::upload(target, file).await,
+            Verb::Upload { file, drop: true } => upload::drop_on(target, file).await,
+            Verb::Upload { file, .. } => upload::upload(target, file).await,
             Verb::Scroll { dx, dy, screens, keys, .. } => {
                 scroll::scroll(target, (*dx, *dy), *screens, held(keys)?).await
             }

@@ -78,9 +78,10 @@ async fn fill(field: &mut Field<'_>, text: &str) -> Result<()> {
     // A full field may pass the focus on, and a last key would land in the next one.
     let overflows = room.is_some_and(|room: usize| length > room);
     // At first all but the last letter go in at once. Masks need every key.
-    let mut keyed = usize::from(!overflows);
+    let mut keyed = if field.target.action.is_keyed { MAX_KEYED } else { usize::from(!overflows) };
+    let mut is_retry = false;
     loop {
-        let prepared = field.prepare_for_text(text, keyed == MAX_KEYED).await?;
+        let prepared = field.prepare_for_text(text, is_retry).await?;
         match prepared {
             Prepared::Set => {}
             Prepared::Boxes => return fill_boxes(field, text, false).await,
@@ -101,7 +102,7 @@ async fn fill(field: &mut Field<'_>, text: &str) -> Result<()> {
         if !may_retry || !field.handle.run::<bool>("hasFocus", json!([])).await? {
             return Err(undo(field, &held).await);
         }
-        keyed = MAX_KEYED;
+        (keyed, is_retry) = (MAX_KEYED, true);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Hands files to a file field.
 
+use super::aim::{Purpose, aim};
+use super::drag::DragEvent;
 use super::pointer::{Click, click};
 use super::target::Target;
 use crate::error::{BrowserError, Result, delivered};
@@ -10,6 +12,7 @@ use bucle_core::files::{blocking, read_capped};
 use bucle_core::text::clip;
 use bucle_core::{Element, FailureCode, Fix, Message};
 use chromiumoxide::cdp::browser_protocol::dom::SetFileInputFilesParams;
+use chromiumoxide::cdp::browser_protocol::input::{DispatchDragEventParams, DispatchDragEventType, DragData};
 use serde_json::json;
 use std::{io, path::PathBuf};
 
@@ -40,6 +43,36 @@ fn path_of(name: &str, tabs: &Tabs) -> Result<PathBuf> {
     })
 }
 
+fn unreadable(given: &str, error: io::Error) -> BrowserError {
+    BrowserError::failed(FailureCode::Invalid, format!("{given:?} cannot be sent: {error}"))
+}
+
+async fn whole_paths(paths: Vec<PathBuf>) -> io::Result<Vec<String>> {
+    let whole = |path: PathBuf| path.canonicalize().map(|path| path.to_string_lossy().into_owned());
+    blocking(move || paths.into_iter().map(whole).collect()).await
+}
+
+/// As if the files were dragged in from another window.
+pub async fn drop_on(target: &Target<'_>, given: &str) -> Result<()> {
+    const COPY: i64 = 1;
+    let tabs = target.tabs;
+    if !tabs.has_proxy {
+        return Err(BrowserError::failed(
+            FailureCode::Invalid,
+            "only a launched browser takes a drop; use its file field",
+        ));
+    }
+    let paths = names_in(given, tabs).iter().map(|name| path_of(name, tabs)).collect::<Result<_>>()?;
+    let files = Some(whole_paths(paths).await.map_err(|error| unreadable(given, error))?);
+    let ((x, y), _) = aim(target, Purpose::Press, None).await?;
+    let data = DragData { items: Vec::new(), files, drag_operations_mask: COPY };
+    for kind in [DispatchDragEventType::DragEnter, DispatchDragEventType::DragOver, DispatchDragEventType::Drop] {
+        let event = DragEvent::from(DispatchDragEventParams::new(kind, x, y, data.clone()));
+        delivered(tabs.call(&tabs.session()?, event).await)?;
+    }
+    Ok(())
+}
+
 pub async fn upload(target: &Target<'_>, given: &str) -> Result<()> {
     let tabs = target.tabs;
     let names = names_in(given, tabs);
@@ -48,12 +81,9 @@ pub async fn upload(target: &Target<'_>, given: &str) -> Result<()> {
     if paths.len() > 1 && !field.run::<bool>("takesSeveralFiles", json!([])).await? {
         return Err(BrowserError::failed(FailureCode::Invalid, "the field takes only one file"));
     }
-    let unreadable = |error| BrowserError::failed(FailureCode::Invalid, format!("{given:?} cannot be sent: {error}"));
+    let unreadable = |error| unreadable(given, error);
     if tabs.has_proxy {
-        let whole = |path: PathBuf| path.canonicalize().map(|path| path.to_string_lossy().into_owned());
-        let files = blocking(move || paths.into_iter().map(whole).collect::<io::Result<_>>())
-            .await
-            .map_err(unreadable)?;
+        let files = whole_paths(paths).await.map_err(unreadable)?;
         let files = SetFileInputFilesParams { object_id: Some(field.id), ..SetFileInputFilesParams::new(files) };
         return tabs.call(&field.session, files).await.map(drop);
     }

@@ -164,7 +164,7 @@ impl Lesson {
                 self.amend_or_open(tabs, state, Verb::Select { option: json!(names).to_string(), only: true }, list);
             }
             (Kind::Uploaded, _) if !names.is_empty() => {
-                self.add(tabs, state, Verb::Upload { file: as_the_run_calls_them(tabs, &names) }, node);
+                self.add(tabs, state, Verb::Upload { file: as_the_run_calls_them(tabs, &names), drop: false }, node);
             }
             (Kind::Selected, _) => self.answer = text,
             (Kind::WentBack, _) => self.add(tabs, state, Verb::Back { forward: false }, None),

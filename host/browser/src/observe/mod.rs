@@ -118,6 +118,14 @@ impl Observer {
                 let outline = masker.mask(&view.whole_outline()).into_owned();
                 return Ok(Answer::Text(bucle_page::search(&outline, words, *budget as usize).into()));
             }
+            Question::Part { id, budget } => {
+                let outline = view.by_id(*id).map(|node| view.outline_of(node, *budget as usize));
+                return Ok(Answer::Text(outline.unwrap_or_default().into()));
+            }
+            Question::Console { all } => return Ok(Answer::Lines(self.tabs.state().page_log.console(*all, masker))),
+            Question::Requests { all, with_static } => {
+                return Ok(Answer::Lines(self.tabs.state().page_log.requests(*all, *with_static, masker)));
+            }
             Question::AlertDetails => return Ok(Answer::Alerts(alerts())),
             Question::Alerts => return Ok(Answer::Lines(alerts().iter().map(ToString::to_string).collect())),
             Question::Downloads => {

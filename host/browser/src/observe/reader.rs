@@ -93,6 +93,10 @@ impl Reader {
         lock(&self.kept).take();
     }
 
+    pub fn forget(&self) {
+        lock(&self.kept).take();
+    }
+
     /// Input may have made the page remove a listener, which the browser counts only once it has collected it.
     pub fn note_input(&self) {
         lock(&self.kept).take_if(|kept| kept.view.has_listening_controls());

@@ -50,6 +50,7 @@ impl Tabs {
             has_proxy,
             checkpoint,
             state,
+            emulation: Default::default(),
             changed: Default::default(),
         });
         tabs.connection.listen(&tabs.context_id, tabs.clone());

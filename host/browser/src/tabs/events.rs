@@ -43,6 +43,10 @@ impl Listener for Tabs {
     fn on_event(self: Arc<Self>, event: &RawEvent) {
         let is_news = {
             let state = &mut *self.state();
+            // Only a client has references, and only a client can ask for the log.
+            if self.options.references.is_some() {
+                state.page_log.listen(event, |frame| state.tabs.iter().any(|tab| tab.target == frame));
+            }
             let mut lesson = state.lesson.take();
             let is_of_person = lesson.as_mut().and_then(|lesson| lesson.listen(&self, state, event));
             state.lesson = lesson;

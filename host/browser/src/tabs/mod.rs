@@ -5,10 +5,12 @@ mod closing;
 mod creation;
 mod document;
 mod downloading;
+mod emulation;
 mod events;
 mod holds;
 mod identity;
 mod ownership;
+mod page_log;
 mod pipeline;
 mod receipts;
 mod remote;
@@ -18,6 +20,7 @@ mod state;
 mod streams;
 mod targets;
 
+pub use emulation::Emulation;
 pub use state::State;
 
 use super::connection::{BROWSER, BrowserVersion, Call, Connection};
@@ -47,6 +50,7 @@ pub struct Tabs {
     /// Set if policies judge requests.
     checkpoint: Option<Checkpoint>,
     state: Arc<Mutex<State>>,
+    emulation: Mutex<Emulation>,
     changed: Notify,
 }
 
@@ -65,7 +69,8 @@ impl Tabs {
     }
 
     pub fn screen(&self) -> Rect {
-        self.options.screen()
+        let (width, height) = self.viewport();
+        Rect { x: 0.0, y: 0.0, width: width.into(), height: height.into() }
     }
 
     /// The current tab's address, unless no page has been opened.

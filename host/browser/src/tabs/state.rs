@@ -4,6 +4,7 @@ use super::BLANK;
 use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
+use super::page_log::PageLog;
 use super::receipts::OpenWrites;
 use crate::lesson::Lesson;
 use crate::network::{Downloads, Traffic};
@@ -102,6 +103,7 @@ pub struct State {
     pub(super) holds: Holds,
     pub(super) open_writes: OpenWrites,
     pub ownership: Ownership,
+    pub page_log: PageLog,
     /// Set while a person leads.
     pub lesson: Option<Lesson>,
     pub lost: Option<Message>,
@@ -136,6 +138,7 @@ impl State {
             holds: Holds::default(),
             open_writes: OpenWrites::default(),
             ownership: Ownership::default(),
+            page_log: PageLog::default(),
             lesson: None,
             lost: None,
         }

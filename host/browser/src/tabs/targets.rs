@@ -5,7 +5,7 @@ use super::{Tabs, WORLD};
 use crate::connection::{Call, auto_attach};
 use crate::error::BrowserError;
 use chromiumoxide::cdp::browser_protocol::emulation::{
-    ClearDeviceMetricsOverrideParams, SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams,
+    ClearDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams,
 };
 use chromiumoxide::cdp::browser_protocol::page::{
     AddScriptToEvaluateOnNewDocumentParams, SetInterceptFileChooserDialogParams, SetPrerenderingAllowedParams,
@@ -38,7 +38,7 @@ impl Tabs {
             }
             "page" => {
                 state.add_tab(&session, target);
-                set_up.extend(self.emulate_screen(&session, state.lesson.is_some()));
+                set_up.extend(self.emulate_screen(state, &session));
             }
             "iframe" => {
                 let tab = state.sessions.get(parent).map_or(0, |parent| parent.tab);
@@ -61,13 +61,11 @@ impl Tabs {
         tokio::spawn(self.clone().let_run(session, guard, set_up));
     }
 
-    fn emulate_screen(&self, session: &str, person_leads: bool) -> Option<Receipt> {
+    fn emulate_screen(&self, state: &State, session: &str) -> Option<Receipt> {
         // Older browsers lack these two, and do without them. A prerendered page is also left before it is read.
         self.send_and_forget(session, SetFocusEmulationEnabledParams::new(true));
         self.send_and_forget(session, SetPrerenderingAllowedParams::new(false));
-        let (width, height) = self.options.viewport;
-        let screen = SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
-        (!self.options.is_for_person && !person_leads).then(|| self.send(session, screen).into_receipt())
+        self.emulate_in(state, session)
     }
 
     fn intercept(&self, session: &str) -> Receipt {

@@ -11,7 +11,7 @@ mod walk;
 
 pub use search::search;
 
-use super::View;
+use super::{NodeId, View};
 use bucle_core::Rect;
 use controls::Lengths;
 use walk::Walk;
@@ -29,6 +29,12 @@ impl View {
         }
         let remark = if walk.has_covered { COVERED } else { "" };
         budget::fit(walk.lines, budget.saturating_sub(remark.len()), viewport) + remark
+    }
+
+    /// One element and what is in it, from its top.
+    pub fn outline_of(&self, node: NodeId, budget: usize) -> String {
+        let lines = Walk::from(Some(node), self, Lengths::within(budget), false).lines;
+        budget::fit(lines, budget, Rect { height: 1.0, ..self.bounds(node) })
     }
 
     /// All of it, with what a modal covers.

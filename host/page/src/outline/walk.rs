@@ -48,6 +48,10 @@ struct Walker<'a> {
 
 impl Walk {
     pub fn over(view: &View, most: Lengths, is_for_acting: bool) -> Self {
+        Self::from(view.root(), view, most, is_for_acting)
+    }
+
+    pub fn from(root: Option<NodeId>, view: &View, most: Lengths, is_for_acting: bool) -> Self {
         let mut walker = Walker {
             view,
             describer: Describer::new(view, most, is_for_acting),
@@ -57,7 +61,7 @@ impl Walk {
             is_for_acting,
             has_covered: false,
         };
-        if let Some(root) = view.root() {
+        if let Some(root) = root {
             walker.walk(root);
         }
         Self { lines: walker.lines.into_lines(), longest: walker.describer.longest, has_covered: walker.has_covered }

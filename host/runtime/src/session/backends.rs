@@ -1,5 +1,6 @@
 //! What a session talks to: a real browser, model and approver, or a trace that stands in for them.
 
+use bucle_browser::Emulation;
 use bucle_core::{
     Action, Answer, Attempt, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, JobDocuments,
     PageRequest, Prompt, Question, Receipt, Reply, Shot, Usage, Verdict, Write, Wrote,
@@ -56,6 +57,11 @@ pub trait BrowserBackend: Send {
 
     /// Takes what a goal says of earlier writes into the receipts.
     fn apply(&self, _claims: &Claims) {}
+
+    /// Holds for this browser and those that take its place.
+    async fn emulate(&mut self, _emulation: Emulation) -> Result<(), Ending> {
+        Ok(())
+    }
 
     /// The next step opens another.
     async fn close_browser(&mut self, _why: CloseReason) -> Result<(), Ending> {

@@ -6,6 +6,7 @@ use super::config::SessionConfig;
 use super::history::History;
 use super::log::{EventLog, milliseconds};
 use base64::{Engine, engine::general_purpose::STANDARD};
+use bucle_browser::Emulation;
 use bucle_core::text::clip;
 use bucle_core::{
     Action, Answer, Attempt, Claims, Code, Effect, Ending, Event, Overview, Prompt, Question, Shot, lock, sha256,
@@ -217,6 +218,10 @@ impl Boundary {
         state.backend.restore_wording(&mut attempt);
         state.history.add(attempt, action, &page)?;
         Ok(effect)
+    }
+
+    pub async fn emulate(&self, emulation: Emulation) -> Result<(), Ending> {
+        self.state.lock().await.backend.emulate(emulation).await
     }
 
     pub async fn close_browser(&self, why: CloseReason) -> Result<(), Ending> {

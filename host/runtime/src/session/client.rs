@@ -1,6 +1,7 @@
 //! What a driver needs that is no plugin: a client, which looks and acts when it likes, and for as long as it likes.
 
 use super::{CloseReason, Session};
+use bucle_browser::Emulation;
 use bucle_core::{
     Answer, Ending, Event, Outflow, OutflowKind, Overview, PageRequest, Question, RequestRole, Shot, Write,
     WriteDetails, lock,
@@ -26,6 +27,12 @@ impl Session {
     pub async fn look_again(&self) -> Result<(), Ending> {
         self.requests.check()?;
         self.parts.boundary.forget_page(self.parts.log.step()).await
+    }
+
+    /// Changes the screen that pages see. That is no action, since it enters nothing.
+    pub async fn emulate(&self, emulation: Emulation) -> Result<(), Ending> {
+        self.parts.boundary.emulate(emulation).await?;
+        self.look_again().await
     }
 
     pub async fn overview(&self) -> Result<Arc<Overview>, Ending> {

@@ -3,7 +3,7 @@
 use super::backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend};
 use super::relay::LoginRelay;
 use super::store::DocumentStore;
-use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Login};
+use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Emulation, Login};
 use bucle_core::{
     Action, Answer, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question,
     Reply, Shot, Usage, Wording, Write, lock,
@@ -47,11 +47,12 @@ pub struct LiveBrowser {
     /// From a browser that was closed for being idle, or whose login is to be saved.
     kept_login: Option<Login>,
     earlier_downloads: Vec<Download>,
+    emulation: Option<Emulation>,
 }
 
 impl LiveBrowser {
     pub fn new(setup: LiveSetup) -> Self {
-        Self { setup, context: None, kept_login: None, earlier_downloads: Vec::new() }
+        Self { setup, context: None, kept_login: None, earlier_downloads: Vec::new(), emulation: None }
     }
 
     async fn open_context(&mut self) -> Result<(), Ending> {
@@ -63,6 +64,9 @@ impl LiveBrowser {
             setup.login = Some(Context::borrow_login(browser.clone(), &setup.options, &setup.lent_sites).await?);
         }
         let context = self.context.insert(Context::open(browser, setup.options.clone()).await?);
+        if let Some(emulation) = self.emulation.clone() {
+            context.emulate(emulation).await?;
+        }
         match self.kept_login.as_ref().or(setup.login.as_ref()) {
             Some(login) => context.load_login(login).await,
             None => Ok(()),
@@ -161,6 +165,11 @@ impl BrowserBackend for LiveBrowser {
 
     async fn finish_work(&mut self) -> Result<Option<Effect>, Ending> {
         self.context()?.finish_work().await
+    }
+
+    async fn emulate(&mut self, emulation: Emulation) -> Result<(), Ending> {
+        self.emulation = Some(emulation.clone());
+        self.context()?.emulate(emulation).await
     }
 
     fn apply(&self, claims: &Claims) {

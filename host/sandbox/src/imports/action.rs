@@ -147,7 +147,7 @@ impl browser::HostAction for Guest {
     }
 
     async fn upload(&mut self, target: Target, file: String) -> Result<Proposal> {
-        self.propose(Verb::Upload { file }, Some(target))
+        self.propose(Verb::Upload { file, drop: false }, Some(target))
     }
 
     async fn scroll(&mut self, dx: i32, dy: i32) -> Result<Proposal> {

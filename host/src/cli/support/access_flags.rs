@@ -15,6 +15,12 @@ pub struct AccessFlags {
     /// Lets pages connect to an origin, or a range such as 10.1.0.0/16, although it is private; repeatable
     #[arg(long, value_name = "ORIGIN", value_parser = private_place)]
     pub allow_private: Vec<String>,
+    /// Opens every port of this machine, as for a site that you are developing
+    #[arg(long)]
+    pub allow_localhost: bool,
+    /// Stops every request to an origin or a wildcard, whatever else is granted; repeatable
+    #[arg(long, alias = "blocked-origins", value_name = "ORIGIN", value_parser = origin, value_delimiter = ';')]
+    pub block: Vec<String>,
     /// Limits subresources to the granted origins too
     #[arg(long)]
     pub strict_network: bool,
@@ -37,13 +43,13 @@ pub struct AccessFlags {
     #[arg(long, value_name = "DIR")]
     pub upload_dir: Option<PathBuf>,
     /// Where downloads go [default: downloads in the trace's folder, or else ./bucle-downloads]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, alias = "output-dir", value_name = "DIR")]
     pub downloads: Option<PathBuf>,
     /// Lets the goal upload the files that the run has downloaded
     #[arg(long)]
     pub reuse_downloads: bool,
     /// Starts signed in, from a Playwright storage-state file, an extension's list of cookies or a cookies.txt
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, alias = "storage-state", value_name = "FILE")]
     pub login: Option<PathBuf>,
     /// Saves the login as a storage-state file, if the run ends as done
     #[arg(long, value_name = "FILE")]
@@ -61,6 +67,11 @@ fn secret_from(flag: &str, given: &str, purpose: SecretUse) -> anyhow::Result<Se
 }
 
 impl AccessFlags {
+    pub fn origins(&self) -> impl Iterator<Item = &str> {
+        let local = ["localhost:*", "127.0.0.1:*", "[::1]:*"].into_iter().filter(|_| self.allow_localhost);
+        self.allow.iter().map(String::as_str).chain(local)
+    }
+
     pub fn secrets(&self) -> anyhow::Result<Vec<SecretSpec>> {
         let typed = self.secrets.iter().map(|given| secret_from("--secret", given, SecretUse::PasswordField));
         let mut secrets = typed.collect::<anyhow::Result<Vec<_>>>()?;

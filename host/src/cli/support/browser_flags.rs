@@ -12,7 +12,7 @@ use std::{path::PathBuf, time::Duration};
 #[command(next_help_heading = "Browser")]
 pub struct BrowserFlags {
     /// A ws://, wss:// or http:// endpoint, `chrome` for the one that you have open, or `scrapeless` with SCRAPELESS_API_KEY [default: launch Chromium]
-    #[arg(long, value_name = "ENDPOINT")]
+    #[arg(long, alias = "cdp-endpoint", value_name = "ENDPOINT")]
     pub browser: Option<String>,
     /// For Scrapeless: the country to browse from, as a two-letter code
     #[arg(long, value_name = "CODE")]
@@ -28,7 +28,7 @@ pub struct BrowserFlags {
     pub default_context: bool,
     /// The user agent of every tab, frame and worker
     #[arg(long, value_name = "TEXT")]
-    user_agent: Option<String>,
+    pub user_agent: Option<String>,
     /// Their language and formats, such as de-DE [default: en-US]
     #[arg(long, value_name = "TAG")]
     locale: Option<String>,
@@ -39,7 +39,7 @@ pub struct BrowserFlags {
     #[arg(long = "trust-cert", value_name = "FILE")]
     trusted: Vec<PathBuf>,
     /// Sends all page traffic through an http:// or socks5:// proxy; its password may be in BUCLE_PROXY_PASSWORD
-    #[arg(long, value_name = "URL")]
+    #[arg(long, alias = "proxy-server", value_name = "URL")]
     proxy: Option<String>,
 }
 

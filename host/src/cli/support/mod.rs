@@ -4,6 +4,7 @@ pub mod access_flags;
 pub mod approval;
 pub mod briefing;
 pub mod browser_flags;
+pub mod devices;
 pub mod flags;
 pub mod hosting;
 pub mod junit;

@@ -1,6 +1,6 @@
 //! Fixes, as flags and environment variables.
 
-use bucle_core::{Fix, Limit};
+use bucle_core::{Fix, Limit, net::is_loopback};
 
 pub fn flag_of(limit: Limit) -> String {
     limit.name().replace('_', "-")
@@ -32,5 +32,20 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::GiveModelPrices => "give --model-prices IN,OUT".into(),
         Fix::ProvideBrowser => "install one, name its program in BUCLE_CHROMIUM, or pass --browser".into(),
         Fix::UseDefaultContext => "try --default-context".into(),
+    }
+}
+
+/// A client is most often refused its developer's own site.
+pub fn as_flag_for_client(fix: &Fix) -> String {
+    let is_local = |origin: &str| {
+        let url = url::Url::parse(origin).ok().filter(url::Url::has_host);
+        url.or_else(|| url::Url::parse(&format!("http://{origin}")).ok())
+            .is_some_and(|url| is_loopback(&url))
+    };
+    match fix {
+        Fix::Allow { origin } | Fix::AllowPrivate { origin } if is_local(origin) => {
+            format!("{}, and --allow-localhost every port of this machine", as_flag(fix))
+        }
+        _ => as_flag(fix),
     }
 }

@@ -1,8 +1,12 @@
-//! `bucle mcp`, driven by the protocol's official Python client.
+//! `bucle mcp`, driven by the protocol's official clients, and `bucle browse`.
 
+mod debugging;
 mod goals;
 mod guards;
 mod lifetime;
+mod playwright;
+mod repeats;
+mod shell;
 mod tools;
 
 use crate::support::*;

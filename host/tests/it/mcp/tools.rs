@@ -32,14 +32,17 @@ fn both_transports_fill_a_form_in_both_revisions() {
 fn the_list_is_short_and_says_which_tools_only_read() {
     let listed = Client::new(&Site::new(""), &[]).list()["tools"].clone();
     // The benchmark counts its tokens, which take about three characters each.
-    assert!(listed.to_string().len() < 5600, "{}", listed.to_string().len());
+    assert!(listed.to_string().len() < 7000, "{}", listed.to_string().len());
     let readers = listed
         .as_array()
         .unwrap()
         .iter()
         .filter(|tool| tool["annotations"]["readOnlyHint"] == true);
     let readers: Vec<_> = readers.map(|tool| &tool["name"].as_str().unwrap()[8..]).collect();
-    assert_eq!(readers, ["snapshot", "find", "wait_for", "take_screenshot", "read_download"]);
+    assert_eq!(
+        readers,
+        ["snapshot", "find", "wait_for", "take_screenshot", "read_download", "console_messages", "network_requests"]
+    );
 }
 
 #[test]
@@ -139,7 +142,11 @@ fn bad_arguments_and_many_failures_end_nothing() {
     let fields = json!([{"target": "Size", "value": "XL"}, {"target": "City", "value": "Oslo"}]);
     for (tool, arguments, told) in [
         ("click", json!({}), "target"),
-        ("click", json!({"target": 3}), "bad arguments"),
+        ("click", json!({"target": [3]}), "bad arguments"),
+        ("click", json!({"target": "Send", "dobleClick": true}), "doubleClick"),
+        ("snapshot", json!({"depth": 2}), "no `depth`"),
+        ("tabs", json!({"action": "list", "url": "/"}), "goes with new"),
+        ("find", json!({"regex": "("}), "pattern"),
         ("click", json!({"target": "#save"}), "elements are called"),
         ("click", json!({"target": "Cancel"}), "nothing on the page"),
         ("navigate", json!({"url": "file:///etc/passwd"}), "only http"),

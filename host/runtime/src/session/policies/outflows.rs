@@ -41,7 +41,7 @@ impl OutflowLedger {
         }
         if let Verb::Type { text: Some(text), .. }
         | Verb::Select { option: text, .. }
-        | Verb::Upload { file: text }
+        | Verb::Upload { file: text, .. }
         | Verb::Dialog { text: Some(text), .. }
         | Verb::Navigate { url: text, .. } = &action.verb
         {
