@@ -4,6 +4,7 @@ All arguments but these go to `bucle run`, as in `--model-url http://127.0.0.1:8
   --practice   the tasks on which the prompt may be improved, in place of those that are reported
   --seeds=N    episodes for each task [default: 1]
   --only=A,B   just these tasks
+  --goal=FILE  another build of `task`, or a goal of yours that takes an `instruction`
 """
 
 import argparse
@@ -71,11 +72,11 @@ def instruction_at(url: str) -> str:
     return str(json.loads(ran.stdout)["records"][0]["text"])
 
 
-def episode(url: str, flags: list[str]) -> bool:
+def episode(url: str, goal: str, flags: list[str]) -> bool:
     """It ends when the page gives a score, or when the run does. Only a full score counts."""
     instruction = instruction_at(url)
     print(f"\n{url}: {instruction}", file=sys.stderr, flush=True)
-    command = [BUCLE, "run", "task", "--url", url, f"--set=instruction={instruction}", "--strict-network"]
+    command = [BUCLE, "run", goal, "--url", url, f"--set=instruction={instruction}", "--strict-network"]
     with subprocess.Popen([*command, f"--max-model-calls={MAX_CALLS}", *flags], stdout=sys.stderr) as run:
         while run.poll() is None and scores.empty():
             time.sleep(0.02)
@@ -95,6 +96,7 @@ def main() -> None:
     parser.add_argument("--practice", action="store_true")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--only")
+    parser.add_argument("--goal", default="task")
     own, flags = parser.parse_known_args()
     package = importlib.util.find_spec("miniwob")
     assert package and package.origin
@@ -104,7 +106,7 @@ def main() -> None:
         solved = {}
         for task in own.only.split(",") if own.only else PRACTICE if own.practice else REPORTED:
             page = f"http://127.0.0.1:{server.server_port}/miniwob/{task}.html"
-            solved[task] = sum(episode(f"{page}?seed={seed}", flags) for seed in range(own.seeds))
+            solved[task] = sum(episode(f"{page}?seed={seed}", own.goal, flags) for seed in range(own.seeds))
     rows = [[task, f"{count} of {own.seeds}"] for task, count in solved.items()]
     table(["Task", "Solved"], [*rows, ["all", f"{sum(solved.values())} of {len(solved) * own.seeds}"]])
 

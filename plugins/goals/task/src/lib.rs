@@ -256,7 +256,7 @@ impl Task {
         let chat = Chat::new(&prompt::instructions(&self.settings, self.result_schema.as_ref()));
         let chat = chat.max_reply_tokens(self.settings.max_reply_tokens).text(&situation);
         let chat = self.settings.vision.show(chat, page.screen().with_marks());
-        let schema = reply::schema(run::can_hand_over());
+        let schema = reply::schema(run::can_hand_over(), self.settings.vision.is_on(), page.tabs().len() > 1);
         let answer = chat.ask_with_schema(&schema, |reply: Reply| {
             let mut moves = reply.moves();
             let first = moves.remove(0);

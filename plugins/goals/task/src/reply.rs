@@ -63,13 +63,19 @@ pub struct Reply {
     pub reason: Option<String>,
 }
 
-pub fn schema(can_hand_over: bool) -> Value {
+pub fn schema(can_hand_over: bool, takes_points: bool, has_tabs: bool) -> Value {
     let mut action = reply::schema_for::<Verb>();
     if let Some(verbs) = action["enum"].as_array_mut().filter(|_| can_hand_over) {
         verbs.push(json!(Verb::HandOver));
     }
+    // Small models take a page's own tabs for the browser's.
+    if let Some(verbs) = action["enum"].as_array_mut().filter(|_| !has_tabs) {
+        verbs.retain(|verb| *verb != json!(Verb::SwitchTab));
+    }
     let point = json!({"type": "array", "items": {"type": "number"}});
-    let target = json!({"anyOf": [{"type": "integer"}, {"type": "string"}, point, {"type": "null"}]});
+    let mut kinds = Vec::from(["integer", "string", "null"].map(|kind| json!({"type": kind})));
+    kinds.extend(takes_points.then_some(point));
+    let target = json!({"anyOf": kinds});
     let value = json!({"type": ["string", "null"]});
     let later = json!({"type": "object", "properties": {"action": action, "target": target, "value": value}});
     reply::strict(json!({"type": "object", "properties": {

@@ -87,7 +87,7 @@ impl Aim {
                 control.map(Target::Element).ok_or(Error::new("that control is gone"))
             }
             Self::Unknown(why) => Err(Error::new(why)),
-            Self::Name(name) => page.find_one(name, chosen.target_kind().unwrap_or("click")).map(Target::Element),
+            Self::Name(name) => named(page, name, chosen.target_kind().unwrap_or("click")).map(Target::Element),
             Self::Point => {
                 // A path may be given whole as the target.
                 let first = chosen.target.get(0).filter(|first| first.is_array()).unwrap_or(&chosen.target);
@@ -98,6 +98,37 @@ impl Aim {
     }
 }
 
+/// The name in a target that is spelt like a line of the outline: `[4] button "Save"`, or `button 'Save'`.
+fn quoted_name(target: &str) -> Option<&str> {
+    let (role, rest) = target.split_at(target.find(['"', '\''])?);
+    let (quote, rest) = rest.split_at(1);
+    let is_role = role.split_whitespace().filter(|word| !word.starts_with('[')).count() <= 1;
+    rest.trim_end().strip_suffix(quote).filter(|name| is_role && !name.is_empty())
+}
+
+fn named(page: &Page, name: &str, kind: &str) -> Result<Element> {
+    page.find_one(name, kind).or_else(|error| match quoted_name(name) {
+        Some(inner) if page.find(name, kind).is_empty() => page.find_one(inner, kind),
+        _ => Err(Error::new(format!("{error}; a control's number is the surest target"))),
+    })
+}
+
 fn is_the_page(name: &str) -> bool {
     matches!(name.trim().to_lowercase().as_str(), "page" | "the page" | "window" | "body" | "document" | "screen")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_target_may_be_spelt_as_in_the_outline() {
+        for (target, name) in [
+            ("[4] button \"Save\"", Some("Save")),
+            ("link 'Ann's page'", Some("Ann's page")),
+            ("Ann's page", None),
+            ("the one below \"Save\"", None),
+            ("textbox \"\"", None),
+        ] {
+            assert_eq!(super::quoted_name(target), name, "{target}");
+        }
+    }
 }
