@@ -24,8 +24,7 @@ pub fn start(verbosity: u8) -> anyhow::Result<WorkerGuard> {
         .buffered_lines_limit(MAX_WAITING_LINES)
         .finish(std::io::stderr());
     let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(false);
-    tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(lines.with_filter(wanted).with_filter(own_lines)),
-    )?;
+    // Filters on the layer itself lose the line that follows a library's.
+    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(wanted).with(own_lines).with(lines))?;
     Ok(guard)
 }
