@@ -222,6 +222,13 @@ impl Client {
     fn ending(&self, fault: EndpointError) -> Ending {
         let said = one_line(&self.model.redact_error(&fault.message), 500);
         let advice = if fault.status == 402 { "; add credit to the account" } else { "" };
+        // What an endpoint or a failed connection says can name the operator's machines and account.
+        if self.model.is_address_private {
+            tracing::warn!("the model's endpoint failed: {said}");
+            let how = if fault.status == 0 { "no usable answer".into() } else { format!("error {}", fault.status) };
+            let text = format!("{:?}: {how}; the server's log says more", self.model);
+            return Code::Model.because(Message { text, fix: fault.fix });
+        }
         Code::Model.because(Message { text: format!("{:?}: {said}{advice}", self.model), fix: fault.fix })
     }
 }

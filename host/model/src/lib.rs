@@ -53,6 +53,8 @@ pub struct Model {
     headers: HeaderMap,
     effort: Option<ReasoningEffort>,
     prices: Prices,
+    /// Messages go to tenants, who are not to learn where it is.
+    is_address_private: bool,
     /// Once it has refused pictures, no run of a batch or server sends one that it can do without.
     is_blind: Arc<AtomicBool>,
     http: Arc<OnceLock<reqwest::Result<reqwest::Client>>>,
@@ -60,11 +62,19 @@ pub struct Model {
 
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {}", self.name, self.base.origin().ascii_serialization())
+        match self.is_address_private {
+            true => write!(f, "{}", self.name),
+            false => write!(f, "{} at {}", self.name, self.base.origin().ascii_serialization()),
+        }
     }
 }
 
 impl Model {
+    #[doc(hidden)]
+    pub fn with_private_address(self) -> Self {
+        Self { is_address_private: true, ..self }
+    }
+
     /// The model `name` at a base URL such as `http://localhost:8080/v1`.
     pub fn new(base_url: &str, name: &str) -> Result<Self, Error> {
         let url = Url::parse(base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -80,6 +90,7 @@ impl Model {
             headers: HeaderMap::new(),
             effort: None,
             prices: Prices::default(),
+            is_address_private: false,
             is_blind: Arc::default(),
             http: Arc::default(),
         })
