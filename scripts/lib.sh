@@ -138,3 +138,9 @@ need_cosign() {
 need_gitea() {
   conda_tool gitea "gitea=1.25"
 }
+
+# What replicas share: PostgreSQL, and SeaweedFS in place of S3.
+need_stores() {
+  conda_install "$TOOLS/postgres" postgresql=18 && conda_install "$TOOLS/weed" seaweedfs=4 || return 1
+  PATH=$PATH:$TOOLS/postgres/bin:$TOOLS/weed/bin
+}
