@@ -83,6 +83,27 @@ impl Code {
         Self::PageChanged,
     ];
 
+    /// The others that a live run can end with.
+    #[doc(hidden)]
+    pub const OF_RUNS: [Self; 13] = {
+        use Code::*;
+        [
+            Done,
+            Rehearsed,
+            MaxSteps,
+            Timeout,
+            Budget,
+            Stuck,
+            Halted,
+            Cancelled,
+            Invalid,
+            Model,
+            Browser,
+            Plugin,
+            Interrupted,
+        ]
+    };
+
     #[doc(hidden)]
     pub fn status(self) -> Status {
         match self {

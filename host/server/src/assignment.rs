@@ -1,10 +1,10 @@
 //! Turns a stored job into an assignment: all that a runner needs, secrets included.
 
 use super::Server;
-use super::active::{ActiveRun, unrecordable};
 use super::job::{Assignment, Choice, Job, OpenSecret, TenantId};
-use super::store::ItemKind;
+use super::store::{Claim, ItemKind};
 use super::vault::{binding, binding_for};
+use anyhow::bail;
 use bucle_core::text::clip;
 use bucle_core::{Code, Count, Dollars, Ending, LimitOverrides, Limits, Size};
 
@@ -16,15 +16,13 @@ fn invalid(why: String) -> Ending {
 }
 
 impl Server {
-    pub(super) async fn assignment(&self, run: &ActiveRun) -> Result<Assignment, Ending> {
-        let id = run.id.clone();
-        let owner = run.tenant;
+    /// An error that is an `Ending` says how the run ends.
+    pub(super) async fn assignment(&self, claim: &Claim) -> anyhow::Result<Assignment> {
+        let (id, owner) = (claim.id.clone(), claim.tenant);
         let found = self
             .store
-            .call(move |db| Ok((db.run(owner, &id)?, db.tenant(owner)?, db.spent_today(owner)?)));
-        let (Some(row), Some(tenant), spent) = found.await.map_err(unrecordable)? else {
-            return Err(Code::Cancelled.because("the tenant has been removed"));
-        };
+            .read(move |db| Ok((db.run(owner, &id)?, db.tenant(owner)?, db.spent_today(owner)?)));
+        let (Some(row), Some(tenant), spent) = found.await? else { bail!(Claim::lost()) };
         tenant.quotas.check_spending(&spent).map_err(|why| Code::Budget.because(why))?;
         let mut job = row.job;
         // Imposed now, so that a policy also covers the runs that were queued before it.
@@ -42,7 +40,7 @@ impl Server {
     }
 
     /// It ends as `invalid` where the job names something that the tenant does not have.
-    pub(super) async fn assign(&self, tenant: TenantId, mut job: Job, limits: Limits) -> Result<Assignment, Ending> {
+    pub(super) async fn assign(&self, tenant: TenantId, mut job: Job, limits: Limits) -> anyhow::Result<Assignment> {
         for (name, sealed) in std::mem::take(&mut job.sealed_parameters) {
             let sealed = hex::decode(sealed).unwrap_or_default();
             let value = self.unseal(&sealed, &binding_for(tenant, "parameter", &job.url), "the URL's password")?;
@@ -52,27 +50,27 @@ impl Server {
             let sealed = hex::decode(sealed).unwrap_or_default();
             job.url = self.unseal(&sealed, &binding_for(tenant, "url", &job.url), "the URL's password")?;
         }
-        let read = async |kind, name| self.store.read_item(tenant, kind, name).await.map_err(unrecordable);
         let mut login = None;
         if let Some(name) = &job.login {
             let missing = || invalid(format!("you have no login {name:?}; store it with PUT /v1/logins/NAME"));
-            let sealed = read(ItemKind::Login, name).await?.ok_or_else(missing)?;
+            let sealed = self.store.read_item(tenant, ItemKind::Login, name).await?.ok_or_else(missing)?;
             login = Some(self.unseal(&sealed, &binding_for(tenant, "login", name), &format!("the login {name}"))?);
         }
         let mut recipe = None;
         if let Some(name) = &job.recipe {
-            recipe = Some(String::from_utf8_lossy(&read(ItemKind::Recipe, name).await?.unwrap_or_default()).into());
+            let stored = self.store.read_item(tenant, ItemKind::Recipe, name).await?;
+            recipe = Some(String::from_utf8_lossy(&stored.unwrap_or_default()).into());
         }
         let secrets = self.open_secrets(tenant, &job.secrets).await?;
         Ok(Assignment { tenant, job, limits, secrets, login, recipe, is_row: false })
     }
 
-    async fn open_secrets(&self, tenant: TenantId, names: &[String]) -> Result<Vec<OpenSecret>, Ending> {
+    async fn open_secrets(&self, tenant: TenantId, names: &[String]) -> anyhow::Result<Vec<OpenSecret>> {
         let mut opened: Vec<OpenSecret> = Vec::new();
         if names.is_empty() {
             return Ok(opened);
         }
-        let stored = self.store.call(move |db| db.secrets(tenant)).await.map_err(unrecordable)?;
+        let stored = self.store.read(move |db| db.secrets(tenant)).await?;
         for name in names {
             let missing = || format!("you have no secret {:?}; store it with PUT /v1/secrets/NAME", clip(name, 100));
             let secret = stored.iter().find(|secret| secret.name == *name).ok_or_else(|| invalid(missing()))?;
@@ -88,7 +86,7 @@ impl Server {
             });
         }
         if opened.iter().map(|secret| secret.value.len() as u64).sum::<u64>() > MAX_SECRETS_SIZE.0 {
-            return Err(invalid(format!("a run's secrets may hold {MAX_SECRETS_SIZE} together; list fewer")));
+            bail!(invalid(format!("a run's secrets may hold {MAX_SECRETS_SIZE} together; list fewer")));
         }
         Ok(opened)
     }

@@ -82,6 +82,12 @@ pub struct Job {
     pub rehearse: bool,
 }
 
+impl Job {
+    pub fn has_url_login(&self) -> bool {
+        self.sealed_url.is_some() || !self.sealed_parameters.is_empty()
+    }
+}
+
 /// A limit is a number, or a text with its unit.
 pub fn limits_schema() -> ObjectBuilder {
     let value = |limit: &Limit| {

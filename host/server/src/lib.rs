@@ -1,21 +1,24 @@
 //! Many tenants' runs behind one API. They use the same loop, limits and guards as the command line.
 //!
-//! `api` has the routes and `web` the console. `store` keeps the queue and the tenants' data, `scheduler` picks the next
+//! `api` has the routes and `web` the console. `store` keeps all that replicas share, `scheduler` picks the next
 //! run, and `runner` carries it out, here or in a worker of the `fleet`.
 
-mod active;
 mod api;
 mod assignment;
+mod changes;
 mod connections;
+mod cron;
 #[cfg(feature = "temporal")]
 pub mod fleet;
+mod freezes;
+mod housekeeping;
 mod job;
 mod job_memory;
 mod ledger;
 mod link;
-#[cfg(feature = "temporal")]
+mod local_link;
+mod progress;
 mod protocol;
-mod revocation;
 mod runner;
 mod saving;
 mod scheduler;
@@ -33,17 +36,17 @@ pub use job::Choice;
 pub use runner::Runner;
 pub use scheduler::Dispatcher;
 
-use active::ActiveRun;
 use anyhow::Context;
-use bucle_core::{Limits, Size, lock};
+use bucle_core::{Code, Limits, Size, lock};
 use connections::Connections;
 use job::TenantId;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
-use std::{net::SocketAddr, time::Duration};
+use std::time::{Duration, Instant};
 use store::{Store, Tenant};
 use telemetry::Telemetry;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use vault::Vault;
 
@@ -84,6 +87,7 @@ enum CostlyWork {
     Upload,
     Check,
     Download,
+    Search,
     Stream,
 }
 
@@ -92,46 +96,43 @@ pub struct Server {
     runner: Arc<Runner>,
     settings: Settings,
     vault: Option<Vault>,
-    active: Mutex<HashMap<String, Arc<ActiveRun>>>,
+    /// Names this process in its leases.
+    replica: String,
+    /// The runs that it sees through, each with its attempt.
+    own_runs: Mutex<HashSet<(String, Option<String>)>>,
+    /// Since when it has been in touch with the store, and when last.
+    contact: Mutex<(Instant, Instant)>,
     turns: Mutex<HashMap<(TenantId, CostlyWork), Arc<Semaphore>>>,
-    /// For each batch whose memory is in use.
-    job_memory_turns: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
     /// Endings since the start, by code, for the metrics.
-    endings: Mutex<std::collections::BTreeMap<String, u64>>,
-    /// A run has been queued or has ended.
-    wake: Notify,
-    deliveries_owed: Notify,
+    endings: Mutex<BTreeMap<String, u64>>,
     connections: Connections,
     telemetry: Option<Telemetry>,
     draining: CancellationToken,
     /// Ends the runs in progress, when draining takes too long.
     aborting: CancellationToken,
-    _sole_user: std::fs::File,
+    _sole_user: Option<std::fs::File>,
 }
 
 impl Server {
     pub async fn new(store: Store, runner: Arc<Runner>, settings: Settings) -> anyhow::Result<Arc<Self>> {
-        let claiming = store.on_disk(|store| {
-            let claim = store.claim_folder()?;
-            for (_, bytes) in bucle_runtime::catalog::BUNDLED {
-                store.keep_plugin_file(bytes)?;
-            }
-            Ok(claim)
-        });
-        let _sole_user = claiming.await?;
-        // What the runs of a server that was killed have left.
-        let _ = tokio::fs::remove_dir_all(&runner.work_folder).await;
+        let _sole_user = store.claim_folder().await?;
+        if !store.is_shared() {
+            // What the runs of a server that was killed have left.
+            let _ = tokio::fs::remove_dir_all(&runner.work_folder).await;
+        }
         Ok(Arc::new(Self {
             vault: settings.secrets_key.as_deref().map(Vault::new).transpose()?,
             store,
             runner,
             settings,
-            active: Mutex::default(),
+            replica: bucle_core::random_hex::<8>(),
+            own_runs: Mutex::default(),
+            contact: Mutex::new((Instant::now(), Instant::now())),
             turns: Mutex::default(),
-            job_memory_turns: Mutex::default(),
-            endings: Mutex::default(),
-            wake: Notify::new(),
-            deliveries_owed: Notify::new(),
+            // A series that began with its first event would hide that one from `rate`.
+            endings: Mutex::new(
+                Code::OF_RUNS.iter().chain(&Code::OF_GOALS).map(|code| (code.to_string(), 0)).collect(),
+            ),
             connections: Connections::default(),
             telemetry: Telemetry::from_environment()?,
             draining: CancellationToken::new(),
@@ -154,13 +155,19 @@ impl Server {
             if address.ip().is_unspecified() { SocketAddr::from(([127, 0, 0, 1], address.port())) } else { address };
         let access = OperatorAccess { url: format!("http://{local}"), token: self.settings.operator_token.clone() };
         // A full disk must not keep the server from starting.
-        if let Err(error) = self.store.on_disk(move |store| store.publish_operator_access(&access)).await {
+        if let Err(error) = self.store.publish_operator_access(&access).await {
             tracing::warn!("cannot write {}: {error:#}", OperatorAccess::FILE);
         }
+        self.keep_own_plugins().await?;
+        self.store.exchange_signals(&self.replica);
+        self.beat_once().await?;
+        tokio::spawn(self.clone().beat());
         self.recover(&dispatcher).await?;
         tokio::spawn(self.clone().schedule(dispatcher));
+        tokio::spawn(self.clone().tend_schedules());
         tokio::spawn(self.clone().tidy());
-        tokio::spawn(self.clone().enforce_revocations());
+        tokio::spawn(self.clone().empty_trash());
+        tokio::spawn(self.clone().close_revoked_connections());
         tokio::spawn(self.clone().deliver_webhooks());
         let most = self.settings.max_connections.min(raise_descriptor_limit());
         tokio::spawn(self.connections.clone().accept(listener, api::router(self.clone()), most));
@@ -171,7 +178,7 @@ impl Server {
     pub async fn drain(&self, impatience: impl Future<Output = ()>) {
         self.draining.cancel();
         let idle = async || {
-            while !lock(&self.active).is_empty() {
+            while !lock(&self.own_runs).is_empty() {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
         };
@@ -180,20 +187,14 @@ impl Server {
             () = impatience => self.aborting.cancel(),
         }
         let _ = tokio::time::timeout(Duration::from_secs(5), idle()).await;
+        let replica = self.replica.clone();
+        let _ = self.store.transact(move |db| db.remove_replica(&replica)).await;
         self.runner.close_browsers(Duration::ZERO).await;
         if let Some(telemetry) = &self.telemetry {
             telemetry.flush().await;
         }
         // Lets live streams send their last event.
         tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-
-    fn active(&self, id: &str) -> Option<Arc<ActiveRun>> {
-        lock(&self.active).get(id).cloned()
-    }
-
-    fn active_of(&self, tenant: TenantId) -> Vec<Arc<ActiveRun>> {
-        lock(&self.active).values().filter(|run| run.tenant == tenant).cloned().collect()
     }
 
     /// The operator's policies for this tenant.
@@ -203,7 +204,7 @@ impl Server {
 
     fn turns(&self, tenant: TenantId, kind: CostlyWork) -> Arc<Semaphore> {
         let most = match kind {
-            CostlyWork::Upload => 1,
+            CostlyWork::Upload | CostlyWork::Search => 1,
             CostlyWork::Check => 2,
             CostlyWork::Download => 4,
             CostlyWork::Stream => 128,

@@ -1,24 +1,60 @@
-//! What a server and its workers say to each other.
+//! What a run says to its server, in one process or from a worker.
 
-use bucle_core::{Code, Entry};
+use super::store::NewEntries;
+use bucle_core::{Entry, Event, Outcome};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-/// Both sides must have the same one. Raise the last number with any change to the protocol, or to a type in it.
-pub const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+protocol.6");
-pub const RELEASE_HEADER: &str = "bucle-release";
-/// Names one attempt at a run. It keeps a worker that has been given up on from writing; it never expires by itself.
+/// Raise it with any change to the workers' routes, or to a type in them. A server goes on taking the version before
+/// its own, so that an upgrade can roll. Release 0.2 had none.
+#[cfg(feature = "temporal")]
+pub const VERSIONS: std::ops::RangeInclusive<u32> = 1..=1;
+#[cfg(feature = "temporal")]
+pub const VERSION_HEADER: &str = "bucle-protocol";
+/// The fencing token of one attempt at a run.
+#[cfg(feature = "temporal")]
 pub const ATTEMPT_HEADER: &str = "bucle-attempt";
 
+const MAX_UNSENT: usize = 500;
+const MAX_UNSENT_BYTES: usize = 2 << 20;
+
 /// Journal entries from the `first`-th on. The server skips those that it has, so a batch can be sent again.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct EntryBatch {
     pub first: u64,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Box<RawValue>>,
+}
+
+/// Whether the server must have it before the run goes on.
+pub fn is_gate(event: &Event) -> bool {
+    use Event::{Escalation, Intent, Prompt, Reply, Start, Step, Writing};
+    matches!(event, Start(_) | Step | Prompt { .. } | Reply { .. } | Escalation { .. } | Intent | Writing)
+}
+
+impl EntryBatch {
+    pub fn is_full(&self) -> bool {
+        let bytes: usize = self.entries.iter().map(|entry| entry.get().len()).sum();
+        self.entries.len() >= MAX_UNSENT || bytes >= MAX_UNSENT_BYTES
+    }
+
+    pub fn parsed(&self) -> serde_json::Result<NewEntries> {
+        let parse = |json: &str| Ok((serde_json::from_str::<Entry>(json)?, json.to_owned()));
+        let entries = self.entries.iter().map(|entry| parse(entry.get())).collect::<serde_json::Result<_>>()?;
+        Ok(NewEntries { first: self.first, entries })
+    }
+}
+
+/// A run's ending, with its last entries.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub last: EntryBatch,
+    pub outcome: Outcome,
 }
 
 /// The server's word that a run must end, sent with status 410.
+#[cfg(feature = "temporal")]
 #[derive(Serialize, Deserialize)]
 pub struct Stop {
-    pub code: Code,
+    pub code: bucle_core::Code,
     pub message: String,
 }

@@ -2,13 +2,14 @@
 
 use super::job::{Assignment, Choice, OpenSecret, TenantId};
 use super::job_memory::LinkedMemory;
-use super::link::{Link, PluginFiles, hooks_for};
+use super::link::{Link, PluginFiles, Unsent, hooks_for};
+use super::protocol::Report;
 use super::wording::for_tenants;
 use super::workspace::Workspace;
 use anyhow::{Context, ensure};
 use bucle_browser::Browsers;
 use bucle_core::files::blocking;
-use bucle_core::{Code, Ending, Limits, Outcome, lock};
+use bucle_core::{Code, Ending, Limits, lock};
 use bucle_guard::{Grants, Route};
 use bucle_model::Model;
 use bucle_runtime::{
@@ -47,7 +48,7 @@ impl Runner {
     ) -> Arc<Self> {
         Arc::new(Self {
             runtime,
-            model,
+            model: model.map(Model::with_private_address),
             browser,
             private,
             work_folder,
@@ -148,11 +149,13 @@ impl Runner {
         assignment: Assignment,
         link: Arc<dyn Link>,
         interruption: impl Future<Output = Ending> + Send + 'static,
-    ) -> Outcome {
+    ) -> Report {
+        let unsent = Unsent::default();
+        let recorded = unsent.clone();
         let running = super::on_own_thread(async move {
             let mut interruption = std::pin::pin!(interruption);
             let prepared = tokio::select! {
-                prepared = self.prepare(assignment, &link) => prepared,
+                prepared = self.prepare(assignment, &link, &recorded) => prepared,
                 ending = &mut interruption => Err(ending),
             };
             match prepared {
@@ -163,16 +166,18 @@ impl Runner {
                 Err(ending) => ending.worded(for_tenants).into(),
             }
         });
-        running.await.unwrap_or_else(|error| Code::Interrupted.because(error).into())
+        let outcome = running.await.unwrap_or_else(|error| Code::Interrupted.because(error).into());
+        Report { last: std::mem::take(&mut *unsent.lock().await), outcome }
     }
 
     async fn prepare(
         self: &Arc<Self>,
         assignment: Assignment,
         link: &Arc<dyn Link>,
+        unsent: &Unsent,
     ) -> Result<(RunSpec, Hooks, Workspace), Ending> {
         let invalid = |error: anyhow::Error| Code::Invalid.because(error);
-        let mut hooks = hooks_for(link, &assignment.job);
+        let mut hooks = hooks_for(link, unsent, &assignment.job);
         if self.browser.endpoint.is_none() {
             let source = self.browser.source().map_err(invalid)?;
             let runner = self.clone();

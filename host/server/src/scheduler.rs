@@ -1,43 +1,47 @@
-//! Decides which run starts next, and clears up after the last server and after old runs.
+//! Decides which run starts next, and takes over the runs of servers that are lost.
 
-use super::Server;
-use super::active::ActiveRun;
 use super::connections::check_descriptors;
-use super::job::TenantId;
-use super::link::Local;
-use super::store::SERVER_STOPPED;
-use bucle_core::files::blocking;
-use bucle_core::{Code, lock};
-use std::collections::HashMap;
-use std::{sync::Arc, time::Duration};
+use super::freezes::frozen;
+use super::local_link::{Local, patiently};
+use super::protocol::Report;
+use super::store::{Claim, Lease, NewEntries, SERVER_STOPPED, Topic, is_lock_taken};
+use super::{Runner, Server};
+use bucle_core::{Code, lock, random_hex};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const BEAT: Duration = Duration::from_secs(1);
+/// After an outage everyone looks lost, until they have had this long to speak up.
+const GRACE: Duration = Duration::from_secs(5);
 
 /// Gets admitted runs performed.
 #[async_trait::async_trait]
 pub trait Dispatcher: Send + Sync {
-    /// Returns once the run has its final state.
-    async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>);
-    /// Whether a run can have gone on while the server was down.
+    /// Returns once the run has its final state, or is another replica's.
+    async fn see_through(&self, server: &Arc<Server>, claim: Claim);
+    /// Whether a run can go on while its server is down.
     fn outlives_server(&self) -> bool;
 }
 
 /// The server's own runner performs them.
 #[async_trait::async_trait]
-impl Dispatcher for super::Runner {
-    async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>) {
-        let cancelled = run.cancelled.clone();
-        let aborting = server.aborting.clone();
+impl Dispatcher for Runner {
+    async fn see_through(&self, server: &Arc<Server>, claim: Claim) {
+        let link = Arc::new(Local { server: server.clone(), claim: claim.clone() });
+        let (watched, frozen) = (link.clone(), server.store.is_shared().then(frozen));
         let interruption = async move {
             tokio::select! {
-                () = cancelled.cancelled() => Code::Cancelled.because("the run was cancelled"),
-                () = aborting.cancelled() => Code::Interrupted.because(SERVER_STOPPED),
+                biased;
+                Some(ending) = futures_util::future::OptionFuture::from(frozen) => ending,
+                ending = watched.server.interruption(&watched.claim) => ending,
+                () = watched.server.aborting.cancelled() => Code::Interrupted.because(SERVER_STOPPED),
             }
         };
-        let link = Arc::new(Local { server: server.clone(), run: run.clone() });
-        let outcome = match server.assignment(&run).await {
+        let report = match patiently(|| server.assignment(&claim)).await {
             Ok(assignment) => server.runner.clone().perform(assignment, link, interruption).await,
-            Err(ending) => ending.into(),
+            Err(ending) => Report { last: Default::default(), outcome: ending.into() },
         };
-        server.finish(&run, outcome).await;
+        server.take_report(&claim, report).await;
     }
 
     fn outlives_server(&self) -> bool {
@@ -45,139 +49,130 @@ impl Dispatcher for super::Runner {
     }
 }
 
-/// Of the tenants that may start a run: the one with the fewest in progress, then the one that has waited longest.
-fn fairest(
-    waiting: &[(TenantId, u64)],
-    running: &HashMap<TenantId, u64>,
-    last_turn: &HashMap<TenantId, u64>,
-) -> Option<TenantId> {
-    let count = |counts: &HashMap<TenantId, u64>, tenant: &TenantId| counts.get(tenant).copied().unwrap_or(0);
-    let eligible = waiting
-        .iter()
-        .filter(|(tenant, most)| count(running, tenant) < *most)
-        .map(|(tenant, _)| *tenant);
-    eligible.min_by_key(|tenant| (count(running, tenant), count(last_turn, tenant)))
-}
-
 impl Server {
-    async fn activate(&self, id: String, tenant: TenantId, attempt: Option<String>) -> Arc<ActiveRun> {
-        let folder = self.store.run_folder(&id);
-        let run = Arc::new(blocking(move || ActiveRun::open(id, tenant, folder, attempt)).await);
-        lock(&self.active).insert(run.id.clone(), run.clone());
-        run
+    /// Keeps this replica's leases alive.
+    pub(super) async fn beat(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(BEAT).await;
+            let _ = self.beat_once().await;
+        }
     }
 
-    fn dispatch(self: &Arc<Self>, run: Arc<ActiveRun>, dispatcher: &Arc<dyn Dispatcher>) {
-        let server = self.clone();
-        let dispatcher = dispatcher.clone();
-        tokio::spawn(async move { dispatcher.see_through(&server, run).await });
+    pub(super) async fn beat_once(&self) -> anyhow::Result<()> {
+        let (replica, began) = (self.replica.clone(), Instant::now());
+        if self.store.is_shared() {
+            self.store.transact(move |db| db.note_replica_seen(&replica)).await?;
+        }
+        let (since, last) = &mut *lock(&self.contact);
+        if last.elapsed() > 3 * BEAT {
+            *since = Instant::now();
+        }
+        *last = began;
+        Ok(())
     }
 
-    /// A click cannot be undone, so a run that died with the last server is ended and never repeated.
+    /// Whether it has been in touch with the store for long enough to take another's silence for that one's fault.
+    pub(super) fn may_judge_silence(&self) -> bool {
+        let (since, last) = *lock(&self.contact);
+        since.elapsed() > GRACE && last.elapsed() < 3 * BEAT
+    }
+
+    fn dispatch(self: &Arc<Self>, claim: Claim, dispatcher: &Arc<dyn Dispatcher>) {
+        let (server, dispatcher) = (self.clone(), dispatcher.clone());
+        let own = (claim.id.clone(), claim.attempt.clone());
+        lock(&self.own_runs).insert(own.clone());
+        tokio::spawn(async move {
+            dispatcher.see_through(&server, claim).await;
+            lock(&server.own_runs).remove(&own);
+            server.store.wake(Topic::Queue);
+        });
+    }
+
+    /// That includes a run of its own that it does not know of, since the answer to a commit can get lost.
     pub(super) async fn recover(self: &Arc<Self>, dispatcher: &Arc<dyn Dispatcher>) -> anyhow::Result<()> {
-        for left in self.store.call(|db| db.running()).await? {
-            let run = self.activate(left.id, left.tenant, left.attempt).await;
-            if left.is_cancelled {
-                run.cancelled.cancel();
+        let replica = self.replica.clone();
+        for (claim, holder) in self.store.read(move |db| db.own_and_expired_leases(&replica)).await? {
+            let is_lost = match holder == self.replica {
+                true => lock(&self.own_runs).iter().all(|(id, _)| *id != claim.id),
+                false => !self.store.is_shared() || self.may_judge_silence(),
+            };
+            if is_lost {
+                self.take_over(claim, holder, dispatcher).await?;
             }
-            if dispatcher.outlives_server() && run.progress().outcome.is_none() {
-                // The last server may have died between recording an escalation and announcing it.
-                self.announce_approval(&run).await?;
-                self.dispatch(run, dispatcher);
-            } else {
-                self.finish(&run, run.lost(Code::Interrupted, SERVER_STOPPED)).await;
+        }
+        Ok(())
+    }
+
+    /// A click cannot be undone, so a run that has opened a page is ended and never repeated.
+    async fn take_over(
+        self: &Arc<Self>,
+        claim: Claim,
+        holder: String,
+        dispatcher: &Arc<dyn Dispatcher>,
+    ) -> anyhow::Result<()> {
+        let (id, replica, goes_on) = (claim.id.clone(), self.replica.clone(), dispatcher.outlives_server());
+        let taking = self.store.write(claim.tenant, move |db| {
+            let Some(mut lease) = db.lock_lease(&id)?.filter(|lease| lease.replica == holder) else { return Ok(false) };
+            if !goes_on && db.requeue(&lease)? {
+                return Ok(false);
             }
+            lease.replica = replica;
+            lease.claim.attempt.take_if(|_| !goes_on);
+            db.amend_lease(&lease).map(|()| true)
+        });
+        match taking.await? {
+            true if goes_on => self.dispatch(claim, dispatcher),
+            true => {
+                let closing = |lease: &Lease| Some(lease.progress.lost(Code::Interrupted, SERVER_STOPPED));
+                self.finish(&claim, NewEntries::default(), closing).await;
+            }
+            false => {}
         }
         Ok(())
     }
 
     pub(super) async fn schedule(self: Arc<Self>, dispatcher: Arc<dyn Dispatcher>) {
-        let mut last_turn = HashMap::new();
-        let mut turn = 0;
+        let (mut queue, mut recovered_at) = (self.store.listen(Topic::Queue), Instant::now());
         while !self.draining.is_cancelled() {
-            match self.admit_next(&last_turn).await {
-                Ok(Some(run)) => {
-                    turn += 1;
-                    last_turn.insert(run.tenant, turn);
-                    self.dispatch(run, &dispatcher);
+            let admitting = async {
+                if recovered_at.elapsed() > BEAT {
+                    self.recover(&dispatcher).await?;
+                    recovered_at = Instant::now();
                 }
-                // Quotas change from outside, through `bucle tenant`.
-                Ok(None) => {
-                    let _ = tokio::time::timeout(Duration::from_secs(1), self.wake.notified()).await;
-                }
+                self.admit_next(dispatcher.outlives_server()).await
+            };
+            match admitting.await {
+                Ok(Some(claim)) => self.dispatch(claim, &dispatcher),
+                Ok(None) => queue.wait().await,
                 Err(error) => {
                     tracing::error!("cannot start runs: {error:#}");
-                    tokio::time::sleep(Duration::from_secs(2)).await;
+                    tokio::time::sleep(BEAT).await;
                 }
             }
         }
     }
 
-    async fn admit_next(&self, last_turn: &HashMap<TenantId, u64>) -> anyhow::Result<Option<Arc<ActiveRun>>> {
-        let mut running = HashMap::new();
-        lock(&self.active).values().for_each(|run| *running.entry(run.tenant).or_default() += 1);
-        if running.values().sum::<u64>() >= self.settings.slots as u64 {
-            return Ok(None);
-        }
-        let Some(tenant) = fairest(&self.store.call(|db| db.tenants_waiting()).await?, &running, last_turn) else {
-            return Ok(None);
-        };
-        // A run that would only fail for want of room is better left in the queue.
-        self.store
-            .on_disk(|store| check_descriptors().and_then(|()| store.restore_reserve()))
-            .await?;
-        let Some(id) = self.store.call(move |db| db.start_next_run(tenant)).await? else { return Ok(None) };
-        let run = self.activate(id.clone(), tenant, None).await;
-        // A cancellation can fall between the two lines above.
-        if self.store.call(move |db| db.is_cancelled(&id)).await.unwrap_or(false) {
-            run.cancelled.cancel();
-        }
-        Ok(Some(run))
-    }
-
-    fn own_policies(&self) -> Vec<String> {
-        self.settings.policies.iter().map(|policy| policy.digest.clone()).collect()
-    }
-
-    fn forget_compiled(&self, digests: &[String]) {
-        digests.iter().for_each(|digest| self.runner.runtime.sandbox.forget(digest));
-    }
-
-    /// After a plugin or a run has been deleted.
-    pub(super) async fn release_plugins(&self) -> anyhow::Result<()> {
-        let imposed = self.own_policies();
-        self.forget_compiled(&self.store.on_disk(move |store| store.release_deleted_plugins(&imposed)).await?);
-        Ok(())
-    }
-
-    /// Expires old traces, and removes what nothing refers to any more.
-    pub(super) async fn tidy(self: Arc<Self>) {
-        loop {
-            let server = self.clone();
-            let keep = self.settings.keep;
-            let tidying = tokio::task::spawn_blocking(move || {
-                server
-                    .store
-                    .tidy(keep, &server.own_policies())
-                    .map(|removed| server.forget_compiled(&removed))
+    /// With workers, the slots are those of all replicas together.
+    async fn admit_next(&self, has_workers: bool) -> anyhow::Result<Option<Claim>> {
+        let slots = self.settings.slots;
+        let mut passed_over = Vec::new();
+        while has_workers || lock(&self.own_runs).len() < slots {
+            let others = passed_over.clone();
+            let choosing = self.store.read(move |db| match has_workers && db.count_leases()? >= slots {
+                true => Ok(None),
+                false => db.next_tenant(&others),
             });
-            if let Ok(Err(error)) = tidying.await {
-                tracing::error!("cannot tidy the data folder: {error:#}");
+            let Some(tenant) = choosing.await? else { break };
+            // A run that would only fail for want of room is better left in the queue.
+            bucle_core::files::blocking(check_descriptors).await?;
+            self.store.restore_reserve().await?;
+            let (replica, attempt) = (self.replica.clone(), (!has_workers).then(random_hex::<16>));
+            match self.store.transact(move |db| db.start_next_run(tenant, &replica, attempt)).await {
+                Ok(Some(claim)) => return Ok(Some(claim)),
+                Err(error) if !is_lock_taken(&error) => return Err(error),
+                _ => passed_over.push(tenant),
             }
-            tokio::time::sleep((keep / 2).clamp(Duration::from_secs(1), Duration::from_secs(600))).await;
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_least_served_tenant_goes_first() {
-        let waiting = [(1, 4), (2, 4), (3, 1)];
-        assert_eq!(fairest(&waiting, &[(1, 2), (2, 1), (3, 1)].into(), &[].into()), Some(2));
-        assert_eq!(fairest(&waiting, &[].into(), &[(1, 9), (2, 8), (3, 7)].into()), Some(3));
-        assert_eq!(fairest(&waiting, &[(1, 4), (2, 4), (3, 1)].into(), &[].into()), None);
+        Ok(None)
     }
 }

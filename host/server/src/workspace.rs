@@ -1,7 +1,6 @@
 //! A browser takes uploads from files and saves downloads to files, so each run has a folder on the process that runs it.
 
-use super::active::unrecordable;
-use super::link::Link;
+use super::link::{Link, unrecordable};
 use bucle_core::{Ending, Outcome};
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
@@ -34,6 +33,10 @@ impl Workspace {
         // Where a file system has no locks, none can be taken to remove the folder either.
         let _ = lock.try_lock();
         Ok(Self { folder, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
     }
 
     /// No upload can have this name.

@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod login;
 mod mcp;
+mod migrate;
 mod plugin;
 mod recipe;
 mod record;
@@ -76,6 +77,8 @@ enum Command {
     Approvals(approvals::Command),
     /// Serves the API and its web page to many tenants
     Serve(Box<serve::Args>),
+    /// Moves a server's data folder to PostgreSQL and object storage
+    Migrate(migrate::Args),
     /// Performs a server's runs, which it gets through Temporal
     Worker(Box<worker::Args>),
     /// Prints a shell's completion script
@@ -162,6 +165,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
             Command::Tenant(command) => tenant::run(command).await,
             Command::Approvals(command) => approvals::run(command).await,
             Command::Serve(args) => serve::run(*args).await,
+            Command::Migrate(args) => migrate::run(args).await,
             Command::Worker(args) => worker::run(*args).await,
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -4,23 +4,22 @@ use super::Exit;
 use super::support::flags::variable;
 use super::support::hosting::{HostingFlags, TemporalFlags};
 use super::support::limits::LimitFlags;
+use super::support::store_flags::StoreFlags;
 use super::support::{output::note, stop_signal};
-use bucle_core::files::blocking;
 use bucle_core::{Count, Limits, Size, Span};
 use bucle_server::store::Store;
 use bucle_server::{Runner, Server, Settings};
 use futures_util::{FutureExt, future::BoxFuture};
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{net::SocketAddr, sync::Arc};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder for the database, plugins and traces
-    #[arg(long, value_name = "DIR")]
-    data: PathBuf,
+    #[command(flatten)]
+    store: StoreFlags,
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
-    /// Runs at a time, over all tenants; with workers, the sum of their slots
+    /// Runs at a time on this server; with workers, the sum of all their slots
     #[arg(long, value_name = "N", default_value = "16")]
     slots: Count,
     /// Open connections, over all clients; at the cap, whoever has the most loses the oldest
@@ -52,12 +51,15 @@ pub async fn run(args: Args) -> Exit {
     #[cfg(not(feature = "temporal"))]
     anyhow::ensure!(args.temporal.temporal.is_none(), super::support::hosting::NO_TEMPORAL);
     let stopped = stop_signal()?;
-    let data = args.data.clone();
-    let store = blocking(move || Store::open(&data)).await?;
+    let has_files = args.store.data.is_some() || args.store.storage.is_some();
+    anyhow::ensure!(has_files, "--database needs --storage, as s3://BUCKET/PREFIX or file:///PATH");
+    let store = args.store.open().await?;
     let limits = args.limits.0.applied_to(&Limits::default());
-    let runner = args
-        .hosting
-        .runner(std::path::absolute(&args.data)?, &limits, args.temporal.temporal.is_none())?;
+    let runner = args.hosting.runner(
+        args.store.data.as_ref().map(std::path::absolute).transpose()?,
+        &limits,
+        args.temporal.temporal.is_none(),
+    )?;
     let drain_timeout = args.drain_timeout.unwrap_or(limits.timeout).0;
     let settings = Settings {
         policies: super::tenant::impose(&args.policies, &store, &limits).await?,

@@ -1,26 +1,24 @@
-//! `bucle tenant`. It works on the data folder, whether or not a server is running.
+//! `bucle tenant`. It works on the store, whether or not a server is running.
 
 use super::Exit;
 use super::support::flags::PolicyFlags;
 use super::support::output::{json_line, say};
+use super::support::store_flags::StoreFlags;
 use anyhow::{Context, ensure};
-use bucle_core::files::blocking;
 use bucle_core::text::suggest;
 use bucle_core::{Count, Dollars, Imposition, Limits, Size};
 use bucle_runtime::Runtime;
 use bucle_sandbox::PluginKind;
 use bucle_server::Choice;
 use bucle_server::store::{Quotas, Store, Tenant};
-use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Named {
     /// The tenant's name
     #[arg(value_name = "NAME")]
     name: String,
-    /// The server's data folder
-    #[arg(long, value_name = "DIR")]
-    data: PathBuf,
+    #[command(flatten)]
+    store: StoreFlags,
 }
 
 #[derive(clap::Args)]
@@ -77,9 +75,8 @@ pub enum Command {
     },
     /// Shows the tenants and their quotas
     List {
-        /// The server's data folder
-        #[arg(long, value_name = "DIR")]
-        data: PathBuf,
+        #[command(flatten)]
+        store: StoreFlags,
         /// Prints a JSON array
         #[arg(long)]
         json: bool,
@@ -104,21 +101,12 @@ pub enum Command {
     Remove(Named),
 }
 
-fn existing(data: &Path) -> anyhow::Result<Store> {
-    ensure!(Store::exists(data), "{} holds no server's data; `bucle tenant add` creates it", data.display());
-    Store::open(data)
-}
-
-fn find(Named { name, data }: &Named) -> anyhow::Result<(Store, Tenant)> {
-    let store = existing(data)?;
-    let all = store.with(|db| db.tenants())?;
+async fn find(Named { name, store }: &Named) -> anyhow::Result<(Store, Tenant)> {
+    let store = store.open_existing().await?;
+    let all = store.read(|db| db.tenants()).await?;
     let hint = suggest(name, all.iter().map(|tenant| tenant.name.as_str()));
-    Ok((
-        store,
-        all.into_iter()
-            .find(|tenant| tenant.name == *name)
-            .with_context(|| format!("there is no tenant {name}; {hint}"))?,
-    ))
+    let tenant = all.into_iter().find(|tenant| tenant.name == *name);
+    Ok((store, tenant.with_context(|| format!("there is no tenant {name}; {hint}"))?))
 }
 
 /// Checks the operator's policies and copies them into the store.
@@ -136,9 +124,7 @@ pub async fn impose(flags: &ImposeFlags, store: &Store, limits: &Limits) -> anyh
             .start(PluginKind::Policy, limits, "", None)
             .await
             .map_err(|ending| ending.message)?;
-        let store = store.clone();
-        let plugin = policy.plugin.clone();
-        blocking(move || store.keep_plugin_file(&plugin.bytes)).await?;
+        store.keep_plugin_file(&policy.plugin.bytes).await?;
     }
     Ok(policies.iter().map(Into::into).collect())
 }
@@ -155,49 +141,43 @@ fn describe(tenant: &Tenant) -> String {
     parts.join(", ")
 }
 
-fn update(store: &Store, tenant: &Tenant) -> anyhow::Result<()> {
-    store.with(|db| db.update_tenant(tenant))?;
-    Ok(say(describe(tenant))?)
+async fn update(store: &Store, tenant: Tenant) -> anyhow::Result<()> {
+    let described = describe(&tenant);
+    store.write(tenant.id, move |db| db.update_tenant(&tenant)).await?;
+    Ok(say(described)?)
 }
 
-/// All of it waits for the database, so it gets a thread that may block.
 pub async fn run(command: Command) -> Exit {
-    blocking(|| manage(command)).await.map(|()| 0)
-}
-
-fn manage(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Add { tenant, quotas } => {
+        Command::Add { tenant: Named { name, store }, quotas } => {
             let quotas = quotas.applied_to(Quotas::default());
-            say(Store::open(&tenant.data)?.with(|db| db.add_tenant(&tenant.name, &quotas))?)?;
+            say(store.open().await?.transact(move |db| db.add_tenant(&name, &quotas)).await?)?;
         }
-        Command::List { data, json } => {
-            let tenants = existing(&data)?.with(|db| db.tenants())?;
-            if json {
-                return Ok(say(json_line(&tenants))?);
-            }
-            for tenant in tenants {
-                say(describe(&tenant))?;
+        Command::List { store, json } => {
+            let tenants = store.open_existing().await?.read(|db| db.tenants()).await?;
+            match json {
+                true => say(json_line(&tenants))?,
+                false => tenants.iter().map(describe).try_for_each(say)?,
             }
         }
         Command::Limit { tenant, quotas } => {
-            let (store, tenant) = find(&tenant)?;
-            update(&store, &Tenant { quotas: quotas.applied_to(tenant.quotas), ..tenant })?;
+            let (store, tenant) = find(&tenant).await?;
+            update(&store, Tenant { quotas: quotas.applied_to(tenant.quotas), ..tenant }).await?;
         }
         Command::Impose { tenant, policies } => {
-            let (store, tenant) = find(&tenant)?;
-            let policies = tokio::runtime::Handle::current().block_on(impose(&policies, &store, &Limits::default()))?;
-            update(&store, &Tenant { policies, ..tenant })?;
+            let (store, tenant) = find(&tenant).await?;
+            let policies = impose(&policies, &store, &Limits::default()).await?;
+            update(&store, Tenant { policies, ..tenant }).await?;
         }
         Command::Rotate(tenant) => {
-            let (store, tenant) = find(&tenant)?;
-            say(store.with(|db| db.rotate_token(tenant.id))?)?;
+            let (store, tenant) = find(&tenant).await?;
+            say(store.write(tenant.id, move |db| db.rotate_token(tenant.id)).await?)?;
         }
         Command::Remove(tenant) => {
-            let (store, tenant) = find(&tenant)?;
-            store.with(|db| db.remove_tenant(tenant.id))?;
-            store.purge_removed_tenants()?;
+            let (store, tenant) = find(&tenant).await?;
+            store.write(tenant.id, move |db| db.remove_tenant(tenant.id)).await?;
+            store.purge_removed_tenants().await?;
         }
     }
-    Ok(())
+    Ok(0)
 }

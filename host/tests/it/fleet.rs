@@ -11,14 +11,16 @@ fn twice() -> Value {
 }
 
 fn ends_once(service: &Service, id: &str) {
-    let journal = std::fs::read_to_string(service.data.path().join(format!("runs/{id}/journal.jsonl"))).unwrap();
+    let journal = service
+        .query(&format!("SELECT body FROM entries JOIN runs ON run = seq WHERE id = '{id}'"))
+        .concat();
     assert_eq!([r#""type":"start""#, r#""type":"end""#].map(|event| journal.matches(event).count()), [1, 1]);
 }
 
 #[test]
 fn a_killed_workers_run_is_interrupted_even_with_no_worker_left() {
     let site = slow_site(2000);
-    let mut service = Service::start(&site, true, &[]);
+    let mut service = Service::start(&site, Setup::WithWorkers, &[]);
     let ann = service.tenant("ann", &[]);
     let id = ann.probe(twice(), json!({"url": "$SITE/?lost"}));
     until("it has clicked", || !site.requests().is_empty());
@@ -35,7 +37,7 @@ fn a_killed_workers_run_is_interrupted_even_with_no_worker_left() {
 #[test]
 fn a_frozen_worker_does_nothing_when_it_wakes_and_an_unopened_run_is_tried_again() {
     let site = slow_site(2000);
-    let mut service = Service::start(&site, true, &[]);
+    let mut service = Service::start(&site, Setup::WithWorkers, &[]);
     let ann = service.tenant("ann", &[]);
     let id = ann.probe(twice(), json!({"url": "$SITE/?frozen"}));
     until("it has clicked", || !site.requests().is_empty());
@@ -55,7 +57,7 @@ fn a_frozen_worker_does_nothing_when_it_wakes_and_an_unopened_run_is_tried_again
 #[test]
 fn runs_outlive_a_restart_of_the_server_and_of_temporal() {
     let site = slow_site(1500);
-    let mut service = Service::start(&site, true, &["--slots", "1"]);
+    let mut service = Service::start(&site, Setup::WithWorkers, &["--slots", "1"]);
     let ann = service.tenant("ann", &[]);
     let ids = ["1", "2", "3"].map(|run| ann.probe(twice(), json!({"url": format!("$SITE/?{run}")})));
     until("the first has clicked", || site.requests().len() == 1);
@@ -71,10 +73,41 @@ fn runs_outlive_a_restart_of_the_server_and_of_temporal() {
 }
 
 #[test]
+fn a_run_goes_on_while_temporal_stands_still() {
+    let site = slow_site(30_000);
+    let service = Service::start(&site, Setup::WithWorkers, &[]);
+    let (ann, temporal) = (service.tenant("ann", &[]), &service.temporal.as_ref().unwrap().process);
+    let id = ann.probe(twice(), json!({}));
+    until("it has clicked", || !site.requests().is_empty());
+    temporal.signal(libc::SIGSTOP);
+    std::thread::sleep(Duration::from_secs(22));
+    temporal.signal(libc::SIGCONT);
+    ann.ends(&id, "done");
+    assert_eq!(site.hits().len(), 2);
+}
+
+#[test]
+fn a_workers_run_outlasts_its_replica_on_postgres() {
+    let site = slow_site(22_000);
+    let mut service = Service::stopped(&site, Setup::Cluster, &[]);
+    service.restart();
+    let ann = service.tenant("ann", &[]);
+    let id = ann.probe(json!([["show", 1], ["click", "button"]]), json!({}));
+    until("the first replica has it", || service.query("SELECT id FROM leases") == [id.as_str()]);
+    let (_other, url) = service.replica();
+    service.add_worker(&["--server", &url]);
+    until("the model is asked", || !site.requests().is_empty());
+    service.server = None;
+    ann.at(&url).ends(&id, "done");
+    assert_eq!(site.hits().len(), 1);
+    ends_once(&service, &id);
+}
+
+#[test]
 fn a_worker_drains_and_temporal_learns_only_the_runs_id() {
     let site =
         slow_site(2000).page("/private-page", "<input type=password><button onclick=hit(1)>Canary words</button>");
-    let mut service = Service::start(&site, true, &[]);
+    let mut service = Service::start(&site, Setup::WithWorkers, &[]);
     let ann = service.tenant("ann", &[]);
     ann.call("PUT", "/v1/secrets/PW", json!({"value": "c4nary-value", "origin": "$SITE"}))
         .is(204);
@@ -108,7 +141,7 @@ fn a_worker_drains_and_temporal_learns_only_the_runs_id() {
 
 #[test]
 fn a_worker_waits_for_temporal_to_listen() {
-    let mut service = Service::start(&Site::new(""), true, &[]);
+    let mut service = Service::start(&Site::new(""), Setup::WithWorkers, &[]);
     service.temporal.as_mut().unwrap().process.kill();
     let mut worker = Spawned::start(&mut service.command(&["worker", "--server", &service.url]));
     worker.line_after("waiting for Temporal");
@@ -117,23 +150,23 @@ fn a_worker_waits_for_temporal_to_listen() {
 }
 
 #[test]
-fn a_worker_needs_the_token_and_the_same_release() {
-    let service = Service::start(&Site::new(""), true, &[]);
+fn a_worker_needs_the_token_and_a_known_protocol() {
+    let service = Service::start(&Site::new(""), Setup::WithWorkers, &[]);
     let refused = Ran::of(service.command(&["worker", "--server", &service.url]).env("BUCLE_WORKER_TOKEN", "wrong"));
     assert!(refused.exit == 2 && refused.printed.contains("BUCLE_WORKER_TOKEN"), "{}", refused.printed);
     assert_has!(
         service
             .with_token(WORKER_TOKEN)
-            .send("GET", "/internal/hello", &[("bucle-release", "0.0.1")], Vec::new())
+            .send("GET", "/internal/hello", &[("bucle-protocol", "999")], Vec::new())
             .is(409)
             .text(),
-        "release"
+        "upgrade the servers first"
     );
 }
 
 #[test]
 fn connects_with_tls_and_an_api_key() {
-    let mut service = Service::stopped(&Site::new(""), true, &[]);
+    let mut service = Service::stopped(&Site::new(""), Setup::WithWorkers, &[]);
     service.restart();
     let ((certificate, acceptor), upstream) =
         (relay::tls(&[b"h2"]), service.temporal.as_ref().unwrap().address.clone());
@@ -192,5 +225,5 @@ impl<R: tokio::io::AsyncRead + Unpin> tokio::io::AsyncRead for Tap<R> {
 
 #[test]
 fn a_cap_holds_over_a_batch_on_workers() {
-    crate::job_memory::cap_on_a_server(true);
+    crate::job_memory::cap_on_a_server(Setup::WithWorkers);
 }

@@ -39,9 +39,9 @@ fn a_cap_holds_over_rows_at_once_and_when_the_batch_goes_on() {
     assert_eq!(site.writes().len(), 4);
 }
 
-pub fn cap_on_a_server(with_workers: bool) {
+pub fn cap_on_a_server(setup: Setup) {
     let site = Site::new(PAGE);
-    let service = Service::start(&site, with_workers, &["--policy=write-cap", "--policy-set=write-cap.writes=2"]);
+    let service = Service::start(&site, setup, &["--policy=write-cap", "--policy-set=write-cap.writes=2"]);
     let ann = service.tenant("ann", &[]);
     ann.put("/v1/files/rows.csv", rows(4));
     // The tenant's namesake has a memory of its own.
@@ -58,7 +58,7 @@ pub fn cap_on_a_server(with_workers: bool) {
 
 #[test]
 fn a_cap_holds_over_a_servers_batch() {
-    cap_on_a_server(false);
+    cap_on_a_server(Setup::Alone);
 }
 
 #[test]

@@ -266,7 +266,7 @@ fn the_library_asks_first_with_the_fields() {
 #[test]
 fn a_tenant_gets_a_permit_and_can_be_held_to_it() {
     let site = Site::new(form());
-    let service = Service::start(&site, false, &["--allow-private", "$SITE"]);
+    let service = Service::start(&site, Setup::Alone, &["--allow-private", "$SITE"]);
     let ann = service.tenant("ann", &[]);
     let run = |button: &str, more: Value| {
         site.clone().replies(filling("Acme", "Oslo", &[click(button)]));

@@ -225,7 +225,7 @@ fn a_halt_on_a_request_ends_the_run_and_replays() {
 #[test]
 fn on_the_server_a_request_waits_for_its_own_tenants_answer() {
     let site = Site::new("<form method=post action=/checkout><button>Next</button></form>");
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     let script = json!([["click", "button"], ["click", "button"]]);
     let held = ann.probe(script, json!({"policies": ["no-payments"], "limits": {"load_timeout": "5s"}}));

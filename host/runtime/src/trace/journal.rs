@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub const JOURNAL: &str = "journal.jsonl";
 const FORMAT: &str = "bucle-trace";
-const VERSION: u64 = 3;
+pub const TRACE_VERSION: u64 = 3;
 const MAX_LINE: u64 = 512 << 20;
 const SUM_OPENING: &str = r#"{"sum":""#;
 const SUM_LENGTH: usize = 16;
@@ -32,28 +32,26 @@ pub struct JournalWriter {
 
 impl JournalWriter {
     pub fn create(folder: &Path) -> io::Result<Self> {
+        Self::of_version(folder, TRACE_VERSION)
+    }
+
+    /// For entries that were recorded in that version.
+    pub fn of_version(folder: &Path, version: u64) -> io::Result<Self> {
         let mut file = private_file().append(true).create_new(true).open(folder.join(JOURNAL))?;
         // Held while the run lasts, which tells its trace from one that was left behind. Not every disk has locks.
         let _ = file.try_lock();
-        let header = format!("{}\n", json!({"format": FORMAT, "version": VERSION}));
+        let header = format!("{}\n", json!({"format": FORMAT, "version": version}));
         file.write_all(header.as_bytes())?;
         Ok(Self { file, sum: String::new(), length: header.len() as u64, entries: 0 })
     }
 
-    /// Goes on after the last whole line of a journal whose writer was lost. `each` sees the entries so far.
-    pub fn resume(folder: &Path, mut each: impl FnMut(Entry)) -> anyhow::Result<Self> {
-        let file = File::options().read(true).append(true).open(folder.join(JOURNAL))?;
-        let mut reader = JournalReader::new(file.try_clone()?)?;
-        while let Some(entry) = reader.next_entry()? {
-            each(entry);
-        }
-        file.set_len(reader.length)?;
-        Ok(Self { file, sum: reader.sum, length: reader.length, entries: reader.line - 1 })
-    }
-
     /// The line is with the operating system when this returns, so it outlasts a killed process.
     pub fn append(&mut self, entry: &Entry) -> io::Result<()> {
-        let body = serde_json::to_vec(entry)?;
+        self.append_json(&serde_json::to_vec(entry)?)
+    }
+
+    /// `body` is an entry as a JSON object, on one line.
+    pub fn append_json(&mut self, body: &[u8]) -> io::Result<()> {
         let sum = next_sum(&self.sum, &body[1..]);
         let line = [SUM_OPENING.as_bytes(), sum.as_bytes(), b"\",", &body[1..], b"\n"].concat();
         if let Err(error) = self.file.write_all(&line) {
@@ -76,20 +74,19 @@ pub struct JournalReader {
     pub version: u64,
     lines: BufReader<File>,
     sum: String,
-    length: u64,
     line: u64,
 }
 
 impl JournalReader {
     pub fn new(file: File) -> anyhow::Result<Self> {
-        let mut reader = Self { version: 0, lines: BufReader::new(file), sum: String::new(), length: 0, line: 0 };
+        let mut reader = Self { version: 0, lines: BufReader::new(file), sum: String::new(), line: 0 };
         let header = reader.next_line()?.and_then(|line| serde_json::from_slice::<Value>(&line).ok());
         let header = header.filter(|header| header["format"] == FORMAT);
         match header.context("its journal does not begin like a Bucle trace; it may be truncated")?["version"].as_u64()
         {
-            Some(version @ 1..=VERSION) => Ok(Self { version, ..reader }),
-            Some(newer) if newer > VERSION => {
-                bail!("it has format version {newer}, and this Bucle reads up to {VERSION}; upgrade Bucle")
+            Some(version @ 1..=TRACE_VERSION) => Ok(Self { version, ..reader }),
+            Some(newer) if newer > TRACE_VERSION => {
+                bail!("it has format version {newer}, and this Bucle reads up to {TRACE_VERSION}; upgrade Bucle")
             }
             _ => bail!("its format version is not valid"),
         }
@@ -104,19 +101,10 @@ impl JournalReader {
             self.lines.seek_relative(-(length as i64))?;
             return Ok(None);
         }
-        self.length += length;
         self.line += 1;
         // Git on Windows changes line endings.
         line.pop_if(|last| *last == b'\r');
         Ok(Some(line))
-    }
-
-    /// Passes over an entry without parsing or checking it. False at the end.
-    pub fn skip_entry(&mut self) -> anyhow::Result<bool> {
-        let Some(line) = self.next_line()? else { return Ok(false) };
-        let stated = line.get(SUM_OPENING.len()..SUM_OPENING.len() + SUM_LENGTH);
-        self.sum = String::from_utf8_lossy(stated.unwrap_or_default()).into();
-        Ok(true)
     }
 
     /// None at the end. It can be called again once the journal has grown.
@@ -126,6 +114,19 @@ impl JournalReader {
 
     /// The next entry, or as much of it as `T` holds.
     pub fn next_as<T: DeserializeOwned>(&mut self) -> anyhow::Result<Option<T>> {
+        let Some(line) = self.next_checked()? else { return Ok(None) };
+        serde_json::from_slice(&line).map(Some).with_context(|| {
+            format!("line {} of its journal is not understood; a newer Bucle may have written it", self.line)
+        })
+    }
+
+    /// The next entry as it was written, without its sum.
+    pub fn next_json(&mut self) -> anyhow::Result<Option<String>> {
+        let Some(line) = self.next_checked()? else { return Ok(None) };
+        Ok(Some(format!("{{{}", str::from_utf8(&line[SUM_OPENING.len() + SUM_LENGTH + 2..])?)))
+    }
+
+    fn next_checked(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
         let Some(line) = self.next_line()? else { return Ok(None) };
         let stated = line
             .strip_prefix(SUM_OPENING.as_bytes())
@@ -136,9 +137,6 @@ impl JournalReader {
         self.sum = sum.with_context(|| {
             format!("line {} of its journal has been edited or damaged; record the trace again", self.line)
         })?;
-        let entry = serde_json::from_slice(&line);
-        entry.map(Some).with_context(|| {
-            format!("line {} of its journal is not understood; a newer Bucle may have written it", self.line)
-        })
+        Ok(Some(line))
     }
 }

@@ -5,7 +5,7 @@ mod reader;
 mod report;
 mod writer;
 
-pub use journal::{JOURNAL, JournalReader, JournalWriter};
+pub use journal::{JOURNAL, JournalReader, JournalWriter, TRACE_VERSION};
 pub use reader::{RecordedStep, Steps, Trace, open_inside};
 pub use report::write_report;
 pub use writer::{TraceWriter, plugin_file};

@@ -42,7 +42,7 @@ pub async fn get_tenant(State(server): Shared, tenant: Tenant) -> ApiResult<Json
     let explained =
         |limit: &Limit| ExplainedLimit { name: limit.name(), help: limit.info().help, value: limits.text_of(*limit) };
     Ok(Json(Account {
-        spending: server.store.call(move |db| db.spending(tenant.id)).await?,
+        spending: server.store.read(move |db| db.spending(tenant.id)).await?,
         imposed_policies: server.imposed_on(&tenant).map(|policy| policy.name.clone()).collect(),
         name: tenant.name,
         quotas: tenant.quotas,

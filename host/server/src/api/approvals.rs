@@ -3,13 +3,13 @@
 use super::extract::{JsonBody, Names, OwnRun, require_token};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
-use crate::active::{ActiveRun, OpenApproval, WaitingRun};
-use crate::store::{RunRow, Tenant};
+use crate::job::TenantId;
+use crate::progress::{OpenApproval, WaitingRun};
+use crate::store::{Lease, RunRow, Tenant};
 use axum::extract::{FromRequestParts, State};
 use axum::http::{StatusCode, request::Parts};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use bucle_core::lock;
 use bucle_core::text::clip;
 use bucle_guard::without_userinfo;
 use serde::{Deserialize, Serialize};
@@ -43,41 +43,48 @@ fn described(RunRow { job, batch, .. }: RunRow, tenant: Tenant) -> WaitingRun {
 }
 
 impl Server {
-    async fn approvals_of(&self, runs: Vec<Arc<ActiveRun>>, for_operator: bool) -> ApiResult<Json<Approvals>> {
-        let mut approvals = Vec::new();
-        for run in runs {
-            let Some(approval) = run.open_approval(for_operator) else { continue };
-            let found = self
-                .store
-                .call(move |db| Ok(db.run(run.tenant, &run.id)?.zip(db.tenant(run.tenant)?)))
-                .await?;
-            approvals.extend(found.map(|(row, tenant)| approval.of(described(row, tenant))));
-        }
+    /// Those of one tenant, or else the operator's.
+    async fn approvals_of(&self, tenant: Option<TenantId>) -> ApiResult<Json<Approvals>> {
+        let listing = self.store.read(move |db| {
+            let mut approvals = Vec::new();
+            for Lease { claim, progress, .. } in db.waiting_leases(tenant)? {
+                let Some(approval) = progress.open_approval(&claim.id, tenant.is_none()) else { continue };
+                let found = db.run(claim.tenant, &claim.id)?.zip(db.tenant(claim.tenant)?);
+                approvals.extend(found.map(|(row, tenant)| approval.of(described(row, tenant))));
+            }
+            Ok(approvals)
+        });
+        let mut approvals = listing.await?;
         approvals.sort_by(|one, other| (one.deadline, &one.id).cmp(&(other.deadline, &other.id)));
         Ok(Json(Approvals { approvals }))
     }
 
-    fn decide(&self, id: &str, decision: Decision, is_operator: bool) -> ApiResult<StatusCode> {
-        let not_waiting =
-            || Problem::conflict(format!("the run is not waiting for a decision on step {}", decision.step));
-        let run = self.active(id).ok_or_else(not_waiting)?;
-        let mut progress = run.progress();
-        let open = progress.escalation.as_ref().filter(|_| progress.decision.is_none());
-        let open = open.filter(|open| open.step == decision.step && open.number == decision.number);
-        if open.ok_or_else(not_waiting)?.for_operator != is_operator {
-            let who = if is_operator { "its tenant" } else { "the server's operator" };
-            return Err(Problem::new(StatusCode::FORBIDDEN, format!("only {who} can answer this escalation")));
-        }
-        progress.decision = Some(decision.approve);
-        run.changed.notify_waiters();
-        Ok(StatusCode::NO_CONTENT)
+    async fn decide(&self, id: String, decision: Decision, is_operator: bool) -> ApiResult<StatusCode> {
+        let deciding = self.store.transact(move |db| {
+            let Decision { step, number, approve } = decision;
+            let lease = db.lock_lease(&id)?;
+            let open = lease.as_ref().and_then(|lease| lease.progress.open_escalation());
+            let is_for_operator = open
+                .filter(|open| (open.step, open.number) == (step, number))
+                .map(|open| open.for_operator);
+            let Some((mut lease, is_for_operator)) = lease.zip(is_for_operator) else {
+                return Ok(Err(Problem::conflict(format!("the run is not waiting for a decision on step {step}"))));
+            };
+            if is_for_operator != is_operator {
+                let who = if is_operator { "its tenant" } else { "the server's operator" };
+                return Ok(Err(Problem::new(StatusCode::FORBIDDEN, format!("only {who} can answer this escalation"))));
+            }
+            lease.progress.decision = Some(approve);
+            db.amend_lease(&lease).map(|()| Ok(StatusCode::NO_CONTENT))
+        });
+        deciding.await?
     }
 }
 
 /// Lists what your runs wait for you to approve, the most urgent first.
 #[utoipa::path(get, path = "/v1/approvals", responses((status = 200, description = "The open approvals", body = Approvals)))]
 pub async fn list_approvals(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Approvals>> {
-    server.approvals_of(server.active_of(tenant.id), false).await
+    server.approvals_of(Some(tenant.id)).await
 }
 
 /// Approves or denies the action that a run waits on.
@@ -88,7 +95,7 @@ pub async fn answer_escalation(
     OwnRun(_, run): OwnRun,
     JsonBody(decision): JsonBody<Decision>,
 ) -> ApiResult<StatusCode> {
-    server.decide(&run.id, decision, false)
+    server.decide(run.id, decision, false).await
 }
 
 struct Operator;
@@ -102,12 +109,9 @@ impl FromRequestParts<Arc<Server>> for Operator {
 }
 
 pub fn operator_routes() -> Router<Arc<Server>> {
-    let list = async |State(server): Shared, _: Operator| {
-        let runs = lock(&server.active).values().cloned().collect();
-        server.approvals_of(runs, true).await
-    };
+    let list = async |State(server): Shared, _: Operator| server.approvals_of(None).await;
     let answer = async |State(server): Shared, _: Operator, names: Names, JsonBody(decision): JsonBody<Decision>| {
-        server.decide(&names.get("id"), decision, true)
+        server.decide(names.get("id"), decision, true).await
     };
     Router::new()
         .route("/operator/approvals", get(list))

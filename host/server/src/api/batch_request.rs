@@ -6,7 +6,7 @@ use super::submit::{Accepted, answer};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
 use crate::job::{Job, check_item_name};
-use crate::store::{ItemKind, NewBatch, Sheet, Tenant};
+use crate::store::{ItemKind, NewBatch, NewRun, Queued, Sheet, Submission, Tenant};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
@@ -14,6 +14,7 @@ use bucle_sandbox::run_confined;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::ffi::OsStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub const MAX_BATCH_ROWS: usize = 10_000;
@@ -24,10 +25,10 @@ const MAX_BATCH_SIZE: usize = 32 << 20;
 const READING_TIME: Duration = Duration::from_secs(30);
 const READING_MEMORY: u64 = 1 << 30;
 
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BatchRequest {
-    run: RunRequest,
+    pub(super) run: RunRequest,
     /// The name of a stored file in CSV, TSV, JSON Lines or xlsx, with a column for each `{{name}}` in the run.
     rows: String,
     /// Rows at a time, within your quota; 1 by default.
@@ -59,11 +60,7 @@ pub async fn start_batch(
     JsonBody(request): JsonBody<BatchRequest>,
 ) -> ApiResult<Response> {
     let submission = server.submission(&tenant, &headers, json!(request))?;
-    let queued = server.accept(tenant, submission, move |server, tenant, submission| async move {
-        let batch = server.batch_for(&tenant, request).await?;
-        Ok(server.store.call(move |db| db.queue_batch(&tenant, &batch, &submission)).await?)
-    });
-    answer(queued.await?, "batches")
+    answer(server.submit_batch(tenant, submission, request).await?, "batches")
 }
 
 /// A workbook is a zip file of XML, which can take any time and memory to read.
@@ -98,7 +95,23 @@ fn check_room(tenant: &Tenant, job: &Job, rows: usize, sheet_bytes: usize) -> Ap
 }
 
 impl Server {
-    async fn batch_for(&self, tenant: &Tenant, request: BatchRequest) -> ApiResult<NewBatch> {
+    pub(super) async fn submit_batch(
+        self: &Arc<Self>,
+        tenant: Tenant,
+        submission: Submission,
+        request: BatchRequest,
+    ) -> ApiResult<Queued> {
+        let queued = self.accept(tenant, submission, move |server, tenant, submission| async move {
+            let batch = server.batch_for(&tenant, request).await?;
+            Ok(server
+                .store
+                .write(tenant.id, move |db| db.queue_batch(&tenant, &batch, &submission))
+                .await?)
+        });
+        queued.await
+    }
+
+    pub(super) async fn batch_for(&self, tenant: &Tenant, request: BatchRequest) -> ApiResult<NewBatch> {
         let jobs = request.jobs.unwrap_or(1);
         let max_failures = request.max_failures.unwrap_or(5);
         if !(1..=MAX_JOBS).contains(&jobs) || max_failures == 0 {
@@ -106,7 +119,7 @@ impl Server {
         }
         let job = self.job_for(tenant, request.run).await?;
         let sheet = self.sheet_for(tenant, &job, request.rows).await?;
-        Ok(NewBatch { jobs, max_failures, sheet, is_again: request.again })
+        Ok(NewBatch { jobs, max_failures, recipe: job.recipe, sheet, is_again: request.again })
     }
 
     /// The job for each row of a stored file.
@@ -133,12 +146,12 @@ impl Server {
                 .await
                 .map_err(|why| Problem::invalid(format!("with line {line} of {file}: {why}")))?;
         }
-        let job_of = |row: SheetRow| {
+        let job_of = |(number, row): (u32, SheetRow)| {
             let mut job = job.clone();
             job.parameters.extend(columns.iter().cloned().zip(row.values));
             self.seal_url_login(tenant, &mut job, &spec.url.text)?;
-            Ok((row.line, job))
+            Ok(NewRun::of(&job, Some((number, row.line))))
         };
-        Ok(Sheet { rows: sheet.into_iter().map(job_of).collect::<ApiResult<_>>()?, file, columns })
+        Ok(Sheet { rows: (1..).zip(sheet).map(job_of).collect::<ApiResult<_>>()?, file, columns })
     }
 }

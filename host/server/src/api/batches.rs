@@ -1,12 +1,10 @@
 //! Following, stopping and resuming batches.
 
-use super::artifacts::each_record;
 use super::extract::{JsonBody, OwnBatch, QueryOf};
 use super::runs::{Paging, RunView, page_size};
 use super::submit::{Accepted, answer};
 use super::{ApiResult, Shared, problem::Problem};
-use crate::Server;
-use crate::store::{BatchView, Rerun, RunRow, Submission, Tenant};
+use crate::store::{BatchView, Rerun, RunRow, Store, Submission, Tenant};
 use axum::response::Response;
 use axum::{Json, extract::State, http::StatusCode};
 use serde::{Deserialize, Serialize};
@@ -30,7 +28,7 @@ pub async fn list_batches(
     let most = page_size(paging.limit)?;
     let mut batches = server
         .store
-        .call(move |db| db.batches(tenant.id, paging.before.as_deref(), most + 1))
+        .read(move |db| db.batches(tenant.id, paging.before.as_deref(), most + 1))
         .await?;
     let has_more = batches.len() > most as usize;
     batches.truncate(most as usize);
@@ -70,42 +68,49 @@ fn next_after(rows: &[RunRow], has_more: bool) -> Option<u32> {
     responses((status = 200, description = "A page of rows", body = BatchRows)))]
 pub async fn list_rows(
     State(server): Shared,
-    OwnBatch(tenant, batch): OwnBatch,
+    OwnBatch(_, batch): OwnBatch,
     QueryOf(paging): QueryOf<RowPaging>,
 ) -> ApiResult<Json<BatchRows>> {
     let most = page_size(paging.limit)?;
     let after = paging.after.unwrap_or(0);
-    let (rows, has_more) = server.store.call(move |db| db.runs_of_batch(tenant.id, &batch.id, after, most)).await?;
+    let (rows, has_more) = server.store.read(move |db| db.runs_of_batch(&batch.id, after, most)).await?;
     let next = next_after(&rows, has_more);
-    Ok(Json(BatchRows { runs: rows.into_iter().map(|run| server.view(run)).collect(), next }))
+    Ok(Json(BatchRows { runs: rows.into_iter().map(Into::into).collect(), next }))
 }
 
 /// The records are written as they are read, since there may be a gigabyte of them.
-fn write_result(server: &Server, run: RunRow, out: &mut dyn Write) -> anyhow::Result<()> {
-    let folder = Some(server.store.run_folder(&run.id)).filter(|_| !run.is_expired);
+fn write_result(store: &Store, run: RunRow, out: &mut dyn Write) -> anyhow::Result<()> {
+    let (seq, is_expired) = (run.seq, run.is_expired);
     let place = run.batch.as_ref().map(|place| format!(r#""row":{},"line":{},"#, place.row, place.line));
-    let view = json!(server.view(run)).to_string();
-    write!(out, r#"{{{}{},"records":["#, place.unwrap_or_default(), &view[1..view.len() - 1])?;
-    let mut separator = "";
-    if let Some(folder) = folder {
-        each_record(&folder, |record| Ok(write!(out, "{}{record}", std::mem::replace(&mut separator, ","))?))?;
+    let view = json!(RunView::from(run)).to_string();
+    write!(out, r#"{{{}{},"records":"#, place.unwrap_or_default(), &view[1..view.len() - 1])?;
+    if is_expired {
+        return Ok(writeln!(out, "null}}")?);
     }
+    let mut separator = "";
+    write!(out, "[")?;
+    store.each_record(seq, |record| Ok(write!(out, "{}{record}", std::mem::replace(&mut separator, ","))?))?;
     Ok(writeln!(out, "]}}")?)
 }
 
-/// A line of JSON for each row: its `row` and `line`, its last run, and that run's `records`.
+/// A line of JSON for each row: its `row` and `line`, its last run, and that run's `records`, which are null once expired.
 #[utoipa::path(get, path = "/v1/batches/{id}/results", params(("id" = String, Path)),
     responses((status = 200, description = "The results", content_type = "application/x-ndjson", body = String)))]
 pub async fn get_results(State(server): Shared, OwnBatch(tenant, batch): OwnBatch) -> ApiResult<Response> {
     const PAGE: u32 = 100;
-    let reader = server.clone();
-    let owner = tenant.id;
+    let (store, id) = (server.store.clone(), batch.id.clone());
+    if store.read(move |db| db.has_batch_expired(&id)).await? {
+        return Err(Problem::new(
+            StatusCode::GONE,
+            "the batch's records have expired; its `rows` still have their results",
+        ));
+    }
     let write = move |out: &mut dyn Write| {
         let mut next = Some(0);
         while let Some(after) = next {
-            let (rows, has_more) = reader.store.with(|db| db.runs_of_batch(owner, &batch.id, after, PAGE))?;
+            let (rows, has_more) = store.read_blocking(|db| db.runs_of_batch(&batch.id, after, PAGE))?;
             next = next_after(&rows, has_more);
-            rows.into_iter().try_for_each(|run| write_result(&reader, run, out))?;
+            rows.into_iter().try_for_each(|run| write_result(&store, run, out))?;
         }
         Ok(())
     };
@@ -115,9 +120,8 @@ pub async fn get_results(State(server): Shared, OwnBatch(tenant, batch): OwnBatc
 /// Cancels the rows that are queued or running.
 #[utoipa::path(post, path = "/v1/batches/{id}/cancel", params(("id" = String, Path)),
     responses((status = 202, description = "No row performs a further action")))]
-pub async fn cancel_batch(State(server): Shared, OwnBatch(_, batch): OwnBatch) -> ApiResult<StatusCode> {
-    let running = server.store.call(move |db| db.cancel_batch(&batch.id)).await?;
-    running.iter().filter_map(|id| server.active(id)).for_each(|run| run.cancelled.cancel());
+pub async fn cancel_batch(State(server): Shared, OwnBatch(tenant, batch): OwnBatch) -> ApiResult<StatusCode> {
+    server.store.write(tenant.id, move |db| db.cancel_batch(tenant.id, &batch.id)).await?;
     Ok(StatusCode::ACCEPTED)
 }
 
@@ -151,27 +155,27 @@ pub async fn resume_batch(
         let mut rerun = Rerun { unwritten: retry, rows: retry_rows, sheet: None };
         if let Some(file) = rows {
             let id = batch.id.clone();
-            let (mut job, columns) = server.store.call(move |db| db.sample_of_batch(&id)).await?;
+            let (mut job, columns) = server.store.read(move |db| db.sample_of_batch(&id)).await?;
             job.parameters.retain(|name, _| !columns.contains(name));
             job.sealed_parameters.retain(|name, _| !columns.contains(name));
             rerun.sheet = Some(server.sheet_for(&tenant, &job, file).await?);
         }
-        Ok(server.store.call(move |db| db.resume_batch(&tenant, &batch.id, &rerun, &imposed)).await?)
+        let id = batch.id.clone();
+        let plan = server.store.read(move |db| db.plan_rerun(&id, rerun)).await?.map_err(Problem::conflict)?;
+        Ok(server
+            .store
+            .write(tenant.id, move |db| db.resume_batch(&tenant, &batch.id, &plan, &imposed))
+            .await?)
     });
     answer(queued.await?, "batches")
 }
 
 /// Deletes a batch that has ended, with all its runs.
 #[utoipa::path(delete, path = "/v1/batches/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_batch(State(server): Shared, OwnBatch(_, batch): OwnBatch) -> ApiResult<StatusCode> {
-    let removing = server.store.on_disk(move |store| {
-        let runs = store.with(|db| db.remove_batch(&batch.id))?;
-        runs.iter().flatten().for_each(|id| drop(std::fs::remove_dir_all(store.run_folder(id))));
-        Ok(runs)
-    });
-    removing
-        .await?
-        .ok_or_else(|| Problem::conflict("the batch has not ended; cancel it first"))?;
-    server.release_plugins().await?;
+pub async fn delete_batch(State(server): Shared, OwnBatch(tenant, batch): OwnBatch) -> ApiResult<StatusCode> {
+    if !server.store.write(tenant.id, move |db| db.remove_batch(&batch.id)).await? {
+        return Err(Problem::conflict("the batch has not ended; cancel it first"));
+    }
+    server.release_plugins(tenant.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,92 +2,56 @@
 
 use super::extract::{OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
-use crate::job::TenantId;
+use crate::store::{Listener, Topic};
 use crate::{CostlyWork, Server};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use bucle_runtime::trace::{JOURNAL, JournalReader};
+use bucle_core::Entry;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc};
 
-const BATCH: usize = 20;
+const BATCH: u32 = 50;
 /// How many of those a client gets that only asks for what there is.
-const BATCHES_PER_POLL: usize = 100;
+const BATCHES_PER_POLL: usize = 40;
 /// Above any journal's line, so that resuming after the ending repeats nothing.
 const END_ID: u64 = 1 << 53;
 
 struct Tail {
-    journal: PathBuf,
-    reader: Option<JournalReader>,
-    /// How many entries have been read, and how many the client had before.
-    read: u64,
+    run: i64,
+    /// The number of the last entry that the client has had.
     known: u64,
-    /// Whether to wait for more once the journal is used up.
-    follows: bool,
+    /// Set if it is to wait for more.
+    news: Option<Listener>,
 }
 
-impl Tail {
-    fn read_more(&mut self) -> Vec<sse::Event> {
-        if self.reader.is_none() {
-            self.reader = std::fs::File::open(&self.journal).ok().and_then(|file| JournalReader::new(file).ok());
-        }
-        while self.read < self.known
-            && let Some(Ok(true)) = self.reader.as_mut().map(JournalReader::skip_entry)
-        {
-            self.read += 1;
-        }
-        let mut events = Vec::new();
-        while events.len() < BATCH
-            && let Some(Ok(Some(entry))) = self.reader.as_mut().map(JournalReader::next_entry)
-        {
-            self.read += 1;
-            if let Some(mut told) = entry.public().filter(|_| self.read > self.known) {
-                told.data["step"] = told.step.into();
-                events.push(
-                    sse::Event::default()
-                        .id(self.read.to_string())
-                        .event(told.kind)
-                        .data(told.data.to_string()),
-                );
-            }
-        }
-        events
-    }
+fn as_event(number: u64, entry: &Entry) -> Option<sse::Event> {
+    let mut told = entry.public()?;
+    told.data["step"] = told.step.into();
+    Some(sse::Event::default().id(number.to_string()).event(told.kind).data(told.data.to_string()))
 }
 
 /// The next events, and the tail to go on with unless these are the last.
-async fn next_batch(
-    server: &Server,
-    tenant: TenantId,
-    id: &str,
-    mut tail: Tail,
-) -> Option<(Vec<sse::Event>, Option<Tail>)> {
+async fn next_batch(server: &Server, mut tail: Tail) -> Option<(Vec<sse::Event>, Option<Tail>)> {
     loop {
-        let active = server.active(id);
-        let owned_id = id.to_owned();
-        let changed = active.as_ref().map(|run| run.changed.notified());
-        // Looked up before the journal is read, so that no entry can fall between the two.
-        let outcome = match active {
-            Some(_) => None,
-            None => server.store.call(move |db| db.run(tenant, &owned_id)).await.ok()??.outcome,
-        };
-        let events;
-        (events, tail) = tokio::task::spawn_blocking(move || (tail.read_more(), tail)).await.ok()?;
-        match (outcome, changed) {
-            _ if !events.is_empty() => return Some((events, Some(tail))),
-            (Some(outcome), _) => {
+        let Tail { run, known, .. } = tail;
+        // The outcome is looked up first, so that no entry can fall between the two.
+        let reading = server
+            .store
+            .read(move |db| Ok((db.outcome_of(run)?, db.public_entries(run, known, BATCH)?)));
+        if let Ok((outcome, entries)) = reading.await {
+            if let Some((known, _)) = entries.last() {
+                let events = entries.iter().filter_map(|(number, entry)| as_event(*number, entry)).collect();
+                return Some((events, Some(Tail { known: *known, ..tail })));
+            }
+            if let Some(outcome) = outcome? {
                 let end = sse::Event::default().id(END_ID.to_string()).event("end").data(json!(outcome).to_string());
                 return Some((vec![end], None));
             }
-            _ if !tail.follows => return None,
-            (None, Some(changed)) => {
-                let _ = tokio::time::timeout(Duration::from_secs(1), changed).await;
-            }
-            (None, None) => tokio::time::sleep(Duration::from_millis(250)).await,
         }
+        tail.news.as_mut()?.wait().await;
     }
 }
 
@@ -131,11 +95,11 @@ pub async fn follow_events(
     }
     let follows = query.follow.unwrap_or(true);
     let turn = server.take_turn(&tenant, CostlyWork::Stream).await?;
-    let tail = Tail { journal: server.store.run_folder(&run.id).join(JOURNAL), reader: None, read: 0, known, follows };
-    let shared = Arc::new((server, run.id, turn));
+    let tail = Tail { run: run.seq, known, news: follows.then(|| server.store.listen(Topic::Journal(run.id))) };
+    let shared = Arc::new((server, turn));
     let batches = stream::unfold(Some(tail), move |tail| {
         let shared = shared.clone();
-        async move { next_batch(&shared.0, tenant.id, &shared.1, tail?).await }
+        async move { next_batch(&shared.0, tail?).await }
     });
     let events = batches.take(if follows { usize::MAX } else { BATCHES_PER_POLL }).flat_map(stream::iter);
     Ok(Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default()).into_response())

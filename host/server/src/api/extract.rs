@@ -47,7 +47,7 @@ impl FromRequestParts<Arc<Server>> for Tenant {
         let refused =
             || Problem::new(StatusCode::UNAUTHORIZED, "send a tenant's token as `Authorization: Bearer TOKEN`");
         let token = bearer(&parts.headers).ok_or_else(refused)?.to_owned();
-        let tenant = server.store.call(move |db| db.tenant_with_token(&token)).await?.ok_or_else(refused)?;
+        let tenant = server.store.read(move |db| db.tenant_with_token(&token)).await?.ok_or_else(refused)?;
         note_peer(parts, Peer::Tenant { token_hash: tenant.token_hash.clone() });
         Ok(tenant)
     }
@@ -80,7 +80,7 @@ impl FromRequestParts<Arc<Server>> for OwnRun {
         let tenant = Tenant::from_request_parts(parts, server).await?;
         let owner = tenant.id;
         let id = Names::from_request_parts(parts, server).await?.get("id");
-        let run = server.store.call(move |db| db.run(owner, &id)).await?;
+        let run = server.store.read(move |db| db.run(owner, &id)).await?;
         Ok(Self(tenant, run.ok_or_else(|| Problem::not_found("run"))?))
     }
 }
@@ -95,7 +95,7 @@ impl FromRequestParts<Arc<Server>> for OwnBatch {
         let tenant = Tenant::from_request_parts(parts, server).await?;
         let owner = tenant.id;
         let id = Names::from_request_parts(parts, server).await?.get("id");
-        let batch = server.store.call(move |db| db.batch(owner, &id)).await?;
+        let batch = server.store.read(move |db| db.batch(owner, &id)).await?;
         Ok(Self(tenant, batch.ok_or_else(|| Problem::not_found("batch"))?))
     }
 }

@@ -22,7 +22,7 @@ pub struct Items {
 
 impl Server {
     async fn list(&self, tenant: Tenant, kind: ItemKind) -> ApiResult<Json<Items>> {
-        Ok(Json(Items { items: self.store.call(move |db| db.items(tenant.id, kind)).await? }))
+        Ok(Json(Items { items: self.store.read(move |db| db.items(tenant.id, kind)).await? }))
     }
 
     async fn put(self: Arc<Self>, tenant: Tenant, kind: ItemKind, names: Names, body: Body) -> ApiResult<StatusCode> {
@@ -35,38 +35,33 @@ impl Server {
         };
         let turn = self.take_turn(&tenant, CostlyWork::Upload).await?;
         let sent = read_body(body, most).await?;
-        blocking(move || {
-            let _turn = turn;
+        let server = self.clone();
+        let (_turn, name, content) = blocking(move || {
             let content = match kind {
                 ItemKind::File => sent.into(),
                 ItemKind::Recipe => checked_recipe(&sent)?.into_bytes(),
                 ItemKind::Login => {
-                    self.vault()?.seal(&checked_login(&sent)?, &binding_for(tenant.id, "login", &name))?
+                    server.vault()?.seal(&checked_login(&sent)?, &binding_for(tenant.id, "login", &name))?
                 }
             };
-            self.store.restore_reserve()?;
-            let stored = self.store.put_item(tenant.id, kind, &name, &content, None)?;
-            stored
-                .map(|()| StatusCode::NO_CONTENT)
-                .map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))
+            ApiResult::Ok((turn, name, content))
         })
-        .await
+        .await?;
+        self.store.restore_reserve().await?;
+        let stored = self.store.put_item(tenant.id, kind, &name, content, None, None).await?;
+        stored
+            .map(|()| StatusCode::NO_CONTENT)
+            .map_err(|why| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, why))
     }
 
     async fn give(&self, tenant: Tenant, kind: ItemKind, names: Names) -> ApiResult<Response> {
-        let file = self
-            .store
-            .on_disk(move |store| store.open_item(tenant.id, kind, &names.get("name")))
-            .await?;
-        self.stream_file(&tenant, file.ok_or_else(|| Problem::not_found(&kind.to_string()))?)
+        let opened = self.store.open_item(tenant.id, kind, &names.get("name")).await?;
+        self.stream_file(&tenant, opened.ok_or_else(|| Problem::not_found(&kind.to_string()))?.1)
             .await
     }
 
     async fn delete(&self, tenant: Tenant, kind: ItemKind, names: Names) -> ApiResult<StatusCode> {
-        let was_there = self
-            .store
-            .on_disk(move |store| store.remove_item(tenant.id, kind, &names.get("name")))
-            .await?;
+        let was_there = self.store.remove_item(tenant.id, kind, names.get("name")).await?;
         was_there
             .then_some(StatusCode::NO_CONTENT)
             .ok_or_else(|| Problem::not_found(&kind.to_string()))

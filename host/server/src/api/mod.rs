@@ -9,6 +9,7 @@ mod console;
 mod document;
 mod events;
 mod extract;
+mod firing;
 mod items;
 mod operator;
 mod plugin_names;
@@ -16,6 +17,7 @@ mod plugins;
 mod problem;
 mod request;
 mod runs;
+mod schedules;
 mod secrets;
 mod streaming;
 mod submit;
@@ -69,6 +71,12 @@ pub fn router(server: Arc<Server>) -> Router {
         .routes(routes!(batches::get_results))
         .routes(routes!(batches::cancel_batch))
         .routes(routes!(batches::resume_batch))
+        .routes(routes!(schedules::add_schedule, schedules::list_schedules))
+        .routes(routes!(schedules::get_schedule, schedules::delete_schedule))
+        .routes(routes!(schedules::pause_schedule))
+        .routes(routes!(schedules::resume_schedule))
+        .routes(routes!(schedules::run_schedule))
+        .routes(routes!(webhooks::rotate_webhook))
         .routes(routes!(webhooks::add_webhook, webhooks::list_webhooks))
         .routes(routes!(webhooks::delete_webhook))
         .routes(routes!(webhooks::test_webhook))

@@ -34,17 +34,20 @@ pub async fn put_plugin_name(
         return Err(Problem::conflict(format!("{name} is a bundled plugin; choose another name")));
     }
     let owner = tenant.id;
-    let known = server.store.call(move |db| db.plugin_names(owner)).await?;
+    let known = server.store.read(move |db| db.plugin_names(owner)).await?;
     if known.len() >= MAX_NAMES && !known.contains_key(&name) {
         return Err(Problem::conflict(format!("you have {MAX_NAMES} names for plugins; delete some")));
     }
-    let is_stored = server.store.call(move |db| db.name_plugin(owner, &name, &digest)).await?;
+    let is_stored = server.store.write(owner, move |db| db.name_plugin(owner, &name, &digest)).await?;
     is_stored.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("plugin"))
 }
 
 /// Deletes a name, and leaves its plugin.
 #[utoipa::path(delete, path = "/v1/plugin-names/{name}", params(("name" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_plugin_name(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let was_there = server.store.call(move |db| db.remove_plugin_name(tenant.id, &names.get("name"))).await?;
+    let was_there = server
+        .store
+        .write(tenant.id, move |db| db.remove_plugin_name(tenant.id, &names.get("name")))
+        .await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("name"))
 }

@@ -3,7 +3,7 @@
 use super::document::Binary;
 use super::extract::{Names, read_body};
 use super::{ApiResult, Shared, problem::Problem};
-use crate::store::{Store, Tenant};
+use crate::store::{Tenant, is_transient};
 use crate::{CostlyWork, Server, on_own_thread};
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use bucle_core::sha256;
@@ -51,7 +51,7 @@ impl Server {
             BUNDLED.iter().map(|(name, bytes)| (*name, format!("sha256:{}", sha256(bytes)))).collect()
         });
         let owner = tenant.id;
-        let names = self.store.call(move |db| db.plugin_names(owner)).await?;
+        let names = self.store.read(move |db| db.plugin_names(owner)).await?;
         // The tenant's name comes first, since a later release may bundle a plugin that is called the same.
         let reference = names.get(reference).map_or(reference, String::as_str);
         let digest = match DIGESTS.iter().find(|(name, digest)| *name == reference || digest == reference) {
@@ -63,7 +63,7 @@ impl Server {
             }
             None if self
                 .store
-                .call(move |db| db.plugin_digests(owner))
+                .read(move |db| db.plugin_digests(owner))
                 .await?
                 .iter()
                 .any(|own| own == reference) =>
@@ -80,9 +80,9 @@ impl Server {
     }
 }
 
-/// A fault in loading is the plugin's, unless the disk or the compiler's start is behind it.
+/// A fault in loading is the plugin's, unless the store or the compiler's start is behind it.
 fn refusal(error: anyhow::Error) -> Problem {
-    if error.chain().any(|cause| cause.is::<std::io::Error>()) {
+    if is_transient(&error) || error.chain().any(|cause| cause.is::<std::io::Error>()) {
         error.into()
     } else {
         Problem::invalid(format!("cannot use the plugin: {error:#}"))
@@ -104,7 +104,7 @@ pub async fn upload_plugin(
         let _turn = turn;
         let digest = format!("sha256:{}", sha256(&bytes));
         let owner = tenant.id;
-        let (own, now) = server.store.call(move |db| Ok((db.plugin_digests(owner)?, db.tenant(owner)?))).await?;
+        let (own, now) = server.store.read(move |db| Ok((db.plugin_digests(owner)?, db.tenant(owner)?))).await?;
         if !own.contains(&digest) {
             let stored = now.map_or(tenant.stored, |now| now.stored) + bytes.len() as u64;
             tenant
@@ -115,16 +115,13 @@ pub async fn upload_plugin(
                 return Err(Problem::conflict(format!("you have {MAX_PLUGINS} plugins; delete some")));
             }
         }
-        server.store.on_disk(Store::restore_reserve).await?;
+        server.store.restore_reserve().await?;
         let loaded = server.runner.plugin(&digest, &server.settings.limits, async { Ok(bytes.to_vec()) }).await;
         let info = PluginInfo::of(
             &*loaded.inspect_err(|_| server.runner.runtime.sandbox.forget(&digest)).map_err(refusal)?,
             false,
         );
-        server.store.keep_plugin_file(&bytes)?;
-        server.store.with(|db| db.add_plugin(owner, &digest, &info, bytes.len()))?;
-        // Another tenant may have deleted the same plugin between those two.
-        server.store.keep_plugin_file(&bytes)?;
+        server.store.add_plugin(owner, &bytes, serde_json::json!(info).to_string()).await?;
         Ok(info)
     });
     Ok((StatusCode::CREATED, Json(info.await??)))
@@ -135,7 +132,7 @@ pub async fn upload_plugin(
 pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Plugins>> {
     let (mut plugins, names) = server
         .store
-        .call(move |db| Ok((db.plugins(tenant.id)?, db.plugin_names(tenant.id)?)))
+        .read(move |db| Ok((db.plugins(tenant.id)?, db.plugin_names(tenant.id)?)))
         .await?;
     for (name, _) in BUNDLED {
         plugins.push(PluginInfo::of(&*server.plugin_for(&tenant, name).await?, true));
@@ -146,7 +143,10 @@ pub async fn list_plugins(State(server): Shared, tenant: Tenant) -> ApiResult<Js
 /// Deletes one of your plugins, with its names. Runs that were accepted with it go on, and it counts until they are gone.
 #[utoipa::path(delete, path = "/v1/plugins/{digest}", params(("digest" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_plugin(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let was_there = server.store.call(move |db| db.remove_plugin(tenant.id, &names.get("digest"))).await?;
-    server.release_plugins().await?;
+    let was_there = server
+        .store
+        .write(tenant.id, move |db| db.remove_plugin(tenant.id, &names.get("digest")))
+        .await?;
+    server.release_plugins(tenant.id).await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("plugin"))
 }

@@ -39,6 +39,11 @@ impl Problem {
         Self::new(StatusCode::CONFLICT, detail)
     }
 
+    /// Its detail, unless the same request may well work in a moment.
+    pub fn lasting_cause(&self) -> Option<&str> {
+        (self.status < 500 && self.retry_after.is_none_or(|seconds| seconds > 60)).then_some(&self.detail)
+    }
+
     pub fn later(detail: impl std::fmt::Display, seconds: u64) -> Self {
         Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail) }
     }
@@ -49,6 +54,10 @@ impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
         tracing::error!("a request failed: {error:#}");
         match store::is_disk_full(&error) {
+            false if store::is_transient(&error) => {
+                let why = "the server cannot reach its store just now; try again, with the same Idempotency-Key";
+                Self { retry_after: Some(2), ..Self::new(StatusCode::SERVICE_UNAVAILABLE, why) }
+            }
             true => Self::new(
                 StatusCode::INSUFFICIENT_STORAGE,
                 "the server's disk is full, so nothing was stored; tell its operator",

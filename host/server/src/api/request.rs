@@ -6,7 +6,7 @@ use crate::job::{Choice, Job, check_item_name, limits_schema};
 use crate::store::{ItemKind, Tenant};
 use crate::url_login::UrlLogin;
 use crate::wording::for_tenants;
-use bucle_core::{Code, LimitOverrides};
+use bucle_core::{Ending, LimitOverrides};
 use bucle_runtime::{RunSpec, catalog::split_pin};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -16,7 +16,7 @@ const MAX_POLICIES: usize = 16;
 const MAX_LISTED: usize = 100;
 const MAX_URL: usize = 8 << 10;
 
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
     /// A bundled goal's name, or the digest or name of one that you uploaded.
@@ -27,7 +27,7 @@ pub struct RunRequest {
     url: String,
     #[serde(default)]
     #[schema(value_type = Object)]
-    settings: Map<String, Value>,
+    pub(super) settings: Map<String, Value>,
     #[serde(default)]
     policies: Vec<PolicyRequest>,
     /// More origins or wildcards that the run may navigate to and type in.
@@ -78,7 +78,7 @@ pub struct RunRequest {
 }
 
 /// A policy by its name or digest, alone or with settings.
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
@@ -166,6 +166,12 @@ impl Server {
         Ok(job)
     }
 
+    pub(super) async fn checked_job(&self, tenant: &Tenant, request: RunRequest) -> ApiResult<Job> {
+        let job = self.job_for(tenant, request).await?;
+        self.check_spec(&self.spec_for(tenant, &job).await?).await.map_err(Problem::invalid)?;
+        Ok(job)
+    }
+
     /// `given_url` is as the tenant wrote it.
     pub(super) fn seal_url_login(&self, tenant: &Tenant, job: &mut Job, given_url: &str) -> ApiResult<()> {
         let Some(login) = UrlLogin::take_from(job, given_url) else { return Ok(()) };
@@ -176,11 +182,9 @@ impl Server {
     }
 
     pub(super) async fn spec_for(&self, tenant: &Tenant, job: &Job) -> ApiResult<RunSpec> {
-        let assignment = match self.assign(tenant.id, job.clone(), self.settings.limits.clone()).await {
-            Ok(assignment) => assignment,
-            Err(ending) if ending.code == Code::Invalid => return Err(Problem::invalid(ending)),
-            Err(ending) => return Err(anyhow::Error::from(ending).into()),
-        };
+        let assignment = self.assign(tenant.id, job.clone(), self.settings.limits.clone()).await;
+        let assignment =
+            assignment.map_err(|error| error.downcast::<Ending>().map_or_else(Problem::from, Problem::invalid))?;
         Ok(self.runner.spec(assignment, &self.store).await?)
     }
 
@@ -217,7 +221,7 @@ impl Server {
             return Ok(());
         }
         let owner = tenant.id;
-        let stored = self.store.call(move |db| db.items(owner, ItemKind::File)).await?;
+        let stored = self.store.read(move |db| db.items(owner, ItemKind::File)).await?;
         match names.iter().find(|name| stored.iter().all(|file| file.name != **name)) {
             Some(name) => Err(no_file(name)),
             None => Ok(()),

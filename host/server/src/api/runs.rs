@@ -2,11 +2,13 @@
 
 use super::extract::{OwnRun, QueryOf};
 use super::{ApiResult, Shared, problem::Problem};
-use crate::Server;
+use crate::CostlyWork;
 use crate::job::Job;
-use crate::store::{PlaceInBatch, RunRow, Tenant};
+use crate::progress::{Phase, Progress};
+use crate::store::{PlaceInBatch, RunFilter, RunRow, Tenant, run_path};
 use axum::extract::State;
 use axum::{Json, http::StatusCode};
+use bucle_core::text::clip;
 use bucle_core::{Escalation, Outcome, Usage};
 use bucle_guard::without_userinfo;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,9 @@ pub struct RunView {
     id: String,
     /// The goal's name.
     goal: String,
+    /// Its setting of that name, cut to 500 characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instruction: Option<String>,
     /// The page that it starts on.
     url: String,
     /// In RFC 3339.
@@ -25,6 +30,9 @@ pub struct RunView {
     parameters: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     batch: Option<PlaceInBatch>,
+    /// The id of the schedule that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schedule: Option<String>,
     /// Its trace, records and downloads are gone.
     expired: bool,
     #[serde(flatten)]
@@ -48,48 +56,51 @@ struct Unfinished {
     escalation: Option<Escalation>,
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Phase {
-    Queued,
-    Running,
-    Waiting,
-}
-
-impl Server {
-    pub(super) fn view(&self, run: RunRow) -> RunView {
-        let state = run
-            .outcome
-            .map(Box::new)
-            .map_or_else(|| RunState::Unfinished(self.unfinished(&run.id, run.has_begun)), RunState::Finished);
-        RunView {
+impl From<RunRow> for RunView {
+    fn from(run: RunRow) -> Self {
+        let Progress { steps, usage, .. } = run.progress;
+        let unfinished =
+            Unfinished { status: run.phase, steps, usage, escalation: run.progress.open_escalation().cloned() };
+        let instruction = run.job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
+        Self {
             id: run.id,
+            instruction: instruction.map(|text| clip(text, 500)),
             goal: run.job.goal.name,
             url: without_userinfo(&run.job.url),
             created_at: run.created_at,
             parameters: run.job.parameters,
             batch: run.batch,
+            schedule: run.schedule,
             expired: run.is_expired,
-            state,
+            state: run.outcome.map(Box::new).map_or(RunState::Unfinished(unfinished), RunState::Finished),
         }
     }
+}
 
-    fn unfinished(&self, id: &str, has_begun: bool) -> Unfinished {
-        let Some(run) = self.active(id) else {
-            // If it has begun, it ended just after its row was read.
-            let status = if has_begun { Phase::Running } else { Phase::Queued };
-            return Unfinished { status, steps: 0, usage: Usage::default(), escalation: None };
-        };
-        let progress = run.progress();
-        let escalation = progress.escalation.clone().filter(|_| progress.decision.is_none());
-        let status = match escalation {
-            Some(_) => Phase::Waiting,
-            // It may be waiting for a worker.
-            None if progress.entries() == 0 => Phase::Queued,
-            None => Phase::Running,
-        };
-        Unfinished { status, steps: progress.steps, usage: progress.usage, escalation }
-    }
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunStatus {
+    Queued,
+    Running,
+    Waiting,
+    Done,
+    Stopped,
+    Failed,
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunQuery {
+    #[param(inline)]
+    status: Option<RunStatus>,
+    /// A goal's name.
+    goal: Option<String>,
+    /// A batch's id.
+    batch: Option<String>,
+    /// A schedule's id.
+    schedule: Option<String>,
+    /// Up to ten words that the instruction or the parameters hold, in any letter case.
+    q: Option<String>,
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -115,22 +126,31 @@ pub struct Runs {
 }
 
 /// Lists your runs, the newest first.
-#[utoipa::path(get, path = "/v1/runs", params(Paging), responses((status = 200, description = "A page of runs", body = Runs)))]
+#[utoipa::path(get, path = "/v1/runs", params(Paging, RunQuery), responses((status = 200, description = "A page of runs", body = Runs)))]
 pub async fn list_runs(
     State(server): Shared,
     tenant: Tenant,
     QueryOf(Paging { before, limit }): QueryOf<Paging>,
+    QueryOf(RunQuery { status, goal, batch, schedule, q }): QueryOf<RunQuery>,
 ) -> ApiResult<Json<Runs>> {
     let limit = page_size(limit)?;
-    let (rows, has_more) = server.store.call(move |db| db.runs(tenant.id, before.as_deref(), limit)).await?;
+    let words = Vec::from_iter(q.unwrap_or_default().split_whitespace().map(String::from));
+    if words.len() > 10 || words.iter().any(|word| word.len() > 1000) {
+        return Err(Problem::invalid("`q` takes up to ten words"));
+    }
+    // A search reads all of the tenant's runs.
+    let _turn = if words.is_empty() { None } else { Some(server.take_turn(&tenant, CostlyWork::Search).await?) };
+    let status = status.and_then(|status| serde_json::json!(status).as_str().map(String::from));
+    let filter = RunFilter { before, status, goal, batch, schedule, words };
+    let (rows, has_more) = server.store.read(move |db| db.runs(tenant.id, &filter, limit)).await?;
     let next = rows.last().filter(|_| has_more).map(|last| last.id.clone());
-    Ok(Json(Runs { runs: rows.into_iter().map(|run| server.view(run)).collect(), next }))
+    Ok(Json(Runs { runs: rows.into_iter().map(Into::into).collect(), next }))
 }
 
 /// Gives a run's state, or its result.
 #[utoipa::path(get, path = "/v1/runs/{id}", params(("id" = String, Path)), responses((status = 200, description = "The run", body = RunView)))]
-pub async fn get_run(State(server): Shared, OwnRun(_, run): OwnRun) -> Json<RunView> {
-    Json(server.view(run))
+pub async fn get_run(OwnRun(_, run): OwnRun) -> Json<RunView> {
+    Json(run.into())
 }
 
 /// Gives what a run was asked to do. The operator's policies are not part of it.
@@ -141,30 +161,24 @@ pub async fn get_job(OwnRun(_, RunRow { job, .. }): OwnRun) -> Json<Job> {
 
 /// Deletes a run that has ended, with its trace.
 #[utoipa::path(delete, path = "/v1/runs/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
-pub async fn delete_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiResult<StatusCode> {
+pub async fn delete_run(State(server): Shared, OwnRun(tenant, run): OwnRun) -> ApiResult<StatusCode> {
     if run.outcome.is_none() {
         return Err(Problem::conflict("the run has not ended; cancel it first"));
     }
     if run.batch.is_some() {
         return Err(Problem::conflict("the run is a row of a batch, and goes only with it; delete the batch"));
     }
-    // The files go first: on a full disk, that makes room for the change to the database.
-    let _ = tokio::fs::remove_dir_all(server.store.run_folder(&run.id)).await;
-    server.store.call(move |db| db.remove_run(&run.id)).await?;
-    server.release_plugins().await?;
+    // On a full disk, that makes room for the change to the database.
+    let _ = server.store.files.remove_folder(&run_path(&run.id)).await;
+    server.store.write(tenant.id, move |db| db.remove_run(&run.id)).await?;
+    server.release_plugins(tenant.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Cancels a run. One that has ended stays as it is.
 #[utoipa::path(post, path = "/v1/runs/{id}/cancel", params(("id" = String, Path)),
     responses((status = 202, description = "It performs no further action")))]
-pub async fn cancel_run(State(server): Shared, OwnRun(_, run): OwnRun) -> ApiResult<StatusCode> {
-    let id = run.id.clone();
-    let stored = server.store.call(move |db| db.cancel_run(&id)).await;
-    // A run in progress stops even if the disk is too full to note that.
-    match server.active(&run.id) {
-        Some(active) => active.cancelled.cancel(),
-        None => stored?,
-    }
+pub async fn cancel_run(State(server): Shared, OwnRun(tenant, run): OwnRun) -> ApiResult<StatusCode> {
+    server.store.write(tenant.id, move |db| db.cancel_run(&run.id)).await?;
     Ok(StatusCode::ACCEPTED)
 }

@@ -31,7 +31,7 @@ pub struct SecretList {
 /// Lists your secrets. No route gives a value back.
 #[utoipa::path(get, path = "/v1/secrets", responses((status = 200, description = "The secrets", body = SecretList)))]
 pub async fn list_secrets(State(server): Shared, tenant: Tenant) -> ApiResult<Json<SecretList>> {
-    Ok(Json(SecretList { secrets: server.store.call(move |db| db.secrets(tenant.id)).await? }))
+    Ok(Json(SecretList { secrets: server.store.read(move |db| db.secrets(tenant.id)).await? }))
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]
@@ -62,7 +62,7 @@ pub async fn put_secret(
     let sealed = server.vault()?.seal(secret.expose(), &binding(tenant.id, &secret.name, &secret.origin))?;
     let stored =
         StoredSecret { name: secret.name, origin: secret.origin, any_field: new.any_field, kind: new.kind, sealed };
-    let storing = server.store.call(move |db| {
+    let storing = server.store.write(tenant.id, move |db| {
         let has_room = db.secrets(tenant.id)?.iter().filter(|other| other.name != stored.name).count() < MAX_SECRETS;
         has_room.then(|| db.put_secret(tenant.id, &stored)).transpose()
     });
@@ -75,6 +75,9 @@ pub async fn put_secret(
 /// Deletes a secret.
 #[utoipa::path(delete, path = "/v1/secrets/{name}", params(("name" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_secret(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let was_there = server.store.call(move |db| db.remove_secret(tenant.id, &names.get("name"))).await?;
+    let was_there = server
+        .store
+        .write(tenant.id, move |db| db.remove_secret(tenant.id, &names.get("name")))
+        .await?;
     was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found("secret"))
 }

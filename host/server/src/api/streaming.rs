@@ -6,7 +6,8 @@ use crate::{CostlyWork, Server};
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use std::fs::File;
+use futures_util::TryStreamExt;
+use object_store::GetResult;
 use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 use tokio::runtime::Handle;
@@ -53,9 +54,15 @@ impl Server {
     }
 
     /// A page or a tenant chose its content, so no browser may show it.
-    pub(super) async fn stream_file(&self, tenant: &Tenant, mut file: File) -> ApiResult<Response> {
-        let content =
-            self.stream(tenant, "application/octet-stream", move |out| Ok(io::copy(&mut file, out).map(drop)?));
+    pub(super) async fn stream_file(&self, tenant: &Tenant, file: GetResult) -> ApiResult<Response> {
+        let copy = move |out: &mut dyn Write| {
+            let mut chunks = file.into_stream();
+            while let Some(chunk) = Handle::current().block_on(chunks.try_next())? {
+                out.write_all(&chunk)?;
+            }
+            Ok(())
+        };
+        let content = self.stream(tenant, "application/octet-stream", copy);
         Ok(([(header::CONTENT_DISPOSITION, "attachment")], content.await?).into_response())
     }
 }

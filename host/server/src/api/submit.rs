@@ -3,7 +3,7 @@
 use super::extract::JsonBody;
 use super::request::RunRequest;
 use super::{ApiResult, Shared, problem::Problem};
-use crate::store::{Queued, Store, Submission, Tenant};
+use crate::store::{NewRun, Queued, Submission, Tenant};
 use crate::{CostlyWork, Server, on_own_thread};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -33,15 +33,7 @@ pub async fn start_run(
     JsonBody(request): JsonBody<RunRequest>,
 ) -> ApiResult<Response> {
     let submission = server.submission(&tenant, &headers, json!(request))?;
-    let queued = server.accept(tenant, submission, move |server, tenant, submission| async move {
-        let job = server.job_for(&tenant, request).await?;
-        server
-            .check_spec(&server.spec_for(&tenant, &job).await?)
-            .await
-            .map_err(Problem::invalid)?;
-        Ok(server.store.call(move |db| db.queue_run(&tenant, &job, &submission)).await?)
-    });
-    answer(queued.await?, "runs")
+    answer(server.submit_run(tenant, submission, request).await?, "runs")
 }
 
 /// `collection` is the part of the path where it can be found.
@@ -58,6 +50,19 @@ pub fn answer(queued: Queued, collection: &str) -> ApiResult<Response> {
 }
 
 impl Server {
+    pub(super) async fn submit_run(
+        self: &Arc<Self>,
+        tenant: Tenant,
+        submission: Submission,
+        request: RunRequest,
+    ) -> ApiResult<Queued> {
+        let queued = self.accept(tenant, submission, move |server, tenant, submission| async move {
+            let run = NewRun::of(&server.checked_job(&tenant, request).await?, None);
+            Ok(server.store.write(tenant.id, move |db| db.queue_run(&tenant, run, &submission)).await?)
+        });
+        queued.await
+    }
+
     pub(super) fn submission(&self, tenant: &Tenant, headers: &HeaderMap, mut request: Value) -> ApiResult<Submission> {
         if json_depth(&request) > MAX_DEPTH {
             return Err(Problem::invalid(format!("the request is nested more than {MAX_DEPTH} deep")));
@@ -73,6 +78,7 @@ impl Server {
             idempotency_key: Some(key.into()),
             request_hash: sha256(request.to_string().as_bytes()),
             imposed,
+            firing: None,
         })
     }
 
@@ -87,7 +93,7 @@ impl Server {
         let repeated = submission.clone();
         let found = self
             .store
-            .call(move |db| Ok((db.earlier_request(owner, &repeated)?, db.spent_today(owner)?)));
+            .read(move |db| Ok((db.earlier_request(owner, &repeated)?, db.spent_today(owner)?)));
         let spent = match found.await? {
             // A repeat gets its answer even if a quota has filled up since.
             (Some(earlier), _) => return Ok(earlier),
@@ -97,12 +103,11 @@ impl Server {
         tenant.quotas.check_spending(&spent).map_err(|why| Problem::later(why, until_midnight))?;
         tenant.quotas.check_storage(tenant.stored).map_err(|why| Problem::later(why, 3600))?;
         let turn = self.take_turn(&tenant, CostlyWork::Check).await?;
-        self.store.on_disk(Store::restore_reserve).await?;
+        self.store.restore_reserve().await?;
         let queueing = queue(self.clone(), tenant, submission);
-        let server = self.clone();
         on_own_thread(async move {
             let _turn = turn;
-            queueing.await.inspect(|_| server.wake.notify_one())
+            queueing.await
         })
         .await?
     }

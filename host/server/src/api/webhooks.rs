@@ -19,7 +19,7 @@ const MAX_URL: usize = 2048;
 pub struct NewWebhook {
     #[schema(example = "http://localhost:8000/hook")]
     url: String,
-    /// `run.ended` and `run.waiting` by default.
+    /// All by default.
     #[serde(default)]
     events: Vec<WebhookEvent>,
 }
@@ -54,16 +54,12 @@ fn parse_address(text: &str) -> ApiResult<Url> {
 }
 
 impl Server {
-    async fn own_webhook(&self, tenant: &Tenant, names: &Names) -> ApiResult<String> {
-        let owner = tenant.id;
-        let id = names.get("id");
-        let is_own = self
-            .store
-            .call(move |db| db.webhooks(owner))
-            .await?
-            .iter()
-            .any(|webhook| webhook.id == id);
-        is_own.then_some(id).ok_or_else(|| Problem::not_found("webhook"))
+    async fn own_webhook(&self, tenant: &Tenant, names: &Names) -> ApiResult<Webhook> {
+        let (owner, id) = (tenant.id, names.get("id"));
+        let own = self.store.read(move |db| db.webhooks(owner)).await?;
+        own.into_iter()
+            .find(|webhook| webhook.id == id)
+            .ok_or_else(|| Problem::not_found("webhook"))
     }
 }
 
@@ -79,11 +75,12 @@ pub async fn add_webhook(
     check_address(&server.runner.route()?.grants, &url).await.map_err(Problem::invalid)?;
     let secret = new_secret();
     let sealed = server.vault()?.seal(&secret, &binding_for(tenant.id, "webhook", url.as_str()))?;
-    let mut events = vec![WebhookEvent::RunEnded, WebhookEvent::RunWaiting];
+    use WebhookEvent::{BatchEnded, RunEnded, RunWaiting, ScheduleChanged, ScheduleFailed};
+    let mut events = vec![RunEnded, RunWaiting, BatchEnded, ScheduleChanged, ScheduleFailed];
     events.retain(|event| new.events.is_empty() || new.events.contains(event));
     let id = random_hex::<16>();
     let webhook = Webhook { id: id.clone(), url: url.into(), events, disabled: false };
-    let adding = server.store.call(move |db| {
+    let adding = server.store.write(tenant.id, move |db| {
         let has_room = db.webhooks(tenant.id)?.len() < MAX_WEBHOOKS;
         has_room.then(|| db.add_webhook(tenant.id, &webhook, &sealed)).transpose()
     });
@@ -96,30 +93,40 @@ pub async fn add_webhook(
 /// Lists your webhooks.
 #[utoipa::path(get, path = "/v1/webhooks", responses((status = 200, description = "The webhooks", body = Webhooks)))]
 pub async fn list_webhooks(State(server): Shared, tenant: Tenant) -> ApiResult<Json<Webhooks>> {
-    Ok(Json(Webhooks { webhooks: server.store.call(move |db| db.webhooks(tenant.id)).await? }))
+    Ok(Json(Webhooks { webhooks: server.store.read(move |db| db.webhooks(tenant.id)).await? }))
 }
 
 /// Deletes a webhook, with the messages that it has yet to get.
 #[utoipa::path(delete, path = "/v1/webhooks/{id}", params(("id" = String, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_webhook(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let id = server.own_webhook(&tenant, &names).await?;
-    server.store.call(move |db| db.remove_webhook(&id)).await?;
+    let id = server.own_webhook(&tenant, &names).await?.id;
+    server.store.write(tenant.id, move |db| db.remove_webhook(&id)).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Gives a webhook a new secret. For a day, its messages are signed with the old one too.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/rotate", params(("id" = String, Path)),
+    responses((status = 200, description = "The new secret", body = AddedWebhook)))]
+pub async fn rotate_webhook(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<Json<AddedWebhook>> {
+    let Webhook { id, url, .. } = server.own_webhook(&tenant, &names).await?;
+    let secret = new_secret();
+    let (sealed, rotated) = (server.vault()?.seal(&secret, &binding_for(tenant.id, "webhook", &url))?, id.clone());
+    server.store.write(tenant.id, move |db| db.rotate_webhook(&rotated, &sealed)).await?;
+    Ok(Json(AddedWebhook { id, secret }))
 }
 
 /// Sends a `webhook.test` message, and turns a disabled webhook on again.
 #[utoipa::path(post, path = "/v1/webhooks/{id}/test", params(("id" = String, Path)), responses((status = 202, description = "It will be sent")))]
 pub async fn test_webhook(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
-    let id = server.own_webhook(&tenant, &names).await?;
+    let id = server.own_webhook(&tenant, &names).await?.id;
     tenant.quotas.check_storage(tenant.stored).map_err(|why| Problem::later(why, 3600))?;
-    let testing = server.store.call(move |db| {
+    let testing = server.store.write(tenant.id, move |db| {
         db.test_webhook(tenant.id, &id)?;
         Ok(db.webhooks(tenant.id)?.iter().any(|webhook| webhook.id == id && !webhook.disabled))
     });
     if !testing.await? {
         return Err(Problem::later("the webhook has too many messages yet to take", 3600));
     }
-    server.deliveries_owed.notify_one();
     Ok(StatusCode::ACCEPTED)
 }
 
@@ -131,6 +138,6 @@ pub async fn list_deliveries(
     tenant: Tenant,
     names: Names,
 ) -> ApiResult<Json<WebhookDeliveries>> {
-    let id = server.own_webhook(&tenant, &names).await?;
-    Ok(Json(WebhookDeliveries { deliveries: server.store.call(move |db| db.deliveries(&id)).await? }))
+    let id = server.own_webhook(&tenant, &names).await?.id;
+    Ok(Json(WebhookDeliveries { deliveries: server.store.read(move |db| db.deliveries(&id)).await? }))
 }

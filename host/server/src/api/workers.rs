@@ -3,22 +3,24 @@
 use super::extract::{Names, note_peer, read_body, require_token};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
-use crate::active::{ActiveRun, RunProgress};
 use crate::connections::Peer;
 use crate::job::Assignment;
-use crate::link::{Link, Local};
-use crate::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
+use crate::link::unrecordable;
+use crate::protocol::{ATTEMPT_HEADER, Stop, VERSION_HEADER, VERSIONS};
+use crate::store::{Claim, Lease, is_transient};
 use crate::wording::for_tenants;
 use axum::extract::{FromRequestParts, RawQuery, State};
 use axum::http::{StatusCode, request::Parts};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, body::Body};
-use bucle_core::{Code, Ending, JobDocuments, Outcome};
+use bucle_core::{Ending, JobDocuments};
 use serde::de::DeserializeOwned;
 use std::{sync::Arc, time::Duration};
+use tokio::time::timeout;
 
 const MAX_BODY: u64 = 512 << 20;
+const LONG_POLL: Duration = Duration::from_secs(2);
 
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
@@ -32,10 +34,11 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/internal/runs/{id}/downloads/{name}", post(download))
         .route("/internal/runs/{id}/keep/{kind}", post(keep))
         .route("/internal/runs/{id}/job-memory", post(lock_memory).put(save_memory).delete(unlock_memory))
-        .route("/internal/runs/{id}/outcome", post(outcome))
+        .route("/internal/runs/{id}/watch", post(watch))
+        .route("/internal/runs/{id}/report", post(report))
 }
 
-struct Refusal(Response);
+pub struct Refusal(Response);
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
@@ -55,8 +58,15 @@ impl From<Ending> for Refusal {
     }
 }
 
-fn taken_away() -> Ending {
-    Code::Interrupted.because("the server has given the run up, or given it to another worker")
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        match error.downcast::<Ending>() {
+            Ok(ending) => ending.into(),
+            // The worker tries again after a 503.
+            Err(error) if is_transient(&error) => Problem::from(error).into(),
+            Err(error) => unrecordable(error).into(),
+        }
+    }
 }
 
 struct Worker;
@@ -67,47 +77,28 @@ impl FromRequestParts<Arc<Server>> for Worker {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         require_token(&parts.headers, server.settings.worker_token.as_deref(), "BUCLE_WORKER_TOKEN")?;
         note_peer(parts, Peer::Worker);
-        match parts.headers.get(RELEASE_HEADER).is_some_and(|release| release == RELEASE) {
-            true => Ok(Self),
-            false => Err(Problem::conflict(format!(
-                "the server is release {RELEASE}, and takes no worker of another; install the same"
-            ))),
-        }
+        let version = parts.headers.get(VERSION_HEADER).and_then(|version| version.to_str().ok()?.parse().ok());
+        let refusal = || {
+            let (oldest, newest) = VERSIONS.into_inner();
+            Problem::conflict(format!(
+                "the server takes workers of protocol {oldest} to {newest}; upgrade the servers first, and then the workers"
+            ))
+        };
+        version.filter(|version| VERSIONS.contains(version)).map(|_| Self).ok_or_else(refusal)
     }
 }
 
-/// A run in progress, and the attempt at it that the caller speaks for.
-#[derive(Clone)]
-struct Claim {
-    run: Arc<ActiveRun>,
-    attempt: String,
-}
-
-impl Claim {
-    fn check(&self, progress: &RunProgress) -> Result<(), Ending> {
-        if progress.attempt.as_ref() == Some(&self.attempt) && progress.outcome.is_none() {
-            Ok(())
-        } else {
-            Err(taken_away())
-        }
-    }
-
-    fn current(&self) -> Result<&Arc<ActiveRun>, Ending> {
-        self.check(&self.run.progress()).map(|()| &self.run)
-    }
-}
-
+/// A run in progress, and the attempt at it that the caller speaks for. The store checks that with each change.
 impl FromRequestParts<Arc<Server>> for Claim {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
         Worker::from_request_parts(parts, server).await?;
-        let run = server.active(&Names::from_request_parts(parts, server).await?.get("id"));
+        let id = Names::from_request_parts(parts, server).await?.get("id");
+        let lease = server.store.read(move |db| db.lease(&id)).await?;
         let attempt = parts.headers.get(ATTEMPT_HEADER).and_then(|attempt| attempt.to_str().ok());
-        Ok(run
-            .zip(attempt)
-            .map(|(run, attempt)| Self { run, attempt: attempt.into() })
-            .ok_or_else(taken_away)?)
+        let (lease, attempt) = lease.zip(attempt).ok_or_else(Claim::lost)?;
+        Ok(Claim { attempt: Some(attempt.into()), ..lease.claim })
     }
 }
 
@@ -116,59 +107,48 @@ async fn read_json<T: DeserializeOwned>(body: Body) -> ApiResult<T> {
 }
 
 async fn plugin(State(server): Shared, _: Worker, names: Names) -> ApiResult<Vec<u8>> {
-    server
-        .store
-        .read_plugin_file(&names.get("digest"))
-        .await
-        .map_err(|_| Problem::not_found("plugin"))
+    let read = server.store.read_plugin_file(&names.get("digest")).await;
+    read.map_err(|error| if is_transient(&error) { error.into() } else { Problem::not_found("plugin") })
 }
 
 /// A run that has opened a page is never handed out again.
-async fn claim(State(server): Shared, Claim { run, attempt }: Claim) -> Result<Json<Assignment>, Refusal> {
-    {
-        let mut progress = run.progress();
-        if progress.entries() > 0 || progress.outcome.is_some() {
-            return Err(taken_away().into());
-        }
-        progress.attempt = Some(attempt.clone());
-    }
-    let id = run.id.clone();
-    server
-        .store
-        .call(move |db| db.set_attempt(&id, Some(&attempt)))
+async fn claim(State(server): Shared, claim: Claim) -> Result<Json<Assignment>, Refusal> {
+    let own = claim.clone();
+    let claiming = server.store.transact(move |db| {
+        let lease = db.lock_lease(&own.id)?.filter(|lease| lease.entries == 0).ok_or_else(Claim::lost)?;
+        db.amend_lease(&Lease { claim: own.clone(), ..lease })?;
+        db.note_worker_heard(&own)
+    });
+    claiming.await?;
+    Ok(Json(server.assignment(&claim).await?))
+}
+
+/// The worker's sign of life. It is answered at once if the run is to stop.
+async fn watch(State(server): Shared, claim: Claim) -> Result<(), Refusal> {
+    let own = claim.clone();
+    server.store.transact(move |db| db.note_worker_heard(&own)).await?;
+    timeout(LONG_POLL, server.interruption(&claim))
         .await
-        .map_err(Problem::from)?;
-    Ok(Json(server.assignment(&run).await?))
+        .map_or(Ok(()), |ending| Err(ending.into()))
 }
 
 async fn entries(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
-    let batch: EntryBatch = read_json(body).await?;
-    for (index, entry) in (batch.first..).zip(batch.entries) {
-        let claimant = claim.clone();
-        let is_new = move |progress: &RunProgress| {
-            claimant.check(progress)?;
-            if progress.entries() < index {
-                return Err(Code::Interrupted.because("the server has lost part of the run's journal"));
-            }
-            Ok(progress.entries() == index)
-        };
-        server.record(&claim.run, entry, is_new).await?;
-    }
-    Ok(())
+    Ok(server.append(&claim, &read_json(body).await?).await?)
 }
 
-async fn screenshot(claim: Claim, body: Body) -> Result<(), Refusal> {
-    let png = read_body(body, MAX_BODY).await?;
-    Ok(claim.current()?.store_screenshot(png.into()).await?)
+async fn screenshot(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    Ok(server.keep_screenshot(&claim, &read_body(body, MAX_BODY).await?).await?)
 }
 
 async fn upload(State(server): Shared, claim: Claim, names: Names) -> Result<Vec<u8>, Refusal> {
-    Ok(Local { server, run: claim.current()?.clone() }.upload(&names.get("name")).await?)
+    let id = claim.id.clone();
+    claim.check(server.store.read(move |db| db.lease(&id)).await?)?;
+    Ok(server.upload(&claim, &names.get("name")).await?)
 }
 
 async fn download(State(server): Shared, claim: Claim, names: Names, body: Body) -> Result<(), Refusal> {
     let content = read_body(body, server.settings.limits.max_download_size.0).await?;
-    Ok(server.keep_download(claim.current()?, &names.get("name"), content.into()).await?)
+    Ok(server.keep_download(&claim, &names.get("name"), &content).await?)
 }
 
 /// The query is the digest of what it may replace.
@@ -182,38 +162,31 @@ async fn keep(
     let kind = serde_json::from_value(names.get("kind").into()).map_err(Problem::invalid)?;
     let content = String::from_utf8(read_body(body, MAX_BODY).await?.into()).map_err(Problem::invalid)?;
     Ok(server
-        .keep(claim.current()?, kind, content, replaces.filter(|digest| !digest.is_empty()))
+        .keep(&claim, kind, &content, replaces.as_deref().filter(|digest| !digest.is_empty()))
         .await?)
 }
 
 /// Null if the tenant has not decided yet; the worker then asks again.
-async fn decision(claim: Claim) -> Result<Json<Option<bool>>, Refusal> {
-    Ok(Json(tokio::time::timeout(Duration::from_secs(5), claim.current()?.decision()).await.ok()))
+async fn decision(State(server): Shared, claim: Claim) -> Result<Json<Option<bool>>, Refusal> {
+    Ok(Json(timeout(LONG_POLL, server.decision(&claim)).await.ok().transpose()?))
 }
 
 /// Null while another row holds it; the worker then asks again.
 async fn lock_memory(State(server): Shared, claim: Claim) -> Result<Json<Option<JobDocuments>>, Refusal> {
-    let locked = tokio::time::timeout(Duration::from_secs(5), server.lock_job_memory(claim.current()?)).await;
-    Ok(Json(locked.ok().transpose()?))
+    Ok(Json(timeout(LONG_POLL, server.lock_job_memory(&claim)).await.ok().transpose()?))
 }
 
 async fn save_memory(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
-    let documents = read_json(body).await?;
-    Ok(server.save_job_memory(claim.current()?, documents).await?)
+    Ok(server.save_job_memory(&claim, read_json(body).await?).await?)
 }
 
-async fn unlock_memory(claim: Claim) -> Result<(), Refusal> {
-    claim.current()?.progress().memory_hold = None;
-    Ok(())
+async fn unlock_memory(State(server): Shared, claim: Claim) -> Result<(), Refusal> {
+    Ok(server.unlock_job_memory(&claim).await?)
 }
 
-async fn outcome(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
-    let mut outcome: Outcome = read_json(body).await?;
-    // The worker cannot tell a cancellation from Temporal having given up on it.
-    if claim.current()?.cancelled.is_cancelled() && outcome.code == Code::Interrupted {
-        outcome.end_as(Code::Cancelled.because("the run was cancelled"));
-    }
+async fn report(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    let report = read_json(body).await?;
     // It must not stop halfway if the worker hangs up.
-    let _ = tokio::spawn(async move { server.finish(&claim.run, outcome).await }).await;
+    let _ = tokio::spawn(async move { server.take_report(&claim, report).await }).await;
     Ok(())
 }

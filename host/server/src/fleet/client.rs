@@ -1,22 +1,21 @@
 //! The worker's side of the protocol.
 
 use crate::job::Assignment;
-use crate::link::{Link, PluginFiles};
-use crate::protocol::{ATTEMPT_HEADER, EntryBatch, RELEASE, RELEASE_HEADER, Stop};
-use crate::store::ItemKind;
+use crate::link::{Link, PATIENCE, PluginFiles, unrecordable};
+use crate::protocol::{ATTEMPT_HEADER, EntryBatch, Report, Stop, VERSION_HEADER, VERSIONS};
+use crate::store::{ItemKind, LEASE_TIME};
 use bucle_core::net::RESERVED;
 use bucle_core::text::{one_line, with_causes};
-use bucle_core::{Code, Ending, Entry, Event, JobDocuments, Outcome, random_hex};
+use bucle_core::{Ending, JobDocuments, random_hex};
 use percent_encoding::utf8_percent_encode;
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
-use tokio::sync::Mutex;
 use tokio_util::bytes::Bytes;
 use url::Url;
 
-/// Long enough to sit out a restart of the server. The run does nothing meanwhile.
-const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_ANSWER: u64 = 1 << 30;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +23,7 @@ pub enum LinkError {
     /// The server says that the run is over.
     #[error(transparent)]
     Stop(Ending),
-    /// A wrong token or another release, which trying again cannot mend.
+    /// A wrong token or another protocol, which trying again cannot mend.
     #[error("the server refuses this worker: {0}")]
     Refused(String),
     #[error("the server cannot be reached: {0}")]
@@ -33,20 +32,26 @@ pub enum LinkError {
 
 impl From<LinkError> for Ending {
     fn from(fault: LinkError) -> Self {
-        if let LinkError::Stop(ending) = fault { ending } else { Code::Interrupted.because(fault.to_string()) }
+        if let LinkError::Stop(ending) = fault { ending } else { unrecordable(fault) }
     }
 }
 
 #[derive(Clone)]
 pub struct ServerClient {
-    http: reqwest::Client,
-    url: Url,
+    /// Any of them answers any request.
+    replicas: Vec<(Url, reqwest::Client)>,
+    /// Counts up when the one in use fails.
+    current: Arc<AtomicUsize>,
     token: String,
 }
 
 impl ServerClient {
-    pub fn new(url: Url, token: String) -> anyhow::Result<Self> {
-        Ok(Self { http: bucle_core::net::http_client(&url)?, url, token })
+    pub fn new(urls: Vec<Url>, token: String) -> anyhow::Result<Self> {
+        let replica = |url| Ok((Url::clone(url), bucle_core::net::http_client(url)?));
+        let replicas = urls.iter().map(replica).collect::<anyhow::Result<_>>()?;
+        // Workers spread over the replicas.
+        let current = Arc::new(usize::from(bucle_core::random_bytes::<1>()[0]).into());
+        Ok(Self { replicas, current, token })
     }
 
     pub async fn hello(&self) -> Result<(), LinkError> {
@@ -62,11 +67,18 @@ impl ServerClient {
         body: Bytes,
         patience: Duration,
     ) -> Result<Vec<u8>, LinkError> {
-        let url = format!("{}/internal/{path}", self.url.as_str().trim_end_matches('/'));
         let started = Instant::now();
         loop {
-            let request = self.http.request(method.clone(), &url).bearer_auth(&self.token).timeout(patience / 2);
-            let request = request.header(RELEASE_HEADER, RELEASE).header(ATTEMPT_HEADER, attempt).body(body.clone());
+            let current = self.current.load(Ordering::Relaxed);
+            let (base, http) = &self.replicas[current % self.replicas.len()];
+            let url = format!("{}/internal/{path}", base.as_str().trim_end_matches('/'));
+            // A frozen replica has to be left before the worker is taken for lost.
+            let timeout = if path.ends_with("/watch") { LEASE_TIME / 3 } else { patience / 2 };
+            let request = http.request(method.clone(), url).bearer_auth(&self.token).timeout(timeout);
+            let request = request
+                .header(VERSION_HEADER, *VERSIONS.end())
+                .header(ATTEMPT_HEADER, attempt)
+                .body(body.clone());
             let exchange = async {
                 let mut answer = request.send().await?;
                 reqwest::Result::Ok((
@@ -95,6 +107,7 @@ impl ServerClient {
             if started.elapsed() > patience {
                 return Err(LinkError::Unreachable(why));
             }
+            let _ = self.current.compare_exchange(current, current + 1, Ordering::Relaxed, Ordering::Relaxed);
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     }
@@ -109,18 +122,11 @@ pub struct Remote {
     home: ServerClient,
     run: String,
     attempt: String,
-    /// Entries stay here until the server has confirmed them.
-    unsent: Mutex<EntryBatch>,
 }
 
 impl Remote {
     pub fn new(home: ServerClient, run: String) -> Self {
-        Self {
-            home,
-            run,
-            attempt: random_hex::<16>(),
-            unsent: Mutex::new(EntryBatch { first: 0, entries: Vec::new() }),
-        }
+        Self { home, run, attempt: random_hex::<16>() }
     }
 
     async fn send(&self, method: Method, action: &str, body: Vec<u8>) -> Result<Vec<u8>, LinkError> {
@@ -133,22 +139,17 @@ impl Remote {
         parse(&self.send(Method::POST, "claim", Vec::new()).await?)
     }
 
-    async fn flush(&self, unsent: &mut EntryBatch) -> Result<(), LinkError> {
-        if !unsent.entries.is_empty() {
-            self.send(Method::POST, "entries", serde_json::to_vec(unsent).unwrap_or_default()).await?;
-            *unsent = EntryBatch { first: unsent.first + unsent.entries.len() as u64, entries: Vec::new() };
+    /// Tells the server that this worker is alive, until the run is to stop.
+    pub async fn watch(&self) -> Ending {
+        loop {
+            if let Err(fault) = self.send(Method::POST, "watch", Vec::new()).await {
+                return fault.into();
+            }
         }
-        Ok(())
     }
 
-    pub async fn report(&self, outcome: &Outcome) -> Result<(), LinkError> {
-        // The entry at which the server stopped the run is refused again, which changes nothing.
-        if let Err(fault @ (LinkError::Refused(_) | LinkError::Unreachable(_))) =
-            self.flush(&mut *self.unsent.lock().await).await
-        {
-            return Err(fault);
-        }
-        self.send(Method::POST, "outcome", serde_json::to_vec(outcome).unwrap_or_default())
+    pub async fn report(&self, report: &Report) -> Result<(), LinkError> {
+        self.send(Method::POST, "report", serde_json::to_vec(report).unwrap_or_default())
             .await
             .map(drop)
     }
@@ -166,24 +167,11 @@ impl PluginFiles for Remote {
 
 #[async_trait::async_trait]
 impl Link for Remote {
-    /// Entries go in batches, each ended by one that the server must have before the run goes on.
-    async fn record(&self, entry: &Entry) -> Result<(), Ending> {
-        const MAX_BATCH: usize = 500;
-        let unsent = &mut *self.unsent.lock().await;
-        unsent.entries.push(entry.clone());
-        let is_gate = matches!(
-            entry.event,
-            Event::Start(_)
-                | Event::Step
-                | Event::Prompt { .. }
-                | Event::Escalation { .. }
-                | Event::Intent
-                | Event::Writing
-        );
-        if is_gate || unsent.entries.len() >= MAX_BATCH {
-            self.flush(unsent).await?;
-        }
-        Ok(())
+    async fn append(&self, entries: &EntryBatch) -> Result<(), Ending> {
+        Ok(self
+            .send(Method::POST, "entries", serde_json::to_vec(entries).unwrap_or_default())
+            .await
+            .map(drop)?)
     }
 
     async fn store_screenshot(&self, png: &[u8]) -> Result<(), Ending> {
@@ -221,7 +209,6 @@ impl Link for Remote {
             .map(drop)?)
     }
 
-    /// If this fails, the run's end frees it.
     async fn unlock_job_memory(&self) {
         let _ = self.send(Method::DELETE, "job-memory", Vec::new()).await;
     }

@@ -2,7 +2,7 @@
 
 use super::workflow::{BucleRun, ServerActivities, WorkflowInput};
 use super::{Cluster, spawn_worker};
-use crate::active::ActiveRun;
+use crate::store::{Claim, Db, Lease, NewEntries, Topic};
 use crate::{Dispatcher, Server};
 use bucle_core::Code;
 use std::{sync::Arc, time::Duration};
@@ -48,7 +48,7 @@ impl Temporal {
     }
 
     /// Starting again is safe: Temporal refuses an id that it knows, and the server a run that has opened a page.
-    async fn workflow_result(&self, server: &Server, id: &str) -> Code {
+    async fn run_workflow(&self, server: &Server, id: &str) {
         let seconds = (server.settings.limits.timeout.0 + SET_UP_TIME).as_secs();
         let ticket = WorkflowInput { run: id.into(), task_queue: self.task_queue.clone(), seconds };
         loop {
@@ -57,9 +57,8 @@ impl Temporal {
             match self.client.start_workflow(BucleRun::run, ticket.clone(), options.build()).await {
                 Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => {
                     match self.client.get_workflow_handle::<BucleRun>(id).get_result(Default::default()).await {
-                        Ok(code) => return code,
                         Err(WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_)) => {}
-                        Err(_) => return Code::Interrupted,
+                        _ => return,
                     }
                 }
                 Err(error) => tracing::error!("cannot hand run {id} to Temporal, and will try again: {error}"),
@@ -68,37 +67,32 @@ impl Temporal {
         }
     }
 
-    async fn pass_on_cancellation(&self, run: &ActiveRun) {
-        run.cancelled.cancelled().await;
-        while self
-            .client
-            .get_workflow_handle::<BucleRun>(&run.id)
-            .cancel(Default::default())
-            .await
-            .is_err()
-        {
-            tokio::time::sleep(PAUSE / 4).await;
+    /// Once Temporal has given up, the run still lasts for as long as its worker is heard from.
+    async fn end_if_lost(&self, server: &Server, claim: &Claim) {
+        self.run_workflow(server, &claim.id).await;
+        loop {
+            let is_judged = server.may_judge_silence();
+            let closing = move |lease: &Lease| match lease.is_cancelled {
+                _ if lease.claim.attempt.is_some() && !(lease.is_silent && is_judged) => None,
+                true => Some(lease.progress.lost(Code::Cancelled, "the run was cancelled")),
+                false => Some(lease.progress.lost(Code::Interrupted, "the run's worker was lost")),
+            };
+            server.finish(claim, NewEntries::default(), closing).await;
+            tokio::time::sleep(PAUSE).await;
         }
     }
 }
 
 #[async_trait::async_trait]
 impl Dispatcher for Temporal {
-    async fn see_through(&self, server: &Arc<Server>, run: Arc<ActiveRun>) {
-        let cancelling = async {
-            self.pass_on_cancellation(&run).await;
-            std::future::pending().await
-        };
-        let code = tokio::select! {
-            () = run.finished.cancelled() => return,
-            code = self.workflow_result(server, &run.id) => code,
-            never = cancelling => never,
-        };
-        let outcome = match code == Code::Cancelled || run.cancelled.is_cancelled() {
-            true => run.lost(Code::Cancelled, "the run was cancelled"),
-            false => run.lost(Code::Interrupted, "the run's worker was lost"),
-        };
-        server.finish(&run, outcome).await;
+    async fn see_through(&self, server: &Arc<Server>, claim: Claim) {
+        let (id, replica) = (claim.id.clone(), server.replica.clone());
+        let let_go = move |db: &Db| Ok(db.lease(&id)?.is_none_or(|lease| lease.replica != replica).then_some(()));
+        tokio::select! {
+            biased;
+            () = self.end_if_lost(server, &claim) => {}
+            () = server.store.wait_for(Topic::Lease(claim.id.clone()), let_go) => {}
+        }
     }
 
     fn outlives_server(&self) -> bool {

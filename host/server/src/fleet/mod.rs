@@ -1,4 +1,4 @@
-//! Runs on other machines. Temporal brings dispatch, liveness and cancellation, and sees nothing but run ids.
+//! Runs on other machines. Temporal finds a worker for each, and sees nothing but run ids.
 //! Everything else goes between worker and server directly.
 
 mod client;

@@ -3,20 +3,21 @@
 use super::client::{LinkError, Remote, ServerClient};
 use super::{Cluster, spawn_worker};
 use crate::Runner;
-use bucle_core::Code;
+use crate::{freezes::frozen, link::unrecordable, protocol::Report};
 use std::{sync::Arc, time::Duration};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder, WorkerTuner};
 use temporalio_sdk::{ApplicationFailure, WorkerOptions};
 use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
-/// Cancellations arrive with the answers to heartbeats.
-const HEARTBEAT: Duration = Duration::from_secs(1);
+/// A third of the time after which Temporal gives the activity up.
+const HEARTBEAT: Duration = Duration::from_secs(5);
 
 pub struct WorkerSettings {
     pub cluster: Cluster,
-    pub server: url::Url,
+    pub servers: Vec<url::Url>,
     pub token: String,
     pub slots: usize,
 }
@@ -29,20 +30,29 @@ pub struct RunActivities {
 }
 
 impl RunActivities {
-    async fn see_through(&self, context: ActivityContext, id: &str) -> Result<(), LinkError> {
+    /// Only the server can stop a run. Temporal also gives up on an activity for an outage of its own.
+    async fn see_through(&self, id: &str) -> Result<(), LinkError> {
         let remote = Arc::new(Remote::new(self.home.clone(), id.into()));
-        let interruption = async move {
-            context.cancelled().await;
-            // Temporal also says this of an activity that it has given up on. The server knows which it is.
-            Code::Interrupted.because("the run's worker lost its place with Temporal")
-        };
-        let outcome = match remote.claim().await {
-            Ok(assignment) => self.runner.clone().perform(assignment, remote.clone(), interruption).await,
-            Err(LinkError::Stop(ending)) => ending.into(),
+        let frozen = frozen();
+        let report = match remote.claim().await {
+            Ok(assignment) => {
+                // A task of its own goes on telling the server while a plugin keeps the run's thread busy.
+                let watched = remote.clone();
+                let watching = AbortOnDropHandle::new(tokio::spawn(async move { watched.watch().await }));
+                let interruption = async move {
+                    tokio::select! {
+                        biased;
+                        ending = frozen => ending,
+                        ending = watching => ending.unwrap_or_else(unrecordable),
+                    }
+                };
+                self.runner.clone().perform(assignment, remote.clone(), interruption).await
+            }
+            Err(LinkError::Stop(ending)) => Report { last: Default::default(), outcome: ending.into() },
             Err(fault) => return Err(fault),
         };
-        tracing::info!("run {id} ended: {} after {} steps", outcome.code, outcome.steps);
-        remote.report(&outcome).await
+        tracing::info!("run {id} ended: {} after {} steps", report.outcome.code, report.outcome.steps);
+        remote.report(&report).await
     }
 }
 
@@ -58,7 +68,7 @@ impl RunActivities {
             }
         };
         let result = tokio::select! {
-            result = self.see_through(context.clone(), &id) => result,
+            result = self.see_through(&id) => result,
             never = beating => never,
         };
         match result {
@@ -76,8 +86,8 @@ impl RunActivities {
 
 /// Takes runs until `stop` resolves, and then finishes those in progress.
 pub async fn work(runner: Arc<Runner>, settings: WorkerSettings, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let WorkerSettings { cluster, server, token, slots } = settings;
-    let (home, (refused, mut refusal)) = (ServerClient::new(server, token)?, mpsc::channel(1));
+    let WorkerSettings { cluster, servers, token, slots } = settings;
+    let (home, (refused, mut refusal)) = (ServerClient::new(servers, token)?, mpsc::channel(1));
     home.hello().await?;
     let performer = RunActivities { runner: runner.clone(), home, refused };
     let queue = cluster.task_queue.clone();

@@ -1,19 +1,15 @@
-//! One workflow per run. The server hosts it, so that a run gets its ending even when no worker is left.
+//! One workflow per run. The servers host it, so that a run gets its ending even when no worker is left.
 
 use super::worker::RunActivities;
 use crate::Server;
-use bucle_core::Code;
+use crate::store::LEASE_TIME;
 use serde::{Deserialize, Serialize};
 use std::{sync::Arc, time::Duration};
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use temporalio_sdk::{
-    ActivityCancellationType, ActivityExecutionError, ActivityOptions, WorkflowContext, WorkflowResult,
-};
+use temporalio_sdk::{ActivityExecutionError, ActivityOptions, ApplicationFailure, WorkflowContext, WorkflowResult};
 
-/// A lost worker's run must end within 30 s, and a busy worker must not be taken for lost.
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_ATTEMPTS: u32 = 5;
 
 /// All that Temporal learns of a run.
@@ -30,20 +26,17 @@ pub struct BucleRun;
 
 #[workflow_methods]
 impl BucleRun {
-    /// Returns the code for the run if no worker has reported its ending.
     #[run]
-    pub async fn run(context: &mut WorkflowContext<Self>, ticket: WorkflowInput) -> WorkflowResult<Code> {
+    pub async fn run(context: &mut WorkflowContext<Self>, ticket: WorkflowInput) -> WorkflowResult<()> {
         for _ in 0..MAX_ATTEMPTS {
             let options = ActivityOptions::with_start_to_close_timeout(Duration::from_secs(ticket.seconds))
                 .task_queue(ticket.task_queue.clone())
-                .heartbeat_timeout(HEARTBEAT_TIMEOUT)
-                .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
+                .heartbeat_timeout(LEASE_TIME)
                 // Zero would mean no limit.
                 .retry_policy(RetryPolicy::builder().maximum_attempts(1).build())
                 .build();
             match context.execute_activity(RunActivities::perform, ticket.run.clone(), options).await {
-                Ok(()) => break,
-                Err(ActivityExecutionError::Cancelled(_)) => return Ok(Code::Cancelled),
+                Ok(()) | Err(ActivityExecutionError::Cancelled(_)) => break,
                 Err(_) => {}
             }
             let quick = ActivityOptions::start_to_close_timeout(Duration::from_secs(10));
@@ -55,7 +48,7 @@ impl BucleRun {
                 break;
             }
         }
-        Ok(Code::Interrupted)
+        Ok(())
     }
 }
 
@@ -66,12 +59,11 @@ impl ServerActivities {
     /// Takes a run away from its worker if it has opened no page, and says whether it may be tried again.
     #[activity]
     pub async fn take_back(self: Arc<Self>, _context: ActivityContext, id: String) -> Result<bool, ActivityError> {
-        let Some(run) = self.0.active(&id) else { return Ok(false) };
-        let mut progress = run.progress();
-        let is_untouched = progress.entries() == 0 && progress.outcome.is_none();
-        if is_untouched {
-            progress.attempt = None;
-        }
-        Ok(is_untouched)
+        let taking = self.0.store.transact(move |db| {
+            let Some(mut lease) = db.lock_lease(&id)?.filter(|lease| lease.entries == 0) else { return Ok(false) };
+            lease.claim.attempt = None;
+            db.amend_lease(&lease).map(|()| true)
+        });
+        Ok(taking.await.map_err(|_| ApplicationFailure::new("the store cannot be reached"))?)
     }
 }

@@ -1,11 +1,12 @@
 //! A batch is one run for each row of a file, with a limit on how many go at once and on failures in a row.
 
-use super::{Db, PlaceInBatch, Queued, Submission, Tenant, TenantId, first, json, time};
-use crate::job::Job;
+use super::queue::RunOrigin;
+use super::value::{Row, first, params};
+use super::{Db, Lease, NewRun, Queued, Submission, Tenant, TenantId, Topic, WebhookEvent};
 use anyhow::Context;
 use bucle_core::{Code, JobDocuments, Outcome, Wrote, random_hex};
-use rusqlite::{Row, params};
 use serde::Serialize;
+use serde_json::json;
 
 /// Such an ending says nothing of how the next row would fare.
 pub const SERVER_STOPPED: &str = "the server stopped while the run was in progress";
@@ -13,6 +14,7 @@ pub const SERVER_STOPPED: &str = "the server stopped while the run was in progre
 pub struct NewBatch {
     pub jobs: u32,
     pub max_failures: u32,
+    pub recipe: Option<String>,
     pub sheet: Sheet,
     /// Runs rows too that another batch has done.
     pub is_again: bool,
@@ -21,8 +23,7 @@ pub struct NewBatch {
 pub struct Sheet {
     pub file: String,
     pub columns: Vec<String>,
-    /// Each row's line in the file, and its job.
-    pub rows: Vec<(u32, Job)>,
+    pub rows: Vec<NewRun>,
 }
 
 /// How many of a batch's rows are in each state. A row's last run counts.
@@ -53,6 +54,9 @@ pub struct BatchView {
     pub in_doubt: Vec<u32>,
     /// Why rows were left, if any were.
     pub stop_reason: Option<String>,
+    /// The id of the schedule that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
 }
 
 impl BatchView {
@@ -61,29 +65,56 @@ impl BatchView {
     }
 }
 
+pub fn row_status(outcome: &Outcome) -> &'static str {
+    let has_begun = outcome.steps > 0 || outcome.final_url.is_some() || outcome.wrote != Wrote::No;
+    match outcome.code {
+        Code::Done => "done",
+        Code::Cancelled | Code::Budget | Code::Interrupted if !has_begun => "left",
+        _ => "not-done",
+    }
+}
+
 impl Db {
-    pub fn job_memory(&self, batch: &str) -> anyhow::Result<JobDocuments> {
-        let stored = self.one("SELECT job_memory FROM batches WHERE id = ?", [batch], |row| json(row, "job_memory"))?;
-        stored.context("the batch is gone")
+    /// None while another run holds it. The holder gets it again, so a request can be repeated.
+    pub fn lock_job_memory(&self, lease: &Lease) -> anyhow::Result<Option<JobDocuments>> {
+        let sql = "UPDATE batches SET memory_holder = $1 WHERE id = $2 AND coalesce(memory_holder, $1) = $1
+            RETURNING job_memory";
+        self.one(sql, params![lease.claim.id, lease.batch], |row| row.json("job_memory"))
     }
 
-    pub fn set_job_memory(&self, batch: &str, documents: &JobDocuments) -> anyhow::Result<()> {
-        let sql = "UPDATE batches SET job_memory = ? WHERE id = ?";
-        self.change(sql, params![serde_json::to_string(documents)?, batch]).map(drop)
+    /// False if the run does not hold it.
+    pub fn save_job_memory(&self, lease: &Lease, documents: &JobDocuments) -> anyhow::Result<bool> {
+        let sql = "UPDATE batches SET job_memory = $3 WHERE id = $2 AND memory_holder = $1";
+        self.change(sql, params![lease.claim.id, lease.batch, serde_json::to_string(documents)?])
+    }
+
+    pub fn unlock_job_memory(&self, lease: &Lease) -> anyhow::Result<()> {
+        let sql = "UPDATE batches SET memory_holder = NULL WHERE id = $2 AND memory_holder = $1";
+        if let Some(batch) = &lease.batch
+            && self.change(sql, params![lease.claim.id, batch])?
+        {
+            self.signal(Topic::Memory(batch.clone()));
+        }
+        Ok(())
     }
 
     fn batch_view(&self, row: &Row) -> anyhow::Result<BatchView> {
         let id: String = row.get("id")?;
-        let sql = "SELECT coalesce(row_status, state), count(*) FROM runs WHERE batch = ? GROUP BY 1";
-        let counts: Vec<(String, u32)> = self.all(sql, [&id], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let sql =
+            "SELECT coalesce(row_status, state) AS status, count(*) AS count FROM runs WHERE batch = $1 GROUP BY 1";
+        let counts: Vec<(String, u32)> =
+            self.all(sql, params![id], |row| Ok((row.get("status")?, row.get("count")?)))?;
         let count = |wanted: &str| counts.iter().find(|(status, _)| status == wanted).map_or(0, |(_, rows)| *rows);
-        let sql = "SELECT batch_row FROM runs WHERE batch = ? AND row_status = 'not-done' AND wrote != 'no' ORDER BY 1";
+        let sql =
+            "SELECT batch_row FROM runs WHERE batch = $1 AND row_status = 'not-done' AND wrote != 'no' ORDER BY 1";
+        // Read after the counts, so that a batch that has ended has its reason.
+        let stop_reason = self.one("SELECT stop_reason FROM batches WHERE id = $1", params![id], first)?.flatten();
         Ok(BatchView {
-            in_doubt: self.all(sql, [&id], first)?,
+            in_doubt: self.all(sql, params![id], first)?,
             id,
             goal: row.get("goal")?,
             file: row.get("file")?,
-            created_at: time(row, "created_at")?,
+            created_at: row.time("created_at")?,
             jobs: row.get("jobs")?,
             max_failures: row.get("max_failures")?,
             rows: RowCounts {
@@ -93,39 +124,30 @@ impl Db {
                 not_done: count("not-done"),
                 left: count("left"),
             },
-            stop_reason: row.get("stop_reason")?,
+            stop_reason,
+            schedule: row.get("schedule")?,
         })
     }
 
     pub fn batch(&self, tenant: TenantId, id: &str) -> anyhow::Result<Option<BatchView>> {
-        self.one("SELECT * FROM batches WHERE tenant = ? AND id = ?", params![tenant, id], |row| self.batch_view(row))
+        self.one("SELECT * FROM batches WHERE tenant = $1 AND id = $2", params![tenant, id], |row| self.batch_view(row))
     }
 
     /// The newest first, from the one before `before`.
     pub fn batches(&self, tenant: TenantId, before: Option<&str>, most: u32) -> anyhow::Result<Vec<BatchView>> {
-        let sql = "SELECT * FROM batches WHERE tenant = ?1
-            AND (?2 IS NULL OR seq < (SELECT seq FROM batches WHERE tenant = ?1 AND id = ?2)) ORDER BY seq DESC LIMIT ?3";
+        let sql = "SELECT * FROM batches WHERE tenant = $1
+            AND ($2 IS NULL OR seq < (SELECT seq FROM batches WHERE tenant = $1 AND id = $2)) ORDER BY seq DESC LIMIT $3";
         self.all(sql, params![tenant, before, most], |row| self.batch_view(row))
     }
 
-    /// Returns the id of its run.
-    pub(super) fn insert_row(
-        &self,
-        tenant: TenantId,
-        place: &PlaceInBatch,
-        job: &Job,
-        imposed: &[String],
-    ) -> anyhow::Result<String> {
-        let run = self.insert_run(tenant, job, &Submission { imposed: imposed.into(), ..Submission::default() })?;
-        let sql = "UPDATE runs SET batch = ?, batch_row = ?, batch_line = ? WHERE id = ?";
-        self.change(sql, params![place.id, place.row, place.line, run])?;
-        Ok(run)
+    pub fn has_batch_expired(&self, id: &str) -> anyhow::Result<bool> {
+        Ok(!self.has("SELECT seq FROM runs WHERE batch = $1 AND is_expired = 0", params![id])?)
     }
 
     /// Why a new batch would do some of its work twice, if it would.
     fn overlap_of(&self, tenant: TenantId, batch: &str) -> anyhow::Result<Option<String>> {
-        let sql = "SELECT batch_line FROM runs WHERE batch = ?2 AND work IN (
-            SELECT work FROM runs WHERE tenant = ?1 AND batch != ?2
+        let sql = "SELECT batch_line FROM runs AS own WHERE batch = $2 AND EXISTS (
+            SELECT 1 FROM runs WHERE tenant = $1 AND work = own.work AND batch != $2
             AND (row_status IS NULL OR row_status = 'done' OR row_status = 'not-done' AND wrote != 'no')) ORDER BY 1";
         let lines: Vec<u32> = self.all(sql, params![tenant, batch], first)?;
         let why = |line| {
@@ -140,83 +162,92 @@ impl Db {
 
     /// All of its rows, or none.
     pub fn queue_batch(&self, tenant: &Tenant, batch: &NewBatch, submission: &Submission) -> anyhow::Result<Queued> {
-        let transaction = self.0.unchecked_transaction()?;
-        if let Some(earlier) = self.earlier_request(tenant.id, submission)? {
-            return Ok(earlier);
-        }
-        if !self.has_room_for(tenant, batch.sheet.rows.len())? {
-            return Ok(Queued::QueueFull);
-        }
         let id = random_hex::<16>();
-        let NewBatch { jobs, max_failures, sheet: Sheet { file, columns, rows }, is_again } = batch;
-        let Submission { idempotency_key: key, request_hash: hash, imposed } = submission;
-        let (_, Job { goal, recipe, .. }) = rows.first().context("a batch has rows")?;
-        let sql =
-            "INSERT INTO batches (id, tenant, idempotency_key, request_hash, goal, file, recipe, jobs, max_failures,
-            columns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let NewBatch { jobs, max_failures, recipe, sheet: Sheet { file, columns, rows }, is_again } = batch;
+        if let Some(refusal) = self.refusal_of(tenant, submission, rows.len(), &id)? {
+            return Ok(refusal);
+        }
+        let Submission { idempotency_key: key, request_hash: hash, imposed, firing } = submission;
+        let schedule = firing.as_ref().map(|firing| firing.schedule.as_str());
+        let goal = &rows.first().context("a batch has rows")?.goal;
         let columns = serde_json::to_string(columns)?;
-        self.change(sql, params![id, tenant.id, key, hash, goal.name, file, recipe, jobs, max_failures, columns])?;
-        for (row, (line, job)) in (1..).zip(rows) {
-            self.insert_row(tenant.id, &PlaceInBatch { id: id.clone(), row, line: *line }, job, imposed)?;
-        }
+        let into = "batches (id, tenant, idempotency_key, request_hash, goal, file, recipe, jobs, max_failures, columns, schedule)";
+        self.insert(
+            into,
+            [params![id, tenant.id, key, hash, goal, file, recipe, jobs, max_failures, columns, schedule]],
+        )?;
+        let origin = RunOrigin { batch: Some(&id), schedule, imposed, ..RunOrigin::default() };
+        self.insert_runs(tenant.id, &random_hex::<16>(), rows, &origin)?;
         if !is_again && let Some(why) = self.overlap_of(tenant.id, &id)? {
-            return Ok(Queued::Unsafe(why));
+            return self.undo(Queued::Unsafe(why));
         }
-        transaction.commit()?;
         Ok(Queued::As(id))
     }
 
-    pub(super) fn note_row_ended(&self, batch: &str, run: &str, outcome: &Outcome) -> anyhow::Result<()> {
-        let has_begun = outcome.steps > 0 || outcome.final_url.is_some() || outcome.wrote != Wrote::No;
-        let status = match outcome.code {
-            Code::Done => "done",
-            Code::Cancelled | Code::Budget | Code::Interrupted if !has_begun => "left",
-            _ => "not-done",
-        };
-        self.change("UPDATE runs SET row_status = ? WHERE id = ?", [status, run])?;
+    pub(super) fn note_row_ended(
+        &self,
+        tenant: TenantId,
+        batch: &str,
+        run: &str,
+        outcome: &Outcome,
+        is_cancelled: bool,
+    ) -> anyhow::Result<()> {
+        let was_stopped =
+            outcome.code == Code::Cancelled || outcome.code == Code::Interrupted && outcome.message == SERVER_STOPPED;
         if outcome.code == Code::Rehearsed {
-            return self.change("UPDATE batches SET failures = 0 WHERE id = ?", [batch]).map(drop);
+            self.change("UPDATE batches SET failures = 0 WHERE id = $1", params![batch])?;
+        } else if !was_stopped && (is_cancelled || !self.rerun_if_site_was_busy(tenant, batch, run, outcome)?) {
+            self.count_row(tenant, batch, outcome.code == Code::Done)?;
         }
-        if outcome.code == Code::Cancelled || outcome.code == Code::Interrupted && outcome.message == SERVER_STOPPED {
-            return Ok(());
-        }
-        if self.rerun_if_site_was_busy(batch, run, outcome)? {
-            return Ok(());
-        }
-        let sql = "UPDATE batches SET successes = successes + ?1, failures = iif(?1, 0, failures + 1) WHERE id = ?2
-            RETURNING iif(failures >= max_failures, failures, NULL)";
-        match self.one(sql, params![outcome.code == Code::Done, batch], first::<Option<u32>>)?.flatten() {
-            Some(1) => self.leave_rows(batch, "the batch stopped at a row that did not end as done"),
-            Some(failures) => self.leave_rows(batch, &format!("the batch stopped after {failures} failures in a row")),
+        self.close_if_ended(tenant, batch)
+    }
+
+    fn count_row(&self, tenant: TenantId, batch: &str, is_done: bool) -> anyhow::Result<()> {
+        let sql = "UPDATE batches SET successes = successes + $1, failures = (failures + 1) * (1 - $1) WHERE id = $2
+            RETURNING CASE WHEN failures >= max_failures THEN failures END";
+        match self.one(sql, params![is_done, batch], first::<Option<u32>>)?.flatten() {
+            Some(1) => self.leave_rows(tenant, batch, "the batch stopped at a row that did not end as done"),
+            Some(count) => {
+                self.leave_rows(tenant, batch, &format!("the batch stopped after {count} failures in a row"))
+            }
             None => Ok(()),
         }
     }
 
-    fn leave_rows(&self, batch: &str, why: &str) -> anyhow::Result<()> {
-        let queued: Vec<String> =
-            self.all("SELECT id FROM runs WHERE batch = ? AND state = 'queued'", [batch], first)?;
-        if !queued.is_empty() {
-            self.change("UPDATE batches SET stop_reason = ? WHERE id = ?", [why, batch])?;
+    /// In one statement, and with no webhook for each.
+    fn leave_rows(&self, tenant: TenantId, batch: &str, why: &str) -> anyhow::Result<()> {
+        let queued = format!("tenant = {tenant} AND batch = $1 AND state = 'queued'");
+        if self.store_outcome(&queued, batch, &Code::Cancelled.because(why).into(), 0, Some("left"))? {
+            self.change("UPDATE batches SET stop_reason = $1 WHERE id = $2", params![why, batch])?;
         }
-        let outcome = Code::Cancelled.because(why).into();
-        queued.iter().try_for_each(|run| self.end_run(run, &outcome, 0).map(drop))
+        Ok(())
     }
 
-    /// Returns the runs in progress, which are only marked.
-    pub fn cancel_batch(&self, id: &str) -> anyhow::Result<Vec<String>> {
-        let transaction = self.0.unchecked_transaction()?;
-        self.leave_rows(id, "the batch was cancelled")?;
-        let sql = "UPDATE runs SET is_cancelled = 1 WHERE batch = ? AND state = 'running' RETURNING id";
-        let running = self.all(sql, [id], first)?;
-        transaction.commit()?;
-        Ok(running)
+    fn close_if_ended(&self, tenant: TenantId, batch: &str) -> anyhow::Result<()> {
+        let sql = "UPDATE batches SET is_open = 0 WHERE id = $2 AND is_open = 1
+            AND NOT EXISTS (SELECT 1 FROM leases WHERE batch = $2)
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE tenant = $1 AND batch = $2 AND state = 'queued')";
+        if self.change(sql, params![tenant, batch])? {
+            self.announce(tenant, WebhookEvent::BatchEnded, json!(self.batch(tenant, batch)?))?;
+        }
+        Ok(())
     }
 
-    /// Returns the ids of its runs, or none if it has not ended.
-    pub fn remove_batch(&self, id: &str) -> anyhow::Result<Option<Vec<String>>> {
-        let runs = self.all("SELECT id FROM runs WHERE batch = ?", [id], first)?;
-        let sql = "DELETE FROM batches WHERE id = ?1
-            AND NOT EXISTS (SELECT 1 FROM runs WHERE batch = ?1 AND state != 'finished')";
-        Ok(self.change(sql, [id])?.then_some(runs))
+    pub fn cancel_batch(&self, tenant: TenantId, id: &str) -> anyhow::Result<()> {
+        // The leases are locked before the batch is, as in every other transaction.
+        let sql = self.locking("SELECT id FROM leases WHERE batch = $1");
+        let running: Vec<String> = self.all(&sql, params![id], first)?;
+        self.leave_rows(tenant, id, "the batch was cancelled")?;
+        running.iter().try_for_each(|run| self.cancel_run(run))?;
+        self.close_if_ended(tenant, id)
+    }
+
+    /// False if it has not ended.
+    pub fn remove_batch(&self, id: &str) -> anyhow::Result<bool> {
+        if self.has("SELECT id FROM batches WHERE id = $1 AND is_open = 1", params![id])? {
+            return Ok(false);
+        }
+        self.trash_traces("batch = $1", params![id])?;
+        self.change("DELETE FROM batches WHERE id = $1", params![id]).map(|_| true)
     }
 }

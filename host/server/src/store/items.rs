@@ -1,14 +1,13 @@
-//! What a tenant keeps by name for its runs: recipes, saved logins and files.
+//! What a tenant keeps by name for its runs: recipes, saved logins and files. A stored file is never changed.
 
-use super::{Db, Store, TenantId, as_word, first, time, unsigned};
-use bucle_core::files::replace_file;
+use super::value::{as_word, first, params};
+use super::{Claim, Db, Store, TenantId};
+use anyhow::bail;
 use bucle_core::random_hex;
 use bucle_runtime::session::{CHANGED_MEANWHILE, recipe_digest};
-use rusqlite::params;
+use object_store::GetResult;
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::fs::File;
-use std::path::PathBuf;
 
 const MAX_PER_KIND: u32 = 1000;
 
@@ -34,26 +33,28 @@ pub struct StoredItem {
     pub stored_at: String,
 }
 
+pub fn item_path(file: &str) -> String {
+    format!("items/{file}")
+}
+
 impl Db {
     pub fn items(&self, tenant: TenantId, kind: ItemKind) -> anyhow::Result<Vec<StoredItem>> {
-        let sql = "SELECT * FROM items WHERE tenant = ? AND kind = ? ORDER BY name";
+        let sql = "SELECT * FROM items WHERE tenant = $1 AND kind = $2 ORDER BY name";
         self.all(sql, params![tenant, as_word(kind)], |row| {
-            Ok(StoredItem {
-                name: row.get("name")?,
-                bytes: unsigned(row, "bytes")?,
-                stored_at: time(row, "stored_at")?,
-            })
+            Ok(StoredItem { name: row.get("name")?, bytes: row.get("bytes")?, stored_at: row.time("stored_at")? })
         })
     }
 
-    /// Returns the name of its file, which the caller removes.
+    /// Returns the name of its file, which goes into the trash.
     fn unlist_item(&self, tenant: TenantId, kind: ItemKind, name: &str) -> anyhow::Result<Option<String>> {
-        let sql = "DELETE FROM items WHERE tenant = ? AND kind = ? AND name = ? RETURNING file";
-        self.one(sql, params![tenant, as_word(kind), name], first)
+        let sql = "DELETE FROM items WHERE tenant = $1 AND kind = $2 AND name = $3 RETURNING file";
+        let file: Option<String> = self.one(sql, params![tenant, as_word(kind), name], first)?;
+        self.insert("trash (path)", file.iter().map(|file| params![item_path(file)]))?;
+        Ok(file)
     }
 
     fn check_room(&self, tenant: TenantId, kind: ItemKind) -> anyhow::Result<Result<(), String>> {
-        let sql = "SELECT count(*) FROM items WHERE tenant = ? AND kind = ?";
+        let sql = "SELECT count(*) FROM items WHERE tenant = $1 AND kind = $2";
         if self.one(sql, params![tenant, as_word(kind)], first)? > Some(MAX_PER_KIND) {
             return Ok(Err(format!("you have {MAX_PER_KIND} {kind}s; delete some")));
         }
@@ -63,76 +64,88 @@ impl Db {
 }
 
 impl Store {
-    pub(super) fn items_folder(&self) -> PathBuf {
-        self.folder.join("items")
-    }
-
-    /// What is left behind is removed with the next tidying.
-    fn discard_item_file(&self, file: &str) {
-        let _ = std::fs::remove_file(self.items_folder().join(file));
-    }
-
     /// With `replaces`, the item must still have that digest. The inner error says that it has not, or names the quota
     /// that this would pass; an earlier item of this name then stays.
-    pub fn put_item(
+    pub(crate) async fn put_item(
         &self,
         tenant: TenantId,
         kind: ItemKind,
         name: &str,
-        content: &[u8],
+        content: Vec<u8>,
         replaces: Option<&str>,
+        saved_by: Option<Claim>,
     ) -> anyhow::Result<Result<(), String>> {
-        let file = random_hex::<16>();
-        std::fs::create_dir_all(self.items_folder())?;
-        replace_file(&self.items_folder().join(&file), content)?;
-        let listed = self.with(|db| {
-            let transaction = db.0.unchecked_transaction()?;
-            let replaced = db.unlist_item(tenant, kind, name)?;
-            if let Some(expected) = replaces {
-                let stored = replaced.as_ref().map(|file| std::fs::read(self.items_folder().join(file)));
-                let stored = stored.transpose()?.unwrap_or_default();
-                if stored != content && recipe_digest(&String::from_utf8_lossy(&stored)) != expected {
-                    return Ok(Err(CHANGED_MEANWHILE.into()));
-                }
+        let mut expected_file = None;
+        if let Some(digest) = replaces {
+            let (file, opened) = self.open_item(tenant, kind, name).await?.unzip();
+            let stored = if let Some(opened) = opened { opened.bytes().await? } else { Default::default() };
+            if stored != content && recipe_digest(&String::from_utf8_lossy(&stored)) != digest {
+                return Ok(Err(CHANGED_MEANWHILE.into()));
             }
-            let sql = "INSERT INTO items (tenant, kind, name, file, bytes) VALUES (?, ?, ?, ?, ?)";
-            db.change(sql, params![tenant, as_word(kind), name, file, content.len() as i64])?;
-            if let Err(why) = db.check_room(tenant, kind)? {
-                return Ok(Err(why));
-            }
-            transaction.commit()?;
-            Ok(Ok(replaced))
-        });
-        match &listed {
-            Ok(Ok(Some(replaced))) => self.discard_item_file(replaced),
-            Ok(Ok(None)) => {}
-            _ => self.discard_item_file(&file),
+            expected_file = Some(file);
         }
-        listed.map(|stored| stored.map(drop))
+        let (file, name, size) = (random_hex::<16>(), name.to_owned(), content.len());
+        let path = item_path(&file);
+        // If it never gets its row, it goes by itself.
+        let doomed = params![path];
+        self.transact(|db| db.change("INSERT INTO trash (path, due_at) VALUES ($1, unixepoch() + 3600)", doomed))
+            .await?;
+        self.files.write(&path, content).await?;
+        let listing = self.write(tenant, move |db| {
+            saved_by.map(|claim| db.hold(&claim)).transpose()?;
+            let replaced = db.unlist_item(tenant, kind, &name)?;
+            if expected_file.is_some_and(|expected| expected != replaced) {
+                return db.undo(Err(CHANGED_MEANWHILE.into()));
+            }
+            db.change("DELETE FROM trash WHERE path = $1", params![item_path(&file)])?;
+            db.insert("items (tenant, kind, name, file, bytes)", [params![tenant, as_word(kind), name, file, size]])?;
+            db.check_room(tenant, kind)?.map_or_else(|why| db.undo(Err(why)), |()| Ok(Ok(replaced)))
+        });
+        let listed = listing.await?;
+        self.discard(listed.as_ref().map_or(Some(path), |replaced| replaced.as_deref().map(item_path)))
+            .await;
+        Ok(listed.map(drop))
     }
 
-    /// An open file keeps its content, even if the item is replaced meanwhile.
-    pub fn open_item(&self, tenant: TenantId, kind: ItemKind, name: &str) -> anyhow::Result<Option<File>> {
-        self.with(|db| {
-            let sql = "SELECT file FROM items WHERE tenant = ? AND kind = ? AND name = ?";
-            let file: Option<String> = db.one(sql, params![tenant, as_word(kind), name], first)?;
-            Ok(file.map(|file| File::open(self.items_folder().join(file))).transpose()?)
-        })
+    /// What is left behind goes with the trash.
+    async fn discard(&self, path: Option<String>) {
+        if let Some(path) = path {
+            let _ = self.files.remove(&path).await;
+        }
     }
 
-    pub async fn read_item(&self, tenant: TenantId, kind: ItemKind, name: &str) -> anyhow::Result<Option<Vec<u8>>> {
-        let name = name.to_owned();
-        self.on_disk(move |store| {
-            let Some(mut file) = store.open_item(tenant, kind, &name)? else { return Ok(None) };
-            let mut content = Vec::new();
-            std::io::copy(&mut file, &mut content)?;
-            Ok(Some(content))
-        })
-        .await
+    /// With the name of its file.
+    pub(crate) async fn open_item(
+        &self,
+        tenant: TenantId,
+        kind: ItemKind,
+        name: &str,
+    ) -> anyhow::Result<Option<(String, GetResult)>> {
+        // It can be replaced between the two steps.
+        for _ in 0..5 {
+            let sql = "SELECT file FROM items WHERE tenant = $1 AND kind = $2 AND name = $3";
+            let wanted = params![tenant, as_word(kind), name];
+            let Some(file) = self.read(move |db| db.one(sql, wanted, first::<String>)).await? else { return Ok(None) };
+            if let Some(opened) = self.files.open(&item_path(&file)).await? {
+                return Ok(Some((file, opened)));
+            }
+        }
+        bail!("the storage has lost a {kind}")
     }
 
-    pub fn remove_item(&self, tenant: TenantId, kind: ItemKind, name: &str) -> anyhow::Result<bool> {
-        let file = self.with(|db| db.unlist_item(tenant, kind, name))?;
-        Ok(file.inspect(|file| self.discard_item_file(file)).is_some())
+    pub(crate) async fn read_item(
+        &self,
+        tenant: TenantId,
+        kind: ItemKind,
+        name: &str,
+    ) -> anyhow::Result<Option<Vec<u8>>> {
+        let Some((_, opened)) = self.open_item(tenant, kind, name).await? else { return Ok(None) };
+        Ok(Some(opened.bytes().await?.into()))
+    }
+
+    pub(crate) async fn remove_item(&self, tenant: TenantId, kind: ItemKind, name: String) -> anyhow::Result<bool> {
+        let file = self.write(tenant, move |db| db.unlist_item(tenant, kind, &name)).await?;
+        self.discard(file.as_deref().map(item_path)).await;
+        Ok(file.is_some())
     }
 }

@@ -1,159 +1,155 @@
-//! The data folder: one SQLite database, and files beside it.
+//! All that a server knows: a database, and files beside it. A replica holds nothing that another would need.
 
 mod batches;
+mod db;
+mod errors;
 mod files;
+mod folder;
 mod items;
+mod journals;
+mod leases;
+mod legacy;
+mod moving;
+mod open;
+mod plugins;
 mod purge;
 mod queue;
 mod reruns;
 mod resources;
 mod runs;
+mod schedules;
+mod signals;
 mod tenants;
+mod value;
 mod webhooks;
 
 pub use batches::{BatchView, NewBatch, SERVER_STOPPED, Sheet};
+pub use db::Db;
+pub use errors::{is_disk_full, is_lock_taken, is_transient};
+pub use files::{download_path, run_path, screenshot_path};
 pub use items::{ItemKind, StoredItem};
-pub use queue::{Queued, Submission};
+pub use journals::NewEntries;
+pub use leases::{Claim, LEASE_TIME, Lease};
+pub use moving::move_installation;
+pub use open::Location;
+pub use queue::{NewRun, Queued, Submission};
 pub use reruns::Rerun;
 pub use resources::{Spending, StoredSecret};
-pub use runs::{PlaceInBatch, RunRow};
+pub use runs::{PlaceInBatch, RunFilter, RunRow};
+pub use schedules::{Firing, StoredSchedule};
+pub use signals::{Listener, Topic};
 pub use tenants::{Quotas, Tenant};
-pub use webhooks::{DeliveryState, DueDelivery, Webhook, WebhookDelivery, WebhookEvent};
+pub use value::rfc3339;
+pub use webhooks::{Attempt, DeliveryState, DueDelivery, Webhook, WebhookDelivery, WebhookEvent};
 
 use super::job::TenantId;
-use anyhow::{Context, ensure};
-use bucle_core::lock;
-use rusqlite::{Connection, Params, Row, TransactionBehavior};
-use serde::{Serialize, de::DeserializeOwned};
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use db::Connection;
+use files::Files;
+use signals::Signals;
+use sqlx::{PgPool, SqlitePool};
+use std::path::PathBuf;
+use std::sync::Arc;
+use tokio::runtime::Handle;
 
-/// A database's `user_version` says how many of these it has had. A released one is never edited.
-const MIGRATIONS: &[&str] =
-    &[include_str!("001-start.sql"), include_str!("002-jobs.sql"), include_str!("003-receipts.sql")];
-const DATABASE: &str = "bucle.db";
+#[derive(Clone)]
+enum Pools {
+    /// Writers queue for their one connection, and keep no reader waiting.
+    Sqlite {
+        writer: SqlitePool,
+        readers: SqlitePool,
+    },
+    Postgres(PgPool),
+}
 
 #[derive(Clone)]
 pub struct Store {
-    folder: PathBuf,
-    db: Arc<Mutex<Db>>,
+    pools: Pools,
+    pub(crate) files: Files,
+    /// Where there is a data folder.
+    folder: Option<PathBuf>,
+    signals: Arc<Signals>,
+    runtime: Handle,
 }
-
-pub struct Db(Connection);
 
 impl Store {
-    pub fn exists(folder: &Path) -> bool {
-        folder.join(DATABASE).is_file()
+    /// Whether other servers may be using it.
+    pub fn is_shared(&self) -> bool {
+        self.folder.is_none()
     }
 
-    pub fn open(folder: &Path) -> anyhow::Result<Self> {
-        let open = || {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            let mut db = Connection::open(folder.join(DATABASE))?;
-            db.busy_timeout(Duration::from_secs(10))?;
-            // With FULL, a run that was answered with 202 also outlasts a power cut.
-            db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
-            db.set_transaction_behavior(TransactionBehavior::Immediate);
-            migrate(&mut db)?;
-            anyhow::Ok(Self { folder: std::path::absolute(folder)?, db: Arc::new(Mutex::new(Db(db))) })
+    async fn connect(&self, writes: bool) -> sqlx::Result<Db> {
+        let connection = match &self.pools {
+            Pools::Sqlite { writer, .. } if writes => Connection::Sqlite(writer.acquire().await?),
+            Pools::Sqlite { readers, .. } => Connection::Sqlite(readers.acquire().await?),
+            Pools::Postgres(pool) => Connection::Postgres(pool.acquire().await?),
         };
-        open().with_context(|| format!("cannot use the data folder {}", folder.display()))
+        Ok(Db::new(connection, self.runtime.clone()))
     }
 
-    pub fn with<T>(&self, work: impl FnOnce(&mut Db) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        work(&mut lock(&self.db))
-    }
-
-    /// For async code: a commit waits for the disk.
-    pub async fn call<T: Send + 'static>(
+    pub async fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Db) -> anyhow::Result<T> + Send + 'static,
+        work: impl FnOnce(&Db) -> anyhow::Result<T> + Send + 'static,
     ) -> anyhow::Result<T> {
-        self.on_disk(move |store| store.with(work)).await
+        let db = self.connect(false).await?;
+        tokio::task::spawn_blocking(move || work(&db)).await?
     }
 
-    /// For async code, and work on the files beside the database.
-    pub async fn on_disk<T: Send + 'static>(
+    /// For a thread that may block.
+    pub(crate) fn read_blocking<T>(&self, work: impl FnOnce(&Db) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        work(&self.runtime.block_on(self.connect(false))?)
+    }
+
+    /// A transaction that changes what a tenant has.
+    pub async fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Self) -> anyhow::Result<T> + Send + 'static,
+        tenant: TenantId,
+        work: impl FnOnce(&Db) -> anyhow::Result<T> + Send + 'static,
     ) -> anyhow::Result<T> {
-        let store = self.clone();
-        tokio::task::spawn_blocking(move || work(&store)).await?
+        self.transact(move |db| db.lock_tenant(tenant).and_then(|()| work(db))).await
     }
-}
 
-fn migrate(db: &mut Connection) -> anyhow::Result<()> {
-    let transaction = db.transaction()?;
-    let version: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    ensure!(version as usize <= MIGRATIONS.len(), "a newer Bucle wrote it (schema version {version}); upgrade Bucle");
-    for (version, migration) in (1u32..).zip(MIGRATIONS).skip(version as usize) {
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", version)?;
-    }
-    Ok(transaction.commit()?)
-}
-
-impl Db {
-    fn all<T>(
+    /// A transaction that takes its own locks.
+    pub async fn transact<T: Send + 'static>(
         &self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnMut(&Row) -> anyhow::Result<T>,
-    ) -> anyhow::Result<Vec<T>> {
-        self.0.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+        work: impl FnOnce(&Db) -> anyhow::Result<T> + Send + 'static,
+    ) -> anyhow::Result<T> {
+        let (db, store) = (self.connect(true).await?, self.clone());
+        let committing = tokio::task::spawn_blocking(move || {
+            let (done, topics) = db.transaction(work)?;
+            topics.iter().for_each(|topic| store.signals.send(topic, store.is_shared()));
+            Ok(done)
+        });
+        committing.await?
     }
 
-    fn one<T>(
+    pub(crate) fn listen(&self, topic: Topic) -> Listener {
+        self.signals.listen(topic)
+    }
+
+    /// Wakes those who wait in this process.
+    pub(crate) fn wake(&self, topic: Topic) {
+        self.signals.send(&topic, false);
+    }
+
+    /// Looks until it finds something, also through an outage.
+    pub(crate) async fn wait_for<T: Send + 'static>(
         &self,
-        sql: &str,
-        params: impl Params,
-        read: impl FnMut(&Row) -> anyhow::Result<T>,
-    ) -> anyhow::Result<Option<T>> {
-        Ok(self.all(sql, params, read)?.pop())
+        topic: Topic,
+        look: impl FnOnce(&Db) -> anyhow::Result<Option<T>> + Clone + Send + 'static,
+    ) -> T {
+        let mut listener = self.listen(topic);
+        loop {
+            if let Ok(Some(found)) = self.read(look.clone()).await {
+                return found;
+            }
+            listener.wait().await;
+        }
     }
 
-    /// Whether any row changed.
-    fn change(&self, sql: &str, params: impl Params) -> anyhow::Result<bool> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
+    pub(crate) fn exchange_signals(&self, replica: &str) {
+        if let Pools::Postgres(pool) = &self.pools {
+            tokio::spawn(self.signals.clone().pass_on(pool.clone(), replica.into()));
+            tokio::spawn(self.signals.clone().take_in(pool.clone(), replica.into()));
+        }
     }
-}
-
-fn first<T: rusqlite::types::FromSql>(row: &Row) -> anyhow::Result<T> {
-    Ok(row.get(0)?)
-}
-
-fn json<T: DeserializeOwned>(row: &Row, column: &str) -> anyhow::Result<T> {
-    Ok(serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null"))?)
-}
-
-fn unsigned(row: &Row, column: &str) -> anyhow::Result<u64> {
-    Ok(row.get::<_, i64>(column)?.max(0) as u64)
-}
-
-/// In RFC 3339.
-fn time(row: &Row, column: &str) -> anyhow::Result<String> {
-    let since_1970 = Duration::from_secs(unsigned(row, column)?);
-    Ok(humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since_1970).to_string())
-}
-
-/// An enum's variant, stored by the name that it has in JSON.
-fn word<T: DeserializeOwned>(row: &Row, column: &str) -> anyhow::Result<T> {
-    Ok(serde_json::from_value(row.get::<_, String>(column)?.into())?)
-}
-
-fn as_word(variant: impl Serialize) -> String {
-    serde_json::json!(variant).as_str().unwrap_or_default().into()
-}
-
-/// Whether an error comes down to a disk without room.
-pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-    error
-        .chain()
-        .any(|cause| match (cause.downcast_ref::<rusqlite::Error>(), cause.downcast_ref::<std::io::Error>()) {
-            (Some(error), _) => error.sqlite_error_code() == Some(rusqlite::ErrorCode::DiskFull),
-            (_, error) => error.is_some_and(|error| matches!(error.kind(), StorageFull | QuotaExceeded)),
-        })
 }

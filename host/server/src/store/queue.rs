@@ -1,15 +1,16 @@
-//! The run queue: enqueueing, claiming and finishing.
+//! The run queue: what enters it, and which run leaves it next.
 
-use super::{Db, Tenant, TenantId, WebhookEvent, first};
+use super::value::{first, params};
+use super::{Db, Firing, Quotas, Tenant, TenantId, Topic};
 use crate::job::Job;
-use anyhow::Context;
-use bucle_core::text::clip;
-use bucle_core::{Code, Outcome, Usage, random_hex};
-use rusqlite::params;
+use bucle_core::{random_hex, sha256};
 use serde_json::json;
+use std::collections::BTreeMap;
 
 /// What a row costs beyond its JSON, indexes included.
 const ROW_OVERHEAD: usize = 500;
+/// Of a run's instruction and parameters, in characters.
+const SEARCHED_LENGTH: usize = 1000;
 
 /// What comes with a request, besides its job.
 #[derive(Clone, Default)]
@@ -18,6 +19,7 @@ pub struct Submission {
     pub request_hash: String,
     /// Policies that the operator imposes, which its trace will need too.
     pub imposed: Vec<String>,
+    pub firing: Option<Firing>,
 }
 
 pub enum Queued {
@@ -25,131 +27,214 @@ pub enum Queued {
     As(String),
     KeyReused,
     QueueFull,
-    /// It could enter a row twice, and why.
+    /// It could do something twice, and why.
     Unsafe(String),
 }
 
-/// A run that was in progress when the last server stopped.
-pub struct LeftRunning {
-    pub id: String,
-    pub tenant: TenantId,
-    pub attempt: Option<String>,
-    pub is_cancelled: bool,
+/// A job in the form that it is stored in, which is worked out before anything is locked.
+#[derive(Clone)]
+pub struct NewRun {
+    pub(super) job: String,
+    pub(super) goal: String,
+    pub(super) words: String,
+    /// Equal for two rows that do the same, as the same user.
+    pub(super) work: String,
+    pub(super) parameters: BTreeMap<String, String>,
+    plugins: Vec<String>,
+    /// For a batch: its row, and its line in the file.
+    pub(super) place: Option<(u32, u32)>,
+}
+
+impl NewRun {
+    pub fn of(job: &Job, place: Option<(u32, u32)>) -> Self {
+        let instruction = job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
+        let texts = Vec::from_iter(instruction.into_iter().chain(job.parameters.values().map(String::as_str)));
+        let mut work = json!([job.goal.name, job.goal.settings, job.url, job.parameters, job.login]);
+        work.sort_all_objects();
+        let chosen = job.policies.iter().chain([&job.goal]).map(|choice| &choice.digest);
+        Self {
+            job: json!(job).to_string(),
+            goal: job.goal.name.clone(),
+            words: texts.join(" ").to_lowercase().chars().take(SEARCHED_LENGTH).collect(),
+            work: sha256(work.to_string().as_bytes()),
+            parameters: job.parameters.clone(),
+            plugins: chosen.chain(job.goal.delegates.values()).cloned().collect(),
+            place,
+        }
+    }
+}
+
+/// What runs that are queued together share.
+#[derive(Default)]
+pub(super) struct RunOrigin<'a> {
+    pub batch: Option<&'a str>,
+    pub schedule: Option<&'a str>,
+    pub idempotency_key: Option<&'a str>,
+    pub request_hash: &'a str,
+    pub imposed: &'a [String],
+    pub reruns: u32,
+}
+
+/// A tenant with a queued run.
+struct Waiting {
+    tenant: TenantId,
+    running: u64,
+    max_running: u64,
+    last_turn: i64,
+}
+
+/// Those that may start a run: first the one with the fewest in progress, then the one that has waited longest.
+fn in_fair_order(mut waiting: Vec<Waiting>) -> Vec<TenantId> {
+    waiting.retain(|it| it.running < it.max_running);
+    waiting.sort_by_key(|it| (it.running, it.last_turn));
+    waiting.iter().map(|it| it.tenant).collect()
 }
 
 impl Db {
     /// Runs and batches share their keys.
     pub fn earlier_request(&self, tenant: TenantId, submission: &Submission) -> anyhow::Result<Option<Queued>> {
-        let sql = "SELECT id, request_hash FROM runs WHERE tenant = ?1 AND idempotency_key = ?2
-            UNION ALL SELECT id, request_hash FROM batches WHERE tenant = ?1 AND idempotency_key = ?2";
-        self.one(sql, params![tenant, submission.idempotency_key], |row| {
-            let is_same = row.get::<_, String>(1)? == submission.request_hash;
-            Ok(if is_same { Queued::As(row.get(0)?) } else { Queued::KeyReused })
+        let Some(key) = &submission.idempotency_key else { return Ok(None) };
+        let sql = "SELECT id, request_hash FROM runs WHERE tenant = $1 AND idempotency_key = $2
+            UNION ALL SELECT id, request_hash FROM batches WHERE tenant = $1 AND idempotency_key = $2";
+        self.one(sql, params![tenant, key], |row| {
+            let is_same = row.get::<String>("request_hash")? == submission.request_hash;
+            Ok(if is_same { Queued::As(row.get("id")?) } else { Queued::KeyReused })
         })
     }
 
     pub(super) fn has_room_for(&self, tenant: &Tenant, runs: usize) -> anyhow::Result<bool> {
-        let sql = "SELECT count(*) FROM runs WHERE state = 'queued' AND tenant = ?";
-        let queued: i64 = self.one(sql, [tenant.id], first)?.unwrap_or(0);
-        Ok(queued as u64 + runs as u64 <= tenant.quotas.max_queued.0)
+        let sql = "SELECT count(*) FROM runs WHERE state = 'queued' AND tenant = $1";
+        let queued: u64 = self.one(sql, params![tenant.id], first)?.unwrap_or(0);
+        Ok(queued + runs as u64 <= tenant.quotas.max_queued.0)
     }
 
-    pub(super) fn insert_run(&self, tenant: TenantId, job: &Job, submission: &Submission) -> anyhow::Result<String> {
-        let Submission { idempotency_key, request_hash, imposed } = submission;
-        let id = random_hex::<16>();
-        let stored = serde_json::to_string(job)?;
-        let bytes = (stored.len() + ROW_OVERHEAD) as i64;
-        let sql =
-            "INSERT INTO runs (id, tenant, idempotency_key, request_hash, job, row_bytes) VALUES (?, ?, ?, ?, ?, ?)";
-        self.change(sql, params![id, tenant, idempotency_key, request_hash, stored, bytes])?;
-        let seq = self.0.last_insert_rowid();
-        let chosen = job.policies.iter().chain([&job.goal]).map(|choice| &choice.digest);
-        for digest in chosen.chain(job.goal.delegates.values()).chain(imposed) {
-            self.change("INSERT INTO run_plugins VALUES (?, ?) ON CONFLICT DO NOTHING", params![seq, digest])?;
-        }
-        Ok(id)
-    }
-
-    pub fn queue_run(&self, tenant: &Tenant, job: &Job, submission: &Submission) -> anyhow::Result<Queued> {
-        let transaction = self.0.unchecked_transaction()?;
-        if let Some(earlier) = self.earlier_request(tenant.id, submission)? {
-            return Ok(earlier);
-        }
-        if !self.has_room_for(tenant, 1)? {
-            return Ok(Queued::QueueFull);
-        }
-        let id = self.insert_run(tenant.id, job, submission)?;
-        transaction.commit()?;
-        Ok(Queued::As(id))
-    }
-
-    pub fn start_next_run(&self, tenant: TenantId) -> anyhow::Result<Option<String>> {
-        let sql = "UPDATE runs SET state = 'running'
-            WHERE seq = (SELECT seq FROM startable_runs WHERE tenant = ? ORDER BY seq LIMIT 1) RETURNING id";
-        self.one(sql, [tenant], first)
-    }
-
-    /// Does nothing to a run that has ended already. `unrecorded` is spending that has not been added yet.
-    pub fn finish_run(&self, id: &str, outcome: &Outcome, trace_bytes: u64, unrecorded: &Usage) -> anyhow::Result<()> {
-        let transaction = self.0.unchecked_transaction()?;
-        if let Some(tenant) = self.end_run(id, outcome, trace_bytes)? {
-            self.add_spending(tenant, unrecorded)?;
-        }
-        Ok(transaction.commit()?)
-    }
-
-    /// Within a transaction, so that no ending lacks its webhooks. Returns whose run it was.
-    pub(super) fn end_run(&self, id: &str, outcome: &Outcome, trace_bytes: u64) -> anyhow::Result<Option<TenantId>> {
-        let sql = "UPDATE runs SET state = 'finished', finished_at = unixepoch(), attempt = NULL, outcome = ?1,
-            trace_bytes = ?2, row_bytes = row_bytes + octet_length(?1)
-            WHERE id = ?3 AND state != 'finished' RETURNING tenant, batch, batch_row";
-        let ended = self.one(sql, params![serde_json::to_string(outcome)?, trace_bytes as i64, id], |row| {
-            Ok((row.get(0)?, row.get::<_, Option<String>>(1)?, row.get::<_, Option<u32>>(2)?))
-        })?;
-        let Some((tenant, batch, row)) = ended else { return Ok(None) };
-        let facts = json!({
-            "id": id, "status": outcome.status, "code": outcome.code, "message": clip(&outcome.message, 2000),
-            "steps": outcome.steps, "wrote": outcome.wrote, "usage": outcome.usage, "batch": batch, "row": row,
-        });
-        self.announce(tenant, WebhookEvent::RunEnded, facts)?;
-        if let Some(batch) = batch {
-            self.note_row_ended(&batch, id, outcome)?;
-        }
-        Ok(Some(tenant))
-    }
-
-    /// A queued run ends here. One in progress is only marked.
-    pub fn cancel_run(&self, id: &str) -> anyhow::Result<()> {
-        let state: Option<String> =
-            self.one("UPDATE runs SET is_cancelled = 1 WHERE id = ? RETURNING state", [id], first)?;
-        match state.as_deref() {
-            Some("queued") => {
-                self.finish_run(id, &Code::Cancelled.because("the run was cancelled").into(), 0, &Usage::default())
+    /// The answer, if `runs` more are not to be queued under this `id`.
+    pub(super) fn refusal_of(
+        &self,
+        tenant: &Tenant,
+        submission: &Submission,
+        runs: usize,
+        id: &str,
+    ) -> anyhow::Result<Option<Queued>> {
+        Ok(match (self.earlier_request(tenant.id, submission)?, &submission.firing) {
+            (Some(earlier), _) => Some(earlier),
+            _ if !self.has_room_for(tenant, runs)? => Some(Queued::QueueFull),
+            (_, Some(firing)) if !self.note_started(firing, id)? => {
+                Some(Queued::Unsafe("the schedule has just fired or changed".into()))
             }
-            _ => Ok(()),
-        }
-    }
-
-    pub fn is_cancelled(&self, id: &str) -> anyhow::Result<bool> {
-        self.one("SELECT is_cancelled FROM runs WHERE id = ?", [id], first)?
-            .context("there is no such run")
-    }
-
-    #[cfg(feature = "temporal")]
-    pub fn set_attempt(&self, id: &str, attempt: Option<&str>) -> anyhow::Result<()> {
-        self.change("UPDATE runs SET attempt = ? WHERE id = ?", params![attempt, id]).map(drop)
-    }
-
-    pub fn running(&self) -> anyhow::Result<Vec<LeftRunning>> {
-        self.all("SELECT id, tenant, attempt, is_cancelled FROM runs WHERE state = 'running'", [], |row| {
-            Ok(LeftRunning { id: row.get(0)?, tenant: row.get(1)?, attempt: row.get(2)?, is_cancelled: row.get(3)? })
+            _ => None,
         })
     }
 
-    /// For each tenant that has any: its name, and how many runs are queued.
-    pub fn queue_lengths(&self) -> anyhow::Result<Vec<(String, i64)>> {
-        let sql =
-            "SELECT name, count(*) FROM runs JOIN tenants ON tenants.id = tenant WHERE state = 'queued' GROUP BY name";
-        self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    /// All of them use the same plugins. The first gets this `id`.
+    pub(super) fn insert_runs(
+        &self,
+        tenant: TenantId,
+        id: &str,
+        runs: &[NewRun],
+        origin: &RunOrigin,
+    ) -> anyhow::Result<()> {
+        let RunOrigin { batch, schedule, idempotency_key: key, request_hash: hash, imposed, reruns } = origin;
+        let ids = [id.to_owned()].into_iter().chain(std::iter::repeat_with(random_hex::<16>));
+        let rows = runs.iter().zip(ids).map(|(NewRun { job, goal, words, work, place, .. }, id)| {
+            let ((row, line), work) = (place.unzip(), batch.map(|_| work.as_str()));
+            let bytes = job.len() + words.len() + ROW_OVERHEAD;
+            params![id, tenant, key, hash, job, bytes, goal, words, work, batch, row, line, schedule, reruns]
+        });
+        let into =
+            "runs (id, tenant, idempotency_key, request_hash, job, row_bytes, goal, words, work, batch, batch_row,
+            batch_line, schedule, reruns)";
+        self.insert(into, rows)?;
+        let sql = "INSERT INTO run_plugins SELECT seq, $1 FROM runs
+            WHERE tenant = $2 AND seq >= (SELECT seq FROM runs WHERE id = $3) ON CONFLICT DO NOTHING";
+        for digest in runs.iter().take(1).flat_map(|run| &run.plugins).chain(*imposed) {
+            self.change(sql, params![digest, tenant, id])?;
+        }
+        self.signal(Topic::Queue);
+        Ok(())
+    }
+
+    pub fn queue_run(&self, tenant: &Tenant, run: NewRun, submission: &Submission) -> anyhow::Result<Queued> {
+        let id = random_hex::<16>();
+        if let Some(refusal) = self.refusal_of(tenant, submission, 1, &id)? {
+            return Ok(refusal);
+        }
+        let origin = RunOrigin {
+            schedule: submission.firing.as_ref().map(|firing| firing.schedule.as_str()),
+            idempotency_key: submission.idempotency_key.as_deref(),
+            request_hash: &submission.request_hash,
+            imposed: &submission.imposed,
+            ..RunOrigin::default()
+        };
+        self.insert_runs(tenant.id, &id, &[run], &origin)?;
+        Ok(Queued::As(id))
+    }
+
+    /// The tenant's oldest run that may start. A batch's rows go one at a time until there is a recipe, or until three
+    /// have ended as done and left none.
+    pub(super) fn next_run(&self, tenant: TenantId) -> anyhow::Result<Option<i64>> {
+        let sql = "SELECT min(seq) FROM (
+            SELECT min(seq) AS seq FROM runs WHERE tenant = $1 AND state = 'queued' AND batch IS NULL
+            UNION ALL
+            SELECT (SELECT min(seq) FROM runs WHERE tenant = $1 AND state = 'queued' AND batch = batches.id)
+            FROM batches WHERE tenant = $1 AND is_open = 1 AND paused_until <= unixepoch()
+            AND (SELECT count(*) FROM leases WHERE batch = batches.id) < CASE
+                WHEN recipe IS NULL OR successes >= 3 THEN jobs
+                WHEN EXISTS (SELECT 1 FROM items WHERE tenant = $1 AND kind = 'recipe' AND name = recipe) THEN jobs
+                ELSE 1 END
+        ) AS firsts";
+        Ok(self.one(sql, params![tenant], first)?.flatten())
+    }
+
+    /// The fairest choice of a tenant to start a run, leaving out some.
+    pub fn next_tenant(&self, passed_over: &[TenantId]) -> anyhow::Result<Option<TenantId>> {
+        let sql = "SELECT id, quotas, last_turn, (SELECT count(*) FROM leases WHERE tenant = tenants.id) AS running
+            FROM tenants WHERE is_removed = 0
+            AND (SELECT 1 FROM runs WHERE tenant = tenants.id AND state = 'queued' ORDER BY batch, seq LIMIT 1) = 1";
+        let waiting = self.all(sql, params![], |row| {
+            let max_running = row.json::<Quotas>("quotas")?.max_running.0;
+            Ok(Waiting {
+                tenant: row.get("id")?,
+                running: row.get("running")?,
+                max_running,
+                last_turn: row.get("last_turn")?,
+            })
+        })?;
+        for tenant in in_fair_order(waiting).into_iter().filter(|tenant| !passed_over.contains(tenant)) {
+            if self.next_run(tenant)?.is_some() {
+                return Ok(Some(tenant));
+            }
+        }
+        Ok(None)
+    }
+
+    /// How many of the tenant's runs are queued, and how many are in progress.
+    pub fn load_of(&self, tenant: TenantId) -> anyhow::Result<(u64, u64)> {
+        let sql = "SELECT (SELECT count(*) FROM runs WHERE tenant = $1 AND state = 'queued') AS queued,
+            (SELECT count(*) FROM leases WHERE tenant = $1) AS running";
+        Ok(self
+            .one(sql, params![tenant], |row| Ok((row.get("queued")?, row.get("running")?)))?
+            .unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_served_tenant_goes_first() {
+        let order = |running: [u64; 3], last_turns: [i64; 3]| {
+            let waiting = |at: usize| Waiting {
+                tenant: at as i64 + 1,
+                running: running[at],
+                max_running: [4, 4, 1][at],
+                last_turn: last_turns[at],
+            };
+            in_fair_order((0..3).map(waiting).collect())
+        };
+        assert_eq!(order([2, 1, 1], [0; 3]), [2, 1]);
+        assert_eq!(order([0; 3], [9, 8, 7]), [3, 2, 1]);
+        assert!(order([4, 4, 1], [0; 3]).is_empty());
     }
 }

@@ -1,11 +1,10 @@
-//! What a tenant has besides runs: plugins, secrets and spending.
+//! A tenant's secrets and spending.
 
-use super::{Db, TenantId, as_word, first, json, unsigned, word};
+use super::value::{Row, as_word, params};
+use super::{Db, TenantId};
 use crate::job::SecretKind;
 use bucle_core::Usage;
-use rusqlite::{Row, params};
-use serde::{Serialize, de::DeserializeOwned};
-use std::collections::BTreeMap;
+use serde::Serialize;
 
 /// What was spent on the model in one day.
 #[derive(Default, Serialize, utoipa::ToSchema)]
@@ -29,95 +28,57 @@ pub struct StoredSecret {
 }
 
 fn spending(row: &Row) -> anyhow::Result<Spending> {
-    let model_calls = unsigned(row, "model_calls")?;
-    let tokens = unsigned(row, "tokens")?;
-    Ok(Spending { day: row.get("day")?, model_calls, tokens, cost_usd: row.get("cost_usd")? })
+    // Sums of fractions drift in their last digits.
+    let cost_usd = (row.get::<f64>("cost_usd")? * 1e10).round() / 1e10;
+    Ok(Spending { day: row.get("day")?, model_calls: row.get("model_calls")?, tokens: row.get("tokens")?, cost_usd })
+}
+
+fn today() -> String {
+    jiff::Timestamp::now().strftime("%F").to_string()
 }
 
 impl Db {
-    pub fn add_plugin(
-        &self,
-        tenant: TenantId,
-        digest: &str,
-        info: &impl Serialize,
-        bytes: usize,
-    ) -> anyhow::Result<()> {
-        let sql = "INSERT INTO plugins VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET is_deleted = 0";
-        self.change(sql, params![tenant, digest, serde_json::to_string(info)?, bytes as i64])
-            .map(drop)
-    }
-
-    pub fn plugins<T: DeserializeOwned>(&self, tenant: TenantId) -> anyhow::Result<Vec<T>> {
-        let sql = "SELECT info FROM plugins WHERE tenant = ? AND NOT is_deleted ORDER BY rowid DESC";
-        self.all(sql, [tenant], |row| json(row, "info"))
-    }
-
-    pub fn plugin_digests(&self, tenant: TenantId) -> anyhow::Result<Vec<String>> {
-        self.all("SELECT digest FROM plugins WHERE tenant = ? AND NOT is_deleted", [tenant], first)
-    }
-
-    pub fn remove_plugin(&self, tenant: TenantId, digest: &str) -> anyhow::Result<bool> {
-        self.change("DELETE FROM plugin_names WHERE tenant = ? AND digest = ?", params![tenant, digest])?;
-        let sql = "UPDATE plugins SET is_deleted = 1 WHERE tenant = ? AND digest = ? AND NOT is_deleted";
-        self.change(sql, params![tenant, digest])
-    }
-
-    /// The digest for each of the tenant's names.
-    pub fn plugin_names(&self, tenant: TenantId) -> anyhow::Result<BTreeMap<String, String>> {
-        let sql = "SELECT name, digest FROM plugin_names WHERE tenant = ?";
-        Ok(self.all(sql, [tenant], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
-    }
-
-    /// False if the tenant has no such plugin.
-    pub fn name_plugin(&self, tenant: TenantId, name: &str, digest: &str) -> anyhow::Result<bool> {
-        let sql = "INSERT OR REPLACE INTO plugin_names
-            SELECT tenant, ?, digest FROM plugins WHERE tenant = ? AND digest = ? AND NOT is_deleted";
-        self.change(sql, params![name, tenant, digest])
-    }
-
-    pub fn remove_plugin_name(&self, tenant: TenantId, name: &str) -> anyhow::Result<bool> {
-        self.change("DELETE FROM plugin_names WHERE tenant = ? AND name = ?", params![tenant, name])
-    }
-
     pub fn put_secret(&self, tenant: TenantId, secret: &StoredSecret) -> anyhow::Result<()> {
         let StoredSecret { name, origin, any_field, kind, sealed } = secret;
-        let sql = "INSERT OR REPLACE INTO secrets VALUES (?, ?, ?, ?, ?, ?)";
-        self.change(sql, params![tenant, name, origin, any_field, sealed, as_word(kind)])
-            .map(drop)
+        self.remove_secret(tenant, name)?;
+        let row = params![tenant, name, origin, any_field, sealed[..], as_word(kind)];
+        self.insert("secrets (tenant, name, origin, any_field, sealed, kind)", [row])
     }
 
     pub fn secrets(&self, tenant: TenantId) -> anyhow::Result<Vec<StoredSecret>> {
-        self.all("SELECT * FROM secrets WHERE tenant = ? ORDER BY name", [tenant], |row| {
+        self.all("SELECT * FROM secrets WHERE tenant = $1 ORDER BY name", params![tenant], |row| {
             Ok(StoredSecret {
                 name: row.get("name")?,
                 origin: row.get("origin")?,
                 any_field: row.get("any_field")?,
-                kind: word(row, "kind")?,
+                kind: row.word("kind")?,
                 sealed: row.get("sealed")?,
             })
         })
     }
 
     pub fn remove_secret(&self, tenant: TenantId, name: &str) -> anyhow::Result<bool> {
-        self.change("DELETE FROM secrets WHERE tenant = ? AND name = ?", params![tenant, name])
+        self.change("DELETE FROM secrets WHERE tenant = $1 AND name = $2", params![tenant, name])
     }
 
-    pub fn add_spending(&self, tenant: TenantId, usage: &Usage) -> anyhow::Result<()> {
-        let sql = "INSERT INTO spending SELECT id, date(), ?2, ?3, ?4 FROM tenants WHERE id = ?1 AND ?2 > 0 ON CONFLICT DO UPDATE
-            SET model_calls = model_calls + ?2, tokens = tokens + ?3, cost_usd = round(cost_usd + ?4, 10)";
-        let tokens = usage.tokens().min(u32::MAX.into()) as i64;
-        self.change(sql, params![tenant, usage.model_calls as i64, tokens, usage.cost_usd.unwrap_or(0.0)])
+    pub(super) fn add_spending(&self, tenant: TenantId, usage: &Usage) -> anyhow::Result<()> {
+        if usage.model_calls == 0 {
+            return Ok(());
+        }
+        let sql = "INSERT INTO spending VALUES ($1, $2, $3, $4, $5) ON CONFLICT (tenant, day) DO UPDATE
+            SET model_calls = spending.model_calls + $3, tokens = spending.tokens + $4, cost_usd = spending.cost_usd + $5";
+        let tokens = usage.tokens().min(u32::MAX.into());
+        self.change(sql, params![tenant, today(), usage.model_calls, tokens, usage.cost_usd.unwrap_or(0.0)])
             .map(drop)
     }
 
     pub fn spent_today(&self, tenant: TenantId) -> anyhow::Result<Spending> {
-        Ok(self
-            .one("SELECT * FROM spending WHERE tenant = ? AND day = date()", [tenant], spending)?
-            .unwrap_or_default())
+        let sql = "SELECT * FROM spending WHERE tenant = $1 AND day = $2";
+        Ok(self.one(sql, params![tenant, today()], spending)?.unwrap_or_default())
     }
 
     /// The latest days first.
     pub fn spending(&self, tenant: TenantId) -> anyhow::Result<Vec<Spending>> {
-        self.all("SELECT * FROM spending WHERE tenant = ? ORDER BY day DESC LIMIT 90", [tenant], spending)
+        self.all("SELECT * FROM spending WHERE tenant = $1 ORDER BY day DESC LIMIT 90", params![tenant], spending)
     }
 }

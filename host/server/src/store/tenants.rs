@@ -1,10 +1,10 @@
 //! Tenants, their tokens and their quotas.
 
-use super::{Db, Spending, TenantId, json, unsigned};
+use super::value::{Row, first, params};
+use super::{Db, Spending, TenantId};
 use crate::Choice;
 use anyhow::ensure;
 use bucle_core::{Count, Dollars, Size, random_hex, sha256};
-use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
@@ -73,15 +73,13 @@ pub struct Tenant {
 }
 
 fn tenant(row: &Row) -> anyhow::Result<Tenant> {
-    let quotas = json(row, "quotas")?;
-    let policies = json(row, "policies")?;
     Ok(Tenant {
         id: row.get("id")?,
         token_hash: row.get("token_hash")?,
         name: row.get("name")?,
-        quotas,
-        policies,
-        stored: unsigned(row, "stored")?,
+        quotas: row.json("quotas")?,
+        policies: row.json("policies")?,
+        stored: row.get::<i64>("stored")?.max(0) as u64,
     })
 }
 
@@ -97,7 +95,7 @@ impl Db {
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
         ensure!(is_plain && (1..=64).contains(&name.len()), "a tenant's name is 1 to 64 letters, digits, dots, - or _");
         let (hash, token) = new_token();
-        let sql = "INSERT INTO tenants (name, token_hash, quotas) VALUES (?, ?, ?) ON CONFLICT (name) DO NOTHING";
+        let sql = "INSERT INTO tenants (name, token_hash, quotas) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING";
         let is_new = self.change(sql, params![name, hash, serde_json::to_string(quotas)?])?;
         ensure!(is_new, "there already is a tenant {name}; `bucle tenant rotate` gives it a new token");
         Ok(token)
@@ -105,44 +103,37 @@ impl Db {
 
     pub fn rotate_token(&self, id: TenantId) -> anyhow::Result<String> {
         let (hash, token) = new_token();
-        self.change("UPDATE tenants SET token_hash = ? WHERE id = ?", params![hash, id])
+        self.change("UPDATE tenants SET token_hash = $1 WHERE id = $2", params![hash, id])
             .map(|_| token)
     }
 
     pub fn update_tenant(&self, tenant: &Tenant) -> anyhow::Result<()> {
         let quotas = serde_json::to_string(&tenant.quotas)?;
         let policies = serde_json::to_string(&tenant.policies)?;
-        self.change("UPDATE tenants SET quotas = ?, policies = ? WHERE id = ?", params![quotas, policies, tenant.id])
+        self.change("UPDATE tenants SET quotas = $1, policies = $2 WHERE id = $3", params![quotas, policies, tenant.id])
             .map(drop)
     }
 
-    /// Ends the tenant's access and frees its name. What it has stored is left to be purged.
+    /// Ends the tenant's access and its runs, and frees its name. What it has stored is left to be purged.
     pub fn remove_tenant(&self, id: TenantId) -> anyhow::Result<()> {
-        let sql =
-            "UPDATE tenants SET is_removed = 1, name = 'removed ' || id, token_hash = 'removed ' || id WHERE id = ?";
-        self.change(sql, [id]).map(drop)
+        self.change("DELETE FROM leases WHERE tenant = $1", params![id])?;
+        let sql = "UPDATE tenants SET is_removed = 1, name = $2, token_hash = $2 WHERE id = $1";
+        self.change(sql, params![id, format!("removed {id}")]).map(drop)
     }
 
     pub fn tenants(&self) -> anyhow::Result<Vec<Tenant>> {
-        self.all("SELECT * FROM tenants WHERE NOT is_removed ORDER BY name", [], tenant)
+        self.all("SELECT * FROM tenants WHERE is_removed = 0 ORDER BY name", params![], tenant)
     }
 
     pub fn tenant(&self, id: TenantId) -> anyhow::Result<Option<Tenant>> {
-        self.one("SELECT * FROM tenants WHERE id = ? AND NOT is_removed", [id], tenant)
+        self.one("SELECT * FROM tenants WHERE id = $1 AND is_removed = 0", params![id], tenant)
     }
 
     pub fn tenant_with_token(&self, token: &str) -> anyhow::Result<Option<Tenant>> {
-        self.one("SELECT * FROM tenants WHERE token_hash = ?", [sha256(token.as_bytes())], tenant)
+        self.one("SELECT * FROM tenants WHERE token_hash = $1", params![sha256(token.as_bytes())], tenant)
     }
 
-    /// Each tenant's id, and the hash of its token.
-    pub fn current_tokens(&self) -> anyhow::Result<Vec<(TenantId, String)>> {
-        self.all("SELECT id, token_hash FROM tenants WHERE NOT is_removed", [], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
-    /// Those with a run that could start, and how many runs each may have in progress.
-    pub fn tenants_waiting(&self) -> anyhow::Result<Vec<(TenantId, u64)>> {
-        let sql = "SELECT * FROM tenants WHERE NOT is_removed AND EXISTS (SELECT 1 FROM startable_runs WHERE tenant = tenants.id)";
-        self.all(sql, [], |row| tenant(row).map(|tenant| (tenant.id, tenant.quotas.max_running.0)))
+    pub fn token_hashes(&self) -> anyhow::Result<Vec<String>> {
+        self.all("SELECT token_hash FROM tenants WHERE is_removed = 0", params![], first)
     }
 }

@@ -2,7 +2,7 @@
 
 mod spans;
 
-use super::active::ActiveRun;
+use super::store::{Claim, Store};
 use anyhow::{Context, ensure};
 use bucle_core::Outcome;
 use opentelemetry::trace::TracerProvider;
@@ -10,7 +10,6 @@ use opentelemetry_http::{Bytes, HttpClient, HttpError, Request, Response};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracerProvider};
-use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
@@ -112,11 +111,9 @@ impl Telemetry {
     }
 
     /// From the run's journal, so it makes no difference who performed it or whether the server was restarted.
-    pub fn export(&self, run: &Arc<ActiveRun>, outcome: &Outcome) {
+    pub fn export(&self, store: Store, claim: Claim, run: i64, outcome: Outcome) {
         let tracer = self.provider.tracer("bucle");
-        let run = run.clone();
-        let outcome = outcome.clone();
-        self.exports.spawn_blocking(move || spans::emit(&tracer, &run, &outcome));
+        self.exports.spawn_blocking(move || spans::emit(&tracer, &store, &claim, run, &outcome));
     }
 
     pub async fn flush(&self) {

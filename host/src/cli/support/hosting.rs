@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use bucle_browser::lacks_own_sandbox;
 use bucle_core::{Limits, Span};
 use bucle_runtime::Runtime;
-use bucle_sandbox::Sandbox;
+use bucle_sandbox::{Sandbox, default_cache_folder};
 use bucle_server::Runner;
 use std::{path::PathBuf, sync::Arc};
 
@@ -35,8 +35,8 @@ pub struct HostingFlags {
 }
 
 impl HostingFlags {
-    /// `cache` is where compiled plugins go, and the files of the runs in progress.
-    pub fn runner(&self, cache: PathBuf, limits: &Limits, opens_pages: bool) -> anyhow::Result<Arc<Runner>> {
+    /// `cache` is where compiled plugins go, and the files of the runs in progress; by default the user's.
+    pub fn runner(&self, cache: Option<PathBuf>, limits: &Limits, opens_pages: bool) -> anyhow::Result<Arc<Runner>> {
         let is_remote = self.browser.browser.is_some();
         ensure!(
             !is_remote || self.allow_remote_browser,
@@ -56,6 +56,9 @@ impl HostingFlags {
         ensure!(browser.own_chrome().is_none(), "tenants cannot be given your own browser");
         browser.source()?;
         browser.upstream()?;
+        let cache = cache
+            .or_else(default_cache_folder)
+            .context("set BUCLE_CACHE_DIR to a folder for compiled plugins")?;
         let work_folder = cache.join("work");
         let sandbox = Sandbox::with_isolated_compiler(cache).context("cannot set up the sandbox")?;
         let runner =
@@ -74,7 +77,7 @@ pub struct TemporalFlags {
     /// The namespace to use
     #[arg(long, value_name = "NAME", default_value = "default")]
     temporal_namespace: String,
-    /// The task queue; each server needs its own
+    /// The task queue; replicas share one, and each installation needs its own
     #[arg(long, value_name = "NAME", default_value = "bucle")]
     temporal_task_queue: String,
     /// Connects with TLS

@@ -16,6 +16,7 @@ pub mod projects;
 pub mod record_file;
 pub mod records;
 pub mod run_file;
+pub mod store_flags;
 pub mod teacher;
 pub mod wording;
 

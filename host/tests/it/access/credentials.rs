@@ -127,7 +127,7 @@ fn a_run_file_sets_no_credential_or_route() {
 #[test]
 fn the_server_gives_back_no_password_from_a_url() {
     let (origin, _) = staging("");
-    let service = service::Service::start(&Site::new(""), false, &["--allow-private", &origin]);
+    let service = service::Service::start(&Site::new(""), Setup::Alone, &["--allow-private", &origin]);
     let ann = service.tenant("ann", &[]);
     let id = ann.probe(json!([]), json!({"url": origin.replace("//", "//ann:c4nary%407@")}));
     assert_eq!(ann.ends(&id, "done")["url"], origin);

@@ -124,9 +124,7 @@ impl App {
 
     /// The first column of each row, which the query has to make text.
     fn query(&self, sql: &str) -> Vec<String> {
-        let database = rusqlite::Connection::open(path(&self.data, "data.db")).unwrap();
-        let mut statement = database.prepare(sql).unwrap();
-        statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        stores::query(&path(&self.data, "data.db"), sql)
     }
 
     fn query_json(&self, sql: &str) -> Value {

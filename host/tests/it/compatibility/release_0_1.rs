@@ -39,7 +39,7 @@ fn the_first_releases_trace_replays_and_reports() {
 
 #[test]
 fn the_first_releases_database_opens() {
-    let mut service = Service::stopped(&Site::new(""), false, &[]);
+    let mut service = Service::stopped(&Site::new(""), Setup::Alone, &[]);
     std::fs::copy(fixture("bucle.db"), service.data.path().join("bucle.db")).unwrap();
     service.restart();
     let tenant = service.with_token(&service.manage(&["rotate", "early"]));
@@ -72,16 +72,22 @@ fn the_first_releases_run_files_run() {
 
 /// One test, since both need the same port.
 #[test]
-fn the_first_releases_login_and_data_folder_work() {
+fn the_first_releases_login_and_data_folder_work_also_on_postgres() {
     let page =
         "<script>hit(document.cookie + ' ' + localStorage.theme)</script><input type=password oninput=hit(value)>";
     let site = Site::on_port(FIXTURE_PORT, page);
     site.probe(json!([]), &["--login", &fixture("login.json")]).done();
     assert_eq!(site.hits(), ["sid=abc dark"]);
 
-    let mut service = Service::stopped(&site, false, &["--keep", "3650days"]);
+    for start in [Service::restart, Service::migrate] {
+        its_data_folder_works(&site, start);
+    }
+}
+
+fn its_data_folder_works(site: &Site, start: fn(&mut Service)) {
+    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
     copy_folder(&fixture("data"), service.data.path());
-    service.restart();
+    start(&mut service);
     let tenant = service.with_token(&service.manage(&["rotate", "early"]));
     let old_run = tenant.get("/v1/runs").is(200).json["runs"][0].clone();
     let part = |name: &str| tenant.get(&format!("/v1/runs/{}/{name}", old_run["id"].as_str().unwrap())).is(200);
@@ -89,6 +95,8 @@ fn the_first_releases_login_and_data_folder_work() {
     assert_has!(part("report").text(), "probe-goal", "base64,");
     let unpacked = folder();
     tar::Archive::new(&part("trace").bytes[..]).unpack(unpacked.path()).unwrap();
+    let journal = fixture(&format!("data/runs/{}/journal.jsonl", old_run["id"].as_str().unwrap()));
+    assert!(std::fs::read(journal).unwrap() == std::fs::read(path(&unpacked, "journal.jsonl")).unwrap());
     assert_eq!(replay(&path(&unpacked, ""), &[]).done().result["output"], old_run["output"]);
 
     let uploaded = tenant.get("/v1/plugins").is(200).json["plugins"][0]["digest"].clone();

@@ -36,7 +36,7 @@ fn its_trace_replays_and_reports() {
 
 /// One test, since all need the same port.
 #[test]
-fn its_run_file_recipe_batch_login_and_data_folder_work() {
+fn its_run_file_recipe_batch_login_and_data_folder_work_also_on_postgres() {
     let site = Site::on_port(FIXTURE_PORT, FORM)
         .page("/in", "<script>hit(document.cookie + ' ' + localStorage.theme)</script>");
     let work = folder();
@@ -54,9 +54,16 @@ fn its_run_file_recipe_batch_login_and_data_folder_work() {
     site.probe(json!([]), &["--url", "$SITE/in", "--login", &fixture("login.json")]).done();
     assert_eq!(site.hits(), ["Zed", "Cobalt", "sid=abc dark"]);
 
-    let mut service = Service::stopped(&site, false, &["--keep", "3650days"]);
+    for start in [Service::restart, Service::migrate] {
+        its_data_folder_works(&site, start);
+    }
+}
+
+fn its_data_folder_works(site: &Site, start: fn(&mut Service)) {
+    let (hits, writes) = (site.hits().len(), site.writes().len());
+    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
     copy_folder(&fixture("data"), service.data.path());
-    service.restart();
+    start(&mut service);
     let tenant = service.with_token(&service.manage(&["rotate", "second"]));
     let batch = tenant.get("/v1/batches").is(200).json["batches"][0].clone();
     let batch_path = format!("/v1/batches/{}", batch["id"].as_str().unwrap());
@@ -68,6 +75,6 @@ fn its_run_file_recipe_batch_login_and_data_folder_work() {
         "parameters": {"name": "Yew"}, "recipe": "add", "secrets": ["CODE"], "uploads": ["rows.csv"]});
     tenant.ends(&tenant.start(adding), "done");
     tenant.ends(&tenant.probe(json!([]), json!({"url": "$SITE/in", "login": "shop"})), "done");
-    assert_eq!((&site.hits()[3..], site.requests().len()), (&["Yew".to_owned(), "sid=abc dark".into()][..], 0));
-    until("the webhook is told", || site.writes().contains(&"POST /hook".into()));
+    assert_eq!((&site.hits()[hits..], site.requests().len()), (&["Yew".to_owned(), "sid=abc dark".into()][..], 0));
+    until("the webhook is told", || site.writes()[writes..].contains(&"POST /hook".into()));
 }

@@ -7,6 +7,8 @@ use crate::support::service::{METRICS_TOKEN, Service, WORKER_TOKEN};
 use crate::support::*;
 use std::process::Command;
 
+on_both_databases!(schemathesis_finds_no_server_error);
+
 in_both_modes!(
     a_run_from_upload_to_replay,
     every_route_needs_the_right_token,
@@ -19,9 +21,9 @@ in_both_modes!(
     hostile_goals_and_dead_browsers_cost_only_their_own_runs
 );
 
-fn a_run_from_upload_to_replay(with_workers: bool) {
+fn a_run_from_upload_to_replay(setup: Setup) {
     let site = Site::new(button("Go", "go"));
-    let service = Service::start(&site, with_workers, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &[]);
     let (goal, script) = (ann.upload("probe-goal"), json!([["click", "button"], ["emit", {"a": 1}, 2], ["show", 1]]));
     assert_eq!(ann.get("/v1/plugins").is(200).json["plugins"][0]["manifest"]["name"], "probe-goal");
@@ -71,14 +73,15 @@ fn a_run_from_upload_to_replay(with_workers: bool) {
     crate::traces::replay(&path(&unpacked, ""), &[]).done();
     assert_has!(
         service.with_token(METRICS_TOKEN).get("/metrics").is(200).text(),
-        "bucle_runs_ended_total{code=\"done\"} 1"
+        "bucle_runs_ended_total{code=\"done\"} 1",
+        "bucle_runs_ended_total{code=\"interrupted\"} 0"
     );
     ann.call("DELETE", &format!("/v1/runs/{id}"), json!(null)).is(204);
     assert_eq!(ann.get("/v1/tenant").json["stored_bytes"], 0);
 }
 
-fn every_route_needs_the_right_token(with_workers: bool) {
-    let service = Service::start(&Site::new(button("Pay", "paid")), with_workers, &[]);
+fn every_route_needs_the_right_token(setup: Setup) {
+    let service = Service::start(&Site::new(button("Pay", "paid")), setup, &[]);
     let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
     let (digest, id) = (ann.upload("probe-goal"), ann.probe(json!([["show", 1]]), json!({})));
     ann.call("PUT", "/v1/secrets/PW", json!({"value": "x", "origin": "$SITE"})).is(204);
@@ -94,25 +97,20 @@ fn every_route_needs_the_right_token(with_workers: bool) {
         .to_owned();
     let waiting = ann.probe(json!([["click", "button"]]), json!({"policies": ["no-payments"]}));
     ann.when(&waiting, "waiting");
-    let picture = service
-        .data
-        .path()
-        .join(format!("runs/{id}/screenshots"))
-        .read_dir()
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .file_name();
+    let events = ann.get(&format!("/v1/runs/{id}/events")).text();
+    let picture = events.split("\"file\":\"").nth(1).unwrap().split('"').next().unwrap();
+    let yearly = json!({"cron": "0 0 29 2 *", "timezone": "UTC", "run": {"goal": "first-author", "url": "$SITE/"}});
+    let schedule = ann.call("POST", "/v1/schedules", yearly).is(201).json["id"].as_str().unwrap().to_owned();
     let (document, mut operations) = (ann.get("/openapi.json").json, 0);
     for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| *path != "/healthz") {
         let path = template
             .replace("batches/{id}", &format!("batches/{batch}"))
             .replace("webhooks/{id}", &format!("webhooks/{webhook}"))
+            .replace("schedules/{id}", &format!("schedules/{schedule}"))
             .replace("{id}", &id)
             .replace("{digest}", &digest)
             .replace("{name}", "PW")
-            .replace("{file}", picture.to_str().unwrap());
+            .replace("{file}", picture);
         for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
             operations += 1;
             for token in ["", "bucle_wrong", WORKER_TOKEN, METRICS_TOKEN] {
@@ -124,7 +122,7 @@ fn every_route_needs_the_right_token(with_workers: bool) {
                 (_, false) => {
                     let shows_hers = |client: &crate::support::service::Client| {
                         let listed = client.get(&path).is(200).text();
-                        [&id, &digest, &batch, &webhook, &waiting, "PW", "ann"]
+                        [&id, &digest, &batch, &webhook, &schedule, &waiting, "PW", "ann"]
                             .iter()
                             .any(|hers| listed.contains(&format!("\"{hers}\"")))
                     };
@@ -134,16 +132,13 @@ fn every_route_needs_the_right_token(with_workers: bool) {
             }
         }
     }
-    assert_eq!(operations, 47);
+    assert_eq!(operations, 55);
     bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
     bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]}))
         .is(422);
     assert_eq!(ann.get("/metrics").status, 401);
     assert!(matches!(ann.get(&format!("/internal/plugins/{digest}")).status, 401 | 404));
-    assert!(!all_bytes_in(&service.data.path().join("runs")).contains(&ann.token));
-    assert!(["bucle.db", "bucle.db-wal"].iter().all(|file| {
-        !String::from_utf8_lossy(&std::fs::read(service.data.path().join(file)).unwrap()).contains(&ann.token)
-    }));
+    assert!(!service.all_stored().contains(&ann.token));
 
     let renewed = service.with_token(&service.manage(&["rotate", "ann"]));
     ann.get("/v1/runs").is(401);
@@ -151,11 +146,12 @@ fn every_route_needs_the_right_token(with_workers: bool) {
     service.manage(&["remove", "ann"]);
     renewed.get("/v1/runs").is(401);
     assert!(!service.data.path().join("runs").join(&id).exists() && !service.manage(&["list"]).contains("ann"));
+    until("her journals are gone", || service.query("SELECT kind FROM entries").is_empty());
 }
 
-fn a_tenant_can_name_nothing_of_the_servers(with_workers: bool) {
+fn a_tenant_can_name_nothing_of_the_servers(setup: Setup) {
     let site = Site::new("<img src=$FORBIDDEN/>");
-    let service = Service::start(&site, with_workers, &["--max-plugin-size", "2MiB"]);
+    let service = Service::start(&site, setup, &["--max-plugin-size", "2MiB"]);
     let ann = service.tenant("ann", &[]);
     for (key, value) in [
         ("goal", json!(plugin("probe-goal"))),
@@ -181,9 +177,9 @@ fn a_tenant_can_name_nothing_of_the_servers(with_workers: bool) {
     assert_eq!((&ann.ends(&id, "done")["output"]["outcomes"], site.trespasses().len()), (&json!(["not-granted"]), 0));
 }
 
-fn escalations_and_cancellation(with_workers: bool) {
+fn escalations_and_cancellation(setup: Setup) {
     let site = Site::new(button("Pay", "paid"));
-    let service = Service::start(&site, with_workers, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &["--max-running", "1"]);
     let start = || ann.probe(json!(vec![["click", "button"]; 3]), json!({"policies": ["no-payments"]}));
     let (id, queued) = (start(), start());
@@ -207,27 +203,24 @@ fn escalations_and_cancellation(with_workers: bool) {
     assert_eq!(json!([page["runs"][0]["id"], last["runs"][0]["id"], last["next"]]), json!([queued, id, null]));
 }
 
-fn secrets_are_write_only(with_workers: bool) {
+fn secrets_are_write_only(setup: Setup) {
     let site = Site::new("<input type=password oninput='hit(document.title = value)'>");
-    let mut service = Service::start(&site, with_workers, &[]);
+    let mut service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &[]);
     let store = || ann.call("PUT", "/v1/secrets/PW", json!({"value": "c4nary-value", "origin": "$SITE"}));
     store().is(204);
     let run = ann.ends(&ann.probe(json!([["secret", "input", "PW"], ["page"]]), json!({"secrets": ["PW"]})), "done");
     assert_eq!(site.hits(), ["c4nary-value"]);
-    std::fs::remove_file(service.data.path().join("compiled")).unwrap();
-    assert!(
-        !(all_bytes_in(service.data.path()) + &run.to_string() + &ann.get("/v1/secrets").text()).contains("c4nary")
-    );
+    assert!(!(service.all_stored() + &run.to_string() + &ann.get("/v1/secrets").text()).contains("c4nary"));
     service.secrets_key.clear();
     service.restart();
     assert_has!(store().is(409).text(), "BUCLE_SECRETS_KEY");
     ann.ends(&ann.probe(json!([]), json!({})), "done");
 }
 
-fn quotas_hold(with_workers: bool) {
+fn quotas_hold(setup: Setup) {
     let site = slow_site(1500);
-    let service = Service::start(&site, with_workers, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &["--max-running", "1", "--max-queued", "1", "--daily-cost", "0.015"]);
     let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 3, 1]]}});
     let first = ann.start(request.clone());
@@ -247,9 +240,9 @@ fn quotas_hold(with_workers: bool) {
     );
 }
 
-fn scheduling_is_fair(with_workers: bool) {
+fn scheduling_is_fair(setup: Setup) {
     let site = slow_site(500);
-    let service = Service::start(&site, with_workers, &["--slots", "2"]);
+    let service = Service::start(&site, setup, &["--slots", "2"]);
     let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
     let request = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/", "settings": {"script": [["ask", 1, 1]]}});
     let flood: Vec<_> = (0..200).map(|_| ann.start(request.clone())).collect();
@@ -257,9 +250,9 @@ fn scheduling_is_fair(with_workers: bool) {
     assert_eq!(ann.run(&flood[100])["status"], "queued");
 }
 
-fn imposed_policies_cannot_be_removed(with_workers: bool) {
+fn imposed_policies_cannot_be_removed(setup: Setup) {
     let site = Site::new("<input oninput=hit(1)><a href=/end>On</a>");
-    let service = Service::start(&site, with_workers, &["--policy", "read-only"]);
+    let service = Service::start(&site, setup, &["--policy", "read-only"]);
     let ann = service.tenant("ann", &[]);
     service.manage(&[
         "impose",
@@ -281,9 +274,9 @@ fn imposed_policies_cannot_be_removed(with_workers: bool) {
     assert!(site.hits().is_empty());
 }
 
-fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(with_workers: bool) {
+fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(setup: Setup) {
     let site = slow_site(4000).page("/frozen", "<script>for (;;);</script>");
-    let mut service = Service::start(&site, with_workers, &[]);
+    let mut service = Service::start(&site, setup, &[]);
     let (ann, eve) = (service.tenant("ann", &[]), service.tenant("eve", &[]));
     let doomed = eve.probe(json!([["ask", 1, 1], ["ask", 1, 1], ["ask", 1, 1], ["click", "button"]]), json!({}));
     until("the model is asked", || !site.requests().is_empty());
@@ -304,12 +297,11 @@ fn hostile_goals_and_dead_browsers_cost_only_their_own_runs(with_workers: bool) 
     ann.ends(&safe, "done");
 }
 
-#[test]
-fn schemathesis_finds_no_server_error() {
+fn schemathesis_finds_no_server_error(setup: Setup) {
     let site = Site::new("");
     // Generated start URLs could lead anywhere, so no run gets a browser.
     // Nor does a webhook's address get looked up.
-    let mut service = Service::stopped(&site, false, &["--browser", "ws://$FORBIDDEN_HOST", "--allow-remote-browser"]);
+    let mut service = Service::stopped(&site, setup, &["--browser", "ws://$FORBIDDEN_HOST", "--allow-remote-browser"]);
     service.restart();
     let (ann, work) = (service.tenant("ann", &[]), folder());
     ann.get("/v1/plugins").is(200);
@@ -332,5 +324,5 @@ fn schemathesis_finds_no_server_error() {
         "--seed",
         "1",
     ]);
-    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 47");
+    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 55");
 }

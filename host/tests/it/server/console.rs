@@ -15,7 +15,7 @@ fn shop(paying: &str) -> Site {
 }
 
 fn play(scenario: &str, site: &Site) {
-    let service = Service::start(site, false, &["--policy", "no-personal-data"]);
+    let service = Service::start(site, Setup::Alone, &["--policy", "no-personal-data"]);
     let ann = service.tenant("ann", &["--daily-cost", "5", "--max-running", "8"]);
     ann.get("/v1/plugins").is(200);
     let setting = json!({

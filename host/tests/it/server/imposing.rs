@@ -4,6 +4,8 @@ use crate::assert_has;
 use crate::support::service::{Client, Service};
 use crate::support::*;
 
+on_both_databases!(a_name_leads_to_the_latest_plugin_and_a_delegate_comes_along);
+
 fn operator(service: &Service, arguments: &[&str]) -> Ran {
     Ran::of(bucle(&["approvals"]).args(arguments).args(["--data", &path(&service.data, "")]))
 }
@@ -22,7 +24,7 @@ fn store_secret(ann: &Client, name: &str, value: &str) {
 #[test]
 fn the_operator_answers_for_imposed_policies_and_the_tenant_for_its_own() {
     let site = Site::new(button("Pay now", "paid"));
-    let mut service = Service::stopped(&site, false, &["--policy=no-payments"]);
+    let mut service = Service::stopped(&site, Setup::Alone, &["--policy=no-payments"]);
     service.variables.push(("BUCLE_OPERATOR_TOKEN", "the-operators-token".into()));
     service.restart();
     let (ann, api) = (service.tenant("ann", &[]), service.with_token("the-operators-token"));
@@ -51,7 +53,7 @@ fn the_operator_answers_for_imposed_policies_and_the_tenant_for_its_own() {
 #[test]
 fn the_operator_can_pass_escalations_on() {
     let site = Site::new(button("Pay now", "paid"));
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     service.manage(&["impose", "ann", "--policy=no-payments", "--tenant-approves=no-payments"]);
     let id = ann.probe(json!([["click", "button"]]), json!({}));
@@ -65,7 +67,7 @@ fn the_operator_can_pass_escalations_on() {
 fn a_secret_hides_no_word_of_a_button_or_an_address() {
     let posts = "<a href=# onclick='fetch(`/checkout`, {method: `POST`})'>Next</a>";
     let site = Site::new(format!("<input>{}{posts}", button("Pay now", "paid")));
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     store_secret(&ann, "A", "Pay now");
     store_secret(&ann, "B", "checkout");
@@ -86,13 +88,13 @@ fn an_imposed_policy_sees_no_field_with_a_secret_and_leaves_only_verdicts() {
     let page = "<p>Open sesame</p><input id=a oninput='b.value = value'><input id=b type=hidden><button>Go</button>";
     let site = Site::new(page);
     let flags = ["--policy", &plugin("probe-policy"), "--policy-set=probe-policy.on_click=quote"];
-    let service = Service::start(&site, false, &flags);
+    let service = Service::start(&site, Setup::Alone, &flags);
     let ann = service.tenant("ann", &[]);
     store_secret(&ann, "WORD", "Open sesame");
     store_secret(&ann, "KEY", "hunter2hunter2");
     let id = ann.probe(json!([["secret", "#a", "KEY"], ["click", "button"]]), json!({"secrets": ["WORD", "KEY"]}));
     ann.ends(&id, "done");
-    let trace = all_bytes_in(&service.data.path().join("runs"));
+    let trace = ann.trace(&id);
     assert_has!(trace, "emases nepO", r#"]\"]neddih[\" ,\"]neddih[\"["#);
     assert!(
         ["Open sesame", "hunter2", "2retnuh", "the probe's log"]
@@ -101,10 +103,9 @@ fn an_imposed_policy_sees_no_field_with_a_secret_and_leaves_only_verdicts() {
     );
 }
 
-#[test]
-fn a_name_leads_to_the_latest_plugin_and_a_delegate_comes_along() {
+fn a_name_leads_to_the_latest_plugin_and_a_delegate_comes_along(setup: Setup) {
     let site = Site::new("");
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, setup, &[]);
     let (ann, bob) = (service.tenant("ann", &[]), service.tenant("bob", &[]));
     let name = |client: &Client, name: &str, digest: &str| {
         client.call("PUT", &format!("/v1/plugin-names/{name}"), json!({"digest": digest})).status
@@ -128,7 +129,7 @@ fn a_name_leads_to_the_latest_plugin_and_a_delegate_comes_along() {
 #[test]
 fn a_secret_hides_neither_an_origin_nor_that_a_link_deletes() {
     let site = Site::new("<input>");
-    let service = Service::start(&site, false, &["--allow-private=$OTHER"]);
+    let service = Service::start(&site, Setup::Alone, &["--allow-private=$OTHER"]);
     let ann = service.tenant("ann", &[]);
     store_secret(&ann, "A", "delete");
     store_secret(&ann, "B", &site.origin);

@@ -7,6 +7,13 @@ use crate::support::*;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 
+on_both_databases!(
+    a_batch_stops_at_failures_and_repeats_no_row_unasked,
+    rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet,
+    rows_that_a_quota_kept_from_beginning_are_left,
+    a_run_whose_download_does_not_fit_says_so_and_stays_done
+);
+
 in_both_modes!(
     a_recipe_that_changed_during_the_run_is_kept,
     a_batch_learns_once_and_repeats,
@@ -17,7 +24,7 @@ in_both_modes!(
 const FORM: &str = "<h1>New customer</h1><label>Name <input id=n></label><p id=m role=status></p>\
     <button onclick=\"hit(n.value); m.textContent = 'Customer saved'\">Save</button>";
 
-fn ended(tenant: &Client, batch: &str) -> Value {
+pub fn ended(tenant: &Client, batch: &str) -> Value {
     let is_over = |batch: &Value| batch["rows"]["queued"] == 0 && batch["rows"]["running"] == 0;
     eventually("the batch ends", || Some(tenant.get(&format!("/v1/batches/{batch}")).is(200).json).filter(is_over))
 }
@@ -27,9 +34,9 @@ fn results(tenant: &Client, batch: &str) -> Vec<Value> {
     text.lines().map(|line| line.parse().unwrap()).collect()
 }
 
-fn a_recipe_that_changed_during_the_run_is_kept(with_workers: bool) {
+fn a_recipe_that_changed_during_the_run_is_kept(setup: Setup) {
     let site = Site::new(FORM).replies([act("type", "Name", "Acme").after(2000), click("Save")]);
-    let service = Service::start(&site, with_workers, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &[]);
     let settings = json!({"instruction": "Add {{name}}."});
     let run =
@@ -43,9 +50,9 @@ fn a_recipe_that_changed_during_the_run_is_kept(with_workers: bool) {
     assert_eq!(ann.get("/v1/recipes/add").text(), theirs);
 }
 
-fn a_batch_learns_once_and_repeats(with_workers: bool) {
+fn a_batch_learns_once_and_repeats(setup: Setup) {
     let site = Site::new(FORM).replies([act("type", "Name", "Acme"), click("Save")]);
-    let service = Service::start(&site, with_workers, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &[]);
     ann.put(
         "/v1/files/new%20ones.csv",
@@ -80,10 +87,9 @@ fn a_batch_learns_once_and_repeats(with_workers: bool) {
     );
 }
 
-#[test]
-fn a_batch_stops_at_failures_and_repeats_no_row_unasked() {
+fn a_batch_stops_at_failures_and_repeats_no_row_unasked(setup: Setup) {
     let site = Site::new("<button id=ok onclick=hit(location.search)>Go</button>");
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &["--max-queued", "5"]);
     let script = json!([["click", "#{{id}}"], ["emit", {"n": "{{n}}"}, 2]]);
     let run = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/?{{n}}", "settings": {"script": script}});
@@ -112,8 +118,7 @@ fn a_batch_stops_at_failures_and_repeats_no_row_unasked() {
         .is(409);
 }
 
-#[test]
-fn rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet() {
+fn rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet(setup: Setup) {
     let statuses = [200, 429, 422, 502];
     let page = "<form method=post action=/save><label>Name <input name=name></label><button>Save</button></form>";
     let site = Site::new(page)
@@ -122,7 +127,7 @@ fn rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet() {
             let status = StatusCode::from_u16(*statuses.get(count).unwrap_or(&200)).unwrap();
             (status, [("retry-after", "1")], axum::response::Html(if status.is_success() { "Saved" } else { "No" }))
         });
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &[]);
     ann.put("/v1/files/first", "name\nAcme\nBo\nCy").is(204);
     ann.put("/v1/files/fixed", "name\nAcme\nBob\nCy\nDi").is(204);
@@ -149,7 +154,7 @@ fn rows_run_again_by_what_they_wrote_and_from_a_corrected_sheet() {
 #[test]
 fn a_batch_outlasts_a_kill_and_can_be_cancelled() {
     let site = super::slow_site(60_000);
-    let mut service = Service::start(&site, false, &[]);
+    let mut service = Service::start(&site, Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     ann.put("/v1/files/rows", "n\n1\n2\n3").is(204);
     let run = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/?{{n}}", "settings": {"script": super::click_and_think()}});
@@ -164,10 +169,9 @@ fn a_batch_outlasts_a_kill_and_can_be_cancelled() {
     assert_eq!((codes, site.hits().len()), (json!(["interrupted", "cancelled", "cancelled"]), 2));
 }
 
-#[test]
-fn rows_that_a_quota_kept_from_beginning_are_left() {
+fn rows_that_a_quota_kept_from_beginning_are_left(setup: Setup) {
     let site = super::slow_site(0);
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, setup, &[]);
     let ann = service.tenant("ann", &["--daily-cost", "0.01"]);
     ann.put("/v1/files/rows", "n\n1\n2\n3").is(204);
     let run = json!({"goal": ann.upload("probe-goal"), "url": "$SITE/?{{n}}", "settings": {"script": super::click_and_think()}});
@@ -179,10 +183,9 @@ fn rows_that_a_quota_kept_from_beginning_are_left() {
     assert_eq!(site.hits(), ["?1", "?2", "?3"]);
 }
 
-#[test]
-fn a_run_whose_download_does_not_fit_says_so_and_stays_done() {
+fn a_run_whose_download_does_not_fit_says_so_and_stays_done(setup: Setup) {
     let site = Site::new("<a href='/file?name=big.txt'>Big</a>").page("/file", "x".repeat(600 << 10));
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, setup, &[]);
     let run = |quota: &str| {
         let tenant = service.tenant(quota, &["--max-storage", quota]);
         let id = tenant.probe(json!([["click", "a"]]), json!({}));
@@ -197,7 +200,7 @@ fn a_run_whose_download_does_not_fit_says_so_and_stays_done() {
     assert_has!(cramped["message"], "the download big.txt is lost", "storage quota");
 }
 
-fn signing_in_by_login_code_and_challenge(with_workers: bool) {
+fn signing_in_by_login_code_and_challenge(setup: Setup) {
     const KEY: &str = "JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP";
     let guarded = serving(|_, headers| match headers.get("authorization") {
         // It is ann:c4nary.
@@ -207,10 +210,10 @@ fn signing_in_by_login_code_and_challenge(with_workers: bool) {
     let site =
         Site::new("<input oninput=\"if (value.length == 6) { hit(value); document.cookie = 'sid=c4' + 'nary' }\">")
             .page("/again", "<script>hit(document.cookie)</script>");
-    let mut service = Service::stopped(&site, with_workers, &[]);
+    let mut service = Service::stopped(&site, setup, &[]);
     service.model_flags.extend(["--allow-private".into(), guarded.clone()]);
     service.restart();
-    if with_workers {
+    if setup.has_workers() {
         service.add_worker(&[]);
     }
     let ann = service.tenant("ann", &[]);
@@ -241,17 +244,16 @@ fn signing_in_by_login_code_and_challenge(with_workers: bool) {
     assert!(!seen(json!({"url": guarded})).contains("Inside"));
     assert_has!(seen(json!({"url": guarded, "secrets": ["STAGING"]})), "Inside");
     assert_has!(seen(json!({"url": guarded.replace("//", "//ann:c4nary@")})), "Inside");
-    std::fs::remove_file(service.data.path().join("compiled")).unwrap();
-    let stored = all_bytes_in(service.data.path());
+    let stored = service.all_stored();
     assert!(!stored.contains("c4nary") && !stored.contains(KEY));
 }
 
-fn files_go_up_and_down(with_workers: bool) {
+fn files_go_up_and_down(setup: Setup) {
     let page = "<a href='/file?name=bill 1.txt'>Bill</a><input type=file aria-label=Attachment \
         onchange=\"files[0].text().then(text => hit(files[0].name + ' ' + text))\">";
     let replies = [act("upload", "Attachment", "cv ñ.txt"), click("Bill"), act("upload", "Attachment", "bill 1.txt")];
     let site = Site::new(page).page("/file", "Amount due").replies(replies);
-    let service = Service::start(&site, with_workers, &["--max-file-size", "100KiB"]);
+    let service = Service::start(&site, setup, &["--max-file-size", "100KiB"]);
     let ann = service.tenant("ann", &[]);
     let request = json!({"goal": "task", "url": "$SITE/", "settings": {"instruction": "x"}, "uploads": ["cv ñ.txt"], "reuse_downloads": true});
     assert_has!(ann.call("POST", "/v1/runs", request.clone()).is(422).text(), "you have no file");
@@ -269,5 +271,6 @@ fn files_go_up_and_down(with_workers: bool) {
     bo.put("/v1/files/a", vec![1; 60 << 10]).is(204);
     bo.put("/v1/files/a", vec![2; 70 << 10]).is(204);
     assert_has!(bo.put("/v1/files/b", vec![3; 60 << 10]).is(413).text(), "storage quota");
-    assert_eq!((bo.get("/v1/files/a").bytes[0], files_in(&service.data.path().join("items")).len()), (2, 2));
+    assert_eq!(bo.get("/v1/files/a").bytes[0], 2);
+    assert!(setup == Setup::Cluster || files_in(&service.data.path().join("items")).len() == 2);
 }

@@ -3,11 +3,22 @@
 macro_rules! in_both_modes {
     ($($test:ident),*) => {
         mod alone {
-            $(#[test] fn $test() { super::$test(false) })*
+            $(#[test] fn $test() { super::$test(super::Setup::Alone) })*
         }
         #[cfg(feature = "temporal")]
         mod with_workers {
-            $(#[test] fn $test() { super::$test(true) })*
+            $(#[test] fn $test() { super::$test(super::Setup::Cluster) })*
+        }
+    };
+}
+
+macro_rules! on_both_databases {
+    ($($test:ident),*) => {
+        mod on_sqlite {
+            $(#[test] fn $test() { super::$test(super::Setup::Alone) })*
+        }
+        mod on_postgres {
+            $(#[test] fn $test() { super::$test(super::Setup::OnPostgres) })*
         }
     };
 }
@@ -17,7 +28,10 @@ mod console;
 mod hooks;
 mod imposing;
 mod jobs;
+mod listing;
 mod operating;
+mod replicas;
+mod schedules;
 mod tenancy;
 mod url_logins;
 

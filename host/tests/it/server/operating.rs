@@ -7,10 +7,11 @@ use crate::support::service::Service;
 use crate::support::*;
 use std::process::Command;
 
-#[test]
-fn a_browser_is_reused_and_closed_when_idle_and_old_traces_expire() {
+on_both_databases!(a_browser_is_reused_and_closed_when_idle_and_old_traces_expire, sigterm_drains);
+
+fn a_browser_is_reused_and_closed_when_idle_and_old_traces_expire(setup: Setup) {
     let site = Site::new("<script>hit(document.cookie); document.cookie = 'a=1'</script>");
-    let mut service = Service::start(&site, false, &["--browser-idle", "5s", "--keep", "2s"]);
+    let mut service = Service::start(&site, setup, &["--browser-idle", "5s", "--keep", "2s"]);
     let (ann, server) = (service.tenant("ann", &[]), service.performer());
     let mut browsers = Vec::new();
     let ids = [(); 2].map(|()| {
@@ -23,14 +24,29 @@ fn a_browser_is_reused_and_closed_when_idle_and_old_traces_expire() {
     until("the trace expires", || {
         ann.get(&format!("/v1/runs/{}/trace", ids[0])).status == 410
             && !service.data.path().join("runs").join(&ids[0]).exists()
+            && service.query("SELECT kind FROM entries").is_empty()
     });
     ann.ends(&ids[0], "done");
+    ann.put("/v1/files/rows", "n\n1").is(204);
+    let batch = ann.batch(json!({"rows": "rows", "run": {"goal": "first-author", "url": "$SITE/{{n}}"}}));
+    until("a batch's records expire", || ann.get(&format!("/v1/batches/{batch}/results")).status == 410);
+    ann.get(&format!("/v1/batches/{batch}/rows")).is(200);
+}
+
+#[test]
+fn a_models_error_does_not_tell_where_it_is() {
+    let site = Site::new("").script(|_| Answer::raw(400, "no such deployment at $SITE"));
+    let mut service = Service::start(&site, Setup::Alone, &[]);
+    let ann = service.tenant("ann", &[]);
+    let message = ann.ends(&ann.probe(json!([["ask", 1, 1]]), json!({})), "model")["message"].to_string();
+    assert!(message.contains("400") && !message.contains("127.0.0.1"), "{message}");
+    service.server().line_after("no such deployment");
 }
 
 #[test]
 fn after_a_kill_queued_runs_go_on_and_none_is_repeated() {
     let site = slow_site(2000);
-    let mut service = Service::start(&site, false, &["--slots", "1"]);
+    let mut service = Service::start(&site, Setup::Alone, &["--slots", "1"]);
     let ann = service.tenant("ann", &[]);
     let ids = ["1", "2"].map(|run| ann.probe(click_and_think(), json!({"url": format!("$SITE/?{run}")})));
     until("the first run has clicked", || !site.requests().is_empty());
@@ -46,10 +62,9 @@ fn after_a_kill_queued_runs_go_on_and_none_is_repeated() {
     );
 }
 
-#[test]
-fn sigterm_drains() {
+fn sigterm_drains(setup: Setup) {
     let site = slow_site(1500);
-    let mut service = Service::start(&site, false, &["--slots", "1"]);
+    let mut service = Service::start(&site, setup, &["--slots", "1"]);
     let ann = service.tenant("ann", &[]);
     let ids = [(); 2].map(|()| ann.probe(click_and_think(), json!({})));
     until("the first run has clicked", || !site.hits().is_empty());
@@ -66,7 +81,7 @@ fn sigterm_drains() {
 #[test]
 fn a_full_disk_gives_a_clear_error_and_corrupts_nothing() {
     let site = slow_site(1500);
-    let mut service = Service::stopped(&site, false, &[]);
+    let mut service = Service::stopped(&site, Setup::Alone, &[]);
     // A small file system of its own, in a namespace that ends with the server.
     let script = r#"mount -t tmpfs -o size=40m none "$1" && "$0" tenant add ann --data "$1" && d=$1 && shift && exec "$0" serve --data "$d" "$@""#;
     let inner = service.command(&["--listen", service.url.trim_start_matches("http://")]);
@@ -94,12 +109,7 @@ fn a_full_disk_gives_a_clear_error_and_corrupts_nothing() {
     for file in ["bucle.db", "bucle.db-wal"] {
         std::fs::copy(filler.replace("filler", file), copy.path().join(file)).unwrap();
     }
-    let check = rusqlite::Connection::open(copy.path().join("bucle.db")).unwrap().query_row(
-        "PRAGMA integrity_check",
-        [],
-        |row| row.get::<_, String>(0),
-    );
-    assert_eq!(check.unwrap(), "ok");
+    assert_eq!(stores::query(&path(&copy, "bucle.db"), "PRAGMA integrity_check"), ["ok"]);
 }
 
 #[test]

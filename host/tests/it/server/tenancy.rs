@@ -7,6 +7,8 @@ use crate::support::*;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+on_both_databases!(a_deleted_plugin_counts_until_its_file_is_gone);
+
 in_both_modes!(a_removed_tenant_gives_up_its_slot);
 
 fn connect(service: &Service) -> TcpStream {
@@ -32,10 +34,10 @@ fn is_open(stream: &mut TcpStream) -> bool {
         .is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
 }
 
-fn a_removed_tenant_gives_up_its_slot(with_workers: bool) {
+fn a_removed_tenant_gives_up_its_slot(setup: Setup) {
     // Its model would answer only after the test has given up.
     let site = slow_site(110_000);
-    let service = Service::start(&site, with_workers, &["--slots", "1"]);
+    let service = Service::start(&site, setup, &["--slots", "1"]);
     let (eve, ann) = (service.tenant("eve", &[]), service.tenant("ann", &[]));
     let doomed = [(); 2].map(|()| eve.probe(json!([["ask", 1, 1], ["click", "button"]]), json!({})));
     until("the model is asked", || !site.requests().is_empty());
@@ -55,13 +57,13 @@ fn a_removed_tenant_gives_up_its_slot(with_workers: bool) {
 #[test]
 fn others_are_served_while_a_large_tenant_is_removed() {
     const RUNS: i64 = 100_000;
-    let service = Service::start(&Site::new(""), false, &[]);
+    let service = Service::start(&Site::new(""), Setup::Alone, &[]);
     let (_, ann) = (service.tenant("eve", &[]), service.tenant("ann", &[]));
-    let db = rusqlite::Connection::open(service.data.path().join("bucle.db")).unwrap();
-    let fill = "WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < ?)
-        INSERT INTO runs (id, tenant, request_hash, state, row_bytes, job) SELECT n, 1, '', 'finished', 500, '{}' FROM counted";
-    db.execute(fill, [RUNS]).unwrap();
-    let left = || db.query_row("SELECT count(*) FROM runs", [], |row| row.get::<_, i64>(0)).unwrap();
+    service.query(&format!(
+        "WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < {RUNS})
+        INSERT INTO runs (id, tenant, request_hash, state, row_bytes, job) SELECT n, 1, '', 'finished', 500, '{{}}' FROM counted"
+    ));
+    let left = || service.query("SELECT CAST(count(*) AS TEXT) FROM runs")[0].parse::<i64>().unwrap();
     let mut removal = Spawned::start(&mut bucle(&["tenant", "remove", "eve", "--data", &path(&service.data, "")]));
     until("it is under way", || left() < RUNS);
     for _ in 0..10 {
@@ -72,9 +74,8 @@ fn others_are_served_while_a_large_tenant_is_removed() {
     assert_eq!(left(), 0);
 }
 
-#[test]
-fn a_deleted_plugin_counts_until_its_file_is_gone() {
-    let service = Service::start(&Site::new(""), false, &[]);
+fn a_deleted_plugin_counts_until_its_file_is_gone(setup: Setup) {
+    let service = Service::start(&Site::new(""), setup, &[]);
     let (ann, bo) = (service.tenant("ann", &[]), service.tenant("bo", &[]));
     let size = std::fs::metadata(plugin("probe-goal")).unwrap().len();
     let digest = bo.upload("probe-goal");
@@ -93,7 +94,7 @@ fn a_deleted_plugin_counts_until_its_file_is_gone() {
 
 #[test]
 fn a_runs_secrets_have_a_size_together() {
-    let service = Service::start(&Site::new(""), false, &[]);
+    let service = Service::start(&Site::new(""), Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     let names = ["A", "B", "C", "D", "E"];
     for name in names {
@@ -110,7 +111,7 @@ fn a_runs_secrets_have_a_size_together() {
 #[test]
 fn at_the_cap_whoever_has_the_most_connections_loses_one() {
     let site = slow_site(110_000);
-    let service = Service::start(&site, false, &["--max-connections", "20"]);
+    let service = Service::start(&site, Setup::Alone, &["--max-connections", "20"]);
     let (ann, eve) = (service.tenant("ann", &[]), service.tenant("eve", &[]));
     let id = ann.probe(json!([["ask", 1, 1]]), json!({}));
     let mut watching = begin(&service, &format!("/v1/runs/{id}/events"), &ann.token);
@@ -127,7 +128,7 @@ fn at_the_cap_whoever_has_the_most_connections_loses_one() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_queue_waits_while_descriptors_are_short() {
-    let mut service = Service::start(&Site::new(""), false, &[]);
+    let mut service = Service::start(&Site::new(""), Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     ann.upload("probe-goal");
     let server = service.server().child.id().to_string();

@@ -19,15 +19,14 @@ fn requests(goal: &str, site: &Site) -> [Value; 4] {
 }
 
 fn assert_none_stored(service: &Service) {
-    std::fs::remove_file(service.data.path().join("compiled")).unwrap();
-    let stored = all_bytes_in(service.data.path());
+    let stored = service.all_stored();
     assert_eq!(stored.lines().find(|line| line.contains("c4nary")), None);
 }
 
 #[test]
 fn a_server_without_a_key_refuses_it() {
     let site = Site::new("");
-    let mut service = Service::stopped(&site, false, &[]);
+    let mut service = Service::stopped(&site, Setup::Alone, &[]);
     service.secrets_key.clear();
     service.restart();
     let ann = service.tenant("ann", &[]);
@@ -51,7 +50,7 @@ fn a_server_with_a_key_uses_it_and_stores_it_encrypted() {
         0 => (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic")]).into_response(),
         _ => axum::response::Html("<script>hit('inside')</script>").into_response(),
     });
-    let service = Service::start(&site, false, &[]);
+    let service = Service::start(&site, Setup::Alone, &[]);
     let ann = service.tenant("ann", &[]);
     for request in requests(&ann.upload("probe-goal"), &site) {
         let id = ann.start(request);

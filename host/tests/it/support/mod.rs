@@ -4,9 +4,11 @@ pub mod process;
 pub mod relay;
 pub mod service;
 pub mod site;
+pub mod stores;
 
 pub use process::{Ran, Spawned, bucle};
 pub use serde_json::{Value, json};
+pub use service::Setup;
 pub use site::{Answer, Site};
 pub use std::time::Duration;
 

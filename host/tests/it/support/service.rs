@@ -3,6 +3,7 @@
 use super::process::MODEL_KEY;
 use super::{
     Duration, RUNTIME, Ran, Site, Spawned, Value, bucle, eventually, folder, free_port, json, path, plugin, scratch,
+    stores,
 };
 use std::process::Command;
 
@@ -72,6 +73,14 @@ pub struct Client {
 }
 
 impl Client {
+    pub fn at(&self, url: &str) -> Self {
+        Self { url: url.into(), ..self.clone() }
+    }
+
+    pub fn post(&self, path: &str) -> Reply {
+        self.send("POST", path, &[], Vec::new())
+    }
+
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: Vec<u8>) -> Reply {
         RUNTIME.block_on(async {
             let http = reqwest::Client::builder()
@@ -136,6 +145,16 @@ impl Client {
         self.get(&format!("/v1/runs/{id}")).is(200).json
     }
 
+    pub fn trace(&self, id: &str) -> String {
+        let unpacked = folder();
+        tar::Archive::new(&self.get(&format!("/v1/runs/{id}/trace")).is(200).bytes[..])
+            .unpack(&unpacked)
+            .unwrap();
+        // What the plugins' own code says did not come from the run.
+        std::fs::remove_dir_all(unpacked.path().join("plugins")).unwrap();
+        super::all_bytes_in(unpacked.path())
+    }
+
     pub fn when(&self, id: &str, status: &str) -> Value {
         eventually(status, || Some(self.run(id)).filter(|run| run["status"] == status))
     }
@@ -148,7 +167,27 @@ impl Client {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "temporal"), expect(dead_code))]
+pub enum Setup {
+    /// A data folder.
+    Alone,
+    WithWorkers,
+    /// With its files in a folder.
+    OnPostgres,
+    /// PostgreSQL, S3 and workers.
+    Cluster,
+}
+
+impl Setup {
+    pub fn has_workers(self) -> bool {
+        matches!(self, Self::WithWorkers | Self::Cluster)
+    }
+}
+
 pub struct Service {
+    /// Its URL, and that of the files.
+    pub shared: Option<(String, String)>,
     pub workers: Vec<Spawned>,
     pub server: Option<Spawned>,
     pub temporal: Option<Temporal>,
@@ -162,14 +201,19 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn stopped(site: &Site, with_temporal: bool, flags: &[&str]) -> Self {
+    pub fn stopped(site: &Site, setup: Setup, flags: &[&str]) -> Self {
         let (data, url) = (folder(), format!("http://127.0.0.1:{}", free_port()));
         // Shared, so that each server need not compile the bundled plugins again.
         std::fs::create_dir_all(scratch().join("cache/compiled")).unwrap();
         std::os::unix::fs::symlink(scratch().join("cache/compiled"), data.path().join("compiled")).unwrap();
         let (flags, temporal) =
-            (flags.iter().map(|flag| site.fill(flag)).collect(), with_temporal.then(Temporal::start));
+            (flags.iter().map(|flag| site.fill(flag)).collect(), setup.has_workers().then(Temporal::start));
+        let (storage, variables) = match setup {
+            Setup::Cluster => stores::new_bucket(),
+            _ => (format!("file://{}", path(&data, "")), Vec::new()),
+        };
         Self {
+            shared: matches!(setup, Setup::OnPostgres | Setup::Cluster).then(|| (stores::new_database(), storage)),
             workers: Vec::new(),
             server: None,
             temporal,
@@ -177,16 +221,16 @@ impl Service {
             data,
             secrets_key: "k".repeat(32),
             model_flags: vec!["--model-url".into(), site.model_url()],
-            variables: Vec::new(),
+            variables,
             site: site.clone(),
             flags,
         }
     }
 
-    pub fn start(site: &Site, with_temporal: bool, flags: &[&str]) -> Self {
-        let mut service = Self::stopped(site, with_temporal, flags);
+    pub fn start(site: &Site, setup: Setup, flags: &[&str]) -> Self {
+        let mut service = Self::stopped(site, setup, flags);
         service.restart();
-        if with_temporal {
+        if setup.has_workers() {
             service.add_worker(&["--slots", "8"]);
         }
         service
@@ -212,14 +256,51 @@ impl Service {
     /// Kills the server outright, if it is running, and starts it again.
     pub fn restart(&mut self) {
         self.server = None;
-        let mut command = self.command(&[
-            "serve",
-            "--data",
-            &path(&self.data, ""),
-            "--listen",
-            self.url.trim_start_matches("http://"),
-        ]);
-        self.server.insert(Spawned::start(command.args(&self.flags))).line_after("listening on");
+        self.server = Some(self.serve_at(&self.url));
+    }
+
+    fn serve_at(&self, url: &str) -> Spawned {
+        let mut command = self.command(&["serve", "--listen", url.trim_start_matches("http://")]);
+        let mut server = Spawned::start(command.args(self.store_flags()).args(&self.flags));
+        server.line_after("listening on");
+        server
+    }
+
+    /// Another server on the same store, and its address.
+    pub fn replica(&self) -> (Spawned, String) {
+        let url = format!("http://127.0.0.1:{}", free_port());
+        (self.serve_at(&url), url)
+    }
+
+    pub fn store_flags(&self) -> Vec<String> {
+        match self.shared.clone() {
+            Some((database, storage)) => vec!["--database".into(), database, "--storage".into(), storage],
+            None => vec!["--data".into(), path(&self.data, "")],
+        }
+    }
+
+    pub fn query(&self, sql: &str) -> Vec<String> {
+        stores::query(&self.shared.clone().map_or(path(&self.data, "bucle.db"), |(database, _)| database), sql)
+    }
+
+    /// Its database, and its files unless they are in a bucket.
+    pub fn all_stored(&self) -> String {
+        let _ = std::fs::remove_file(self.data.path().join("compiled"));
+        let dump = self
+            .shared
+            .as_ref()
+            .map(|(database, _)| Ran::of(Command::new("pg_dump").arg(database)).ok().stdout);
+        super::all_bytes_in(self.data.path()) + &dump.unwrap_or_default()
+    }
+
+    /// Has `bucle migrate` move its data folder to PostgreSQL and S3, and serves it from there.
+    pub fn migrate(&mut self) {
+        self.server = None;
+        let ((storage, variables), folder) = (stores::new_bucket(), self.store_flags());
+        self.shared = Some((stores::new_database(), storage));
+        self.variables.extend(variables);
+        Ran::of(bucle(&["migrate"]).args(folder).args(self.store_flags()).envs(self.variables.clone())).ok();
+        self.restart();
     }
 
     pub fn server(&mut self) -> &mut Spawned {
@@ -238,7 +319,7 @@ impl Service {
     }
 
     pub fn manage(&self, arguments: &[&str]) -> String {
-        Ran::of(bucle(&["tenant"]).args(arguments).args(["--data", &path(&self.data, "")]))
+        Ran::of(bucle(&["tenant"]).args(arguments).args(self.store_flags()).envs(self.variables.clone()))
             .ok()
             .stdout
             .trim_end_matches('\n')

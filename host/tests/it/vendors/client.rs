@@ -164,13 +164,13 @@ fn over_chat_a_reply_that_was_all_reasoning_is_asked_for_with_more_room() {
     assert_eq!(site.hits(), ["bought"]);
 }
 
-fn a_tenant_approves_a_safety_check(with_workers: bool) {
+fn a_tenant_approves_a_safety_check(setup: Setup) {
     let site = shop();
     let endpoint = Endpoint::new("gemini", [Turn::Flagged(json!([click_at("gemini", 640, 450)]))]);
-    let mut service = Service::stopped(&site, with_workers, &[]);
+    let mut service = Service::stopped(&site, setup, &[]);
     service.model_flags = endpoint.flags().map(String::from).into();
     service.restart();
-    if with_workers {
+    if setup.has_workers() {
         service.add_worker(&[]);
     }
     let ann = service.tenant("ann", &[]);
@@ -184,13 +184,13 @@ fn a_tenant_approves_a_safety_check(with_workers: bool) {
 
 #[test]
 fn on_a_server() {
-    a_tenant_approves_a_safety_check(false);
+    a_tenant_approves_a_safety_check(Setup::Alone);
 }
 
 #[cfg(feature = "temporal")]
 mod with_workers {
     #[test]
     fn on_a_server() {
-        super::a_tenant_approves_a_safety_check(true);
+        super::a_tenant_approves_a_safety_check(super::Setup::WithWorkers);
     }
 }
