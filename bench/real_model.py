@@ -28,11 +28,11 @@ REPORTED = """
     click-collapsible click-dialog click-dialog-2 click-link click-scroll-list click-test click-test-2 click-widget
     copy-paste enter-date enter-password enter-time find-word focus-text focus-text-2 multi-layouts multi-orderings
     odd-or-even read-table search-engine sign-agreement simple-algebra simple-arithmetic use-autocomplete use-spinner
-""".split()
+"""
 PRACTICE = """
     click-option click-tab click-tab-2 email-inbox-delete enter-text enter-text-2 form-sequence-3 login-user
     navigate-tree phone-book scroll-text social-media text-transform
-""".split()
+"""
 MAX_CALLS = 4
 # It starts the episode with its seed and no clock, hides the score board, and reports the score.
 HOOK = """<style>#reward-display, #click-canvas { display: none }</style><script>
@@ -104,7 +104,7 @@ def main() -> None:
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         solved = {}
-        for task in own.only.split(",") if own.only else PRACTICE if own.practice else REPORTED:
+        for task in own.only.split(",") if own.only else (PRACTICE if own.practice else REPORTED).split():
             page = f"http://127.0.0.1:{server.server_port}/miniwob/{task}.html"
             solved[task] = sum(episode(f"{page}?seed={seed}", own.goal, flags) for seed in range(own.seeds))
     rows = [[task, f"{count} of {own.seeds}"] for task, count in solved.items()]
