@@ -92,7 +92,11 @@
   function contentOf(field) {
     if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return field.value;
     // biome-ignore lint/performance/useDomNodeTextContent: an editor's line breaks are only in its rendered text
-    return field.innerText.replace(/\n{2,}/g, "\n").replace(/\u00a0/g, " ").replace(/[\u200b\ufeff]/g, "").trim();
+    return field.innerText
+      .replace(/\n{2,}/g, "\n")
+      .replace(/\u00a0/g, " ")
+      .replace(/[\u200b\ufeff]/g, "")
+      .trim();
   }
 
   function reportText() {
@@ -218,7 +222,8 @@
   function onArrow(event, target) {
     arrowAt = performance.now();
     const opensList = target.getAttribute("aria-expanded") === "false" && event.key === "ArrowDown";
-    const isInLine = target instanceof HTMLInputElement && target.type !== "number" && !PICKED_TYPES.includes(target.type);
+    const isInLine =
+      target instanceof HTMLInputElement && target.type !== "number" && !PICKED_TYPES.includes(target.type);
     if (opensList && !typing) reportGesture("clicked", target);
     if (!/Up|Down/.test(event.key) || (textField(target) && !isInLine) || target.closest("select")) return;
     // Some lists copy each option into the field as it is passed.
