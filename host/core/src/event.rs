@@ -224,6 +224,9 @@ pub enum Event {
         approved: bool,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         topic: Option<String>,
+        /// Nobody answered in time.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        timed_out: bool,
     },
     /// Stored before the action is sent to the browser.
     Intent,
@@ -321,6 +324,7 @@ impl Event {
                 }
                 ("escalation", data)
             }
+            Event::Approval { timed_out: true, .. } => ("approval", json!({"approved": false, "timed_out": true})),
             Event::Approval { approved, .. } => ("approval", json!({"approved": approved})),
             Event::Effect { effect, .. } => ("effect", json!(effect)),
             _ => return None,

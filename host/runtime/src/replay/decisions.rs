@@ -72,7 +72,7 @@ impl DecisionBackend for RecordedDecisions {
 
     async fn approve(&self, _: &Escalation, wanted: Option<&str>) -> Result<bool, Ending> {
         let approved = self.cursor.find(|event| match event {
-            Event::Approval { approved, topic } if topic.as_deref() == wanted => Some(*approved),
+            Event::Approval { approved, topic, .. } if topic.as_deref() == wanted => Some(*approved),
             _ => None,
         });
         // A run can end while a request still waits for its answer.

@@ -131,6 +131,7 @@ impl Card {
                 self.verdicts
                     .push(json!({"policy": policy, "monitor": monitor, "rank": verdict.rank(), "text": text}));
             }
+            (Event::Approval { timed_out: true, .. }, _) => self.approval = Some("not approved in time"),
             (Event::Approval { approved, .. }, _) => {
                 self.approval = Some(if approved { "approved" } else { "not approved" });
             }

@@ -93,10 +93,10 @@ impl PolicyEngine {
         log.record(Event::Escalation { summary, origin, why: why.clone(), number, for_operator })
             .await?;
         let asking = decisions.approve(&escalation, topic.as_deref());
-        let approved = tokio::time::timeout(config.limits.approval_timeout.0, asking)
-            .await
-            .unwrap_or(Ok(false))?;
-        log.record(Event::Approval { approved, topic }).await?;
+        let answer = tokio::time::timeout(config.limits.approval_timeout.0, asking).await;
+        let timed_out = answer.is_err();
+        let approved = answer.unwrap_or(Ok(false))?;
+        log.record(Event::Approval { approved, topic, timed_out }).await?;
         let whose = if for_operator { "the operator's" } else { "a person's" };
         let refusal = format!("this needed {whose} approval, and did not get it ({why})");
         Ok(if approved { Ok(()) } else { Err(Failure::new(FailureCode::NotApproved, refusal)) })
