@@ -38,7 +38,7 @@ fn remarks_on(step: &Step) -> Vec<String> {
         Conversion::Number(_) => {
             Some(format!("a number is written as in {}", conversion.apply("1250.5").or(conversion.apply("1250")).ok()?))
         }
-        Conversion::Table(options) => {
+        Conversion::Table(options) | Conversion::Aliases(options) => {
             Some(Vec::from_iter(options.iter().map(|(cell, option)| format!("{cell} is {option:?}"))).join(", "))
         }
         Conversion::List => Some("the cell may list several".into()),

@@ -268,7 +268,7 @@ impl RecipeRun {
         let is_saved = run::writes()
             .iter()
             .any(|write| write.is_answered() && (!has_values || !write.carries.is_empty()));
-        let why = format!("the site has taken no write of this job; {}", takeover.stop.why);
+        let why = format!("the site has confirmed no write of this job; {}", takeover.stop.why);
         let code = if takeover.stop.code.is_empty() { "unconfirmed" } else { takeover.stop.code };
         (!is_saved).then_some(Halt { code, why, is_news: true })
     }

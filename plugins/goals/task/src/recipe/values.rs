@@ -40,6 +40,8 @@ pub enum Conversion {
     Number(NumberRule),
     /// The option for each value that a model has placed so far.
     Table(BTreeMap<String, String>),
+    /// The options for some values, as a person has placed them. Any other value names its option itself.
+    Aliases(BTreeMap<String, String>),
     /// The cell lists several options.
     List,
     /// The date is picked in a calendar.
@@ -73,6 +75,12 @@ pub fn truth(cell: &str) -> Option<bool> {
 /// Equal for cells that mean the same.
 pub fn key_of(cell: &str) -> String {
     truth(cell).map_or_else(|| plain(cell), |is_yes| if is_yes { "yes" } else { "no" }.into())
+}
+
+/// A person writes a key as the sheet has it.
+fn option_for(cell: &str, options: &BTreeMap<String, String>) -> Option<String> {
+    let key = key_of(cell);
+    options.iter().find(|(known, _)| key_of(known) == key).map(|(_, option)| option.clone())
 }
 
 pub fn parts_of(cell: &str) -> Vec<String> {
@@ -237,7 +245,8 @@ impl Conversion {
                 )
             }
             Self::Number(rule) => rule.apply(cell),
-            Self::Table(options) => options.get(&key_of(cell)).cloned().ok_or("has no option in the recipe yet".into()),
+            Self::Table(options) => option_for(cell, options).ok_or("has no option in the recipe yet".into()),
+            Self::Aliases(options) => Ok(option_for(cell, options).unwrap_or_else(|| cell.into())),
             Self::List | Self::Day => Ok(cell.into()),
         }
     }
@@ -245,7 +254,7 @@ impl Conversion {
     /// Takes in what a later lesson has shown of the same step.
     pub fn refine(&mut self, later: &Self) {
         match (self, later) {
-            (Self::Table(options), Self::Table(more)) => options.extend(more.clone()),
+            (Self::Table(options) | Self::Aliases(options), Self::Table(more)) => options.extend(more.clone()),
             (Self::Number(rule), Self::Number(more)) => rule.site_mark = rule.site_mark.or(more.site_mark),
             (Self::Date(rules), Self::Date(more)) => {
                 let order = |rule: &DateRule| rule.format.find('d') < rule.format.find('m');
