@@ -6,11 +6,11 @@ mod lost_tail;
 mod results;
 mod row_run;
 mod rows;
-mod sheet_out;
+pub mod sheet_out;
 mod spending;
 
 pub use results::{Results, Retry, RowState, RowStatus};
-pub use rows::{column_names, rows_in};
+pub use rows::{column_names, is_called, rows_in};
 pub use spending::BatchBudget;
 
 use crate::session::{Approver, LocalJobMemory, LoginRelay, Recorder};
@@ -22,7 +22,7 @@ use bucle_core::{Code, Outcome, Span, Usage, Wording, lock};
 use groups::{Group, grouped};
 use job::JobIdentity;
 use row_run::RowRun;
-use rows::{is_called, read_rows};
+use rows::read_rows;
 use spending::SharedSpending;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};

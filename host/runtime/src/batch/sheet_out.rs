@@ -1,6 +1,6 @@
 //! The sheet again, with what came of each row.
 
-use super::{Group, Results};
+use super::{Group, Results, rows::Row};
 use anyhow::Context;
 use bucle_core::files::csv_rows::{BYTE_ORDER_MARK, header_row};
 use bucle_core::files::replace_file;
@@ -13,46 +13,56 @@ const RESULT_COLUMNS: [&str; 4] = ["status", "wrote", "message", "output"];
 /// A workbook's cell holds 32,767 characters.
 const MAX_CELL: usize = 32_000;
 
-/// A heading, and how many columns before it have the same.
-type Column = (String, usize);
+/// The columns of the rows so far. Each has a heading, and the number of columns before it with the same.
+#[derive(Default)]
+pub struct Columns(Vec<(String, usize)>);
 
-fn table(groups: &[Group], results: &Results) -> anyhow::Result<Vec<Vec<String>>> {
-    let mut columns = Vec::<Column>::new();
-    let mut lines = Vec::new();
-    for (number, group) in (1..).zip(groups) {
-        let result = results.last_line_of(number)?.unwrap_or_else(|| serde_json::json!({"status": "not run"}));
-        let told = RESULT_COLUMNS.map(|key| match &result[key] {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        });
-        for row in &group.0 {
-            let all = row.all_cells();
-            let mut cells = vec![String::new(); columns.len()];
-            for (at, (heading, cell)) in all.iter().enumerate() {
-                let column = (heading.clone(), all[..at].iter().filter(|(other, _)| other == heading).count());
-                match columns.iter().position(|known| *known == column) {
-                    Some(place) => cells[place] = (*cell).into(),
-                    None => {
-                        columns.push(column);
-                        cells.push((*cell).into());
-                    }
+impl Columns {
+    /// The row's cells in the order of the columns, to which it may add some.
+    pub fn align(&mut self, row: &Row) -> Vec<String> {
+        let all = row.all_cells();
+        let mut cells = vec![String::new(); self.0.len()];
+        for (at, (heading, cell)) in all.iter().enumerate() {
+            let column = (heading.clone(), all[..at].iter().filter(|(other, _)| other == heading).count());
+            match self.0.iter().position(|known| *known == column) {
+                Some(place) => cells[place] = (*cell).into(),
+                None => {
+                    self.0.push(column);
+                    cells.push((*cell).into());
                 }
             }
-            lines.push((row.line, cells, told.clone()));
         }
+        cells
     }
-    lines.sort_by_key(|(line, ..)| *line);
+
+    pub fn headings(self) -> Vec<String> {
+        self.0.into_iter().map(|(heading, _)| heading).collect()
+    }
+}
+
+/// A row's cells, and its status, `wrote`, message and output.
+pub type Line = (Vec<String>, [String; RESULT_COLUMNS.len()]);
+
+/// An output or a message, for a cell.
+pub fn as_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+fn table(headings: &[String], lines: Vec<Line>) -> Vec<Vec<String>> {
     // A sheet that came from here has the last results in those columns. Any other has its own data there.
-    let is_ours = RESULT_COLUMNS.iter().all(|ours| columns.iter().any(|(heading, _)| heading == ours));
-    let is_taken = |at: &usize| RESULT_COLUMNS.contains(&columns[*at].0.to_lowercase().as_str());
-    let kept: Vec<_> = (0..columns.len()).filter(|at| !(is_ours && is_taken(at))).collect();
-    let heading = |at: &usize| format!("{}{}", columns[*at].0, if is_taken(at) { " (sheet)" } else { "" });
+    let is_ours = RESULT_COLUMNS.iter().all(|ours| headings.iter().any(|heading| heading == ours));
+    let is_taken = |at: &usize| RESULT_COLUMNS.contains(&headings[*at].to_lowercase().as_str());
+    let kept: Vec<_> = (0..headings.len()).filter(|at| !(is_ours && is_taken(at))).collect();
+    let heading = |at: &usize| format!("{}{}", headings[*at], if is_taken(at) { " (sheet)" } else { "" });
     let mut table = vec![kept.iter().map(heading).chain(RESULT_COLUMNS.map(Into::into)).collect()];
-    for (_, cells, told) in lines {
+    for (cells, told) in lines {
         table.push(kept.iter().map(|at| cells.get(*at).cloned().unwrap_or_default()).chain(told).collect());
     }
-    Ok(table)
+    table
 }
 
 /// Every cell is text, so none is a formula, and none loses its zeros.
@@ -66,17 +76,29 @@ fn workbook(table: &[Vec<String>]) -> anyhow::Result<Vec<u8>> {
     Ok(workbook.save_to_buffer()?)
 }
 
+/// The file's bytes, as xlsx or as CSV.
+pub fn encode(headings: &[String], lines: Vec<Line>, is_workbook: bool) -> anyhow::Result<Vec<u8>> {
+    let table = table(headings, lines);
+    if is_workbook {
+        return workbook(&table);
+    }
+    let text = table.iter().map(|cells| header_row(cells)).collect::<anyhow::Result<Vec<_>>>()?.concat();
+    Ok([if text.is_ascii() { &[] } else { BYTE_ORDER_MARK }, &text].concat())
+}
+
 /// As xlsx if the name ends so, and else as CSV.
-pub fn write(path: &Path, groups: &[Group], results: &Results) -> anyhow::Result<()> {
+pub(super) fn write(path: &Path, groups: &[Group], results: &Results) -> anyhow::Result<()> {
     let writing = || {
-        let table = table(groups, results)?;
-        let bytes = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx")) {
-            workbook(&table)?
-        } else {
-            let text = table.iter().map(|cells| header_row(cells)).collect::<anyhow::Result<Vec<_>>>()?.concat();
-            [if text.is_ascii() { &[] } else { BYTE_ORDER_MARK }, &text].concat()
-        };
-        anyhow::Ok(replace_file(path, &bytes)?)
+        let (mut columns, mut lines) = (Columns::default(), Vec::new());
+        for (number, group) in (1..).zip(groups) {
+            let result = results.last_line_of(number)?.unwrap_or_else(|| serde_json::json!({"status": "not run"}));
+            let told = RESULT_COLUMNS.map(|key| as_cell(&result[key]));
+            lines.extend(group.0.iter().map(|row| (row.line, (columns.align(row), told.clone()))));
+        }
+        lines.sort_by_key(|(number, _)| *number);
+        let lines = lines.into_iter().map(|(_, line)| line).collect();
+        let is_workbook = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("xlsx"));
+        anyhow::Ok(replace_file(path, &encode(&columns.headings(), lines, is_workbook)?)?)
     };
     writing().with_context(|| format!("cannot write the sheet {}", path.display()))
 }
