@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 /// For a request's head to arrive, and so also for a connection to stay idle.
@@ -39,11 +40,22 @@ pub enum Peer {
 pub struct ClientConnection {
     peer: Arc<Mutex<Peer>>,
     closing: CancellationToken,
+    /// Read-locked by whatever goes on after an upgrade.
+    in_use: Arc<RwLock<()>>,
 }
 
 impl ClientConnection {
     pub fn serves(&self, peer: Peer) {
         *lock(&self.peer) = peer;
+    }
+
+    /// For a WebSocket. The connection counts until the work ends, and closing it ends the work.
+    pub async fn go_on_with(&self, work: impl Future<Output: Send> + Send + 'static) {
+        let (in_use, closing) = (self.in_use.clone().read_owned().await, self.closing.clone());
+        tokio::spawn(async move {
+            let _in_use = in_use;
+            closing.run_until_cancelled(work).await;
+        });
     }
 
     /// A reverse proxy sends many tenants' requests down one connection.
@@ -107,7 +119,7 @@ async fn serve(stream: TcpStream, router: Router, connection: ClientConnection) 
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIME));
     let routes = TowerToHyperService::new(router);
-    let closing = connection.closing.clone();
+    let ClientConnection { closing, in_use, .. } = connection.clone();
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         connection.serves(Peer::Stranger);
         request.extensions_mut().insert(connection.clone());
@@ -115,7 +127,10 @@ async fn serve(stream: TcpStream, router: Router, connection: ClientConnection) 
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(MAX_BUFFER);
-    closing.run_until_cancelled(http.serve_connection(TokioIo::new(stream), service)).await;
+    closing
+        .run_until_cancelled(http.serve_connection(TokioIo::new(stream), service).with_upgrades())
+        .await;
+    drop(in_use.write().await);
 }
 
 fn descriptor_limits() -> libc::rlimit {

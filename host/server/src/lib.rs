@@ -30,7 +30,7 @@ mod webhooks;
 mod wording;
 mod workspace;
 
-pub use api::{MAX_BATCH_ROWS, SheetRow};
+pub use api::{MAX_BATCH_ROWS, SheetContent, SheetRow};
 pub use connections::raise_descriptor_limit;
 pub use job::Choice;
 pub use runner::Runner;

@@ -28,7 +28,7 @@ impl Server {
         let name = match kind {
             ItemKind::Recipe => job.recipe,
             ItemKind::Login => job.save_login,
-            ItemKind::File => None,
+            ItemKind::File | ItemKind::Earlier => None,
         };
         let name = name.with_context(|| format!("it has no {kind} to save"))?;
         let bytes = match (kind, &self.vault) {

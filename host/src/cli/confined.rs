@@ -3,11 +3,12 @@
 use super::Exit;
 use super::support::output::{self, say};
 use anyhow::ensure;
-use bucle_server::{MAX_BATCH_ROWS, SheetRow};
+use bucle_runtime::batch::sheet_out::Columns;
+use bucle_server::{MAX_BATCH_ROWS, SheetContent, SheetRow};
 use std::io::Read;
 use std::path::PathBuf;
 
-const MAX_ROWS_SIZE: usize = 16 << 20;
+const MAX_ROWS_SIZE: usize = 32 << 20;
 
 fn input() -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -29,11 +30,11 @@ pub fn compile(cache: PathBuf) -> Exit {
 pub fn read_rows(columns: &[String]) -> Exit {
     let rows = bucle_runtime::batch::rows_in(&input()?, columns)?;
     ensure!(rows.len() <= MAX_BATCH_ROWS, "it has {} rows, and a batch takes {MAX_BATCH_ROWS}; split it", rows.len());
-    let rows: Vec<_> = rows
-        .into_iter()
-        .map(|row| SheetRow { line: row.line as u32, values: row.values })
-        .collect();
-    let json = output::json_line(&rows);
+    let mut all = Columns::default();
+    let rows =
+        rows.into_iter()
+            .map(|row| SheetRow { line: row.line as u32, cells: all.align(&row), values: row.values });
+    let json = output::json_line(&SheetContent { rows: rows.collect(), headings: all.headings() });
     ensure!(json.len() <= MAX_ROWS_SIZE, "its rows hold more than {} MiB; split it", MAX_ROWS_SIZE >> 20);
     say(json)?;
     Ok(0)

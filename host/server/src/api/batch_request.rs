@@ -6,13 +6,15 @@ use super::submit::{Accepted, answer};
 use super::{ApiResult, Shared, problem::Problem};
 use crate::Server;
 use crate::job::{Job, check_item_name};
-use crate::store::{ItemKind, NewBatch, NewRun, Queued, Sheet, Submission, Tenant};
+use crate::store::{ItemKind, NewBatch, NewRun, Queued, Repeats, Sheet, Submission, Tenant};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
+use bucle_runtime::batch::is_called;
 use bucle_sandbox::run_confined;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,13 +42,35 @@ pub struct BatchRequest {
     /// Also runs rows that another of your batches has done with the same job. Otherwise such a sheet is refused.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     again: bool,
+    /// Leaves such rows out instead.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    skip_done: bool,
 }
 
 /// What the child process that reads a sheet gives back.
 #[derive(Serialize, Deserialize)]
+pub struct SheetContent {
+    pub headings: Vec<String>,
+    pub rows: Vec<SheetRow>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct SheetRow {
     pub line: u32,
+    /// For the parameters that were asked for.
     pub values: Vec<String>,
+    /// Under the headings.
+    pub cells: Vec<String>,
+}
+
+/// A heading that comes again gets a number.
+fn distinct(headings: Vec<String>) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let own_name = |(number, heading): (u32, String)| match taken.insert(heading.clone()) {
+        true => heading,
+        false => format!("{heading} (column {number})"),
+    };
+    (1..).zip(headings).map(own_name).collect()
 }
 
 /// Queues a run for each row of a file: all of them, or none.
@@ -64,7 +88,7 @@ pub async fn start_batch(
 }
 
 /// A workbook is a zip file of XML, which can take any time and memory to read.
-async fn read_rows(file: &str, content: &[u8], columns: &[String]) -> ApiResult<Vec<SheetRow>> {
+async fn read_rows(file: &str, content: &[u8], columns: &[String]) -> ApiResult<SheetContent> {
     let arguments: Vec<&OsStr> = ["read-rows", "--"]
         .into_iter()
         .chain(columns.iter().map(String::as_str))
@@ -117,9 +141,15 @@ impl Server {
         if !(1..=MAX_JOBS).contains(&jobs) || max_failures == 0 {
             return Err(Problem::invalid(format!("`jobs` is 1 to {MAX_JOBS}, and `max_failures` at least 1")));
         }
+        let repeats = match (request.again || request.run.again, request.skip_done) {
+            (true, true) => return Err(Problem::invalid("give `again` or `skip_done`, and not both")),
+            (true, false) => Repeats::Run,
+            (false, true) => Repeats::Skip,
+            (false, false) => Repeats::Refuse,
+        };
         let job = self.job_for(tenant, request.run).await?;
         let sheet = self.sheet_for(tenant, &job, request.rows).await?;
-        Ok(NewBatch { jobs, max_failures, recipe: job.recipe, sheet, is_again: request.again })
+        Ok(NewBatch { jobs, max_failures, recipe: job.recipe, sheet, repeats, is_rehearsal: job.rehearse })
     }
 
     /// The job for each row of a stored file.
@@ -138,9 +168,15 @@ impl Server {
             .read_item(tenant.id, ItemKind::File, &file)
             .await?
             .ok_or_else(|| no_file(&file))?;
-        let sheet = read_rows(&file, &content, &columns).await?;
-        check_room(tenant, job, sheet.len(), sheet.iter().flat_map(|row| &row.values).map(String::len).sum())?;
-        if let Some(SheetRow { line, values }) = sheet.first() {
+        let SheetContent { headings, rows: sheet } = read_rows(&file, &content, &columns).await?;
+        let headings = distinct(headings);
+        let is_unused = Vec::from_iter(headings.iter().map(|heading| !columns.iter().any(|it| is_called(heading, it))));
+        let filled = sheet
+            .iter()
+            .flat_map(|row| headings.iter().zip(&row.cells))
+            .filter(|(_, cell)| !cell.is_empty());
+        check_room(tenant, job, sheet.len(), filled.map(|(heading, cell)| heading.len() + cell.len()).sum())?;
+        if let Some(SheetRow { line, values, .. }) = sheet.first() {
             spec.parameters.extend(columns.iter().cloned().zip(values.clone()));
             self.check_spec(&spec)
                 .await
@@ -150,8 +186,10 @@ impl Server {
             let mut job = job.clone();
             job.parameters.extend(columns.iter().cloned().zip(row.values));
             self.seal_url_login(tenant, &mut job, &spec.url.text)?;
-            Ok(NewRun::of(&job, Some((number, row.line))))
+            let cells = row.cells.into_iter().enumerate().filter(|(at, cell)| is_unused[*at] && !cell.is_empty());
+            let cells = cells.map(|(at, cell)| (headings[at].clone(), cell)).collect();
+            Ok(NewRun::of(&job, Some((number, row.line))).with_cells(&cells))
         };
-        Ok(Sheet { rows: (1..).zip(sheet).map(job_of).collect::<ApiResult<_>>()?, file, columns })
+        Ok(Sheet { rows: (1..).zip(sheet).map(job_of).collect::<ApiResult<_>>()?, file, columns, headings })
     }
 }

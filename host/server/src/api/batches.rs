@@ -18,17 +18,25 @@ pub struct Batches {
     next: Option<String>,
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BatchQuery {
+    /// A saved job's name.
+    job: Option<String>,
+}
+
 /// Lists your batches, the newest first.
-#[utoipa::path(get, path = "/v1/batches", params(Paging), responses((status = 200, description = "A page of batches", body = Batches)))]
+#[utoipa::path(get, path = "/v1/batches", params(Paging, BatchQuery), responses((status = 200, description = "A page of batches", body = Batches)))]
 pub async fn list_batches(
     State(server): Shared,
     tenant: Tenant,
     QueryOf(paging): QueryOf<Paging>,
+    QueryOf(BatchQuery { job }): QueryOf<BatchQuery>,
 ) -> ApiResult<Json<Batches>> {
     let most = page_size(paging.limit)?;
     let mut batches = server
         .store
-        .read(move |db| db.batches(tenant.id, paging.before.as_deref(), most + 1))
+        .read(move |db| db.batches(tenant.id, paging.before.as_deref(), job.as_deref(), most + 1))
         .await?;
     let has_more = batches.len() > most as usize;
     batches.truncate(most as usize);

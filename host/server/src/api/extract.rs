@@ -1,5 +1,6 @@
 //! Reads requests, with every refusal as a [`Problem`].
 
+use super::sessions::{check_is_own_page, session_key};
 use super::{ApiResult, problem::Problem};
 use crate::connections::{ClientConnection, Peer};
 use crate::store::{BatchView, RunRow, Tenant};
@@ -7,7 +8,7 @@ use crate::{CostlyWork, Server};
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::{HeaderMap, StatusCode, header, request::Parts};
-use bucle_core::sha256;
+use bucle_core::{Size, sha256};
 use serde::de::DeserializeOwned;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::OwnedSemaphorePermit;
@@ -15,7 +16,7 @@ use tokio::sync::OwnedSemaphorePermit;
 const MAX_JSON: u64 = 1 << 20;
 const BODY_TIME: Duration = Duration::from_secs(120);
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
@@ -46,8 +47,15 @@ impl FromRequestParts<Arc<Server>> for Tenant {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> ApiResult<Self> {
         let refused =
             || Problem::new(StatusCode::UNAUTHORIZED, "send a tenant's token as `Authorization: Bearer TOKEN`");
-        let token = bearer(&parts.headers).ok_or_else(refused)?.to_owned();
-        let tenant = server.store.read(move |db| db.tenant_with_token(&token)).await?.ok_or_else(refused)?;
+        let found = match bearer(&parts.headers).map(String::from) {
+            Some(token) => server.store.read(move |db| db.tenant_with_token(&token)).await?,
+            None => {
+                let key = session_key(&parts.headers).ok_or_else(refused)?.to_owned();
+                check_is_own_page(parts)?;
+                server.store.read(move |db| db.tenant_with_session(&key)).await?
+            }
+        };
+        let tenant = found.ok_or_else(refused)?;
         note_peer(parts, Peer::Tenant { token_hash: tenant.token_hash.clone() });
         Ok(tenant)
     }
@@ -116,7 +124,7 @@ pub async fn read_body(body: Body, most: u64) -> ApiResult<Bytes> {
     let read = tokio::time::timeout(BODY_TIME, axum::body::to_bytes(body, most as usize)).await;
     let read = read.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive"))?;
     read.map_err(|_| {
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body broke off, or is over {most} bytes"))
+        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body broke off, or is over {}", Size(most)))
     })
 }
 

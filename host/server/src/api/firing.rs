@@ -27,8 +27,8 @@ impl ScheduleRequest {
         }
     }
 
-    fn key_fields(&self) -> Vec<String> {
-        let setting = self.run.as_ref().and_then(|run| run.settings.get("key")).cloned().unwrap_or_default();
+    fn key_fields(&self, run: Option<&RunRow>) -> Vec<String> {
+        let setting = run.and_then(|run| run.job.goal.settings.get("key")).cloned().unwrap_or_default();
         let own = Some(self.key.clone()).filter(|key| !key.is_empty());
         let of_run = || {
             setting
@@ -126,11 +126,12 @@ impl Server {
         if !schedule.needs_comparison || schedule.is_going {
             return Ok(Some(schedule));
         }
-        let (store, key) = (self.store.clone(), ScheduleRequest::of(&schedule)?.key_fields());
+        let (store, request) = (self.store.clone(), ScheduleRequest::of(&schedule)?);
         let (owner, id, run) =
             (schedule.tenant, schedule.id.clone(), schedule.last_started.clone().unwrap_or_default());
         let comparing = blocking(move || {
             let (last, baseline) = store.read_blocking(|db| Ok((db.run(owner, &run)?, db.baseline(&id)?)))?;
+            let key = request.key_fields(last.as_ref());
             let records = match records_of(&store, last)? {
                 Ok(records) => records,
                 Err(why) => return Ok((None, None, Some(format!("its last run was not compared: {why}")))),

@@ -11,21 +11,26 @@ mod events;
 mod extract;
 mod firing;
 mod items;
+mod jobs;
 mod operator;
 mod plugin_names;
 mod plugins;
 mod problem;
+mod recipes;
 mod request;
 mod runs;
 mod schedules;
 mod secrets;
+mod sessions;
+mod sheets;
 mod streaming;
 mod submit;
+mod updates;
 mod webhooks;
 #[cfg(feature = "temporal")]
 mod workers;
 
-pub use batch_request::{MAX_BATCH_ROWS, SheetRow};
+pub use batch_request::{MAX_BATCH_ROWS, SheetContent, SheetRow};
 
 use super::Server;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -63,8 +68,17 @@ pub fn router(server: Arc<Server>) -> Router {
         .routes(routes!(items::put_login, items::delete_login))
         .routes(routes!(items::list_files))
         .routes(routes!(items::put_file, items::get_file, items::delete_file))
-        .routes(routes!(items::list_recipes))
-        .routes(routes!(items::put_recipe, items::get_recipe, items::delete_recipe))
+        .routes(routes!(recipes::list_recipes))
+        .routes(routes!(recipes::put_recipe, recipes::get_recipe, recipes::delete_recipe))
+        .routes(routes!(recipes::list_recipe_versions))
+        .routes(routes!(recipes::explain_recipe))
+        .routes(routes!(jobs::list_jobs))
+        .routes(routes!(jobs::put_job, jobs::get_job_versions, jobs::delete_job))
+        .routes(routes!(sessions::sign_in, sessions::sign_out))
+        .routes(routes!(sheets::get_sheet))
+        .routes(routes!(sheets::export_sheet))
+        .routes(routes!(sheets::rerun_row))
+        .routes(routes!(sheets::settle_row))
         .routes(routes!(batch_request::start_batch, batches::list_batches))
         .routes(routes!(batches::get_batch, batches::delete_batch))
         .routes(routes!(batches::list_rows))
@@ -81,11 +95,13 @@ pub fn router(server: Arc<Server>) -> Router {
         .routes(routes!(webhooks::delete_webhook))
         .routes(routes!(webhooks::test_webhook))
         .routes(routes!(webhooks::list_deliveries))
+        .routes(routes!(webhooks::resend_delivery))
         .routes(routes!(operator::health))
         .split_for_parts();
     let router = router
         .merge(console::routes())
         .merge(approvals::operator_routes())
+        .route("/v1/updates", get(updates::follow_updates))
         .route("/openapi.json", get(Json(complete(document))))
         .route("/metrics", get(operator::metrics));
     #[cfg(feature = "temporal")]
@@ -107,6 +123,7 @@ async fn harden(mut response: Response) -> Response {
         .entry(header::CONTENT_SECURITY_POLICY)
         .or_insert(HeaderValue::from_static(OWN_FILES_ONLY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert("cross-origin-resource-policy", HeaderValue::from_static("same-origin"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }

@@ -9,25 +9,27 @@ use crate::wording::for_tenants;
 use bucle_core::{Ending, LimitOverrides};
 use bucle_runtime::{RunSpec, catalog::split_pin};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-use std::collections::BTreeMap;
+use serde_json::{Map, Value, json};
+use std::{collections::BTreeMap, mem::take};
 
 const MAX_POLICIES: usize = 16;
 const MAX_LISTED: usize = 100;
 const MAX_URL: usize = 8 << 10;
 
-#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    /// A bundled goal's name, or the digest or name of one that you uploaded.
+    /// A bundled goal's name, or the digest or name of one that you uploaded. It is needed unless `job` is given.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schema(example = "first-author")]
     goal: String,
-    /// The page to start on.
+    /// The page to start on, likewise.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schema(example = "http://localhost:8000/")]
     url: String,
     #[serde(default)]
     #[schema(value_type = Object)]
-    pub(super) settings: Map<String, Value>,
+    settings: Map<String, Value>,
     #[serde(default)]
     policies: Vec<PolicyRequest>,
     /// More origins or wildcards that the run may navigate to and type in.
@@ -75,6 +77,12 @@ pub struct RunRequest {
     /// Does the job up to its first write, holds that, and ends with the code `rehearsed`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     rehearse: bool,
+    /// The name of a saved job to run. Only `parameters`, `save_permit`, `rehearse` and `again` go with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) job: Option<String>,
+    /// Runs a saved job although it has written with these parameters before. Otherwise that is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) again: bool,
 }
 
 /// A policy by its name or digest, alone or with settings.
@@ -98,7 +106,23 @@ pub enum PolicyRequest {
 }
 
 impl RunRequest {
+    /// The saved job's request, with what this one adds.
+    pub(super) fn laid_over(mut self, mut saved: Self) -> ApiResult<Self> {
+        saved.job = self.job.take();
+        saved.parameters.append(&mut self.parameters);
+        saved.save_permit |= take(&mut self.save_permit);
+        saved.rehearse |= take(&mut self.rehearse);
+        self.again = false;
+        let why = "only `parameters`, `save_permit`, `rehearse` and `again` go with `job`; save the rest in the job";
+        (json!(self) == json!(Self::default()))
+            .then_some(saved)
+            .ok_or_else(|| Problem::invalid(why))
+    }
+
     fn check_sizes_and_names(&self) -> ApiResult<()> {
+        if self.goal.is_empty() || self.url.is_empty() {
+            return Err(Problem::invalid("give a `goal` and a `url`, or the name of a saved `job`"));
+        }
         let longest_list = self
             .allow
             .len()
@@ -118,6 +142,7 @@ impl RunRequest {
 
 impl Server {
     pub(super) async fn job_for(&self, tenant: &Tenant, request: RunRequest) -> ApiResult<Job> {
+        let request = self.spelt_out(tenant, request).await?;
         request.check_sizes_and_names()?;
         let limits = LimitOverrides::from_map(request.limits).map_err(Problem::invalid)?;
         if let Some((limit, most)) = limits.first_above(&self.settings.limits) {
@@ -161,6 +186,7 @@ impl Server {
             permit,
             save_permit,
             rehearse,
+            saved_job: request.job,
         };
         self.seal_url_login(tenant, &mut job, &url)?;
         Ok(job)

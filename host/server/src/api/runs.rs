@@ -33,6 +33,15 @@ pub struct RunView {
     /// The id of the schedule that started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     schedule: Option<String>,
+    /// The name of the saved job that it came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    job: Option<String>,
+    /// The name of the saved login that it starts with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    login: Option<String>,
+    /// Its start URL had a user or password, which is never given back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_url_login: bool,
     /// Its trace, records and downloads are gone.
     expired: bool,
     #[serde(flatten)]
@@ -64,6 +73,7 @@ impl From<RunRow> for RunView {
         let instruction = run.job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
         Self {
             id: run.id,
+            has_url_login: run.job.has_url_login(),
             instruction: instruction.map(|text| clip(text, 500)),
             goal: run.job.goal.name,
             url: without_userinfo(&run.job.url),
@@ -71,6 +81,8 @@ impl From<RunRow> for RunView {
             parameters: run.job.parameters,
             batch: run.batch,
             schedule: run.schedule,
+            job: run.job.saved_job,
+            login: run.job.login,
             expired: run.is_expired,
             state: run.outcome.map(Box::new).map_or(RunState::Unfinished(unfinished), RunState::Finished),
         }
@@ -99,6 +111,8 @@ pub struct RunQuery {
     batch: Option<String>,
     /// A schedule's id.
     schedule: Option<String>,
+    /// A saved job's name.
+    job: Option<String>,
     /// Up to ten words that the instruction or the parameters hold, in any letter case.
     q: Option<String>,
 }
@@ -118,6 +132,12 @@ pub fn page_size(limit: Option<u32>) -> ApiResult<u32> {
     size.ok_or_else(|| Problem::invalid("`limit` is 1 to 200"))
 }
 
+pub fn search_words(q: Option<String>) -> ApiResult<Vec<String>> {
+    let words = Vec::from_iter(q.unwrap_or_default().split_whitespace().map(String::from));
+    let fits = words.len() <= 10 && words.iter().all(|word| word.len() <= 1000);
+    fits.then_some(words).ok_or_else(|| Problem::invalid("`q` takes up to ten words"))
+}
+
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Runs {
     runs: Vec<RunView>,
@@ -131,17 +151,14 @@ pub async fn list_runs(
     State(server): Shared,
     tenant: Tenant,
     QueryOf(Paging { before, limit }): QueryOf<Paging>,
-    QueryOf(RunQuery { status, goal, batch, schedule, q }): QueryOf<RunQuery>,
+    QueryOf(RunQuery { status, goal, batch, schedule, job, q }): QueryOf<RunQuery>,
 ) -> ApiResult<Json<Runs>> {
     let limit = page_size(limit)?;
-    let words = Vec::from_iter(q.unwrap_or_default().split_whitespace().map(String::from));
-    if words.len() > 10 || words.iter().any(|word| word.len() > 1000) {
-        return Err(Problem::invalid("`q` takes up to ten words"));
-    }
+    let words = search_words(q)?;
     // A search reads all of the tenant's runs.
     let _turn = if words.is_empty() { None } else { Some(server.take_turn(&tenant, CostlyWork::Search).await?) };
     let status = status.and_then(|status| serde_json::json!(status).as_str().map(String::from));
-    let filter = RunFilter { before, status, goal, batch, schedule, words };
+    let filter = RunFilter { before, status, goal, batch, schedule, saved_job: job, words };
     let (rows, has_more) = server.store.read(move |db| db.runs(tenant.id, &filter, limit)).await?;
     let next = rows.last().filter(|_| has_more).map(|last| last.id.clone());
     Ok(Json(Runs { runs: rows.into_iter().map(Into::into).collect(), next }))

@@ -57,8 +57,12 @@ impl Server {
         request: RunRequest,
     ) -> ApiResult<Queued> {
         let queued = self.accept(tenant, submission, move |server, tenant, submission| async move {
+            let is_again = request.again || submission.firing.is_some();
             let run = NewRun::of(&server.checked_job(&tenant, request).await?, None);
-            Ok(server.store.write(tenant.id, move |db| db.queue_run(&tenant, run, &submission)).await?)
+            Ok(server
+                .store
+                .write(tenant.id, move |db| db.queue_run(&tenant, run, &submission, is_again))
+                .await?)
         });
         queued.await
     }

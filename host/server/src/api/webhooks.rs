@@ -141,3 +141,15 @@ pub async fn list_deliveries(
     let id = server.own_webhook(&tenant, &names).await?.id;
     Ok(Json(WebhookDeliveries { deliveries: server.store.read(move |db| db.deliveries(&id)).await? }))
 }
+
+/// Sends a message again, with the same `webhook-id`.
+#[utoipa::path(post, path = "/v1/webhooks/{id}/deliveries/{message}/resend", params(("id" = String, Path), ("message" = String, Path)),
+    responses((status = 202, description = "It will be sent")))]
+pub async fn resend_delivery(State(server): Shared, tenant: Tenant, names: Names) -> ApiResult<StatusCode> {
+    let id = server.own_webhook(&tenant, &names).await?.id;
+    let is_known = server
+        .store
+        .write(tenant.id, move |db| db.resend_delivery(&id, &names.get("message")))
+        .await?;
+    is_known.then_some(StatusCode::ACCEPTED).ok_or_else(|| Problem::not_found("message"))
+}

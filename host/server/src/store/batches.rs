@@ -2,7 +2,7 @@
 
 use super::queue::RunOrigin;
 use super::value::{Row, first, params};
-use super::{Db, Lease, NewRun, Queued, Submission, Tenant, TenantId, Topic, WebhookEvent};
+use super::{Db, Lease, NewRun, Queued, Repeats, Submission, Tenant, TenantId, Topic, WebhookEvent};
 use anyhow::Context;
 use bucle_core::{Code, JobDocuments, Outcome, Wrote, random_hex};
 use serde::Serialize;
@@ -16,13 +16,16 @@ pub struct NewBatch {
     pub max_failures: u32,
     pub recipe: Option<String>,
     pub sheet: Sheet,
-    /// Runs rows too that another batch has done.
-    pub is_again: bool,
+    pub repeats: Repeats,
+    pub is_rehearsal: bool,
 }
 
 pub struct Sheet {
     pub file: String,
+    /// The parameters that its rows fill.
     pub columns: Vec<String>,
+    /// Of all its columns, and no two alike.
+    pub headings: Vec<String>,
     pub rows: Vec<NewRun>,
 }
 
@@ -36,6 +39,16 @@ pub struct RowCounts {
     pub not_done: u32,
     /// They were cancelled, or met a quota, before their first step.
     pub left: u32,
+    /// Another run had done them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub skipped: u32,
+    /// They were in doubt, and you have said that the site has them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub saved: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -57,6 +70,12 @@ pub struct BatchView {
     /// The id of the schedule that started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<String>,
+    /// The name of the saved job that it came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    /// Each row stops at its first write.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rehearse: bool,
 }
 
 impl BatchView {
@@ -123,9 +142,13 @@ impl Db {
                 done: count("done"),
                 not_done: count("not-done"),
                 left: count("left"),
+                skipped: count("skipped"),
+                saved: count("saved"),
             },
             stop_reason,
             schedule: row.get("schedule")?,
+            job: row.get("saved_job")?,
+            rehearse: row.get("is_rehearsal")?,
         })
     }
 
@@ -134,51 +157,52 @@ impl Db {
     }
 
     /// The newest first, from the one before `before`.
-    pub fn batches(&self, tenant: TenantId, before: Option<&str>, most: u32) -> anyhow::Result<Vec<BatchView>> {
-        let sql = "SELECT * FROM batches WHERE tenant = $1
+    pub fn batches(
+        &self,
+        tenant: TenantId,
+        before: Option<&str>,
+        job: Option<&str>,
+        most: u32,
+    ) -> anyhow::Result<Vec<BatchView>> {
+        let sql = "SELECT * FROM batches WHERE tenant = $1 AND ($4 IS NULL OR saved_job = $4)
             AND ($2 IS NULL OR seq < (SELECT seq FROM batches WHERE tenant = $1 AND id = $2)) ORDER BY seq DESC LIMIT $3";
-        self.all(sql, params![tenant, before, most], |row| self.batch_view(row))
+        self.all(sql, params![tenant, before, most, job], |row| self.batch_view(row))
     }
 
     pub fn has_batch_expired(&self, id: &str) -> anyhow::Result<bool> {
         Ok(!self.has("SELECT seq FROM runs WHERE batch = $1 AND is_expired = 0", params![id])?)
     }
 
-    /// Why a new batch would do some of its work twice, if it would.
-    fn overlap_of(&self, tenant: TenantId, batch: &str) -> anyhow::Result<Option<String>> {
-        let sql = "SELECT batch_line FROM runs AS own WHERE batch = $2 AND EXISTS (
-            SELECT 1 FROM runs WHERE tenant = $1 AND work = own.work AND batch != $2
-            AND (row_status IS NULL OR row_status = 'done' OR row_status = 'not-done' AND wrote != 'no')) ORDER BY 1";
-        let lines: Vec<u32> = self.all(sql, params![tenant, batch], first)?;
-        let why = |line| {
-            let count = lines.len();
-            format!(
-                "another batch with the same job has done, or may have done, {count} of these rows, the first on line \
-                 {line}. Resume that batch with this sheet, or give `\"again\": true` to do them once more"
-            )
-        };
-        Ok(lines.first().map(why))
-    }
-
     /// All of its rows, or none.
     pub fn queue_batch(&self, tenant: &Tenant, batch: &NewBatch, submission: &Submission) -> anyhow::Result<Queued> {
         let id = random_hex::<16>();
-        let NewBatch { jobs, max_failures, recipe, sheet: Sheet { file, columns, rows }, is_again } = batch;
+        let NewBatch {
+            jobs,
+            max_failures,
+            recipe,
+            sheet: Sheet { file, columns, headings, rows },
+            repeats,
+            is_rehearsal,
+        } = batch;
         if let Some(refusal) = self.refusal_of(tenant, submission, rows.len(), &id)? {
             return Ok(refusal);
         }
         let Submission { idempotency_key: key, request_hash: hash, imposed, firing } = submission;
         let schedule = firing.as_ref().map(|firing| firing.schedule.as_str());
-        let goal = &rows.first().context("a batch has rows")?.goal;
-        let columns = serde_json::to_string(columns)?;
-        let into = "batches (id, tenant, idempotency_key, request_hash, goal, file, recipe, jobs, max_failures, columns, schedule)";
-        self.insert(
-            into,
-            [params![id, tenant.id, key, hash, goal, file, recipe, jobs, max_failures, columns, schedule]],
-        )?;
+        let NewRun { goal, saved_job, .. } = rows.first().context("a batch has rows")?;
+        let into = "batches (id, tenant, idempotency_key, request_hash, goal, recipe, jobs, max_failures, schedule,
+            saved_job, is_rehearsal, file, columns, headings)";
+        let own =
+            params![id, tenant.id, key, hash, goal, recipe, jobs, max_failures, schedule, saved_job, is_rehearsal];
+        let of_sheet = params![file, json!(columns).to_string(), json!(headings).to_string()];
+        self.insert(into, [[own, of_sheet].concat()])?;
         let origin = RunOrigin { batch: Some(&id), schedule, imposed, ..RunOrigin::default() };
         self.insert_runs(tenant.id, &random_hex::<16>(), rows, &origin)?;
-        if !is_again && let Some(why) = self.overlap_of(tenant.id, &id)? {
+        if *repeats == Repeats::Skip {
+            self.skip_repeats(tenant.id, &id, false)?;
+        } else if *repeats == Repeats::Refuse
+            && let Some(why) = self.overlap_of(tenant.id, &id)?
+        {
             return self.undo(Queued::Unsafe(why));
         }
         Ok(Queued::As(id))
@@ -223,7 +247,7 @@ impl Db {
         Ok(())
     }
 
-    fn close_if_ended(&self, tenant: TenantId, batch: &str) -> anyhow::Result<()> {
+    pub(super) fn close_if_ended(&self, tenant: TenantId, batch: &str) -> anyhow::Result<()> {
         let sql = "UPDATE batches SET is_open = 0 WHERE id = $2 AND is_open = 1
             AND NOT EXISTS (SELECT 1 FROM leases WHERE batch = $2)
             AND NOT EXISTS (SELECT 1 FROM runs WHERE tenant = $1 AND batch = $2 AND state = 'queued')";

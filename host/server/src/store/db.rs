@@ -191,6 +191,7 @@ impl Db {
 
     /// A tenant's changes go one after another. No other lock is taken before this one, so there are no deadlocks.
     pub(super) fn lock_tenant(&self, tenant: TenantId) -> anyhow::Result<()> {
+        self.signal(Topic::Tenant(tenant));
         self.on_postgres(&self.locking("SELECT id FROM tenants WHERE id = $1"), params![tenant])
     }
 

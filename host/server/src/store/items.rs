@@ -7,9 +7,10 @@ use bucle_core::random_hex;
 use bucle_runtime::session::{CHANGED_MEANWHILE, recipe_digest};
 use object_store::GetResult;
 use serde::{Deserialize, Serialize};
-use std::fmt;
+use std::{cmp::Reverse, fmt};
 
 const MAX_PER_KIND: u32 = 1000;
+const MAX_EARLIER: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,6 +18,8 @@ pub enum ItemKind {
     Recipe,
     Login,
     File,
+    /// A recipe that has been replaced, under its name, a slash and a number.
+    Earlier,
 }
 
 impl fmt::Display for ItemKind {
@@ -51,6 +54,35 @@ impl Db {
         let file: Option<String> = self.one(sql, params![tenant, as_word(kind), name], first)?;
         self.insert("trash (path)", file.iter().map(|file| params![item_path(file)]))?;
         Ok(file)
+    }
+
+    /// A recipe's earlier versions, the latest first. Each has its number for a name.
+    pub fn earlier_recipes(&self, tenant: TenantId, name: &str) -> anyhow::Result<Vec<StoredItem>> {
+        let mut all = self.items(tenant, ItemKind::Earlier)?;
+        all.retain_mut(|item| match item.name.strip_prefix(name).and_then(|rest| rest.strip_prefix('/')) {
+            Some(number) => {
+                item.name = number.into();
+                true
+            }
+            None => false,
+        });
+        all.sort_by_key(|item| Reverse(item.name.parse::<u64>().ok()));
+        Ok(all)
+    }
+
+    fn drop_earlier(&self, tenant: TenantId, name: &str, kept: usize) -> anyhow::Result<()> {
+        for item in self.earlier_recipes(tenant, name)?.into_iter().skip(kept) {
+            self.unlist_item(tenant, ItemKind::Earlier, &format!("{name}/{}", item.name))?;
+        }
+        Ok(())
+    }
+
+    /// Makes a recipe an earlier version. Returns the name of its file.
+    fn retire_recipe(&self, tenant: TenantId, name: &str) -> anyhow::Result<Option<String>> {
+        let last = self.earlier_recipes(tenant, name)?.first().and_then(|item| item.name.parse::<u64>().ok());
+        let sql = "UPDATE items SET kind = 'earlier', name = $3 WHERE tenant = $1 AND kind = 'recipe' AND name = $2 RETURNING file";
+        let file = self.one(sql, params![tenant, name, format!("{name}/{}", last.unwrap_or(0) + 1)], first)?;
+        self.drop_earlier(tenant, name, MAX_EARLIER).map(|()| file)
     }
 
     fn check_room(&self, tenant: TenantId, kind: ItemKind) -> anyhow::Result<Result<(), String>> {
@@ -93,13 +125,15 @@ impl Store {
         self.files.write(&path, content).await?;
         let listing = self.write(tenant, move |db| {
             saved_by.map(|claim| db.hold(&claim)).transpose()?;
-            let replaced = db.unlist_item(tenant, kind, &name)?;
+            let is_kept = kind == ItemKind::Recipe;
+            let replaced = if is_kept { db.retire_recipe(tenant, &name) } else { db.unlist_item(tenant, kind, &name) }?;
             if expected_file.is_some_and(|expected| expected != replaced) {
                 return db.undo(Err(CHANGED_MEANWHILE.into()));
             }
             db.change("DELETE FROM trash WHERE path = $1", params![item_path(&file)])?;
             db.insert("items (tenant, kind, name, file, bytes)", [params![tenant, as_word(kind), name, file, size]])?;
-            db.check_room(tenant, kind)?.map_or_else(|why| db.undo(Err(why)), |()| Ok(Ok(replaced)))
+            db.check_room(tenant, kind)?
+                .map_or_else(|why| db.undo(Err(why)), |()| Ok(Ok(replaced.filter(|_| !is_kept))))
         });
         let listed = listing.await?;
         self.discard(listed.as_ref().map_or(Some(path), |replaced| replaced.as_deref().map(item_path)))
@@ -144,7 +178,13 @@ impl Store {
     }
 
     pub(crate) async fn remove_item(&self, tenant: TenantId, kind: ItemKind, name: String) -> anyhow::Result<bool> {
-        let file = self.write(tenant, move |db| db.unlist_item(tenant, kind, &name)).await?;
+        let removing = self.write(tenant, move |db| {
+            if kind == ItemKind::Recipe {
+                db.drop_earlier(tenant, &name, 0)?;
+            }
+            db.unlist_item(tenant, kind, &name)
+        });
+        let file = removing.await?;
         self.discard(file.as_deref().map(item_path)).await;
         Ok(file.is_some())
     }

@@ -81,6 +81,7 @@ impl Db {
         let sql = "UPDATE leases SET replica = $2, attempt = $3, phase = $4, entries = $5, bytes = $6, progress = $7
             WHERE run = $1";
         let progress = serde_json::to_string(progress)?;
+        self.signal(Topic::Tenant(claim.tenant));
         self.change(sql, params![run, replica, claim.attempt, phase, entries, bytes, progress])
             .map(drop)
     }

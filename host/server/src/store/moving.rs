@@ -14,6 +14,8 @@ const TABLES: &[&str] = &[
     "secrets",
     "spending",
     "items",
+    "jobs",
+    "sessions",
     "schedules",
     "batches",
     "runs",

@@ -30,7 +30,7 @@ impl Db {
         // A row that can be resumed still needs its plugins.
         let sql = format!(
             "DELETE FROM run_plugins WHERE run IN (
-            SELECT seq FROM runs WHERE seq IN ({listed}) AND coalesce(row_status, '') NOT IN ('left', 'not-done'))"
+            SELECT seq FROM runs WHERE seq IN ({listed}) AND coalesce(row_status, '') NOT IN ('left', 'not-done', 'skipped', 'saved'))"
         );
         self.change(&sql, params![]).map(drop)
     }

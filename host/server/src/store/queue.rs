@@ -1,5 +1,6 @@
 //! The run queue: what enters it, and which run leaves it next.
 
+use super::overlap::WRITTEN_BEFORE;
 use super::value::{first, params};
 use super::{Db, Firing, Quotas, Tenant, TenantId, Topic};
 use crate::job::Job;
@@ -37,10 +38,13 @@ pub struct NewRun {
     pub(super) job: String,
     pub(super) goal: String,
     pub(super) words: String,
-    /// Equal for two rows that do the same, as the same user.
-    pub(super) work: String,
+    /// Equal for two rows that do the same, as the same user. A rehearsal does nothing.
+    pub(super) work: Option<String>,
+    pub(super) saved_job: Option<String>,
+    /// Its row's cells that fill no parameter, as a JSON object by heading.
+    pub(super) cells: Option<String>,
     pub(super) parameters: BTreeMap<String, String>,
-    plugins: Vec<String>,
+    pub(super) plugins: Vec<String>,
     /// For a batch: its row, and its line in the file.
     pub(super) place: Option<(u32, u32)>,
 }
@@ -49,18 +53,28 @@ impl NewRun {
     pub fn of(job: &Job, place: Option<(u32, u32)>) -> Self {
         let instruction = job.goal.settings.get("instruction").and_then(|setting| setting.as_str());
         let texts = Vec::from_iter(instruction.into_iter().chain(job.parameters.values().map(String::as_str)));
-        let mut work = json!([job.goal.name, job.goal.settings, job.url, job.parameters, job.login]);
+        let mut work = match &job.saved_job {
+            // It stays the same job when its instruction is reworded.
+            Some(name) => json!([name, job.parameters]),
+            None => json!([job.goal.name, job.goal.settings, job.url, job.parameters, job.login]),
+        };
         work.sort_all_objects();
         let chosen = job.policies.iter().chain([&job.goal]).map(|choice| &choice.digest);
         Self {
             job: json!(job).to_string(),
             goal: job.goal.name.clone(),
             words: texts.join(" ").to_lowercase().chars().take(SEARCHED_LENGTH).collect(),
-            work: sha256(work.to_string().as_bytes()),
+            work: (!job.rehearse).then(|| sha256(work.to_string().as_bytes())),
+            saved_job: job.saved_job.clone(),
+            cells: None,
             parameters: job.parameters.clone(),
             plugins: chosen.chain(job.goal.delegates.values()).cloned().collect(),
             place,
         }
+    }
+
+    pub fn with_cells(self, cells: &BTreeMap<String, String>) -> Self {
+        Self { cells: (!cells.is_empty()).then(|| json!(cells).to_string()), ..self }
     }
 }
 
@@ -136,14 +150,18 @@ impl Db {
     ) -> anyhow::Result<()> {
         let RunOrigin { batch, schedule, idempotency_key: key, request_hash: hash, imposed, reruns } = origin;
         let ids = [id.to_owned()].into_iter().chain(std::iter::repeat_with(random_hex::<16>));
-        let rows = runs.iter().zip(ids).map(|(NewRun { job, goal, words, work, place, .. }, id)| {
-            let ((row, line), work) = (place.unzip(), batch.map(|_| work.as_str()));
-            let bytes = job.len() + words.len() + ROW_OVERHEAD;
-            params![id, tenant, key, hash, job, bytes, goal, words, work, batch, row, line, schedule, reruns]
-        });
-        let into =
-            "runs (id, tenant, idempotency_key, request_hash, job, row_bytes, goal, words, work, batch, batch_row,
-            batch_line, schedule, reruns)";
+        let rows = runs
+            .iter()
+            .zip(ids)
+            .map(|(NewRun { job, goal, words, work, place, saved_job, cells, .. }, id)| {
+                let (row, line) = place.unzip();
+                let work = work.as_deref().filter(|_| batch.is_some() || saved_job.is_some());
+                let bytes = job.len() + words.len() + cells.as_ref().map_or(0, String::len) + ROW_OVERHEAD;
+                let own = params![id, job, bytes, goal, words, work, row, line, saved_job, cells];
+                [own, params![tenant, key, hash, batch, schedule, reruns]].concat()
+            });
+        let into = "runs (id, job, row_bytes, goal, words, work, batch_row, batch_line, saved_job, cells,
+            tenant, idempotency_key, request_hash, batch, schedule, reruns)";
         self.insert(into, rows)?;
         let sql = "INSERT INTO run_plugins SELECT seq, $1 FROM runs
             WHERE tenant = $2 AND seq >= (SELECT seq FROM runs WHERE id = $3) ON CONFLICT DO NOTHING";
@@ -154,10 +172,19 @@ impl Db {
         Ok(())
     }
 
-    pub fn queue_run(&self, tenant: &Tenant, run: NewRun, submission: &Submission) -> anyhow::Result<Queued> {
+    pub fn queue_run(
+        &self,
+        tenant: &Tenant,
+        run: NewRun,
+        submission: &Submission,
+        is_again: bool,
+    ) -> anyhow::Result<Queued> {
         let id = random_hex::<16>();
         if let Some(refusal) = self.refusal_of(tenant, submission, 1, &id)? {
             return Ok(refusal);
+        }
+        if !is_again && run.saved_job.is_some() && !run.parameters.is_empty() && self.has_written(tenant.id, &run)? {
+            return Ok(Queued::Unsafe(WRITTEN_BEFORE.into()));
         }
         let origin = RunOrigin {
             schedule: submission.firing.as_ref().map(|firing| firing.schedule.as_str()),

@@ -23,7 +23,8 @@ pub struct RerunPlan {
     known_runs: Option<u64>,
     replaced: Vec<i64>,
     runs: Vec<NewRun>,
-    file: Option<String>,
+    /// Of a new sheet: its file's name, and its headings as JSON.
+    sheet: Option<(String, String)>,
 }
 
 impl Rerun {
@@ -37,7 +38,8 @@ impl Rerun {
 }
 
 fn again(row: &Row) -> anyhow::Result<NewRun> {
-    Ok(NewRun::of(&row.json("job")?, Some((row.get("batch_row")?, row.get("batch_line")?))))
+    let place = (row.get("batch_row")?, row.get("batch_line")?);
+    Ok(NewRun { cells: row.get("cells")?, ..NewRun::of(&row.json("job")?, Some(place)) })
 }
 
 impl Db {
@@ -60,14 +62,16 @@ impl Db {
     /// The inner error is for the tenant.
     pub fn plan_rerun(&self, batch: &str, rerun: Rerun) -> anyhow::Result<Result<RerunPlan, String>> {
         let known_runs = self.count_runs_of(batch)?;
-        let sql = "SELECT seq, job, batch_row, batch_line, row_status, code, wrote FROM runs
+        let sql = "SELECT seq, job, cells, batch_row, batch_line, row_status, code, wrote FROM runs
             WHERE batch = $1 AND row_status IS DISTINCT FROM 'replaced' ORDER BY batch_row";
         let rows = self.all(sql, params![batch], |row| Ok((row.get("seq")?, again(row)?, rerun.is_due(row)?)))?;
         if let Some(row) = rerun.rows.iter().find(|row| !(1..=rows.len()).contains(&(**row as usize))) {
             return Ok(Err(format!("the batch has no row {row}; its rows count from 1 to {}", rows.len())));
         }
-        let (file, mut newer) = rerun.sheet.map(|sheet| (sheet.file, sheet.rows.into_iter())).unzip();
-        let mut plan = RerunPlan { known_runs, replaced: Vec::new(), runs: Vec::new(), file };
+        let parts =
+            |sheet: Sheet| ((sheet.file, serde_json::json!(sheet.headings).to_string()), sheet.rows.into_iter());
+        let (sheet, mut newer) = rerun.sheet.map(parts).unzip();
+        let mut plan = RerunPlan { known_runs, replaced: Vec::new(), runs: Vec::new(), sheet };
         for (number, (seq, earlier, is_due)) in (1..).zip(rows) {
             let run = match &mut newer {
                 Some(newer) => newer.next().filter(|run| is_due || run.parameters == earlier.parameters),
@@ -98,12 +102,15 @@ impl Db {
             return Ok(Queued::QueueFull);
         }
         self.replace_rows(tenant.id, id, &plan.replaced, &plan.runs, imposed, 0)?;
-        let sql = "UPDATE batches SET failures = 0, stop_reason = NULL, file = coalesce($1, file), is_open = $2 WHERE id = $3";
-        self.change(sql, params![plan.file, !plan.runs.is_empty(), id])?;
+        let sql = "UPDATE batches SET failures = 0, stop_reason = NULL, is_open = $1,
+            file = coalesce($2, file), headings = coalesce($3, headings) WHERE id = $4";
+        let (file, headings) = plan.sheet.clone().unzip();
+        self.change(sql, params![!plan.runs.is_empty(), file, headings, id])?;
+        self.skip_repeats(tenant.id, id, true)?;
         Ok(Queued::As(id.into()))
     }
 
-    fn replace_rows(
+    pub(super) fn replace_rows(
         &self,
         tenant: TenantId,
         batch: &str,
@@ -134,7 +141,8 @@ impl Db {
         if outcome.pause_before_rerun(0).is_none() {
             return Ok(false);
         }
-        let sql = "SELECT runs.seq, job, batch_row, batch_line, reruns FROM runs JOIN batches ON batches.id = batch
+        let sql =
+            "SELECT runs.seq, job, cells, batch_row, batch_line, reruns FROM runs JOIN batches ON batches.id = batch
             WHERE runs.id = $1 AND stop_reason IS NULL";
         let found = self.one(sql, params![run], |row| Ok((row.get::<i64>("seq")?, again(row)?, row.get("reruns")?)))?;
         let Some((seq, new, reruns)) = found else { return Ok(false) };

@@ -47,8 +47,14 @@ pub struct RunFilter {
     pub goal: Option<String>,
     pub batch: Option<String>,
     pub schedule: Option<String>,
+    pub saved_job: Option<String>,
     /// Each has to be in its instruction or its parameters.
     pub words: Vec<String>,
+}
+
+/// A pattern for `LIKE … ESCAPE '!'`.
+pub(super) fn anywhere(word: &str) -> Value {
+    format!("%{}%", word.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_")).to_value()
 }
 
 impl RunFilter {
@@ -65,12 +71,9 @@ impl RunFilter {
             ("goal = ?", &self.goal),
             ("batch = ?", &self.batch),
             ("schedule = ?", &self.schedule),
+            ("saved_job = ?", &self.saved_job),
         ];
-        let pattern = |word: &String| word.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let words = self
-            .words
-            .iter()
-            .map(|word| ("words LIKE ? ESCAPE '!'", format!("%{}%", pattern(word)).to_value()));
+        let words = self.words.iter().map(|word| ("words LIKE ? ESCAPE '!'", anywhere(word)));
         let given = given
             .into_iter()
             .filter_map(|(condition, value)| Some((condition, value.as_ref()?.to_value())));

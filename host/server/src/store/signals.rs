@@ -1,5 +1,6 @@
 //! Wakes whoever waits for a change, on any replica. A signal can get lost, so each waiter also looks once a second.
 
+use crate::job::TenantId;
 use bucle_core::lock;
 use sqlx::PgPool;
 use sqlx::postgres::PgListener;
@@ -25,6 +26,8 @@ pub enum Topic {
     Lease(String),
     /// This batch's memory is free.
     Memory(String),
+    /// Something that this tenant can read may have changed.
+    Tenant(TenantId),
 }
 
 impl Topic {
@@ -36,6 +39,7 @@ impl Topic {
             Self::Journal(run) => format!("journal:{run}"),
             Self::Lease(run) => format!("lease:{run}"),
             Self::Memory(batch) => format!("memory:{batch}"),
+            Self::Tenant(tenant) => format!("tenant:{tenant}"),
         }
     }
 }
@@ -57,8 +61,13 @@ pub struct Listener {
 
 impl Listener {
     pub async fn wait(&mut self) {
+        let _ = tokio::time::timeout(POLL, self.signal()).await;
+    }
+
+    /// With no deadline, for a waiter that cannot look for itself.
+    pub async fn signal(&mut self) {
         if let Some(changes) = &mut self.changes {
-            let _ = tokio::time::timeout(POLL, changes.changed()).await;
+            let _ = changes.changed().await;
         }
     }
 }
@@ -112,15 +121,18 @@ impl Signals {
         let listen = async || -> sqlx::Result<()> {
             let mut listener = PgListener::connect_with(&pool).await?;
             listener.listen(CHANNEL).await?;
-            loop {
-                let heard = listener.recv().await?;
+            // What was signalled while this replica did not listen is lost.
+            lock(&self.waiting).values().for_each(|changes| changes.send_replace(()));
+            while let Some(heard) = listener.try_recv().await? {
                 let mut words = heard.payload().split(' ');
                 if words.next() != Some(&replica) {
                     words.for_each(|key| self.wake(key));
                 }
             }
+            Ok(())
         };
-        while listen().await.is_err() {
+        loop {
+            let _ = listen().await;
             tokio::time::sleep(POLL).await;
         }
     }

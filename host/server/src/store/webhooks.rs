@@ -55,6 +55,8 @@ pub struct WebhookDelivery {
     /// The `webhook-id` header of each attempt.
     id: String,
     event: WebhookEvent,
+    /// The id of the run, batch or schedule that it tells of.
+    about: Option<String>,
     /// In RFC 3339.
     created_at: String,
     state: DeliveryState,
@@ -138,14 +140,23 @@ impl Db {
         self.owe(tenant, id, WebhookEvent::Test, &json!({"id": id}))
     }
 
+    /// With its first `webhook-id`, and a new round of attempts. False if there is no such message.
+    pub fn resend_delivery(&self, webhook: &str, id: &str) -> anyhow::Result<bool> {
+        self.signal(Topic::Deliveries);
+        let sql = "UPDATE deliveries SET state = 'pending', attempts = 0, due_at = unixepoch() WHERE webhook = $1 AND id = $2";
+        self.change(sql, params![webhook, id])
+    }
+
     /// The newest first.
     pub fn deliveries(&self, webhook: &str) -> anyhow::Result<Vec<WebhookDelivery>> {
         let sql = "SELECT * FROM deliveries WHERE webhook = $1 ORDER BY seq DESC LIMIT $2";
         self.all(sql, params![webhook, REMEMBERED], |row| {
             let state = row.word("state")?;
+            let (event, body): (_, Value) = (row.word("event")?, row.json("body")?);
             Ok(WebhookDelivery {
                 id: row.get("id")?,
-                event: row.word("event")?,
+                event,
+                about: body["data"]["id"].as_str().filter(|_| event != WebhookEvent::Test).map(String::from),
                 created_at: row.time("created_at")?,
                 state,
                 attempts: row.get("attempts")?,

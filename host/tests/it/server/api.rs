@@ -88,7 +88,8 @@ fn every_route_needs_the_right_token(setup: Setup) {
     ann.ends(&id, "done");
     ann.call("PUT", "/v1/files/PW", json!({"n": 1})).is(204);
     ann.call("PUT", "/v1/recipes/PW", json!({})).is(204);
-    ann.call("PUT", "/v1/logins/PW", json!([])).is(204);
+    ann.put("/v1/logins/PW", "127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\t1").is(204);
+    ann.call("PUT", "/v1/jobs/PW", json!({"goal": "first-author", "url": "$SITE/"})).is(204);
     let batch =
         ann.batch(json!({"run": {"goal": digest, "url": "$SITE/{{n}}", "settings": {"script": []}}, "rows": "PW"}));
     let webhook = ann.call("POST", "/v1/webhooks", json!({"url": "$SITE/"})).is(201).json["id"]
@@ -118,6 +119,7 @@ fn every_route_needs_the_right_token(setup: Setup) {
             }
             match (&*method, template.contains('{')) {
                 ("PUT" | "POST", _) if !template.contains("{id}") => {}
+                ("DELETE", false) => assert_eq!(path, "/v1/session"),
                 (_, true) => _ = bo.call(&method, &path, json!({"step": 1, "number": 1, "approve": true})).is(404),
                 (_, false) => {
                     let shows_hers = |client: &crate::support::service::Client| {
@@ -132,7 +134,7 @@ fn every_route_needs_the_right_token(setup: Setup) {
             }
         }
     }
-    assert_eq!(operations, 55);
+    assert_eq!(operations, 68);
     bo.call("POST", "/v1/runs", json!({"goal": digest, "url": "$SITE/"})).is(404);
     bo.call("POST", "/v1/runs", json!({"goal": "first-author", "url": "$SITE/", "secrets": ["PW"]}))
         .is(422);
@@ -324,5 +326,15 @@ fn schemathesis_finds_no_server_error(setup: Setup) {
         "--seed",
         "1",
     ]);
-    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 55");
+    assert_has!(Ran::of(command.current_dir(&work)).ok().printed, "Tested: 68");
+}
+
+#[test]
+fn the_console_is_built_for_this_document() {
+    let served = Service::start(&Site::new(""), Setup::Alone, &[]).with_token("").get("/openapi.json").json;
+    let file = root().join("host/server/console/openapi.json");
+    if serde_json::from_slice::<Value>(&std::fs::read(&file).unwrap()).unwrap() != served {
+        std::fs::write(&file, format!("{served:#}\n")).unwrap();
+        panic!("the console's openapi.json was stale, and is now written anew; run scripts/build-console");
+    }
 }

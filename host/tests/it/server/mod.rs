@@ -32,6 +32,8 @@ mod listing;
 mod operating;
 mod replicas;
 mod schedules;
+mod sessions;
+mod sheets;
 mod tenancy;
 mod url_logins;
 

@@ -75,6 +75,10 @@ CREATE TABLE batches (
   stop_reason TEXT,
   -- The columns that its rows fill, as a JSON list. A batch of an earlier release has none.
   columns TEXT,
+  -- The headings of all its sheet's columns, likewise.
+  headings TEXT,
+  saved_job TEXT,
+  is_rehearsal BIGINT NOT NULL DEFAULT 0,
   -- Its site has said 429.
   paused_until BIGINT NOT NULL DEFAULT 0,
   -- A row is queued or running.
@@ -116,6 +120,9 @@ CREATE TABLE runs (
   wrote TEXT,
   schedule TEXT,
   goal TEXT,
+  saved_job TEXT,
+  -- Its row's cells that fill no parameter, as a JSON object by heading.
+  cells TEXT,
   -- Equal for two rows that do the same, as the same user.
   work TEXT,
   -- Its instruction and parameters, in lower case.
@@ -225,6 +232,27 @@ CREATE TABLE schedules (
 );
 CREATE INDEX schedules_by_tenant ON schedules (tenant);
 
+-- The requests that a tenant keeps by name. The highest version counts.
+CREATE TABLE jobs (
+  tenant BIGINT NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  version BIGINT NOT NULL,
+  stored_at BIGINT NOT NULL DEFAULT (unixepoch()),
+  bytes BIGINT NOT NULL,
+  request TEXT NOT NULL,
+  PRIMARY KEY (tenant, name, version)
+);
+
+-- A browser that is signed in, by the hash of its cookie. It ends with the token that it was opened with.
+CREATE TABLE sessions (
+  hash TEXT PRIMARY KEY,
+  tenant BIGINT NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  token_hash TEXT NOT NULL,
+  expires_at BIGINT NOT NULL
+);
+CREATE INDEX sessions_by_tenant ON sessions (tenant);
+CREATE INDEX runs_by_job ON runs (tenant, saved_job, seq) WHERE saved_job IS NOT NULL;
+
 CREATE TABLE facts (
   name TEXT PRIMARY KEY,
   value TEXT NOT NULL
@@ -268,6 +296,7 @@ END $outer$;
 
 CALL keep_total('tenants', 'stored', 'plugins', 'tenant', 'bytes');
 CALL keep_total('tenants', 'stored', 'items', 'tenant', 'bytes');
+CALL keep_total('tenants', 'stored', 'jobs', 'tenant', 'bytes');
 CALL keep_total('tenants', 'stored', 'schedules', 'tenant', 'bytes');
 CALL keep_total('tenants', 'stored', 'runs', 'tenant', 'row_bytes + trace_bytes');
 CALL keep_total('tenants', 'stored', 'deliveries', 'tenant', 'octet_length(body) + 500');

@@ -10,6 +10,11 @@ ALTER TABLE batches ADD COLUMN is_open INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE batches ADD COLUMN schedule TEXT;
 ALTER TABLE batches ADD COLUMN memory_holder TEXT;
 ALTER TABLE batches ADD COLUMN job_memory TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE batches ADD COLUMN headings TEXT;
+ALTER TABLE batches ADD COLUMN saved_job TEXT;
+ALTER TABLE batches ADD COLUMN is_rehearsal INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN saved_job TEXT;
+ALTER TABLE runs ADD COLUMN cells TEXT;
 ALTER TABLE runs ADD COLUMN reruns INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN starts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN trace_version INTEGER;
@@ -97,6 +102,27 @@ CREATE TABLE schedules (
 ) STRICT;
 CREATE INDEX schedules_by_tenant ON schedules (tenant);
 
+-- The requests that a tenant keeps by name. The highest version counts.
+CREATE TABLE jobs (
+  tenant INTEGER NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  version INTEGER NOT NULL,
+  stored_at INTEGER NOT NULL DEFAULT (unixepoch()),
+  bytes INTEGER NOT NULL,
+  request TEXT NOT NULL,
+  PRIMARY KEY (tenant, name, version)
+) STRICT;
+
+-- A browser that is signed in, by the hash of its cookie. It ends with the token that it was opened with.
+CREATE TABLE sessions (
+  hash TEXT PRIMARY KEY,
+  tenant INTEGER NOT NULL REFERENCES tenants ON DELETE CASCADE,
+  token_hash TEXT NOT NULL,
+  expires_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_tenant ON sessions (tenant);
+CREATE INDEX runs_by_job ON runs (tenant, saved_job, seq) WHERE saved_job IS NOT NULL;
+
 CREATE TABLE facts (
   name TEXT PRIMARY KEY,
   value TEXT NOT NULL
@@ -117,6 +143,12 @@ SELECT seq, id, tenant, batch, '', is_cancelled FROM runs WHERE state = 'running
 ALTER TABLE runs DROP COLUMN attempt;
 ALTER TABLE runs DROP COLUMN is_cancelled;
 
+CREATE TRIGGER job_added AFTER INSERT ON jobs BEGIN
+  UPDATE tenants SET stored = stored + new.bytes WHERE id = new.tenant;
+END;
+CREATE TRIGGER job_removed AFTER DELETE ON jobs BEGIN
+  UPDATE tenants SET stored = stored - old.bytes WHERE id = old.tenant;
+END;
 CREATE TRIGGER schedule_added AFTER INSERT ON schedules BEGIN
   UPDATE tenants SET stored = stored + new.bytes WHERE id = new.tenant;
 END;
