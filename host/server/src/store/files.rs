@@ -74,7 +74,7 @@ impl Files {
     }
 
     fn objects(&self) -> anyhow::Result<&dyn ObjectStore> {
-        self.0.as_deref().context("this needs the server's files; give its --storage")
+        self.0.as_deref().context("this needs the server's files; name its storage too")
     }
 
     pub async fn write(&self, path: &str, content: Vec<u8>) -> anyhow::Result<()> {

@@ -113,7 +113,10 @@ impl Store {
         match self.files.read(MARK).await? {
             Some(found) => ensure!(found == id.as_bytes(), "it belongs to another database; name another prefix"),
             None => {
-                ensure!(!is_marked, "this database keeps its files elsewhere; give the other replicas' --storage");
+                ensure!(
+                    !is_marked,
+                    "this database keeps its files elsewhere; name the storage that the other replicas have"
+                );
                 self.files.write(MARK, id.into()).await?;
             }
         }
