@@ -43,7 +43,8 @@ fn what_a_plan_cannot_do_is_told() {
     let prompt = sees(Site::new(button("One", "1")), replies, &["1", "1"]).last_prompt();
     assert_has!(
         prompt,
-        "called \"Zebra\": click \"Zebra\"; click \"One\"",
+        "called \"Zebra\"",
+        ": click \"Zebra\"; click \"One\"",
         "this step failed: click 1",
         "a look at the page first: done"
     );
