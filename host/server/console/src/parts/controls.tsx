@@ -35,7 +35,7 @@ type ButtonProps = {
   /** A question to confirm first. */
   ask?: string | false;
   look?: "main" | "small";
-  /** Takes the error, in place of the list above every view. */
+  /** Takes the error, in place of the list of failures. */
   onError?: (error: unknown) => void;
   act: () => unknown;
 };

@@ -44,7 +44,7 @@ type LoadedProps<Data extends unknown[]> = {
   children: (...data: Data) => ComponentChildren;
 };
 
-/** Shows the last known data beside an error. That the server is down is said once, above every view. */
+/** Shows the last known data beside an error. That the server is down is said once, among the notices. */
 export function Loaded<Data extends unknown[]>({ from, children }: LoadedProps<Data>) {
   const error = from.find((resource) => resource.error)?.error;
   const data = from.map((resource) => resource.data);
