@@ -8,6 +8,7 @@ use super::login::{self, Login};
 use super::network::Transfer;
 use super::observe::Observer;
 use super::options::ContextOptions;
+use super::screen::Screen;
 use super::tabs::{Emulation, Tabs};
 use bucle_core::files::blocking;
 use bucle_core::text::clip;
@@ -70,6 +71,7 @@ impl Context {
             let context =
                 Self { tabs, observer, actor: Actor::default(), is_closed: false, proxies, _pausing, browser };
             context.tabs.open_first_tab().await?;
+            context.tabs.options.screen.iter().for_each(|screen| screen.attach(&context.tabs));
             let unknown_zone = context.tabs.unknown_timezone().await?.map(str::to_owned);
             Ok((context, unknown_zone))
         };
@@ -92,6 +94,7 @@ impl Context {
             judges_requests: false,
             downloads: None,
             teaching: None,
+            screen: None,
             ..options.clone()
         };
         let context = Self::open(browser.clone(), options).await?;
@@ -127,6 +130,7 @@ impl Context {
 
     /// Leaves the page: call it last.
     pub async fn save_login(&self) -> Result<Login, Ending> {
+        self.tabs.options.screen.iter().for_each(Screen::detach);
         self.or_end(login::save(&self.tabs).await).await
     }
 
@@ -227,7 +231,7 @@ impl Context {
             message.fix = Some(Fix::TrustCertificate);
         }
         let mut notes = self.tabs.state().take_notes();
-        if self.tabs.state().file_chooser.take().is_some() {
+        if !action.is_shown && self.tabs.state().file_chooser.take().is_some() {
             let advice =
                 "a file chooser opened and was closed again; to give it a file, use upload on the same element";
             notes.push(NoteKind::FileChooser.note(advice));
@@ -385,6 +389,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        self.tabs.options.screen.iter().for_each(Screen::detach);
         // Its tasks hold the tabs.
         self.tabs.state().lesson = None;
         if !self.is_closed {

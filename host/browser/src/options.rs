@@ -2,6 +2,7 @@
 
 use super::lesson::Teaching;
 use super::network::{Gate, WriteAhead};
+use super::screen::Screen;
 use bucle_core::{Identity, Limits, References};
 use bucle_guard::{Grants, Secrets, SharedLedger, Upstream};
 use std::collections::BTreeMap;
@@ -28,6 +29,8 @@ pub struct ContextOptions {
     pub is_for_person: bool,
     /// Set if a person is ready to show the job.
     pub teaching: Option<Teaching>,
+    /// Set if a person may watch from elsewhere.
+    pub screen: Option<Screen>,
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,
@@ -40,6 +43,11 @@ pub struct ContextOptions {
 }
 
 impl ContextOptions {
+    /// Whether a person may come to work its pages.
+    pub fn expects_person(&self) -> bool {
+        self.teaching.is_some() || self.screen.as_ref().is_some_and(|screen| screen.takes_input)
+    }
+
     /// Whether the run counts on nothing getting past its guard.
     pub(crate) fn is_strict(&self) -> bool {
         self.grants.strict || self.judges_requests

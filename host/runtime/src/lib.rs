@@ -113,7 +113,8 @@ impl Runtime {
         if let Some(announce) = on_briefing {
             blocking(move || announce(&briefing)).await;
         }
-        config.provided.can_hand_over = is_headed && approver.is_some();
+        let screen = setup.options.screen.clone().filter(|screen| screen.takes_input);
+        config.provided.can_hand_over = (is_headed || screen.is_some()) && approver.is_some();
         if let Some(folder) = trace {
             recorders.insert(0, Box::new(TraceRecorder::new(folder, &config).await?));
         }
@@ -121,7 +122,7 @@ impl Runtime {
         setup.login_relay = login_relay;
         setup.recipe_store = recipe_store.or(setup.recipe_store);
         setup.login_store = login_store.or(setup.login_store);
-        let decisions = Box::new(LiveDecisions::new(model, &config.limits, approver));
+        let decisions = Box::new(LiveDecisions::new(model, &config.limits, approver, screen));
         let backends = Backends {
             ledger: Some(setup.options.ledger.clone()),
             permit,

@@ -65,8 +65,11 @@ impl Runtime {
             .teacher
             .clone()
             .map(|teacher| Teaching { teacher, rows: permit::rows_of(spec) });
-        if teaching.is_some() {
+        let is_lent_out = spec.browser.screen.as_ref().is_some_and(|screen| screen.takes_input);
+        if teaching.is_some() || is_lent_out {
             secrets = secrets.taking_more();
+        }
+        if teaching.is_some() {
             secret_names.extend(SECRET_NAMES.map(String::from));
         }
         let uploads = access::uploads(spec).await?;
@@ -81,6 +84,9 @@ impl Runtime {
         );
 
         let mut config = self.load_plugins(spec, wording).await?;
+        if is_lent_out {
+            config.check_for_take_over()?;
+        }
         config.url = url.as_ref().map(ToString::to_string).unwrap_or_default();
         config.masker = secrets.masker.clone();
         config.given_secrets = secrets.given.clone();
@@ -117,6 +123,7 @@ impl Runtime {
             identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
             is_for_person: spec.browser.is_for_person,
             teaching,
+            screen: spec.browser.screen.clone(),
             gate,
             references: config.goal.is_none().then(References::default),
             viewport,

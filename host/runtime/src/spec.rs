@@ -3,7 +3,7 @@
 use crate::PermitSpec;
 use crate::session::JobMemory;
 use anyhow::{Error, ensure};
-use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, OwnChrome, Teacher, read_certificates};
+use bucle_browser::{BrowserSource, Endpoint, LaunchOptions, OwnChrome, Screen, Teacher, read_certificates};
 use bucle_core::{Allowance, Identity, Imposition, LimitOverrides, Limits, Span};
 use bucle_guard::{SecretUse, Upstream};
 use bucle_model::Model;
@@ -136,6 +136,8 @@ pub struct BrowserSpec {
     pub is_for_person: bool,
     /// A person who can show the job in the browser's window.
     pub teacher: Option<Arc<dyn Teacher>>,
+    /// Shows the pages to a person who is elsewhere.
+    pub screen: Option<Screen>,
     /// Files of certificates to trust.
     pub trusted: Vec<PathBuf>,
     /// The URL of an upstream proxy.

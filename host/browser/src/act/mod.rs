@@ -11,6 +11,7 @@ mod keys;
 mod lists;
 mod mouse;
 mod navigation;
+mod person;
 mod pointer;
 mod reformatting;
 mod scroll;
@@ -18,6 +19,8 @@ mod secrets;
 mod target;
 mod typing;
 mod upload;
+
+pub use person::{PersonInput, give_input};
 
 use super::error::{BrowserError, Result};
 use super::observe::Observer;

@@ -47,7 +47,7 @@ fn unreadable(given: &str, error: io::Error) -> BrowserError {
     BrowserError::failed(FailureCode::Invalid, format!("{given:?} cannot be sent: {error}"))
 }
 
-async fn whole_paths(paths: Vec<PathBuf>) -> io::Result<Vec<String>> {
+pub async fn whole_paths(paths: Vec<PathBuf>) -> io::Result<Vec<String>> {
     let whole = |path: PathBuf| path.canonicalize().map(|path| path.to_string_lossy().into_owned());
     blocking(move || paths.into_iter().map(whole).collect()).await
 }

@@ -34,6 +34,8 @@ enum Kind {
     Typed,
     Left,
     Keyed,
+    /// A native list, with its options.
+    Opened,
     /// In a native list for one option, and for several.
     Chose,
     Listed,
@@ -158,6 +160,7 @@ impl Lesson {
                 }
             }
             (Kind::Keyed, _) => self.add(tabs, state, Verb::press(text), node),
+            (Kind::Opened, _) => self.open_list = names,
             (Kind::Chose, _) => self.add(tabs, state, Verb::Select { option: names.concat(), only: false }, node),
             (Kind::Listed, _) => {
                 let Some(list) = node else { return };
@@ -213,7 +216,7 @@ impl Lesson {
         state.begin_action(false);
     }
 
-    fn add(&mut self, tabs: &Tabs, state: &mut State, verb: Verb, node: Option<Node>) {
+    pub(super) fn add(&mut self, tabs: &Tabs, state: &mut State, verb: Verb, node: Option<Node>) {
         self.open_gesture(tabs, state, verb, node);
         self.close_gesture(tabs);
     }

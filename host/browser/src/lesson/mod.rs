@@ -72,6 +72,11 @@ pub struct Lesson {
     /// The gesture that the goal is looking at has not reached the ledger yet.
     is_showing: bool,
     has_ended: bool,
+    /// No goal follows it. It is heard only so that passwords are masked before the page sends them.
+    is_overheard: bool,
+    /// What no picture of the page shows: its last alert, and the options of a native list that is open.
+    pub alert: Option<String>,
+    pub open_list: Vec<String>,
     latest: Option<Arc<Capture>>,
     typed: Vec<(Node, String, Instant)>,
     nodes: HashMap<(String, i64, u64), Node>,
@@ -98,14 +103,34 @@ pub fn begin(tabs: &Arc<Tabs>, why: &str) {
     let mut state = tabs.state();
     let tasks = [tokio::spawn(ending), tokio::spawn(captures::keep_capturing(tabs.clone()))];
     state.lesson = Some(Lesson { _tasks: tasks.map(AbortOnDropHandle::new).into(), ..Lesson::default() });
-    tabs.set_up_for_person(&state, true);
+    tabs.set_up_for_person(&state);
+}
+
+/// For a hand-over.
+pub fn overhear(tabs: &Tabs) {
+    tabs.state().lesson = Some(Lesson { is_overheard: true, ..Lesson::default() });
+}
+
+pub fn end_overhearing(tabs: &Tabs) {
+    let lesson = tabs.state().lesson.take_if(|lesson| lesson.is_overheard);
+    lesson.into_iter().for_each(|mut lesson| lesson.close_gesture(tabs));
+}
+
+/// For what a person does outside the page.
+pub fn note(tabs: &Tabs, verb: Verb) {
+    let state = &mut *tabs.state();
+    if let Some(mut lesson) = state.lesson.take() {
+        lesson.add(tabs, state, verb, None);
+        state.lesson = Some(lesson);
+    }
+    tabs.wake();
 }
 
 /// The run takes the browser back. Requests that still wait go their usual way.
 pub fn end(tabs: &Arc<Tabs>) {
     let state = &mut *tabs.state();
     let Some(lesson) = state.lesson.take() else { return };
-    tabs.set_up_for_person(state, false);
+    tabs.set_up_for_person(state);
     for queued in lesson.queue {
         if let Queued::Request(session, paused) = queued {
             tabs.judge_and_record(state, &session, *paused);
@@ -116,9 +141,16 @@ pub fn end(tabs: &Arc<Tabs>) {
 impl Lesson {
     fn close_gesture(&mut self, tabs: &Tabs) {
         self.interrupted = None;
-        let Some(mut gesture) = self.open.take() else { return };
-        self.secrets.conceal(&mut gesture, tabs, true);
-        self.queue.push_back(Queued::Gesture(gesture.into()));
+        if let Some(gesture) = self.open.take() {
+            self.enqueue(gesture, tabs, true);
+        }
+    }
+
+    fn enqueue(&mut self, mut gesture: Gesture, tabs: &Tabs, is_whole: bool) {
+        self.secrets.conceal(&mut gesture, tabs, is_whole);
+        if !self.is_overheard {
+            self.queue.push_back(Queued::Gesture(gesture.into()));
+        }
     }
 
     fn end(&mut self, is_done: bool, tabs: &Tabs) {
@@ -137,10 +169,9 @@ impl Lesson {
             return Some(paused);
         }
         // A page may send what has been typed so far.
-        if let Some(mut gesture) = self.open.take() {
+        if let Some(gesture) = self.open.take() {
             self.interrupted = matches!(gesture.verb, Verb::Type { .. }).then(|| gesture.clone());
-            self.secrets.conceal(&mut gesture, tabs, false);
-            self.queue.push_back(Queued::Gesture(gesture.into()));
+            self.enqueue(gesture, tabs, false);
         }
         if self.queue.is_empty() && !self.is_showing || self.queue.len() >= MAX_QUEUE {
             return Some(paused);

@@ -23,7 +23,7 @@ pub struct ShownStep {
 
 /// Waits for the person, for as long as the run may take. None if nobody is teaching.
 pub async fn next_step(tabs: &Arc<Tabs>, reader: &Reader) -> Result<Option<ShownStep>> {
-    if tabs.state().lesson.is_none() {
+    if tabs.state().lesson.as_ref().is_none_or(|lesson| lesson.is_overheard) {
         return Ok(None);
     }
     // What leaves meanwhile is still the doing of the step before.

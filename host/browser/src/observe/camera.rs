@@ -46,6 +46,16 @@ fn marks_on_screen(view: &View, screen: Rect) -> Overlay {
     Overlay { area, blanks: Vec::new(), marks: view.marks_within(area) }
 }
 
+/// For a person who watches. It leaves the run's own reading and marks alone.
+pub async fn picture_of_viewport(tabs: &Arc<Tabs>) -> Result<String> {
+    let reader = Reader::new(tabs.clone());
+    let view = reader.snapshot().await?;
+    let (area, _) = view.viewport_and_extent(tabs.screen());
+    Camera::new(tabs.clone())
+        .take(&reader, &view, Shot { area, marks: false, zoom: None })
+        .await
+}
+
 pub struct Camera {
     tabs: Arc<Tabs>,
     /// Whether the viewport was asked for in the step before, and in this one.
@@ -240,6 +250,8 @@ impl Camera {
             return blank_picture(shot);
         }
         let (viewport, _) = view.viewport_and_extent(self.tabs.screen());
+        let tabs = self.tabs.clone();
+        let _turn = tabs.camera_turn.lock().await;
         let before = if self.has_secrets() { Some(reader.snapshot().await?) } else { None };
         let picture = self.capture(shot, viewport).await?;
         let mut blanks = Vec::new();

@@ -11,6 +11,7 @@ pub mod script;
 mod stamp;
 mod surroundings;
 
+pub use camera::picture_of_viewport;
 pub use reader::{Detail, Reader, snapshot_processes};
 pub use surroundings::Surroundings;
 

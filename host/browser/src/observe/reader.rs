@@ -11,7 +11,7 @@ use bucle_page::{Frame, Marks, ProcessSnapshot, STYLES, STYLES_FOR_ACTING, Shado
 use chromiumoxide::cdp::browser_protocol::dom::GetFrameOwnerParams;
 use chromiumoxide::cdp::browser_protocol::dom_snapshot::CaptureSnapshotParams;
 use futures_util::future::join_all;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -66,8 +66,6 @@ struct CachedView {
 
 pub struct Reader {
     tabs: Arc<Tabs>,
-    /// Fields that have held a secret, by element id. They are never read again.
-    tainted: Mutex<HashSet<u64>>,
     marks: Mutex<Marks>,
     kept: Mutex<Option<CachedView>>,
     /// What the last reading found. Only a large page is stamped.
@@ -80,7 +78,6 @@ impl Reader {
         let marks = Mutex::new(Marks::new(tabs.options.references.clone()));
         Self {
             tabs,
-            tainted: Mutex::default(),
             marks,
             kept: Mutex::default(),
             shadow_roots: Mutex::new(ShadowRoots::None),
@@ -89,7 +86,7 @@ impl Reader {
     }
 
     pub fn taint(&self, field: u64) {
-        lock(&self.tainted).insert(field);
+        lock(&self.tabs.tainted).insert(field);
         lock(&self.kept).take();
     }
 
@@ -103,7 +100,7 @@ impl Reader {
     }
 
     pub fn is_tainted(&self, field: u64) -> bool {
-        lock(&self.tainted).contains(&field)
+        lock(&self.tabs.tainted).contains(&field)
     }
 
     /// The page as it is now. The browser takes the snapshot itself, so the page's scripts cannot bend it.
@@ -177,7 +174,7 @@ impl Reader {
     /// Makes a view that leaves no trace, since its snapshot may prove outdated.
     pub(super) fn on_trial(&self) -> Option<impl FnOnce(&ProcessSnapshot) -> View + use<>> {
         let mut marks = lock(&self.marks).for_trial()?;
-        let tainted = lock(&self.tainted).clone();
+        let tainted = lock(&self.tabs.tainted).clone();
         let tabs = self.tabs.clone();
         Some(move |process: &ProcessSnapshot| {
             let frames = tabs.state().frames.clone();
@@ -190,7 +187,7 @@ impl Reader {
         const FIELDS: &str = "textarea, input:not([type=submit]):not([type=button])";
         let processes = snapshot_processes(&self.tabs, Detail::ForOutline).await?;
         let fields = masked.describe_all(&masked.query(FIELDS, None).unwrap_or_default()).into_elements();
-        let mut hidden = lock(&self.tainted).clone();
+        let mut hidden = lock(&self.tabs.tainted).clone();
         hidden.extend(fields.iter().filter(|field| field.value.as_deref() == Some(HIDDEN)).map(|field| field.id));
         let mut marks = lock(&self.marks).for_trial().unwrap_or_default();
         let frames = self.tabs.state().frames.clone();
@@ -208,7 +205,7 @@ impl Reader {
             processes,
             frames,
             &self.tabs.options.secrets.masker,
-            &lock(&self.tainted),
+            &lock(&self.tabs.tainted),
             &mut lock(&self.marks),
         ))
     }

@@ -163,12 +163,25 @@
     reportText();
   }
 
+  /**
+   * A person who sees only pictures of the page is told the options that the arrow keys can reach.
+   * @param {HTMLSelectElement} list
+   */
+  function reportList(list) {
+    if (list.multiple || list.size > 1 || list.disabled || list.matches(":open")) return;
+    const offered = [...list.options].filter(
+      (it) => !it.matches(":disabled") && getComputedStyle(it).display !== "none",
+    );
+    report("opened", null, { names: offered.slice(0, MAX_NODES).map((option) => option.label) });
+  }
+
   /** @param {PointerEvent} event @param {Element} target */
   function onPointerDown(event, target) {
     const control = target.closest("label")?.control ?? target;
     const field = textField(control);
     // A press in the field that is being filled only moves the caret.
     if (event.button > 1 || (field && field === typing?.field)) return;
+    if (target instanceof HTMLSelectElement) reportList(target);
     const isOnScrollbar = target.clientWidth > 0 && event.offsetX > target.clientWidth + target.clientLeft;
     if (control.closest("select") || (isOnScrollbar && target.scrollHeight > target.clientHeight)) return endTyping();
     press = { target, x: event.screenX, y: event.screenY, isOnField: field !== null };

@@ -51,6 +51,8 @@ impl Tabs {
             checkpoint,
             state,
             emulation: Default::default(),
+            tainted: Default::default(),
+            camera_turn: Default::default(),
             changed: Default::default(),
         });
         tabs.connection.listen(&tabs.context_id, tabs.clone());

@@ -33,7 +33,8 @@ impl Tabs {
         }
         let (width, height) = self.viewport();
         let screen = SetDeviceMetricsOverrideParams::new(width, height, 1.0, false);
-        (!self.options.is_for_person && state.lesson.is_none()).then(|| self.send(session, screen).into_receipt())
+        (!self.options.is_for_person && !self.is_window_in_use(state))
+            .then(|| self.send(session, screen).into_receipt())
     }
 
     /// For the open tabs and all later ones.

@@ -190,10 +190,13 @@ impl Tabs {
             (page::DialogType::Beforeunload, _) => {
                 state.note("the page warned against leaving it, and was left anyway")
             }
-            _ => state.note(NoteKind::Alert.note(format!("the page showed an alert: {message}")).about(message)),
+            _ => {
+                state.lesson.iter_mut().for_each(|lesson| lesson.alert = Some(message.clone()));
+                state.note(NoteKind::Alert.note(format!("the page showed an alert: {message}")).about(message));
+            }
         }
         // Neither of these leaves anything to decide, but a person wants to read it.
-        if state.lesson.is_none() {
+        if !self.is_window_in_use(state) {
             self.send_and_forget(session, page::HandleJavaScriptDialogParams::new(true));
         }
     }

@@ -32,6 +32,7 @@ use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::BrowserContextId;
 use chromiumoxide::cdp::browser_protocol::page::NavigateParams;
 use chromiumoxide::cdp::browser_protocol::target::CloseTargetParams;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use tokio::sync::Notify;
@@ -51,6 +52,10 @@ pub struct Tabs {
     checkpoint: Option<Checkpoint>,
     state: Arc<Mutex<State>>,
     emulation: Mutex<Emulation>,
+    /// Fields that have held a secret, by element id. They are never read again.
+    pub tainted: Mutex<HashSet<u64>>,
+    /// Held while a picture is taken, since one of the whole page would move the secrets that another is to blank.
+    pub camera_turn: tokio::sync::Mutex<()>,
     changed: Notify,
 }
 

@@ -110,6 +110,15 @@ pub struct State {
 }
 
 impl State {
+    /// Forgets what a person's next input dismisses. Returns how many options were listed, and which field asked for files.
+    pub fn close_popups(&mut self) -> (usize, Option<FileChooser>) {
+        let listed = self.lesson.as_mut().map_or(0, |lesson| {
+            lesson.alert = None;
+            std::mem::take(&mut lesson.open_list).len()
+        });
+        (listed, self.file_chooser.take())
+    }
+
     pub fn new(downloads: Downloads) -> Self {
         Self {
             tabs: Vec::new(),

@@ -56,7 +56,7 @@ impl Tabs {
         let children = self.send(&session, auto_attach()).into_receipt();
         if has_document {
             set_up.push(children);
-            set_up.extend(self.follow_documents(&session, state.lesson.is_some()));
+            set_up.extend(self.follow_documents(&session, self.is_window_in_use(state)));
         }
         tokio::spawn(self.clone().let_run(session, guard, set_up));
     }
@@ -87,7 +87,7 @@ impl Tabs {
     fn follow_documents(&self, session: &str, person_leads: bool) -> [Receipt; 6] {
         let binding = AddBindingParams { name: "bucleActivity".into(), execution_context_name: Some(WORLD.into()) };
         let remote = if self.has_proxy { "" } else { include_str!("../scripts/remote.js") };
-        let teacher = if self.options.teaching.is_some() { include_str!("../scripts/teacher.js") } else { "" };
+        let teacher = if self.options.expects_person() { include_str!("../scripts/teacher.js") } else { "" };
         if !self.has_proxy && self.options.is_strict() {
             // A page that a service worker makes up would come with none of the guard's headers.
             self.send_and_forget(session, network::SetBypassServiceWorkerParams::new(true));
@@ -115,8 +115,14 @@ impl Tabs {
         ]
     }
 
+    /// Whether a person leads who sees the browser's own window, and not just pictures of its pages.
+    pub(super) fn is_window_in_use(&self, state: &State) -> bool {
+        state.lesson.is_some() && self.options.screen.is_none()
+    }
+
     /// A person picks files in the browser's own dialog, and needs pages that fit the window.
-    pub fn set_up_for_person(&self, state: &State, person_leads: bool) {
+    pub fn set_up_for_person(&self, state: &State) {
+        let person_leads = self.is_window_in_use(state);
         for session in state.sessions.keys() {
             self.send_and_forget(session, SetInterceptFileChooserDialogParams::new(!person_leads));
         }

@@ -200,6 +200,22 @@ impl SessionConfig {
         Err(Code::Invalid.because(Message::with_fix(format!("{name} needs a model, and {lack}"), fix)))
     }
 
+    /// No policy is asked before a person's click, so a tenant could click its way past the operator's.
+    pub fn check_for_take_over(&self) -> anyhow::Result<()> {
+        const INPUT: [&str; 10] =
+            ["click", "double-click", "drag", "type", "press", "select", "upload", "dialog", "navigate", "back"];
+        for policy in self.policies.iter().filter(|policy| policy.imposed.is_some() && !policy.monitor) {
+            let manifest = &policy.plugin.manifest;
+            let judges_input = !manifest.ignores_other_actions || INPUT.iter().any(|kind| manifest.understands(kind));
+            let name = policy.name();
+            anyhow::ensure!(
+                !judges_input,
+                "the operator's policy {name} judges each click, so nobody can take this browser over"
+            );
+        }
+        Ok(())
+    }
+
     pub fn has_imposed_policy(&self) -> bool {
         self.policies.iter().any(|policy| policy.imposed.is_some())
     }

@@ -1,9 +1,10 @@
 //! The browser backend of a real run: a browser context, a model and the guards.
 
 use super::backends::{BrowserBackend, CloseReason, CloseReport, DecisionBackend};
+use super::policies::HAND_OVER;
 use super::relay::LoginRelay;
 use super::store::DocumentStore;
-use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Emulation, Login};
+use bucle_browser::{BrowserSource, BrowserSupply, Context, ContextOptions, Emulation, Login, Screen};
 use bucle_core::{
     Action, Answer, Caller, Claims, Code, Download, Effect, Ending, Escalation, Failure, Limits, Prompt, Question,
     Reply, Shot, Usage, Wording, Write, lock,
@@ -211,11 +212,18 @@ pub struct LiveDecisions {
     /// The goal and the policies share it, and its budget.
     client: Option<Client>,
     approver: Option<Mutex<Box<dyn Approver>>>,
+    /// Set if a hand-over goes to a person who is elsewhere.
+    screen: Option<Screen>,
 }
 
 impl LiveDecisions {
-    pub fn new(model: Option<Model>, limits: &Limits, approver: Option<Box<dyn Approver>>) -> Self {
-        Self { client: model.map(|model| Client::new(model, limits)), approver: approver.map(Mutex::new) }
+    pub fn new(
+        model: Option<Model>,
+        limits: &Limits,
+        approver: Option<Box<dyn Approver>>,
+        screen: Option<Screen>,
+    ) -> Self {
+        Self { client: model.map(|model| Client::new(model, limits)), approver: approver.map(Mutex::new), screen }
     }
 }
 
@@ -226,10 +234,15 @@ impl DecisionBackend for LiveDecisions {
         client.ask(prompt, images).await
     }
 
-    async fn approve(&self, escalation: &Escalation, _: Option<&str>) -> Result<bool, Ending> {
-        match &self.approver {
-            Some(approver) => approver.lock().await.approve(escalation).await,
-            None => Ok(false),
+    async fn approve(&self, escalation: &Escalation, topic: Option<&str>) -> Result<bool, Ending> {
+        let Some(approver) = &self.approver else { return Ok(false) };
+        let mut approver = approver.lock().await;
+        let Some(screen) = self.screen.as_ref().filter(|_| topic == Some(HAND_OVER)) else {
+            return approver.approve(escalation).await;
+        };
+        tokio::select! {
+            answer = approver.approve(escalation) => answer,
+            is_done = screen.hand_over(&escalation.action) => Ok(is_done),
         }
     }
 

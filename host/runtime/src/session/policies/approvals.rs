@@ -6,6 +6,9 @@ use bucle_core::text::clip;
 use bucle_core::{Action, Escalation, Event, Failure, FailureCode, Fix, Message};
 use bucle_sandbox::Refusable;
 
+/// The topic of a hand-over's escalation.
+pub const HAND_OVER: &str = "hand-over";
+
 /// The policies' reasons, by who has to answer them.
 #[derive(Default)]
 pub struct Concerns {
@@ -48,7 +51,7 @@ impl PolicyEngine {
         self.approve(
             format!("hand the browser over to you: {why}"),
             page,
-            Some("hand-over".into()),
+            Some(HAND_OVER.into()),
             &Concerns::for_user(advice.into()),
         )
         .await

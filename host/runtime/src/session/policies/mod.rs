@@ -10,6 +10,8 @@ mod outflows;
 mod safety;
 mod turns;
 
+pub use approvals::HAND_OVER;
+
 use super::config::Rules;
 use super::lesson::PermitLesson;
 use super::parts::SessionParts;
