@@ -32,6 +32,7 @@ pub static BUNDLED: &[(&str, &[u8])] = bundled!(
     "task",
     "extract",
     "computer-use",
+    "sign-in",
     "read-only",
     "no-payments",
     "stop-when",

@@ -76,7 +76,7 @@ fn inspect_list_completions_and_the_reference() {
     assert!(
         facts["abilities"].to_string().contains("chat.ask") && !facts["abilities"].to_string().contains("fill-secret")
     );
-    assert_eq!(Ran::of(&mut bucle(&["plugin", "list"])).ok().stdout.lines().count(), 15);
+    assert_eq!(Ran::of(&mut bucle(&["plugin", "list"])).ok().stdout.lines().count(), 16);
     assert_has!(Ran::of(&mut bucle(&["completions", "bash"])).ok().stdout, "--max-steps");
     let reference = Ran::of(&mut bucle(&["reference"])).ok().stdout;
     assert!(
