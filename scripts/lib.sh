@@ -109,6 +109,13 @@ need_desktop() {
   have chromium || have chromium-browser || have google-chrome || apt_install chromium
 }
 
+# Sets FIREFOX.
+need_firefox() {
+  have firefox || have firefox-esr || apt_install firefox-esr
+  FIREFOX=$(command -v firefox-esr || command -v firefox)
+  export FIREFOX
+}
+
 need_temporal() {
   conda_tool temporal temporalio-cli
 }

@@ -80,6 +80,10 @@ pub struct Job {
     pub save_permit: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rehearse: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hand_over: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub teach: bool,
     /// The name of the saved job that it came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved_job: Option<String>,

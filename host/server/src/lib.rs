@@ -1,6 +1,6 @@
 //! Many tenants' runs behind one API. They use the same loop, limits and guards as the command line.
 //!
-//! `api` has the routes and `web` the console. `store` keeps all that replicas share, `scheduler` picks the next
+//! `api` has the routes and serves the console. `store` keeps all that replicas share, `scheduler` picks the next
 //! run, and `runner` carries it out, here or in a worker of the `fleet`.
 
 mod api;
@@ -16,6 +16,7 @@ mod job;
 mod job_memory;
 mod ledger;
 mod link;
+mod live;
 mod local_link;
 mod progress;
 mod protocol;
@@ -96,6 +97,8 @@ pub struct Server {
     runner: Arc<Runner>,
     settings: Settings,
     vault: Option<Vault>,
+    /// For what no other process has to read. It is none among replicas.
+    own_vault: Option<Vault>,
     /// Names this process in its leases.
     replica: String,
     /// The runs that it sees through, each with its attempt.
@@ -122,6 +125,7 @@ impl Server {
         }
         Ok(Arc::new(Self {
             vault: settings.secrets_key.as_deref().map(Vault::new).transpose()?,
+            own_vault: (!store.is_shared()).then(|| Vault::new(&bucle_core::random_hex::<32>())).transpose()?,
             store,
             runner,
             settings,

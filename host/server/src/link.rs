@@ -1,7 +1,7 @@
 //! The interface from a run to its server, in this process or over HTTP.
 
 use super::job::Job;
-use super::protocol::{EntryBatch, is_gate};
+use super::protocol::{EntryBatch, ViewerNews, Viewers, is_gate};
 use super::store::{ItemKind, Store};
 use super::wording::for_tenants;
 use bucle_core::{Code, Ending, Entry, Escalation, Event, JobDocuments};
@@ -50,6 +50,9 @@ pub trait Link: PluginFiles {
     async fn save_job_memory(&self, documents: JobDocuments) -> Result<(), Ending>;
     /// If this fails, the run's end frees it.
     async fn unlock_job_memory(&self);
+    /// Waits until there is some.
+    async fn viewer_news(&self, known: Viewers) -> Result<ViewerNews, Ending>;
+    async fn show_frame(&self, frame: String) -> Result<(), Ending>;
 }
 
 /// Entries stay here until the server has confirmed them.

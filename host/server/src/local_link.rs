@@ -2,7 +2,7 @@
 
 use super::Server;
 use super::link::{Link, PATIENCE, PluginFiles, unrecordable};
-use super::protocol::EntryBatch;
+use super::protocol::{EntryBatch, ViewerNews, Viewers};
 use super::store::{Claim, ItemKind, is_transient};
 use bucle_core::{Ending, JobDocuments};
 use std::sync::Arc;
@@ -65,6 +65,14 @@ impl Link for Local {
 
     async fn save_job_memory(&self, documents: JobDocuments) -> Result<(), Ending> {
         patiently(|| self.server.save_job_memory(&self.claim, documents.clone())).await
+    }
+
+    async fn viewer_news(&self, known: Viewers) -> Result<ViewerNews, Ending> {
+        Ok(self.server.viewer_news(&self.claim, known).await)
+    }
+
+    async fn show_frame(&self, frame: String) -> Result<(), Ending> {
+        patiently(|| self.server.keep_frame(&self.claim, &frame)).await
     }
 
     async fn unlock_job_memory(&self) {

@@ -1,6 +1,7 @@
 //! What a run says to its server, in one process or from a worker.
 
 use super::store::NewEntries;
+use bucle_browser::PersonInput;
 use bucle_core::{Entry, Event, Outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -42,6 +43,21 @@ impl EntryBatch {
         let entries = self.entries.iter().map(|entry| parse(entry.get())).collect::<serde_json::Result<_>>()?;
         Ok(NewEntries { first: self.first, entries })
     }
+}
+
+/// What a run knows of those who watch it.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Viewers {
+    pub is_watched: bool,
+    /// The number of the last input that it has got.
+    pub taken: u64,
+}
+
+/// What has changed since, with the input that came.
+#[derive(Serialize, Deserialize)]
+pub struct ViewerNews {
+    pub viewers: Viewers,
+    pub inputs: Vec<PersonInput>,
 }
 
 /// A run's ending, with its last entries.

@@ -3,11 +3,12 @@
 use super::job::{Assignment, Choice, OpenSecret, TenantId};
 use super::job_memory::LinkedMemory;
 use super::link::{Link, PluginFiles, Unsent, hooks_for};
+use super::live;
 use super::protocol::Report;
 use super::wording::for_tenants;
 use super::workspace::Workspace;
 use anyhow::{Context, ensure};
-use bucle_browser::Browsers;
+use bucle_browser::{Browsers, Screen};
 use bucle_core::files::blocking;
 use bucle_core::{Code, Ending, Limits, lock};
 use bucle_guard::{Grants, Route};
@@ -20,6 +21,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio_util::task::AbortOnDropHandle;
 
 /// How many bytes of plugin files stay loaded between runs.
 const LOADED_BYTES: usize = 256 << 20;
@@ -139,8 +141,11 @@ impl Runner {
 
         spec.allow_private = self.private.clone();
         spec.ceiling = Some(ceiling);
-        spec.model = self.model.clone();
+        spec.model = self.model.clone().filter(|_| !job.teach);
         spec.browser = self.browser.clone();
+        let screen = Screen::new(job.hand_over || job.teach);
+        spec.browser.teacher = job.teach.then(|| Arc::new(screen.clone()) as _);
+        spec.browser.screen = Some(screen);
         Ok(spec)
     }
 
@@ -160,6 +165,8 @@ impl Runner {
             };
             match prepared {
                 Ok((spec, hooks, workspace)) => {
+                    let show = |screen| AbortOnDropHandle::new(tokio::spawn(live::show(screen, link.clone())));
+                    let _showing = spec.browser.screen.clone().map(show);
                     let outcome = self.runtime.run_goal(spec, hooks, interruption).await;
                     workspace.hand_in(outcome, &*link).await
                 }

@@ -18,7 +18,7 @@ pub fn for_tenants(fix: &Fix) -> String {
         Fix::GiveHttpAuth { origin } => {
             format!("store a secret of the kind `http_auth` for {origin}, and list it in `secrets`")
         }
-        Fix::ShowBrowser => "a run on this server has no window".into(),
+        Fix::ShowBrowser => "`hand_over` would let you take it over in the console".into(),
         Fix::SetUpModel
         | Fix::ChooseModelApi
         | Fix::TrustCertificate

@@ -12,6 +12,7 @@ mod extract;
 mod firing;
 mod items;
 mod jobs;
+mod live;
 mod operator;
 mod plugin_names;
 mod plugins;
@@ -23,6 +24,7 @@ mod schedules;
 mod secrets;
 mod sessions;
 mod sheets;
+mod sockets;
 mod streaming;
 mod submit;
 mod updates;
@@ -102,6 +104,7 @@ pub fn router(server: Arc<Server>) -> Router {
         .merge(console::routes())
         .merge(approvals::operator_routes())
         .route("/v1/updates", get(updates::follow_updates))
+        .route("/v1/runs/{id}/live", get(live::watch_run))
         .route("/openapi.json", get(Json(complete(document))))
         .route("/metrics", get(operator::metrics));
     #[cfg(feature = "temporal")]

@@ -77,7 +77,13 @@ pub struct RunRequest {
     /// Does the job up to its first write, holds that, and ends with the code `rehearsed`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     rehearse: bool,
-    /// The name of a saved job to run. Only `parameters`, `save_permit`, `rehearse` and `again` go with it.
+    /// Lets the goal ask you to work the browser in the live view, as for a CAPTCHA.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    hand_over: bool,
+    /// Asks no model. Where the `recipe` does not know the way, you show it in the live view.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    teach: bool,
+    /// The name of a saved job to run. Only `parameters`, `save_permit`, `rehearse`, `teach` and `again` go with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) job: Option<String>,
     /// Runs a saved job although it has written with these parameters before. Otherwise that is refused.
@@ -112,8 +118,10 @@ impl RunRequest {
         saved.parameters.append(&mut self.parameters);
         saved.save_permit |= take(&mut self.save_permit);
         saved.rehearse |= take(&mut self.rehearse);
+        saved.teach |= take(&mut self.teach);
         self.again = false;
-        let why = "only `parameters`, `save_permit`, `rehearse` and `again` go with `job`; save the rest in the job";
+        let why =
+            "only `parameters`, `save_permit`, `rehearse`, `teach` and `again` go with `job`; save the rest in the job";
         (json!(self) == json!(Self::default()))
             .then_some(saved)
             .ok_or_else(|| Problem::invalid(why))
@@ -134,6 +142,9 @@ impl RunRequest {
             return Err(Problem::invalid(format!(
                 "a run takes {MAX_POLICIES} policies, {lists}, and a URL of 8 KiB at most"
             )));
+        }
+        if self.teach && self.recipe.is_none() {
+            return Err(Problem::invalid("`teach` needs a `recipe`, which is the name to store the lesson under"));
         }
         let mut names = self.uploads.iter().chain(&self.recipe).chain(&self.login).chain(&self.save_login);
         names.try_for_each(|name| check_item_name(name)).map_err(Problem::invalid)
@@ -162,6 +173,9 @@ impl Server {
         if !request.secrets.is_empty() || request.login.is_some() || request.save_login.is_some() {
             self.vault()?;
         }
+        if (request.hand_over || request.teach) && self.live_vault().is_none() {
+            return Err(Problem::conflict(super::live::NO_KEY));
+        }
         self.check_uploads(tenant, &request.uploads).await?;
         let RunRequest { url, allow, strict_network, secrets, screenshots, parameters, .. } = request;
         let RunRequest { recipe, login, save_login, uploads, reuse_downloads, permit, save_permit, rehearse, .. } =
@@ -186,6 +200,8 @@ impl Server {
             permit,
             save_permit,
             rehearse,
+            hand_over: request.hand_over,
+            teach: request.teach,
             saved_job: request.job,
         };
         self.seal_url_login(tenant, &mut job, &url)?;

@@ -6,7 +6,7 @@ use crate::Server;
 use crate::connections::Peer;
 use crate::job::Assignment;
 use crate::link::unrecordable;
-use crate::protocol::{ATTEMPT_HEADER, Stop, VERSION_HEADER, VERSIONS};
+use crate::protocol::{ATTEMPT_HEADER, Stop, VERSION_HEADER, VERSIONS, ViewerNews};
 use crate::store::{Claim, Lease, is_transient};
 use crate::wording::for_tenants;
 use axum::extract::{FromRequestParts, RawQuery, State};
@@ -20,6 +20,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::timeout;
 
 const MAX_BODY: u64 = 512 << 20;
+const MAX_FRAME: u64 = 64 << 20;
 const LONG_POLL: Duration = Duration::from_secs(2);
 
 pub fn routes() -> Router<Arc<Server>> {
@@ -34,6 +35,8 @@ pub fn routes() -> Router<Arc<Server>> {
         .route("/internal/runs/{id}/downloads/{name}", post(download))
         .route("/internal/runs/{id}/keep/{kind}", post(keep))
         .route("/internal/runs/{id}/job-memory", post(lock_memory).put(save_memory).delete(unlock_memory))
+        .route("/internal/runs/{id}/viewers", post(viewers))
+        .route("/internal/runs/{id}/frame", post(frame))
         .route("/internal/runs/{id}/watch", post(watch))
         .route("/internal/runs/{id}/report", post(report))
 }
@@ -182,6 +185,18 @@ async fn save_memory(State(server): Shared, claim: Claim, body: Body) -> Result<
 
 async fn unlock_memory(State(server): Shared, claim: Claim) -> Result<(), Refusal> {
     Ok(server.unlock_job_memory(&claim).await?)
+}
+
+/// Null if there is no news; the worker then asks again.
+async fn viewers(State(server): Shared, claim: Claim, body: Body) -> Result<Json<Option<ViewerNews>>, Refusal> {
+    let id = claim.id.clone();
+    claim.check(server.store.read(move |db| db.lease(&id)).await?)?;
+    Ok(Json(timeout(LONG_POLL, server.viewer_news(&claim, read_json(body).await?)).await.ok()))
+}
+
+async fn frame(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {
+    let frame = read_body(body, MAX_FRAME).await?;
+    Ok(server.keep_frame(&claim, str::from_utf8(&frame).map_err(Problem::invalid)?).await?)
 }
 
 async fn report(State(server): Shared, claim: Claim, body: Body) -> Result<(), Refusal> {

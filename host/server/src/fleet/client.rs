@@ -2,7 +2,7 @@
 
 use crate::job::Assignment;
 use crate::link::{Link, PATIENCE, PluginFiles, unrecordable};
-use crate::protocol::{ATTEMPT_HEADER, EntryBatch, Report, Stop, VERSION_HEADER, VERSIONS};
+use crate::protocol::{ATTEMPT_HEADER, EntryBatch, Report, Stop, VERSION_HEADER, VERSIONS, ViewerNews, Viewers};
 use crate::store::{ItemKind, LEASE_TIME};
 use bucle_core::net::RESERVED;
 use bucle_core::text::{one_line, with_causes};
@@ -211,6 +211,19 @@ impl Link for Remote {
 
     async fn unlock_job_memory(&self) {
         let _ = self.send(Method::DELETE, "job-memory", Vec::new()).await;
+    }
+
+    async fn viewer_news(&self, known: Viewers) -> Result<ViewerNews, Ending> {
+        loop {
+            let known = serde_json::to_vec(&known).unwrap_or_default();
+            if let Some(news) = parse(&self.send(Method::POST, "viewers", known).await?)? {
+                return Ok(news);
+            }
+        }
+    }
+
+    async fn show_frame(&self, frame: String) -> Result<(), Ending> {
+        Ok(self.send(Method::POST, "frame", frame.into()).await.map(drop)?)
     }
 
     async fn approval(&self) -> Result<bool, Ending> {

@@ -24,6 +24,10 @@ pub enum Topic {
     Journal(String),
     /// This run was cancelled, answered, taken over or ended.
     Lease(String),
+    /// This run's live view has a new frame.
+    Frames(String),
+    /// It has a viewer, or input from one.
+    Viewers(String),
     /// This batch's memory is free.
     Memory(String),
     /// Something that this tenant can read may have changed.
@@ -38,6 +42,8 @@ impl Topic {
             Self::Trash => "trash".into(),
             Self::Journal(run) => format!("journal:{run}"),
             Self::Lease(run) => format!("lease:{run}"),
+            Self::Frames(run) => format!("frames:{run}"),
+            Self::Viewers(run) => format!("viewers:{run}"),
             Self::Memory(batch) => format!("memory:{batch}"),
             Self::Tenant(tenant) => format!("tenant:{tenant}"),
         }

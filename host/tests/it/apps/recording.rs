@@ -49,3 +49,16 @@ fn a_person_signs_in_and_enters_an_invoice_and_the_sheet_follows() {
     assert_eq!(app.query(sql), expected, "{}{}", shown.printed, ran.printed);
     ran.ok();
 }
+
+#[test]
+fn a_tenant_teaches_a_job_in_the_console_and_each_row_is_entered_once() {
+    let app = App::start("django");
+    let flags = ["--allow-private", &app.origin, "--settle-timeout", "20s", "--target-timeout", "10s"];
+    let service =
+        service::Service::start(&Site::new(""), Setup::Alone, &[&flags[..], &["--max-model-calls=0"]].concat());
+    crate::server::console::play_on("teaching", &service, &app.origin);
+    let entered = app.query("SELECT name || ' ' || email FROM shop_customer WHERE id > 241 ORDER BY name");
+    let expected = ["Ada", "Bo", "Cy", "Di", "Eve"].map(|name| format!("{name} {}@example.test", name.to_lowercase()));
+    assert_eq!(entered, expected);
+    assert!(!service.all_stored().contains(PASSWORD));
+}

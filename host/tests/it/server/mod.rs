@@ -24,11 +24,12 @@ macro_rules! on_both_databases {
 }
 
 mod api;
-mod console;
+pub mod console;
 mod hooks;
 mod imposing;
 mod jobs;
 mod listing;
+mod live;
 mod operating;
 mod replicas;
 mod schedules;

@@ -28,6 +28,7 @@ export const EMPTY = {
   allow: "",
   strict_network: false,
   reuse_downloads: false,
+  hand_over: false,
   screenshots: true,
   rehearse: false,
   permit: undefined as RunRequest["permit"],
@@ -109,6 +110,7 @@ export function draftOf(request: RunRequest, known: Known): Draft {
   return {
     ...EMPTY,
     ...{ url, parameters, secrets, uploads, permit, strict_network, reuse_downloads, screenshots, rehearse },
+    hand_over: request.hand_over ?? false,
     ...{ recipe: request.recipe ?? "", login: request.login ?? "", save_login: request.save_login ?? "" },
     goal: choose(request.goal ?? "", request.settings),
     settings,
@@ -150,6 +152,7 @@ export function requestOf(draft: Draft, known: Known): RunRequest {
   const { url, secrets, uploads, strict_network, reuse_downloads, screenshots, rehearse, permit } = draft;
   return {
     ...{ url, secrets, uploads, strict_network, reuse_downloads, screenshots, rehearse, permit },
+    hand_over: draft.hand_over,
     goal: refer(draft.goal),
     settings: settingsFor(draft.goal),
     policies: draft.policies.map((digest) => ({

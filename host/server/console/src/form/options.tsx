@@ -121,7 +121,7 @@ export function Access({ editing, stored, recipeHelp }: { editing: Editing; stor
   const logins = withDeleted([["", "None"], ...namesOf(stored.logins)], [draft.login]);
   return (
     <>
-      <Folded title="Signing in" values={[draft.secrets, draft.login, draft.save_login]}>
+      <Folded title="Signing in" values={[draft.secrets, draft.login, draft.save_login, draft.hand_over]}>
         <Picks
           editing={editing}
           part="secrets"
@@ -137,6 +137,7 @@ export function Access({ editing, stored, recipeHelp }: { editing: Editing; stor
             {...text(editing, "save_login")}
           />
         </div>
+        <Check label="Let it ask me to take over, as for a CAPTCHA" {...flag(editing, "hand_over")} />
       </Folded>
       <Folded title="Recipe and files" values={[draft.recipe, draft.uploads, draft.reuse_downloads]}>
         <Field label="Recipe" input={{ list: "recipes" }} help={recipeHelp} {...text(editing, "recipe")} />

@@ -127,7 +127,9 @@ function Learnt(props: Props) {
 }
 
 export function Recipe(props: Props) {
-  const unlearnt = <p class="empty">It has none yet. The model does the first row, and the job learns from that.</p>;
+  const unlearnt = (
+    <p class="empty">It has none yet. You or the model do the first row, and the job learns from that.</p>
+  );
   return (
     <Card title="Recipe">
       <Loaded from={[useItems("recipes")]}>

@@ -9,6 +9,8 @@ import { Card } from "../parts/layout";
 import { useItems } from "../resources";
 import { go } from "../routes";
 
+const TEACH = "Teach it";
+
 export function parametersOf({ run }: SavedJob) {
   return namesInBraces([run.url, run.settings, run.policies]).filter((name) => !run.secrets?.includes(name));
 }
@@ -43,19 +45,23 @@ export function OneRow({ job }: { job: SavedJob }) {
   const start = async ({ text, button }: Entries) => {
     const parameters = Object.fromEntries(names.map((name) => [name, text(name)]));
     const rehearse = button === "Rehearse";
+    const teach = button === TEACH;
     const accepted = await unlessRepeated(listed(parameters), (again) => {
-      const request = { job: job.name, parameters, rehearse, save_permit: !rehearse && !job.run.permit, again };
+      const request = { job: job.name, parameters, rehearse, teach, save_permit: !rehearse && !job.run.permit, again };
       return body(api.POST("/v1/runs", { params: keyFor(request), body: request }));
     });
     if (accepted) go("run", accepted.id);
   };
   return (
     <Card title={names.length > 0 ? "One row" : "One run"}>
-      <Form label="Run" also={["Rehearse"]} act={start}>
+      <Form label="Run" also={job.run.recipe ? ["Rehearse", TEACH] : ["Rehearse"]} act={start}>
         {names.map((name) => (
           <Field key={name} label={name} name={name} defaultValue={job.run.parameters?.[name]} />
         ))}
-        <small>A rehearsal goes up to the first write, shows it, and sends nothing.</small>
+        <small>
+          A rehearsal goes up to the first write, shows it, and sends nothing. When you teach it, you enter the row
+          yourself, and no model is needed.
+        </small>
       </Form>
     </Card>
   );

@@ -5,7 +5,7 @@ import { Facts, paragraphs } from "../parts/layout";
 
 /** A bundled plugin has another digest in each release, so `refer` decides between that and its name. */
 export function requestOfRun(job: Schema<"Job">, refer: (choice: Schema<"Choice">) => string): RunRequest {
-  const { goal, policies, saved_job, ...rest } = job;
+  const { goal, policies, saved_job, teach, ...rest } = job;
   const chosen = policies.map((choice) => ({
     policy: refer(choice),
     settings: choice.settings,
@@ -42,6 +42,7 @@ export function RequestFacts({ request }: { request: RunRequest }) {
     Secrets: request.secrets?.join(", "),
     Login: request.login,
     "Saves the login as": request.save_login,
+    "Hand-over": request.hand_over && "it may ask you to take over",
     Recipe: request.recipe,
     Uploads: [...(request.uploads ?? []), ...(request.reuse_downloads ? ["its own downloads"] : [])].join(", "),
   };

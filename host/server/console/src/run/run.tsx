@@ -1,8 +1,10 @@
 // One run, live or past.
+import { useState } from "preact/hooks";
 import { api, body, byId, type Run as RunView, type Schema, save } from "../api";
 import { draftOf, NEW_JOB, NEW_RUN, storeDraft } from "../form/draft";
 import { count, fileNameOf, listed, moment, spent } from "../format";
 import { useResource } from "../hooks";
+import { Live } from "../live/live";
 import { Button } from "../parts/controls";
 import { Card, Facts, Heading, Loaded, paragraphs, State } from "../parts/layout";
 import { go, linkTo } from "../routes";
@@ -85,6 +87,21 @@ function Summary(props: Props) {
   );
 }
 
+function needsPerson({ hand_over, teach }: Schema<"Job">) {
+  return hand_over || teach;
+}
+
+/** Pictures cost the run time, so they are taken only for one who asks. */
+function Watch({ id }: { id: string }) {
+  const [isWanted, setWanted] = useState(false);
+  if (isWanted) return <Live id={id} />;
+  return (
+    <Card title="Its browser">
+      <Button label="Watch it live" act={() => setWanted(true)} />
+    </Card>
+  );
+}
+
 export function Run({ subject: id }: { subject: string }) {
   const own = byId(id);
   const state = useResource((signal) => body(api.GET("/v1/runs/{id}", { ...own, signal })), [], {
@@ -103,12 +120,14 @@ export function Run({ subject: id }: { subject: string }) {
       <Loaded from={[state, asked, useStory(id)]}>
         {(run, job, story) => (
           <>
+            {!run.code && needsPerson(job) && <Live id={id} />}
             <div class="split">
               <Summary run={run} job={job} hasTrace={story.steps.length > 0} />
               <Card title="What it was asked">
                 <RequestFacts request={requestOfRun(job, ({ name }) => name)} />
               </Card>
             </div>
+            {!run.code && !needsPerson(job) && <Watch id={id} />}
             <Records run={run} story={story} />
             <Downloads run={run} />
             <Steps id={run.id} story={story} />

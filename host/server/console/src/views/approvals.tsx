@@ -51,7 +51,7 @@ function Question({ approval, isOpen }: { approval: Approval; isOpen: boolean })
         {why}
       </p>
       <p class="soft">
-        <a href={linkTo("run", id)}>Its run</a> started on {run?.url}
+        <a href={linkTo("run", id)}>Its run</a>, where you can see its browser, started on {run?.url}
         {run?.batch && (
           <>
             , as <a href={linkTo("batch", run.batch.id)}>row {run.batch.row} of a batch</a>

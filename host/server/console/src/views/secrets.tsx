@@ -1,7 +1,8 @@
-import { api, byName, type Schema } from "../api";
+import { api, body, byName, type Schema } from "../api";
 import { Button, Check, type Entries, Field, Form } from "../parts/controls";
 import { Card, type Columns, Heading, Loaded, Problem, Table } from "../parts/layout";
 import { useAccount, useSecrets } from "../resources";
+import { go } from "../routes";
 import { Items } from "./items";
 
 type Kind = Schema<"SecretKind">;
@@ -30,6 +31,31 @@ const COLUMNS: Columns<Secret> = {
 export function NoKey() {
   const why = "The operator has given this server no key, so it keeps no secrets, logins or webhooks.";
   return <Problem error={useAccount().data?.has_secrets_key === false && why} />;
+}
+
+function SignIn() {
+  const start = async ({ text }: Entries) => {
+    const save_login = text("login").trim();
+    const { items } = await body(api.GET("/v1/logins"));
+    if (items.some(({ name }) => name === save_login) && !confirm(`Replace the login ${save_login}?`)) return;
+    const allow = text("allow")
+      .split(/[\s,]+/)
+      .filter(Boolean);
+    const request = { goal: "sign-in", url: text("url"), hand_over: true, save_login, allow };
+    go("run", (await body(api.POST("/v1/runs", { body: request }))).id);
+  };
+  return (
+    <Card title="Sign in to a site">
+      <Form label="Open the site" act={start}>
+        <p class="soft">You sign in in the server's browser, and its login is saved. Your password is not kept.</p>
+        <div class="grid">
+          <Field label="Address of the site" name="url" required input={{ type: "url" }} />
+          <Field label="Save the login as" name="login" required />
+          <Field label="Other origins that it signs in at" name="allow" placeholder="https://login.example.com" />
+        </div>
+      </Form>
+    </Card>
+  );
 }
 
 export function Secrets() {
@@ -82,6 +108,7 @@ export function Secrets() {
         noun="login"
         help="A login that Bucle or Playwright saved, or exported cookies. It is encrypted, and never given back."
       />
+      <SignIn />
     </>
   );
 }

@@ -185,6 +185,22 @@ CREATE TABLE leases (
   progress TEXT NOT NULL DEFAULT '{}'
 );
 
+-- The live view of a run that someone watches. Its latest frame and the input that waits are encrypted.
+CREATE TABLE screens (
+  run BIGINT PRIMARY KEY REFERENCES leases ON DELETE CASCADE,
+  watched_at BIGINT NOT NULL,
+  frames BIGINT NOT NULL DEFAULT 0,
+  frame BYTEA,
+  inputs BIGINT NOT NULL DEFAULT 0
+);
+
+CREATE TABLE screen_inputs (
+  run BIGINT NOT NULL REFERENCES screens ON DELETE CASCADE,
+  number BIGINT NOT NULL,
+  sealed BYTEA NOT NULL,
+  PRIMARY KEY (run, number)
+);
+
 -- The runs' journals. `kind` is that of the event that a tenant is told, or empty.
 CREATE TABLE entries (
   run BIGINT NOT NULL,

@@ -55,6 +55,22 @@ CREATE TABLE leases (
   progress TEXT NOT NULL DEFAULT '{}'
 ) STRICT;
 
+-- The live view of a run that someone watches. Its latest frame and the input that waits are encrypted.
+CREATE TABLE screens (
+  run INTEGER PRIMARY KEY REFERENCES leases ON DELETE CASCADE,
+  watched_at INTEGER NOT NULL,
+  frames INTEGER NOT NULL DEFAULT 0,
+  frame BLOB,
+  inputs INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE screen_inputs (
+  run INTEGER NOT NULL REFERENCES screens ON DELETE CASCADE,
+  number INTEGER NOT NULL,
+  sealed BLOB NOT NULL,
+  PRIMARY KEY (run, number)
+) STRICT;
+
 -- The runs' journals. `kind` is that of the event that a tenant is told, or empty.
 CREATE TABLE entries (
   run INTEGER NOT NULL,

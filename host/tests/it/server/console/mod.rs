@@ -16,11 +16,18 @@ fn shop(paying: &str) -> Site {
 }
 
 fn play(scenario: &str, site: &Site) {
-    let service = Service::start(site, Setup::Alone, &["--policy", "no-personal-data"]);
+    play_on(scenario, &Service::start(site, Setup::Alone, &["--policy", "no-personal-data"]), &site.origin);
+}
+
+pub fn play_on(scenario: &str, service: &Service, site: &str) {
     let ann = service.tenant("ann", &["--daily-cost", "5", "--max-running", "8", "--max-queued", "10000"]);
     ann.get("/v1/plugins").is(200);
+    let browser = match scenario {
+        "firefox" => json!(std::env::var("FIREFOX").expect("scripts/test installs Firefox")),
+        _ => json!(relay::chromium_program()),
+    };
     let setting = json!({
-        "browser": relay::chromium_program(), "server": service.url, "token": ann.token, "site": site.origin,
+        "browser": browser, "server": service.url, "token": ann.token, "site": site,
         "goal": plugin("probe-goal"),
     });
     let mut node = Command::new("node");
@@ -71,4 +78,17 @@ fn a_job_is_taught_rehearsed_and_run_and_its_rows_corrected() {
 #[test]
 fn large_lists_are_drawn_in_parts_and_an_idle_page_asks_nothing() {
     play("large", &Site::new(""));
+}
+
+#[test]
+fn each_screen_says_when_it_cannot_be_read() {
+    play("failing", &Site::new(""));
+}
+
+#[test]
+fn a_write_is_watched_and_approved_in_firefox() {
+    let form = "<form method=post action=/save><input name=tea value=Assam><button>Order</button></form>";
+    let site = Site::new(form).page("/save", "Ordered").replies([click("Order")]);
+    play("firefox", &site);
+    assert_eq!(site.bodies(), ["tea=Assam"]);
 }

@@ -9,7 +9,7 @@ export const { browser: executablePath, server, token, site, goal } = JSON.parse
 export const DESKTOP = { width: 1280, height: 900 };
 export const PHONE = { width: 390, height: 800 };
 
-const browser = await chromium.launch({ executablePath, args: ["--disable-background-networking"] });
+export const browser = await chromium.launch({ executablePath, args: ["--disable-background-networking"] });
 export const context = await browser.newContext({ viewport: DESKTOP });
 context.setDefaultTimeout(Number(process.env.BUCLE_PATIENCE_MS ?? 60_000));
 const scriptErrors = [];
