@@ -13,7 +13,6 @@ mod guesses;
 mod keys;
 mod one_time;
 mod origin;
-mod peer;
 mod proxy;
 mod redaction;
 mod secrets;

@@ -3,10 +3,10 @@
 
 use super::Grants;
 use super::origin::is_localhost;
-use super::peer::ProcessTree;
 use super::upstream::{Passage, Upstream};
 use super::writes::{SharedLedger, WatchedStream};
 use bucle_core::Message;
+use bucle_os::ProcessTree;
 use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use std::io::{Error, ErrorKind, Result};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};

@@ -10,7 +10,7 @@ type Point = (f64, f64);
 fn click_of(point: Option<Point>, button: MouseButton, count: u8, modifiers: &[String]) -> ToolResult<Verb> {
     let held = modifiers
         .join("+")
-        .replace("ControlOrMeta", if cfg!(target_os = "macos") { "Meta" } else { "Control" });
+        .replace("ControlOrMeta", if bucle_os::System::THIS == bucle_os::System::MacOs { "Meta" } else { "Control" });
     let ((x, y), keys) = (point.unzip(), Some(held).filter(|held| !held.is_empty()));
     Ok(match (button, count) {
         (MouseButton::Right, 1) => Verb::RightClick { x, y, keys },

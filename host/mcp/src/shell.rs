@@ -7,12 +7,11 @@ use super::output::ToolOutput;
 use super::tools::PREFIX;
 use bucle_core::Escalation;
 use bucle_core::text::one_line;
+use bucle_os::{LocalListener, LocalStream};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use std::os::unix::fs::MetadataExt;
 use std::{io, path::Path, sync::Arc, time::Duration};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -43,18 +42,18 @@ pub enum ShellUpdate {
 /// Until it is told to close, or has had no command for the idle timeout.
 pub async fn serve_shell(
     config: ServerConfig,
-    listener: UnixListener,
+    mut listener: LocalListener,
     socket: &Path,
     stopped: impl Future<Output = ()>,
 ) -> io::Result<()> {
-    let (owner, idle_timeout) = (socket.metadata()?.uid(), config.idle_timeout.0);
+    let idle_timeout = config.idle_timeout.0;
     let dispatcher = Dispatcher::open(config);
     let mut commands = JoinSet::new();
     let mut stopped = std::pin::pin!(stopped);
     let closer = loop {
         tokio::select! {
-            Ok((stream, _)) = listener.accept(), if commands.len() < MAX_COMMANDS => {
-                if stream.peer_cred().is_ok_and(|peer| peer.uid() == owner) {
+            accepted = listener.accept(), if commands.len() < MAX_COMMANDS => {
+                if let Ok(stream) = accepted {
                     commands.spawn(answer(dispatcher.clone(), stream));
                 }
             }
@@ -75,8 +74,8 @@ pub async fn serve_shell(
 }
 
 /// Returns the connection of a command that closes the session.
-async fn answer(dispatcher: Arc<Dispatcher>, mut stream: UnixStream) -> io::Result<Option<UnixStream>> {
-    let (reader, mut writer) = stream.split();
+async fn answer(dispatcher: Arc<Dispatcher>, mut stream: LocalStream) -> io::Result<Option<LocalStream>> {
+    let (reader, mut writer) = tokio::io::split(&mut stream);
     let mut lines = BufReader::new(reader.take(MAX_REQUEST)).lines();
     let request = timeout(COMMAND_TIME, lines.next_line()).await??.unwrap_or_default();
     let ShellCall { tool, arguments } = serde_json::from_str(&request)?;

@@ -3,10 +3,10 @@
 use super::child::run_confined;
 use anyhow::bail;
 use bucle_core::text::one_line;
+use bucle_os::CAN_REPLACE_MAPPED_FILES;
 use etcetera::BaseStrategy;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::{path::PathBuf, time::Duration};
 use wasmtime::{Engine, Module, component::Component};
 
@@ -31,11 +31,7 @@ impl Cache {
     pub fn open(root: PathBuf, engine: &Engine) -> Option<Self> {
         let folder = root.join("compiled");
         bucle_core::files::create_private_folder(&folder).ok()?;
-        // SAFETY: geteuid has no preconditions.
-        let user = unsafe { libc::geteuid() };
-        std::fs::metadata(folder)
-            .ok()
-            .filter(|folder| folder.uid() == user && folder.mode() & 0o022 == 0)?;
+        std::fs::metadata(folder).ok().filter(bucle_os::is_own_folder)?;
         let mut compiler = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut compiler);
         Some(Self { root, compiler: compiler.finish() })
@@ -47,12 +43,18 @@ impl Cache {
 
     pub fn load(&self, hash: &str, engine: &Engine) -> Option<Component> {
         // SAFETY: only this user can write the folder, and `store` replaces files whole.
-        unsafe { Component::deserialize_file(engine, self.path(hash)) }.ok()
+        match CAN_REPLACE_MAPPED_FILES {
+            true => unsafe { Component::deserialize_file(engine, self.path(hash)) }.ok(),
+            false => unsafe { Component::deserialize(engine, std::fs::read(self.path(hash)).ok()?) }.ok(),
+        }
     }
 
     pub fn load_module(&self, hash: &str, engine: &Engine) -> Option<Module> {
         // SAFETY: as in `load`.
-        unsafe { Module::deserialize_file(engine, self.path(hash)) }.ok()
+        match CAN_REPLACE_MAPPED_FILES {
+            true => unsafe { Module::deserialize_file(engine, self.path(hash)) }.ok(),
+            false => unsafe { Module::deserialize(engine, std::fs::read(self.path(hash)).ok()?) }.ok(),
+        }
     }
 
     pub fn store(&self, hash: &str, compiled: &[u8]) -> std::io::Result<()> {

@@ -115,9 +115,7 @@ impl Connections {
 
 async fn serve(stream: TcpStream, router: Router, connection: ClientConnection) {
     let _ = stream.set_nodelay(true);
-    // Cuts off a client that takes nothing of an answer.
-    #[cfg(target_os = "linux")]
-    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(2 * HEAD_TIME));
+    bucle_os::set_send_timeout(&stream, 2 * HEAD_TIME);
     let routes = TowerToHyperService::new(router);
     let ClientConnection { closing, in_use, .. } = connection.clone();
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
@@ -133,26 +131,14 @@ async fn serve(stream: TcpStream, router: Router, connection: ClientConnection) 
     drop(in_use.write().await);
 }
 
-fn descriptor_limits() -> libc::rlimit {
-    let mut limits = libc::rlimit { rlim_cur: 1024, rlim_max: 1024 };
-    // SAFETY: the pointer is to a live value of the right type.
-    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limits) };
-    limits
-}
-
 /// Takes all the descriptors that the process may have. Returns how many connections they are enough for.
 pub fn raise_descriptor_limit() -> usize {
-    let mut limits = descriptor_limits();
-    limits.rlim_cur = limits.rlim_max.min(MOST_DESCRIPTORS).max(limits.rlim_cur);
-    // SAFETY: as above.
-    unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limits) };
-    (descriptor_limits().rlim_cur / DESCRIPTORS_PER_CONNECTION) as usize
+    (bucle_os::raise_descriptor_limit(MOST_DESCRIPTORS) / DESCRIPTORS_PER_CONNECTION) as usize
 }
 
 /// Fails while there are too few left for another run.
 pub fn check_descriptors() -> anyhow::Result<()> {
-    let open = std::fs::read_dir("/dev/fd").context("cannot count the open files")?.count() as u64;
-    let most = descriptor_limits().rlim_cur;
+    let (open, most) = bucle_os::descriptors().context("cannot count the open files")?;
     ensure!(open + DESCRIPTORS_PER_RUN <= most, "{open} of {most} file descriptors are in use; raise the limit");
     Ok(())
 }

@@ -1,23 +1,23 @@
 //! A browser takes uploads from files and saves downloads to files, so each run has a folder on the process that runs it.
 
 use super::link::{Link, unrecordable};
-use bucle_core::{Ending, Outcome};
+use bucle_core::{Code, Ending, Outcome};
+use bucle_os::{System, try_lock_folder};
 use std::fs::File;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// It is removed when it is dropped.
 pub struct Workspace {
-    folder: tempfile::TempDir,
     /// Held while the run lasts, and let go when its process ends in any way.
-    _lock: File,
+    _lock: Option<File>,
+    folder: tempfile::TempDir,
 }
 
 /// Removes tenants' files that a killed process has left. An empty folder may be new, and not locked yet.
 fn remove_abandoned(parent: &Path) {
     for path in parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         let has_files = path.read_dir().is_ok_and(|mut files| files.next().is_some());
-        if has_files && File::open(&path).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if has_files && try_lock_folder(&path).is_ok() {
             let _ = std::fs::remove_dir_all(path);
         }
     }
@@ -27,12 +27,10 @@ impl Workspace {
     pub fn new(parent: &Path) -> Result<Self, Ending> {
         std::fs::create_dir_all(parent).map_err(unrecordable)?;
         remove_abandoned(parent);
-        let folder = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent);
-        let folder = folder.map_err(unrecordable)?;
-        let lock = File::open(folder.path()).map_err(unrecordable)?;
+        let folder = tempfile::tempdir_in(parent).map_err(unrecordable)?;
+        bucle_os::make_private(folder.path()).map_err(unrecordable)?;
         // Where a file system has no locks, none can be taken to remove the folder either.
-        let _ = lock.try_lock();
-        Ok(Self { folder, _lock: lock })
+        Ok(Self { _lock: try_lock_folder(folder.path()).ok(), folder })
     }
 
     pub fn path(&self) -> &Path {
@@ -47,6 +45,9 @@ impl Workspace {
     pub async fn fetch_uploads(&self, names: &[String], link: &dyn Link) -> Result<Vec<PathBuf>, Ending> {
         let mut paths = Vec::new();
         for name in names {
+            if !System::THIS.is_file_name(name) {
+                return Err(Code::Invalid.because(format!("this server cannot have a file called {name:?}; rename it")));
+            }
             let path = self.folder.path().join(name);
             tokio::fs::write(&path, link.upload(name).await?).await.map_err(unrecordable)?;
             paths.push(path);

@@ -6,6 +6,7 @@ use bucle_browser::{Browser, BrowserSource, CERTUTIL_ADVICE, SNAP_ADVICE, find_p
 use bucle_core::files::blocking;
 use bucle_core::text::one_line;
 use bucle_core::{Fix, Limits, Message};
+use bucle_os::browsers::{how_to_install, how_to_trust};
 use bucle_sandbox::{Sandbox, default_cache_folder};
 use std::path::Path;
 use std::time::Duration;
@@ -41,13 +42,7 @@ pub async fn run(args: Args) -> Exit {
         ("model", check_model(&args.model).await.unwrap_or_else(Finding::Broken)),
         ("cache", blocking(check_cache).await.unwrap_or_else(Finding::Broken)),
         ("window", check_window()),
-        (
-            "certificates",
-            Finding::unless(
-                output_of("certutil", &["--build-flags"]).await.is_none().then_some(CERTUTIL_ADVICE),
-                "certutil is there",
-            ),
-        ),
+        ("certificates", check_certificates().await),
         ("Rust plugins", check_rust().await),
         ("Python plugins", check_python().await),
         ("JavaScript plugins", check_node().await),
@@ -111,13 +106,22 @@ fn check_cache() -> Result<Finding, Message> {
 }
 
 fn check_window() -> Finding {
-    let has_display =
-        cfg!(target_os = "macos") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some());
+    let has_display = bucle_os::System::THIS.has_display();
     match find_program(true) {
-        Err(_) => Finding::Warning("`login` and --headed take a whole Chromium or Chrome; install one".into()),
+        Err(_) => Finding::Warning(
+            format!("`login` and --headed take a whole browser; get one with {}", how_to_install()).into(),
+        ),
         Ok(_) if !has_display => Finding::Warning("`login` and --headed take a display; set DISPLAY".into()),
         Ok(program) => Finding::Sound(format!("{} and a display are there", program.display())),
     }
+}
+
+async fn check_certificates() -> Finding {
+    if let Some(advice) = how_to_trust() {
+        return Finding::Sound(format!("the system's store is used. For one of your own, {advice}"));
+    }
+    let lack = output_of("certutil", &["--build-flags"]).await.is_none().then_some(CERTUTIL_ADVICE);
+    Finding::unless(lack, "certutil is there")
 }
 
 /// None if the program is missing, fails or hangs.

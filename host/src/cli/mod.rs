@@ -89,6 +89,9 @@ enum Command {
     /// Prints docs/cli.md
     #[command(hide = true)]
     Reference,
+    /// Writes the manual pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
     /// Compiles the plugin on standard input into a cache, for a process that will not do so itself
     #[command(hide = true)]
     Compile { cache: PathBuf },
@@ -102,9 +105,16 @@ type Exit = anyhow::Result<u8>;
 
 /// Parses the arguments and runs the subcommand.
 pub fn main() -> ExitCode {
+    bucle_os::with_large_stack(dispatch)
+}
+
+fn dispatch() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") => {
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os().any(|argument| argument == "--json" || argument == "--events") =>
+        {
             let message = error.to_string();
             let message = message
                 .split("\n\nUsage")
@@ -173,6 +183,7 @@ fn on_runtime(command: Command, verbosity: u8) -> Exit {
                 say(String::from_utf8(script)?)?;
                 Ok(0)
             }
+            Command::Manual { folder } => Ok(clap_mangen::generate_to(Cli::command(), folder).map(|()| 0)?),
             Command::Reference => {
                 say(reference::markdown(Cli::command()))?;
                 Ok(0)

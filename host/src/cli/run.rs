@@ -1,6 +1,7 @@
 //! `bucle run`
 
 use super::Exit;
+use super::support::events::Caller;
 use super::support::flags::{ModelFlags, PermitFlags, PolicyFlags, key_and_value, typed_settings};
 use super::support::records::Records;
 use super::support::{access_flags::AccessFlags, browser_flags::BrowserFlags};
@@ -70,8 +71,11 @@ pub struct Args {
     #[arg(long, requires = "trace")]
     pub screenshots: bool,
     /// Prints the result as one JSON object
-    #[arg(long)]
+    #[arg(long, default_value_if("events", "true", "true"))]
     pub json: bool,
+    /// Also prints each event as a line of JSON before that, and reads approvals from standard input
+    #[arg(long)]
+    pub events: bool,
     #[command(flatten)]
     pub model: ModelFlags,
     #[command(flatten)]
@@ -106,11 +110,13 @@ pub async fn run(args: Args) -> Exit {
     let stopped_again = stop_signal()?;
     let held = HeldRecords::default();
     let mut deadline = Instant::now();
-    let outcome = match prepare(&args, &held).await {
+    let caller = args.events.then(Caller::listen);
+    let cancelling = caller.as_ref().map(|caller| caller.cancelling.clone()).unwrap_or_default();
+    let outcome = match prepare(&args, &held, caller).await {
         Ok((spec, hooks)) => {
             deadline += spec.limits.applied_to(&Limits::default()).timeout.0;
             let interruption = async {
-                stopped.await;
+                cancelling.run_until_cancelled(stopped).await;
                 Code::Cancelled.because("the run was told to stop")
             };
             Runtime::new()?.run_goal(spec, hooks, interruption).await
@@ -179,7 +185,7 @@ fn instruction_in(recipe: &Path) -> Option<Value> {
     recipe.get(INSTRUCTION).filter(|text| text.is_string()).cloned()
 }
 
-async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Hooks)> {
+async fn prepare(args: &Args, held: &HeldRecords, caller: Option<Caller>) -> anyhow::Result<(RunSpec, Hooks)> {
     let spec = read_spec(args).await?;
     let records: Box<dyn Recorder> = match args.out.clone() {
         Some(path) => Box::new(Records::to_file(path).await?),
@@ -187,8 +193,10 @@ async fn prepare(args: &Args, held: &HeldRecords) -> anyhow::Result<(RunSpec, Ho
         None => Box::new(Records::Printed),
     };
     let mut hooks = Hooks::new(as_flag);
-    hooks.recorders = vec![records, Box::new(ProgressLines::default())];
-    hooks.approver = Terminal::if_present();
+    (hooks.recorders, hooks.approver) = match caller {
+        Some(caller) => (vec![records, Box::new(caller.clone())], Some(Box::new(caller) as _)),
+        None => (vec![records, Box::new(ProgressLines::default())], Terminal::if_present()),
+    };
     hooks.on_briefing = Some(briefing::announce);
     Ok((spec, hooks))
 }

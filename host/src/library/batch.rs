@@ -90,11 +90,11 @@ impl BatchWatcher for Watcher {
         self.on_row.iter().for_each(|listen| listen(number, outcome));
     }
 
-    fn approver(&self) -> Option<Box<dyn Approver>> {
+    fn approver(&self, _: usize) -> Option<Box<dyn Approver>> {
         Some(Box::new(self.callbacks.clone()))
     }
 
-    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+    fn recorder(&self, _: usize) -> Option<Box<dyn Recorder>> {
         Some(Box::new(self.callbacks.clone()))
     }
 }

@@ -89,7 +89,7 @@ fn cases(kind: PluginKind) -> Files {
 
 /// A project is named after its folder.
 fn name_of(folder: &Path) -> anyhow::Result<String> {
-    let folder = folder.canonicalize().or_else(|_| std::path::absolute(folder))?;
+    let folder = dunce::canonicalize(folder).or_else(|_| std::path::absolute(folder))?;
     Ok(folder.file_name().context("the folder has no name")?.to_string_lossy().into())
 }
 

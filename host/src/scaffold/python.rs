@@ -21,7 +21,7 @@ fn package(folder: &Path) -> anyhow::Result<Package> {
 }
 
 fn componentize_py(folder: &Path) -> Command {
-    let mut command = tool(folder, ".venv/bin", "componentize-py");
+    let mut command = tool(folder, &format!(".venv/{}", bucle_os::System::THIS.python_scripts()), "componentize-py");
     command.args(["--wit-path", "wit"]);
     command
 }

@@ -48,7 +48,7 @@ fn unreadable(given: &str, error: io::Error) -> BrowserError {
 }
 
 pub async fn whole_paths(paths: Vec<PathBuf>) -> io::Result<Vec<String>> {
-    let whole = |path: PathBuf| path.canonicalize().map(|path| path.to_string_lossy().into_owned());
+    let whole = |path: PathBuf| dunce::canonicalize(path).map(|path| path.to_string_lossy().into_owned());
     blocking(move || paths.into_iter().map(whole).collect()).await
 }
 

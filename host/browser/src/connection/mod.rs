@@ -6,6 +6,7 @@ mod launch;
 mod own_chrome;
 mod pausing;
 mod pool;
+mod profile;
 mod program;
 mod remote;
 mod transport;

@@ -4,9 +4,8 @@ use super::cdp::Connection;
 use super::remote::{self, Endpoint};
 use anyhow::{Context, bail, ensure};
 use bucle_core::files::{blocking, read_capped};
-use etcetera::BaseStrategy;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 /// A browser writes this into its data folder while debugging is on, and may leave it behind.
@@ -14,37 +13,10 @@ const PORT_FILE: &str = "DevToolsActivePort";
 const ADVICE: &str = "open it, go to chrome://inspect/#remote-debugging, and turn on \"Allow remote debugging\". That \
     takes version 144 or later";
 
-/// Each make, with its data folder under Linux's folder for settings, macOS's Application Support, and Windows's local
-/// AppData.
-const MAKES: &[(&str, [&str; 3])] = &[
-    ("chrome", ["google-chrome", "Google/Chrome", "Google/Chrome/User Data"]),
-    ("chromium", ["chromium", "Chromium", "Chromium/User Data"]),
-    ("edge", ["microsoft-edge", "Microsoft Edge", "Microsoft/Edge/User Data"]),
-    ("brave", ["BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser", "BraveSoftware/Brave-Browser/User Data"]),
-];
-
 #[derive(Clone)]
 pub struct OwnChrome {
     /// A make or a data folder; empty for whichever is open.
     pub wanted: String,
-}
-
-fn usual_folders(wanted: &str) -> Vec<PathBuf> {
-    let Ok(base) = etcetera::choose_base_strategy() else { return Vec::new() };
-    let home = base.home_dir();
-    let (root, system) = match std::env::consts::OS {
-        "macos" => (home.join("Library/Application Support"), 1),
-        "windows" => (home.join("AppData/Local"), 2),
-        _ => (base.config_dir(), 0),
-    };
-    let is_wanted = |make: &str| wanted.is_empty() || make.eq_ignore_ascii_case(wanted);
-    let folders = MAKES
-        .iter()
-        .filter(|(make, _)| is_wanted(make))
-        .map(|(_, folders)| root.join(folders[system]));
-    folders
-        .chain(is_wanted("chromium").then(|| home.join("snap/chromium/common/chromium")))
-        .collect()
 }
 
 /// When it began to listen, and where.
@@ -59,7 +31,7 @@ fn announced_in(folder: &Path) -> Option<(SystemTime, String)> {
 impl OwnChrome {
     /// The latest first.
     fn addresses(&self) -> anyhow::Result<Vec<String>> {
-        let mut folders = usual_folders(&self.wanted);
+        let mut folders = bucle_os::browsers::data_folders(&self.wanted);
         if folders.is_empty() {
             let given = Path::new(&self.wanted).canonicalize();
             let given =

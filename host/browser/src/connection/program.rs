@@ -1,12 +1,7 @@
 //! Finds a Chromium on this machine, and knows the usual reasons why one does not start.
 
 use bucle_core::{Fix, Message};
-use chromiumoxide::detection::{DetectionOptions, default_executable};
 use std::path::{Path, PathBuf};
-
-/// Tried before any other, in this order. The headless shell starts and opens contexts several times faster.
-const PREFERRED: &[&str] =
-    &["chromium-headless-shell", "chrome-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 pub fn find_program(is_headed: bool) -> anyhow::Result<PathBuf> {
     let fits = |program: &Path| {
@@ -17,13 +12,12 @@ pub fn find_program(is_headed: bool) -> anyhow::Result<PathBuf> {
     if let Some(chosen) = std::env::var_os("BUCLE_CHROMIUM").map(PathBuf::from).filter(|path| fits(path)) {
         return Ok(chosen);
     }
-    let on_path = PREFERRED.iter().filter_map(|name| which::which(name).ok());
-    let detected = std::iter::once_with(|| default_executable(DetectionOptions { msedge: false, unstable: false }));
-    // The detection also names folders, and one under /tmp, where anyone could have put a program.
-    let detected = detected.flatten().filter(|path| !path.starts_with("/tmp"));
-    let found = on_path.chain(detected).find(|path| path.is_file() && fits(path));
+    let candidates = || bucle_os::browsers::programs().filter(|path| fits(path));
+    let found = candidates().find(|path| !is_snap(path)).or_else(|| candidates().next());
     let kind = if is_headed { " that can show a window" } else { "" };
-    Ok(found.ok_or_else(|| Message::with_fix(format!("no Chromium or Chrome{kind} was found"), Fix::ProvideBrowser))?)
+    Ok(found.ok_or_else(|| {
+        Message::with_fix(format!("no Chromium, Chrome or Edge{kind} was found"), Fix::ProvideBrowser)
+    })?)
 }
 
 pub const SNAP_ADVICE: &str = "Chromium from a snap has a temporary folder of its own, where Bucle cannot reach its \

@@ -2,10 +2,10 @@
 
 use super::cdp::Connection;
 use bucle_core::{Limit, Message};
+use bucle_os::{PipeReader, PipeWriter};
 use futures_util::{SinkExt, StreamExt};
 use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::unix::pipe;
 use tokio_tungstenite::{WebSocketStream, tungstenite::Error as SocketError, tungstenite::Message as Packet};
 
 pub const MAX_MESSAGE: usize = 256 << 20;
@@ -23,7 +23,7 @@ async fn pump(connection: &Connection, reading: impl Future<Output = Message>, w
     }
 }
 
-pub fn over_pipe(from_browser: pipe::Receiver, mut to_browser: pipe::Sender) -> Connection {
+pub fn over_pipe(from_browser: PipeReader, mut to_browser: PipeWriter) -> Connection {
     const GONE: &str = "the browser has exited";
     let (connection, mut queue) = Connection::new();
     let shared = connection.clone();

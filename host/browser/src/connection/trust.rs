@@ -3,7 +3,7 @@
 //! They go into a trust store of its own. Chromium's flag for trusted keys would accept any chain that merely holds the
 //! certificate, which anyone can append.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use bucle_core::files::read_capped;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::path::Path;
@@ -19,7 +19,9 @@ pub type Certificate = CertificateDer<'static>;
 /// From PEM, with any number of them, or from DER.
 pub fn read_certificates(path: &Path) -> anyhow::Result<Vec<Certificate>> {
     let reading = || {
-        ensure!(cfg!(target_os = "linux"), "that works on Linux only; add it to the system's keychain");
+        if let Some(advice) = bucle_os::browsers::how_to_trust() {
+            bail!("the browser asks this system's own store; {advice}");
+        }
         let bytes = read_capped(path, MAX_FILE)?;
         let mut found = Certificate::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>()?;
         if found.is_empty() && bytes.first() == Some(&DER_SEQUENCE) {

@@ -47,7 +47,11 @@ fn safe_name(suggested: &str) -> String {
     let plain = |letter: char| if letter.is_alphanumeric() || " .-_()".contains(letter) { letter } else { '_' };
     let name: String = suggested.chars().map(plain).collect();
     let name = name[name.ceil_char_boundary(name.len().saturating_sub(150))..].trim_matches(['.', ' ', '-', '_']);
-    if name.is_empty() { "download".into() } else { name.into() }
+    match name {
+        "" => "download".into(),
+        _ if bucle_os::System::THIS.is_file_name(name) => name.into(),
+        _ => format!("_{name}"),
+    }
 }
 
 /// Moves a finished file to its name, or to a numbered one: nothing is overwritten.

@@ -3,10 +3,11 @@
 pub mod csv_rows;
 pub mod toml_file;
 
+pub use bucle_os::{create_private_folder, private_file};
+
 use anyhow::{Context, ensure};
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -46,18 +47,6 @@ pub fn text_of(bytes: &[u8], name: impl std::fmt::Display) -> anyhow::Result<Str
         .replace('\r', "\n"))
 }
 
-/// Options that create a file which only its owner can read. What a run leaves behind holds its pages and values.
-pub fn private_file() -> std::fs::OpenOptions {
-    let mut options = File::options();
-    options.write(true).mode(0o600);
-    options
-}
-
-/// Creates a folder, and any missing parent, for its owner alone. One that exists is left as it is.
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
 /// Writes a file whole or not at all. Files here are named by their content, so one that exists is already right.
 pub fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.exists() {
@@ -79,11 +68,10 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// None where the disk has no locks, or where another process holds this one for five seconds.
 pub fn lock_folder_of(path: &Path) -> Option<File> {
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok()?;
-    let folder = File::open(path.parent()?).ok()?;
     for _ in 0..500 {
-        match folder.try_lock() {
+        match bucle_os::try_lock_folder(path.parent()?) {
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-            locked => return locked.ok().map(|()| folder),
+            locked => return locked.ok(),
         }
     }
     None

@@ -52,13 +52,13 @@ pub struct BatchSpec {
 /// How a front end follows a batch, and steps in.
 pub trait BatchWatcher: Send + Sync {
     fn on_row(&self, number: usize, line: usize, outcome: &Outcome);
-    fn approver(&self) -> Option<Box<dyn Approver>>;
+    fn approver(&self, number: usize) -> Option<Box<dyn Approver>>;
 
     /// Is told, before the rows that will follow a recipe, in which cases that takes a model.
     fn on_recipe(&self, _needs_model: &[String]) {}
 
     /// Hears of every event of a row's run.
-    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+    fn recorder(&self, _number: usize) -> Option<Box<dyn Recorder>> {
         None
     }
 }

@@ -9,14 +9,11 @@ use bucle_core::{Code, Outcome, RecipeUse, Usage, Wrote};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::fs::{File, Permissions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 2;
-/// Results hold what pages said about people.
-const OWNER_ONLY: u32 = 0o600;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,6 +83,7 @@ struct LatestLine {
 
 pub struct Results {
     file: File,
+    path: PathBuf,
     length: u64,
     job: JobIdentity,
     lost: LostTail,
@@ -97,14 +95,15 @@ impl Results {
     /// Holds the file until it is dropped, or the process ends in any way.
     pub fn open(path: &Path, job: JobIdentity) -> anyhow::Result<Self> {
         let opening = || {
-            let file = File::options().read(true).append(true).create(true).mode(OWNER_ONLY).open(path)?;
+            let file = bucle_os::private_file().read(true).append(true).create(true).open(path)?;
             ensure!(file.metadata()?.is_file(), "it has to be a plain file");
-            match file.try_lock() {
+            match bucle_os::try_lock(&file) {
                 Err(TryLockError::WouldBlock) => bail!("another batch is using it"),
                 locked => locked?,
             }
             let mut results = Self {
                 file,
+                path: path.into(),
                 length: 0,
                 job,
                 lost: LostTail::default(),
@@ -166,7 +165,7 @@ impl Results {
         };
         self.check_kept(rows, is_again)?;
         // An earlier release left it open to others. Some file systems have no modes.
-        let _ = self.file.set_permissions(Permissions::from_mode(OWNER_ONLY));
+        let _ = bucle_os::make_private(&self.path);
         self.replace_lost_tail(rows, jobs)?;
         Ok((1..=rows.len())
             .filter(|number| self.latest_lines.get(number).is_none_or(|earlier| is_again(number, earlier)))
@@ -204,7 +203,7 @@ impl Results {
         let unknown = (1..=rows.len()).filter(|number| !self.latest_lines.contains_key(number));
         let mut doubtful: Vec<_> = unknown.take(self.lost.most_rows_begun(open.len(), jobs)).collect();
         doubtful.extend(open.into_iter().filter(|number| self.lost.has_lost_lines() && *number <= rows.len()));
-        self.file.set_len(self.length)?;
+        bucle_os::truncate(&self.file, self.length)?;
         let message = "the end of the results was lost, and may have told of this row; it may have been saved";
         for number in doubtful {
             self.note_open(number, &rows[number - 1], Wrote::Maybe, message)?;
@@ -244,7 +243,7 @@ impl Results {
         let text = format!("{line}\n");
         if let Err(error) = self.file.write_all(text.as_bytes()) {
             // A full disk takes part of a line.
-            let _ = self.file.set_len(self.length);
+            let _ = bucle_os::truncate(&self.file, self.length);
             return Err(error).context("cannot write the results");
         }
         self.take_in(serde_json::from_value(line)?);

@@ -37,9 +37,9 @@ impl JournalWriter {
 
     /// For entries that were recorded in that version.
     pub fn of_version(folder: &Path, version: u64) -> io::Result<Self> {
-        let mut file = private_file().append(true).create_new(true).open(folder.join(JOURNAL))?;
+        let mut file = private_file().read(true).append(true).create_new(true).open(folder.join(JOURNAL))?;
         // Held while the run lasts, which tells its trace from one that was left behind. Not every disk has locks.
-        let _ = file.try_lock();
+        let _ = bucle_os::try_lock(&file);
         let header = format!("{}\n", json!({"format": FORMAT, "version": version}));
         file.write_all(header.as_bytes())?;
         Ok(Self { file, sum: String::new(), length: header.len() as u64, entries: 0 })
@@ -56,7 +56,7 @@ impl JournalWriter {
         let line = [SUM_OPENING.as_bytes(), sum.as_bytes(), b"\",", &body[1..], b"\n"].concat();
         if let Err(error) = self.file.write_all(&line) {
             // A full disk takes part of a line, and a later line must not follow that part.
-            let _ = self.file.set_len(self.length);
+            let _ = bucle_os::truncate(&self.file, self.length);
             return Err(error);
         }
         self.sum = sum;

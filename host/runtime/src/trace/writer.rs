@@ -16,7 +16,7 @@ pub fn plugin_file(digest: &str) -> String {
 /// Whether a journal is that of a run which is over, and never got as far as its first step.
 fn is_failed_start(path: &Path) -> anyhow::Result<bool> {
     let file = File::open(path)?;
-    file.try_lock()?;
+    bucle_os::try_lock(&file)?;
     let mut journal = JournalReader::new(file)?;
     while let Some(entry) = journal.next_entry()? {
         if entry.step > 0 {

@@ -3,6 +3,7 @@
 mod progress;
 mod summary;
 
+use super::support::events::Caller;
 use super::support::output::{self, json_line, note, say};
 use super::support::{approval::Terminal, teacher::TerminalTeacher};
 use super::support::{briefing, record_file::RecordFile, stop_signal, wording::as_flag};
@@ -92,7 +93,16 @@ async fn run_batch(args: &Args) -> Exit {
     briefing::announce(&plan);
     note(format!("rows    {} to run, of {}", due.len(), batch.row_count()));
 
-    let progress = Arc::new(RowProgress::new(due.len()));
+    let caller = args.run.events.then(Caller::listen);
+    if let Some(asked) = caller.as_ref().map(|caller| caller.cancelling.clone()) {
+        let batch = batch.clone();
+        tokio::spawn(async move {
+            asked.cancelled().await;
+            batch.stopping.cancel();
+            batch.cancelling.cancel();
+        });
+    }
+    let progress = Arc::new(RowProgress::new(due.len(), caller));
     tokio::spawn(stop_on_signals(batch.clone(), stop_signal()?));
     let ran = batch.run(&results, due.clone(), progress.clone()).await;
     progress.clear();
@@ -117,7 +127,7 @@ pub async fn spec_of(args: &Args) -> anyhow::Result<BatchSpec> {
     let mut run = run::read_spec(&args.run).await?;
     let has_model = run.model.is_some() && !run.limits(None).rules_out_model();
     let can_learn = run.files.recipe.is_some() && !run.permits.is_rehearsal;
-    if args.run.headed && !has_model && can_learn && Terminal::if_present().is_some() {
+    if args.run.headed && !has_model && can_learn && !args.run.events && Terminal::if_present().is_some() {
         run.browser.teacher = Some(Arc::new(TerminalTeacher { is_recording: false }));
     }
     let whole = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();

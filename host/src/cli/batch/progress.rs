@@ -2,6 +2,7 @@
 
 use crate::cli::support::{
     approval::Terminal,
+    events::Caller,
     output::{held_values, note},
     teacher::LessonLines,
 };
@@ -16,14 +17,15 @@ use std::sync::{Arc, Mutex};
 pub struct RowProgress {
     bar: ProgressBar,
     lesson: LessonLines,
+    caller: Option<Caller>,
     rehearsed: Arc<Mutex<Vec<usize>>>,
 }
 
 impl RowProgress {
-    pub fn new(rows: usize) -> Self {
+    pub fn new(rows: usize, caller: Option<Caller>) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {pos} of {len} rows, {eta} left");
         let bar = ProgressBar::new(rows as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-        Self { bar, lesson: LessonLines::default(), rehearsed: Arc::default() }
+        Self { bar, lesson: LessonLines::default(), caller, rehearsed: Arc::default() }
     }
 
     /// The rows that a rehearsal got through.
@@ -78,11 +80,17 @@ impl BatchWatcher for RowProgress {
         needs_model.iter().for_each(|case| self.tell(&format!("recipe  needs a model: {case}")));
     }
 
-    fn recorder(&self) -> Option<Box<dyn Recorder>> {
-        Some(Box::new(self.clone()))
+    fn recorder(&self, row: usize) -> Option<Box<dyn Recorder>> {
+        Some(match &self.caller {
+            Some(caller) => Box::new(caller.for_row(row)),
+            None => Box::new(self.clone()),
+        })
     }
 
-    fn approver(&self) -> Option<Box<dyn Approver>> {
+    fn approver(&self, row: usize) -> Option<Box<dyn Approver>> {
+        if let Some(caller) = &self.caller {
+            return Some(Box::new(caller.for_row(row)));
+        }
         Some(Box::new(BehindBar { terminal: Terminal::if_present()?, bar: self.bar.clone() }))
     }
 }

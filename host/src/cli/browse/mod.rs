@@ -12,11 +12,11 @@ use anyhow::{Context, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use bucle_core::Escalation;
 use bucle_mcp::{PREFIX, ShellCall, ShellUpdate};
+use bucle_os::{LocalClient, connect_locally};
 use clap::{ArgMatches, FromArgMatches, parser::ValueSource};
 use place::Place;
 use serde_json::{Map, json};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -113,7 +113,7 @@ pub fn run(Args { session, step }: Args) -> Exit {
     let call = match step {
         Step::Call(call) => call,
         Step::Open(open, has_flags) => {
-            if UnixStream::connect(place.socket()).is_ok() {
+            if connect_locally(&place.socket()).is_ok() {
                 ensure!(
                     !has_flags,
                     "the session {session} is open, and its flags are fixed; close it, or name another with --session"
@@ -125,14 +125,14 @@ pub fn run(Args { session, step }: Args) -> Exit {
             ShellCall { tool: format!("{PREFIX}navigate"), arguments: Map::from_iter([("url".into(), url.into())]) }
         }
     };
-    let stream = UnixStream::connect(place.socket()).ok();
+    let stream = connect_locally(&place.socket()).ok();
     let advice =
         || format!("the session {session} is not open, or has ended for being idle; `bucle browse open URL` starts it");
     exchange(&stream.with_context(advice)?, &call, &place)
 }
 
 /// The session has a deadline for every call.
-fn exchange(mut stream: &UnixStream, call: &ShellCall, place: &Place) -> Exit {
+fn exchange(mut stream: &LocalClient, call: &ShellCall, place: &Place) -> Exit {
     stream.write_all(format!("{}\n", json!(call)).as_bytes())?;
     let mut status = None;
     for line in BufReader::new(stream).lines().map_while(Result::ok) {

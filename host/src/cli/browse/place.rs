@@ -4,7 +4,6 @@ use anyhow::{Context, ensure};
 use bucle_core::files::{create_private_folder, private_file};
 use etcetera::BaseStrategy;
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 const MAX_NAME: usize = 32;
@@ -29,9 +28,7 @@ impl Place {
             .join("bucle-sessions");
         let found = create_private_folder(&folder).and_then(|()| folder.symlink_metadata());
         let found = found.with_context(|| format!("cannot use {}", folder.display()))?;
-        // SAFETY: geteuid has no preconditions.
-        let is_own = found.is_dir() && found.uid() == unsafe { libc::geteuid() } && found.mode() & 0o077 == 0;
-        ensure!(is_own, "others can reach {}; delete it", folder.display());
+        ensure!(bucle_os::is_private_folder(&found), "others can reach {}; delete it", folder.display());
         Ok(Self { name: name.into(), folder })
     }
 

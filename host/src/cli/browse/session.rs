@@ -7,10 +7,7 @@ use crate::cli::{Exit, mcp};
 use anyhow::Context;
 use bucle_mcp::McpSpec;
 use std::io::{BufRead, BufReader};
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use tokio::net::UnixListener;
 
 /// Marks the command that has been started again, to be the session.
 pub const VARIABLE: &str = "BUCLE_BROWSE_SESSION_PROCESS";
@@ -19,14 +16,13 @@ pub const VARIABLE: &str = "BUCLE_BROWSE_SESSION_PROCESS";
 pub fn start(place: &Place) -> anyhow::Result<Option<u8>> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1)).env(VARIABLE, "1");
-    // SAFETY: setsid is safe between fork and exec. Without it, the session would end with the terminal.
-    unsafe { command.pre_exec(|| if libc::setsid() < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }) };
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut child =
+        bucle_os::spawn_detached(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
     BufReader::new(child.stderr.take().context("the session has no output")?)
         .lines()
         .map_while(Result::ok)
         .for_each(note);
-    if std::os::unix::net::UnixStream::connect(place.socket()).is_ok() {
+    if bucle_os::connect_locally(&place.socket()).is_ok() {
         return Ok(None);
     }
     Ok(Some(child.wait()?.code().map_or(1, |code| code.max(1) as u8)))
@@ -37,14 +33,15 @@ pub async fn serve(open: Open, place: Place) -> Exit {
     let _lock = place.claim()?;
     let config = mcp::prepare(McpSpec { first_page: Some(open.page), ..mcp::spec_of(open.flags, None).await? }).await?;
     let socket = place.socket();
-    let listener = UnixListener::bind(&socket).with_context(|| format!("cannot listen at {}", socket.display()))?;
+    let listener =
+        bucle_os::LocalListener::bind(&socket).with_context(|| format!("cannot listen at {}", socket.display()))?;
     let log = bucle_core::files::private_file()
         .create(true)
         .write(true)
         .truncate(true)
         .open(place.file("log"))?;
-    // SAFETY: both descriptors are open. Closing the pipe tells the command that the session listens.
-    unsafe { libc::dup2(log.as_raw_fd(), libc::STDERR_FILENO) };
+    // Closing the pipe tells the command that the session listens.
+    bucle_os::redirect_errors(log);
     let served = bucle_mcp::serve_shell(config, listener, &socket, stopped).await;
     let _ = std::fs::remove_file(place.file("png"));
     Ok(served.map(|()| 0)?)

@@ -180,11 +180,11 @@ impl BatchWatcher for Watcher {
         *lock(&self.outcome) = Some(outcome.clone());
     }
 
-    fn approver(&self) -> Option<Box<dyn Approver>> {
+    fn approver(&self, _: usize) -> Option<Box<dyn Approver>> {
         Terminal::if_present()
     }
 
-    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+    fn recorder(&self, _: usize) -> Option<Box<dyn Recorder>> {
         Some(Box::new(Self::of(&self.needs)))
     }
 }

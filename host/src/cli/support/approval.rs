@@ -3,6 +3,7 @@
 use super::output::note;
 use bucle_core::text::{one_line, printable};
 use bucle_core::{Ending, Escalation};
+use bucle_os::{discard_typed, typed_line};
 use bucle_runtime::session::Approver;
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
@@ -16,23 +17,6 @@ impl Terminal {
     pub fn if_present() -> Option<Box<dyn Approver>> {
         (std::io::stdin().is_terminal() && std::io::stderr().is_terminal()).then(|| Box::new(Self) as _)
     }
-}
-
-/// Polls, because a blocked read would outlive its question and take the answer to the next one.
-pub fn typed_line() -> Option<String> {
-    let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
-    let mut line = [0u8; 256];
-    // SAFETY: both calls get valid pointers, with the right lengths.
-    let length = unsafe {
-        (libc::poll(&mut input, 1, 0) > 0).then(|| libc::read(input.fd, line.as_mut_ptr().cast(), line.len()))
-    }?;
-    Some(String::from_utf8_lossy(&line[..length.max(0) as usize]).into())
-}
-
-/// What was typed before a question is no answer to it.
-pub fn discard_typed() {
-    // SAFETY: tcflush has no preconditions.
-    unsafe { libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH) };
 }
 
 /// Empty at the end of the input.

@@ -5,6 +5,7 @@ pub mod approval;
 pub mod briefing;
 pub mod browser_flags;
 pub mod devices;
+pub mod events;
 pub mod flags;
 pub mod hosting;
 pub mod junit;
@@ -20,23 +21,4 @@ pub mod store_flags;
 pub mod teacher;
 pub mod wording;
 
-use tokio::signal::unix::{SignalKind, signal};
-
-/// Resolves on Ctrl-C, SIGTERM or a closed terminal. The signals are caught from this call on.
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()> + Send + use<>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    // SAFETY: with no new action, sigaction only reads the current one into `current`.
-    let is_under_nohup = unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
-    };
-    let mut hangup = signal(if is_under_nohup { SignalKind::terminate() } else { SignalKind::hangup() })?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
-}
+pub use bucle_os::stop_signal;

@@ -111,12 +111,16 @@ fn locate(reference: &str, folder: &Path) -> anyhow::Result<String> {
     })
 }
 
+fn is_beside(name: &str) -> bool {
+    !name.contains('\\') && bucle_os::System::THIS.is_file_name(name)
+}
+
 /// The goal reads and replaces its recipe, so a run file can name none but its own.
 fn recipe_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
     let own = run_file.with_extension("json");
     let own_name = own.file_name().unwrap_or_default();
     let name = name.trim().trim_start_matches("./");
-    let is_named_a_recipe = name.ends_with("recipe.json") && !name.contains(['/', '\\']);
+    let is_named_a_recipe = name.ends_with("recipe.json") && is_beside(name);
     ensure!(
         own_name == name || is_named_a_recipe,
         "its recipe must lie beside it, and be called {} or end in recipe.json; pass --recipe for another",
@@ -131,7 +135,7 @@ fn recipe_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
 fn permit_beside(run_file: &Path, name: &str) -> anyhow::Result<PathBuf> {
     let name = name.trim().trim_start_matches("./");
     let path = run_file.with_file_name(name);
-    let is_own = name.ends_with("permit.json") && !name.contains(['/', '\\']) && !path.is_symlink();
+    let is_own = name.ends_with("permit.json") && is_beside(name) && !path.is_symlink();
     ensure!(is_own, "its permit must lie beside it, and end in permit.json; pass --permit for another");
     Ok(path)
 }

@@ -1,9 +1,10 @@
 //! The person at the terminal, as the teacher of a job.
 
-use super::approval::{ASKING, discard_typed, typed_line};
+use super::approval::ASKING;
 use super::output::note;
 use bucle_core::text::one_line;
 use bucle_core::{Action, Event, NoteKind, Verb};
+use bucle_os::{discard_typed, typed_line};
 use bucle_runtime::{Rows, Teacher};
 use futures_util::future::BoxFuture;
 use std::time::Duration;

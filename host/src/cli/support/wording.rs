@@ -30,7 +30,10 @@ pub fn as_flag(fix: &Fix) -> String {
         Fix::CheckModelKey => "check the key in BUCLE_MODEL_KEY, or in the provider's own variable".into(),
         Fix::CheckModelAddress => "check --model, --model-url and --model-api".into(),
         Fix::GiveModelPrices => "give --model-prices IN,OUT".into(),
-        Fix::ProvideBrowser => "install one, name its program in BUCLE_CHROMIUM, or pass --browser".into(),
+        Fix::ProvideBrowser => format!(
+            "get one with {}. Or name its program in BUCLE_CHROMIUM, or pass --browser",
+            bucle_os::browsers::how_to_install()
+        ),
         Fix::UseDefaultContext => "try --default-context".into(),
     }
 }

@@ -2,9 +2,10 @@
 //! kernel is asked who holds the other end.
 
 use std::net::SocketAddr;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 
 /// The process that a proxy serves, with all its descendants.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct ProcessTree {
     root: u32,
     /// The one that made the last connection, and so is likely to make the next.
@@ -17,11 +18,9 @@ impl ProcessTree {
     }
 
     /// Whether one of the processes has connected from `peer` to `local`. It reads `/proc`, which never waits for a disk.
+    #[cfg(target_os = "linux")]
     pub fn has_connected(&self, peer: SocketAddr, local: SocketAddr) -> bool {
-        // Other systems have no `/proc` to ask.
-        if !cfg!(target_os = "linux") {
-            return true;
-        }
+        use std::sync::atomic::Ordering;
         let (SocketAddr::V4(peer), SocketAddr::V4(local)) = (peer, local) else { return false };
         let Some(socket) = linux::find_socket(peer, local) else { return false };
         let last_owner = self.last_owner.load(Ordering::Relaxed);
@@ -29,8 +28,15 @@ impl ProcessTree {
         let owner = candidates.find(|process| linux::holds(*process, &socket));
         owner.inspect(|owner| self.last_owner.store(*owner, Ordering::Relaxed)).is_some()
     }
+
+    /// Other systems have no `/proc` to ask.
+    #[cfg(not(target_os = "linux"))]
+    pub fn has_connected(&self, _: SocketAddr, _: SocketAddr) -> bool {
+        true
+    }
 }
 
+#[cfg(target_os = "linux")]
 mod linux {
     use socket2::{Domain, Socket as RawSocket, Type};
     use std::io::{self, Read};
@@ -107,7 +113,7 @@ mod linux {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
     use std::net::{TcpListener, TcpStream};
