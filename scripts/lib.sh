@@ -138,6 +138,25 @@ need_api_clients() {
   export CLIENTS_PYTHON=$TOOLS/clients/bin/python
 }
 
+# What makes the packages, and what their tests install them with. Sets PACKAGING to the folder of these programs.
+need_packaging_tools() {
+  python_env "$TOOLS/packaging" "datamodel-code-generator==0.118.*" "wheel==0.48.*" "uv==0.14.*"
+  export PACKAGING=$TOOLS/packaging/bin
+}
+
+# Sets CROSS_PATH to a PATH whose cargo knows the standard library of these targets.
+need_cross_targets() {
+  local target is_missing=
+  CROSS_PATH=$PATH
+  for target in "$@"; do
+    [ -d "$(rustc --print sysroot)/lib/rustlib/$target" ] || is_missing=1
+  done
+  [ -n "$is_missing" ] || return 0
+  [ ! -f "$TOOLS/rust-cross/.complete" ] && have rustup && timeout 120 rustup target add "$@" >&2 && return
+  conda_install "$TOOLS/rust-cross" rust=1.96.0 $(printf 'rust-std-%s=1.96.0 ' "$@") || return 1
+  CROSS_PATH=$TOOLS/rust-cross/bin:$PATH
+}
+
 need_cosign() {
   conda_tool cosign "cosign=3"
 }

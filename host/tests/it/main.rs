@@ -19,6 +19,7 @@ mod messages;
 mod model;
 mod network;
 mod outflows;
+mod packages;
 mod pages;
 mod permits;
 mod policies;

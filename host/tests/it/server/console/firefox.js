@@ -26,7 +26,7 @@ page.on("pageerror", (error) => errors.push(error));
 
 const field = (label) => page.locator(`::-p-xpath(//*[@id=//label[.="${label}"]/@for])`);
 const click = (text) => page.locator(`::-p-xpath((//a|//button|//label)[normalize-space()="${text}"])`).click();
-const see = (pattern) => page.waitForFunction((source) => document.body.innerText.match(source), {}, pattern);
+const see = (pattern) => page.waitForFunction((source) => document.body.textContent.match(source), {}, pattern);
 
 try {
   await page.goto(`${server}/#new`);
@@ -45,7 +45,7 @@ try {
   await page.waitForSelector(".heading .state.done");
   assert.deepEqual(errors, []);
 } catch (error) {
-  console.error(errors, await page.evaluate(() => document.body.innerText));
+  console.error(errors, await page.evaluate(() => document.body.textContent));
   throw error;
 } finally {
   await browser.close();
