@@ -18,6 +18,15 @@ struct Assembler<'a> {
     tags: HashMap<Arc<str>, Arc<str>>,
 }
 
+struct Ancestor {
+    /// Its place in the snapshot, and in the tree.
+    index: usize,
+    id: NodeId,
+    passed_on: Inherited,
+    /// Of its children so far.
+    last_element: Option<NodeId>,
+}
+
 /// One document of one part.
 #[derive(Clone, Copy)]
 struct DocumentSource<'a> {
@@ -36,7 +45,7 @@ impl<'a> DocumentSource<'a> {
 
     fn styles(&self, layout: usize) -> Styles<'a> {
         let listed = self.raw.layout.styles.get(layout);
-        std::array::from_fn(|style| self.string(*listed?.get(style)?))
+        std::array::from_fn(|style| self.string(listed?.0[style].into()))
     }
 
     fn bounds(&self, layout: usize) -> Rect {
@@ -113,36 +122,36 @@ impl<'a> Assembler<'a> {
             Rect { x: shift.0, y: shift.1, width: source.raw.content_width, height: source.raw.content_height };
         let outermost = Inherited::at_root(owner.map(|owner| &self.tree[owner]), content, screen);
         let when_fixed = outermost.confined_to(screen);
-        let mut boxes: Vec<Vec<usize>> = vec![Vec::new(); columns.parent_index.len()];
-        for (index, node) in layout.node_index.iter().enumerate() {
-            boxes.get_mut(*node).into_iter().for_each(|boxes| boxes.push(index));
-        }
-        // For each of the document's nodes: its place in the tree, what it passes on, and its last element child.
-        let mut placed: Vec<Option<(NodeId, Inherited, Option<NodeId>)>> = vec![None; boxes.len()];
-        for (index, boxes) in boxes.iter().enumerate() {
-            let parent_index = usize::try_from(columns.parent_index[index]).ok().filter(|parent| *parent < index);
-            let parent = parent_index.and_then(|parent| placed[parent]);
+        let mut all_boxes = Vec::from_iter(0..layout.node_index.len());
+        all_boxes.sort_by_key(|place| layout.node_index[*place]);
+        let mut later_boxes = &all_boxes[..];
+        self.tree.nodes.reserve(columns.parent_index.len());
+        // Nodes come in the document's order, so a node's parent is among the ancestors of the one before.
+        let mut ancestors: Vec<Ancestor> = Vec::new();
+        for (index, parent_index) in columns.parent_index.iter().enumerate() {
+            let count = later_boxes.iter().take_while(|place| layout.node_index[**place] == index).count();
+            let boxes = later_boxes.split_off(..count).unwrap_or_default();
+            let parent_index = usize::try_from(*parent_index).ok();
+            while ancestors.pop_if(|last| parent_index.is_some_and(|parent| last.index > parent)).is_some() {}
+            let parent = ancestors.last_mut().filter(|last| Some(last.index) == parent_index);
             let Some(mut node) = self.read_node(source, index, boxes).filter(|_| parent.is_some() || index == 0) else {
                 continue;
             };
             let id = self.tree.len();
-            node.parent = parent.map(|parent| parent.0).or(owner);
+            node.parent = parent.as_ref().map(|parent| parent.id).or(owner);
             node.end = id + 1;
             node.document = document;
             node.bounds = node.bounds.shifted(shift.0, shift.1);
             let styles = boxes.first().map(|first| source.styles(*first));
             node.looks.paint_order =
                 boxes.first().and_then(|first| layout.paint_orders.get(*first)).copied().unwrap_or(0);
-            let passed_on =
-                apply_styles(&mut node, id, styles, parent.map_or(outermost, |parent| parent.1), when_fixed);
-            if let Some((_, _, last)) = parent_index
-                .and_then(|parent| placed[parent].as_mut())
-                .filter(|_| node.kind == NodeKind::Element)
-            {
-                node.previous_element = last.replace(id);
+            let inherited = parent.as_ref().map_or(outermost, |parent| parent.passed_on);
+            let passed_on = apply_styles(&mut node, id, styles, inherited, when_fixed);
+            if let Some(parent) = parent.filter(|_| node.kind == NodeKind::Element) {
+                node.previous_element = parent.last_element.replace(id);
             }
             let content = node.is_frame().then(|| self.content(source, index, node.backend_id)).flatten();
-            placed[index] = Some((id, passed_on, None));
+            ancestors.push(Ancestor { index, id, passed_on, last_element: None });
             self.tree.nodes.push(node);
             if let Some(content) = content.filter(|_| depth < MAX_FRAME_DEPTH) {
                 self.add_document(content, Some(id), depth + 1);

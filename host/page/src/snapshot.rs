@@ -1,8 +1,9 @@
 //! A snapshot as the browser gives it, and what scrolling does to one.
 
-use super::styles::POSITION;
+use super::styles::{POSITION, STYLES};
 use bucle_core::Rect;
-use serde::Deserialize;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -78,10 +79,36 @@ impl Sparse {
 #[serde(default, rename_all = "camelCase")]
 pub struct Layout {
     pub(super) node_index: Vec<usize>,
-    pub(super) styles: Vec<Vec<i64>>,
+    pub(super) styles: Vec<StyleList>,
     pub(super) bounds: Vec<[f64; 4]>,
     pub(super) text: Vec<i64>,
     pub(super) paint_orders: Vec<u32>,
+}
+
+/// One box's styles, as places among the strings. A huge page has a million, so none has an allocation of its own.
+#[derive(PartialEq)]
+pub struct StyleList(pub(super) [i32; STYLES.len()]);
+
+impl<'de> Deserialize<'de> for StyleList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self([-1; STYLES.len()]))
+    }
+}
+
+impl<'de> Visitor<'de> for StyleList {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a list of numbers")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut given: A) -> Result<Self, A::Error> {
+        let mut slots = self.0.iter_mut();
+        while let Some(place) = given.next_element()? {
+            slots.next().into_iter().for_each(|slot| *slot = place);
+        }
+        Ok(self)
+    }
 }
 
 /// The least open kind that a page has.
@@ -142,7 +169,7 @@ impl Snapshot {
         };
         let floater = |(place, &node): (usize, &usize)| {
             let is_first_box = place == 0 || layout.node_index[place - 1] != node;
-            let floats = match self.text(*layout.styles.get(place)?.get(POSITION)?) {
+            let floats = match self.text(layout.styles.get(place)?.0[POSITION].into()) {
                 "fixed" | "sticky" => true,
                 "absolute" => may_be_on_top_layer(node),
                 _ => false,

@@ -166,7 +166,7 @@ fn apply_clips(node: &mut Node, styles: Styles, position: &str) {
 fn apply_colours(node: &mut Node, styles: Styles, is_box: bool) {
     let [.., spacing, colour, background, image] = styles;
     node.looks.spacing = match spacing.map(|spacing| &**spacing) {
-        Some("preserve" | "break-spaces") => Spacing::CachedView,
+        Some("preserve" | "break-spaces") => Spacing::Kept,
         Some("preserve-breaks") => Spacing::LinesKept,
         _ => Spacing::Collapsed,
     };

@@ -29,7 +29,7 @@ pub enum Spacing {
     #[default]
     Collapsed,
     LinesKept,
-    CachedView,
+    Kept,
 }
 
 /// What a box does with content beyond its edges, along one axis.

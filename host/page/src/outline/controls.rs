@@ -122,7 +122,7 @@ impl<'a> Describer<'a> {
     fn holds_code(&self, id: NodeId) -> bool {
         const REACH: usize = 200;
         let view = self.view;
-        let keeps_spaces = |inner: NodeId| view.tree[inner].looks.spacing == Spacing::CachedView;
+        let keeps_spaces = |inner: NodeId| view.tree[inner].looks.spacing == Spacing::Kept;
         let has_lines = view.semantics[id].is_plain && view.text.of_node(id).contains('\n');
         has_lines && view.tree.descendants(id).take(REACH).any(keeps_spaces)
     }

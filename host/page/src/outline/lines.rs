@@ -125,7 +125,7 @@ impl Lines {
                 self.blank_line(area);
             }
             match spacing {
-                Spacing::CachedView if !line.is_empty() => self.push(&line.replace('\u{a0}', " "), area),
+                Spacing::Kept if !line.is_empty() => self.push(&line.replace('\u{a0}', " "), area),
                 _ => self.write_words(line, area),
             }
         }
