@@ -66,11 +66,11 @@ impl Context {
                 true => Some(Pausing::start(&browser.connection, options.gate.is_some()).await?),
                 false => None,
             };
-            let (tabs, proxies) = Tabs::create(&browser, options).await?;
+            let (tabs, proxies, kept) = Tabs::create(&browser, options).await?;
             let observer = Observer::new(tabs.clone());
             let context =
                 Self { tabs, observer, actor: Actor::default(), is_closed: false, proxies, _pausing, browser };
-            context.tabs.open_first_tab().await?;
+            context.tabs.open_first_tab(kept).await?;
             context.tabs.options.screen.iter().for_each(|screen| screen.attach(&context.tabs));
             let unknown_zone = context.tabs.unknown_timezone().await?.map(str::to_owned);
             Ok((context, unknown_zone))
@@ -95,6 +95,7 @@ impl Context {
             downloads: None,
             teaching: None,
             screen: None,
+            spares: None,
             ..options.clone()
         };
         let context = Self::open(browser.clone(), options).await?;
@@ -141,6 +142,10 @@ impl Context {
 
     pub async fn open_start_page(&mut self, url: &Url) -> Result<Effect, Ending> {
         let mut effect = self.perform(&Verb::Navigate { url: url.to_string(), in_new_tab: false }.into()).await?;
+        // `back` must not lead to a stub, or to an earlier row's pages.
+        if self.tabs.options.spares.is_some() {
+            self.tabs.forget_history();
+        }
         match effect.failure.take() {
             // The page may have tried to leave after it loaded.
             Some(failure) if failure.code.is_refusal() && self.url().is_some() => {
@@ -269,11 +274,13 @@ impl Context {
         }
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         self.tabs.state().ownership.may_open_tab = can_open_link_in_new_tab(&action.verb);
+        let mark = self.tabs.mark_for_idleness(&action.verb);
         let acted = self.actor.act(&self.observer, action).await;
         if matches!(&acted, Err(BrowserError::Failed(failure)) if failure.code != FailureCode::LoadFailed) {
             self.tabs.ledger().assume_write(false);
         }
         self.tabs.start_settling();
+        mark.into_iter().for_each(|mark| self.tabs.watch_for_idleness(mark));
         if !matches!(action.verb, Verb::Scroll { .. } | Verb::Wait { .. }) {
             self.observer.reader.note_input();
         }
@@ -362,12 +369,16 @@ impl Context {
     /// Waits a moment for the browser to close the tabs, unless the browser is about to end anyway.
     /// Returns all that the run has downloaded.
     pub async fn close(mut self) -> Vec<Download> {
+        let is_handed_on = match self.tabs.options.spares.as_ref().filter(|_| self.tabs.can_be_reused()) {
+            Some(spares) => self.tabs.hand_on(&self.browser, std::mem::take(&mut self.proxies), spares).await,
+            None => false,
+        };
         if self.tabs.options.gate.is_some() {
             self.cut_off().await;
         }
         self.is_closed = true;
         self.tabs.ledger().give_up_on_answers(Duration::ZERO);
-        let disposed = futures_util::future::join_all(self.tabs.dispose());
+        let disposed = futures_util::future::join_all(if is_handed_on { Vec::new() } else { self.tabs.dispose() });
         if !self.browser.is_local() || Arc::strong_count(&self.browser) > 1 {
             let closing = async {
                 disposed.await;

@@ -27,4 +27,4 @@ pub use login::Login;
 pub use network::{Gate, HeldRequest, WriteAhead, WriteAheadRequest};
 pub use options::{ContextOptions, check_viewport};
 pub use screen::{Frame, Screen};
-pub use tabs::Emulation;
+pub use tabs::{Emulation, SpareContexts};

@@ -3,6 +3,7 @@
 use super::lesson::Teaching;
 use super::network::{Gate, WriteAhead};
 use super::screen::Screen;
+use super::tabs::SpareContexts;
 use bucle_core::{Identity, Limits, References};
 use bucle_guard::{Grants, Secrets, SharedLedger, Upstream};
 use std::collections::BTreeMap;
@@ -31,6 +32,8 @@ pub struct ContextOptions {
     pub teaching: Option<Teaching>,
     /// Set if a person may watch from elsewhere.
     pub screen: Option<Screen>,
+    /// Set for the rows of a batch.
+    pub spares: Option<SpareContexts>,
     /// Some providers apply their proxy, profile and fingerprint to the default context only.
     pub use_default_context: bool,
     pub downloads: Option<PathBuf>,

@@ -26,7 +26,7 @@ pub use guesses::GuessGuard;
 pub use keys::Chord;
 pub use one_time::CodeMaker;
 pub use origin::{OriginRule, is_same_site, parse_start_url, without_userinfo};
-pub use proxy::{ConnectionCheck, Proxy, Route};
+pub use proxy::{ConnectionCheck, Proxy, ProxyPort, Route};
 pub use redaction::{Audience, Redactor, credential_masker};
 pub use secrets::{Secret, SecretUse, Secrets, check_secret_name};
 pub use upstream::Upstream;

@@ -7,7 +7,7 @@ use super::upstream::{Passage, Upstream};
 use super::writes::{SharedLedger, WatchedStream};
 use bucle_core::Message;
 use bucle_os::ProcessTree;
-use futures_util::{StreamExt, future::BoxFuture, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use std::io::{Error, ErrorKind, Result};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::{sync::Arc, time::Duration};
@@ -47,14 +47,26 @@ pub type ConnectionCheck = Arc<dyn Fn(Host, u16) -> BoxFuture<'static, bool> + S
 /// Dropping it closes every connection.
 pub struct Proxy {
     pub address: SocketAddr,
+    port: ProxyPort,
     task: JoinHandle<()>,
     stopping: CancellationToken,
 }
+
+/// Where a proxy has listened. A context knows its proxy by that for good.
+#[derive(Clone)]
+pub struct ProxyPort(Arc<TcpListener>, SocketAddr);
 
 impl Proxy {
     pub async fn start(route: Route, check: Option<ConnectionCheck>, report: OnUnreachable) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let address = listener.local_addr()?;
+        Ok(Self::resume(ProxyPort(listener.into(), address), route, check, report))
+    }
+
+    pub fn resume(port: ProxyPort, route: Route, check: Option<ConnectionCheck>, report: OnUnreachable) -> Self {
+        let ProxyPort(listener, address) = port.clone();
+        // Those that have waited are an earlier run's.
+        while let Some(Ok(_)) = listener.accept().now_or_never() {}
         let stopping = CancellationToken::new();
         let stopped = stopping.clone();
         let task = tokio::spawn(async move {
@@ -77,13 +89,14 @@ impl Proxy {
                 }
             }
         });
-        Ok(Self { address, task, stopping })
+        Self { address, port, task, stopping }
     }
 
     /// Returns once every connection is closed.
-    pub async fn stop(mut self) {
+    pub async fn stop(mut self) -> ProxyPort {
         self.stopping.cancel();
         let _ = (&mut self.task).await;
+        self.port.clone()
     }
 }
 

@@ -31,7 +31,7 @@ use crate::session::{
     Approver, Backends, DocumentStore, LiveBrowser, LiveDecisions, LoginRelay, PluginSetup, Recorder, Session,
     TraceRecorder, drive_goal,
 };
-use bucle_browser::BrowserSupply;
+use bucle_browser::{BrowserSupply, SpareContexts};
 use bucle_core::files::{blocking, read_text_file};
 use bucle_core::{Code, Ending, Limit, Limits, Message, Outcome, Wording};
 use bucle_guard::GuessGuard;
@@ -55,6 +55,8 @@ pub struct Hooks {
     pub recipe_store: Option<Box<dyn DocumentStore>>,
     pub login_store: Option<Box<dyn DocumentStore>>,
     pub login_relay: Option<LoginRelay>,
+    /// Where a run may take a warm context from, and leave its own. Only for runs that trust each other.
+    pub spares: Option<SpareContexts>,
     /// Is told what will run, once that is known and before any of it does.
     pub on_briefing: Option<fn(&Briefing)>,
 }
@@ -69,6 +71,7 @@ impl Hooks {
             recipe_store: None,
             login_store: None,
             login_relay: None,
+            spares: None,
             on_briefing: None,
         }
     }
@@ -109,7 +112,9 @@ impl Runtime {
     /// No browser is started until the session is.
     pub async fn open(&self, plan: RunPlan, hooks: Hooks) -> anyhow::Result<Session> {
         let RunPlan { briefing, mut config, mut setup, model, requests, write_ahead, trace, is_headed, permit } = plan;
-        let Hooks { mut recorders, approver, browser, recipe_store, login_store, login_relay, on_briefing, .. } = hooks;
+        let Hooks {
+            mut recorders, approver, browser, recipe_store, login_store, login_relay, spares, on_briefing, ..
+        } = hooks;
         if let Some(announce) = on_briefing {
             blocking(move || announce(&briefing)).await;
         }
@@ -119,6 +124,7 @@ impl Runtime {
             recorders.insert(0, Box::new(TraceRecorder::new(folder, &config).await?));
         }
         setup.browser = browser;
+        setup.options.spares = spares.filter(|_| !setup.options.expects_person());
         setup.login_relay = login_relay;
         setup.recipe_store = recipe_store.or(setup.recipe_store);
         setup.login_store = login_store.or(setup.login_store);

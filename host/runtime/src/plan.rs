@@ -123,6 +123,7 @@ impl Runtime {
             identity: spec.browser.identity.checked().map_err(anyhow::Error::msg)?,
             is_for_person: spec.browser.is_for_person,
             teaching,
+            spares: None,
             screen: spec.browser.screen.clone(),
             gate,
             references: config.goal.is_none().then(References::default),

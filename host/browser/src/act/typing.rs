@@ -33,7 +33,8 @@ pub async fn type_text(target: &Target<'_>, text: &str) -> Result<()> {
         }
     }
     let expect_suggestions = || target.tabs.state().suggesting_until = Some(Instant::now() + LONGEST_DEBOUNCE);
-    if may_suggest(&field.element) && !target.action.is_hurried {
+    if (promises_suggestions(&field.element) || may_suggest(&field.element)) && !target.action.is_hurried {
+        target.tabs.state().promises_suggestions = promises_suggestions(&field.element);
         expect_suggestions();
     }
     fill(&mut field, &text).await?;
@@ -51,16 +52,18 @@ fn as_field_takes_it(field: &Element, text: &str) -> String {
     }
 }
 
-fn may_suggest(field: &Element) -> bool {
+fn promises_suggestions(field: &Element) -> bool {
     const STATED: &[&str] = &["aria-autocomplete", "aria-controls", "aria-owns", "aria-haspopup", "list"];
+    field.role == "combobox" || STATED.iter().any(|name| field.attributes.contains_key(*name))
+}
+
+fn may_suggest(field: &Element) -> bool {
     const WORDS: &[&str] = &["search", "filter", "autocomplete", "typeahead", "suggest"];
     let described = ["class", "id", "name", "placeholder"]
         .iter()
         .filter_map(|name| field.attributes.get(*name));
     let mut descriptions = described.chain([&field.name]).map(|text| text.to_lowercase());
-    matches!(field.role.as_str(), "combobox" | "searchbox")
-        || STATED.iter().any(|name| field.attributes.contains_key(*name))
-        || descriptions.any(|text| WORDS.iter().any(|word| text.contains(word)))
+    field.role == "searchbox" || descriptions.any(|text| WORDS.iter().any(|word| text.contains(word)))
 }
 
 fn holds_exactly(field: &Element, held: &str, text: &str) -> bool {

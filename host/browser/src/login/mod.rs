@@ -12,9 +12,7 @@ use super::error::{BrowserError, Result};
 use super::tabs::Tabs;
 use bucle_core::text::{clip, one_line};
 use chromiumoxide::cdp::browser_protocol::network::SetBypassServiceWorkerParams;
-use chromiumoxide::cdp::browser_protocol::page::{
-    HandleJavaScriptDialogParams, NavigateParams, ResetNavigationHistoryParams, StopLoadingParams,
-};
+use chromiumoxide::cdp::browser_protocol::page::{HandleJavaScriptDialogParams, StopLoadingParams};
 use chromiumoxide::cdp::browser_protocol::storage::{GetCookiesParams, SetCookiesParams};
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, TerminateExecutionParams};
 use cookies::Cookie;
@@ -45,9 +43,12 @@ pub async fn load(tabs: &Tabs, login: &Login) -> Result<()> {
         tabs.state()
             .note(one_line(&format!("part of the login was not loaded: {}", gaps.join("; ")), 1000));
     }
-    tabs.show_blank_page().await?;
-    // At worst, `back` leads to a page of a granted origin.
-    tabs.send_and_forget(&tabs.session()?, ResetNavigationHistoryParams {});
+    // Leaving the origin would end the process that the rows of a batch keep warm.
+    if tabs.options.spares.is_none() {
+        tabs.show_blank_page().await?;
+        // At worst, `back` leads to a page of a granted origin.
+        tabs.forget_history();
+    }
     Ok(())
 }
 
@@ -147,13 +148,8 @@ pub async fn to_hand_on(tabs: &Tabs, earlier: &Login) -> Result<Login> {
 
 /// Calls a function of `storage.js` in the storage's origin, on a blank page that the host serves itself.
 async fn run_at<T: DeserializeOwned>(tabs: &Tabs, function: &str, storage: &Storage) -> Result<T> {
-    let url =
-        bucle_guard::parse_start_url(&storage.origin).map_err(|_| BrowserError::Refused("it is no URL".into()))?;
+    tabs.show_stub(&storage.origin).await?;
     let session = tabs.session()?;
-    tabs.state().is_stubbing = true;
-    let opened = tabs.call(&session, NavigateParams::new(url)).await;
-    tabs.state().is_stubbing = false;
-    opened?;
     // As text both ways, since the protocol limits how deep a value may be nested.
     let argument = json!(json!(storage).to_string());
     let expression = format!(

@@ -181,6 +181,23 @@ impl HttpResponse {
         value.as_str()
     }
 
+    /// Whether the browser's cache may give it out again without asking the site.
+    pub fn stays_fresh(&self) -> bool {
+        let rules = self.header("cache-control").unwrap_or_default().to_lowercase();
+        let rules = Vec::from_iter(rules.split([',', '\n']).map(str::trim));
+        if rules.iter().any(|rule| matches!(*rule, "no-store" | "no-cache")) {
+            return false;
+        }
+        let is_ahead = |date| httpdate::parse_http_date(date).is_ok_and(|date| date.elapsed().is_err());
+        let may_be_stale = rules.iter().any(|rule| rule.starts_with("stale-while-revalidate"));
+        may_be_stale
+            || match (rules.iter().find_map(|rule| rule.strip_prefix("max-age=")), self.header("expires")) {
+                (Some(seconds), _) => seconds != "0",
+                (None, Some(date)) => is_ahead(date),
+                (None, None) => self.header("last-modified").is_some(),
+            }
+    }
+
     /// In seconds.
     pub fn retry_after(&self) -> Option<f64> {
         let stated = self.header("retry-after")?.trim();

@@ -17,7 +17,7 @@ pub use surroundings::Surroundings;
 
 use super::error::{BrowserError, Result};
 use super::lesson::{self, ShownStep};
-use super::tabs::Tabs;
+use super::tabs::{STUB, Tabs};
 use bucle_core::{Action, Answer, FailureCode, Limit, LoadState, Loading, Masker, Message, Overview, Question, Shot};
 use bucle_page::{NodeId, View};
 use camera::Camera;
@@ -335,7 +335,10 @@ impl Observer {
         self.loading = self.tabs.state().loading();
         let view = self.camera.read_with_picture(&self.reader).await?;
         // A new tab's first page can arrive before the tab reports its events.
-        if let Some(url) = view.url().filter(|url| url.starts_with("http") && self.tabs.url().is_none()) {
+        if let Some(url) = view
+            .url()
+            .filter(|url| url.starts_with("http") && !url.ends_with(STUB) && self.tabs.url().is_none())
+        {
             if let Some(tab) = self.tabs.state().tab_mut() {
                 tab.url = url.into();
             }

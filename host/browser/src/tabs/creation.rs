@@ -7,7 +7,7 @@ use crate::error::{BrowserError, Result};
 use crate::network::{Checkpoint, Downloads};
 use crate::options::ContextOptions;
 use bucle_core::{Failure, FailureCode, Fix, Message, NoteKind, lock};
-use bucle_guard::{ConnectionCheck, Proxy, Route};
+use bucle_guard::{ConnectionCheck, Proxy, ProxyPort, Route};
 use chromiumoxide::cdp::browser_protocol::browser::SetDownloadBehaviorParams;
 use chromiumoxide::cdp::browser_protocol::page::GetFrameTreeParams;
 use chromiumoxide::cdp::browser_protocol::target::{
@@ -15,12 +15,19 @@ use chromiumoxide::cdp::browser_protocol::target::{
     DisposeBrowserContextParams, GetTargetInfoParams,
 };
 use serde::de::IgnoredAny;
+use std::mem::take;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 impl Tabs {
-    /// A context with no tab yet. A browser on this machine gets proxies, which must be kept for as long as the context.
-    pub async fn create(browser: &Browser, mut options: ContextOptions) -> Result<(Arc<Self>, Vec<Proxy>)> {
+    /// A context with no tab yet, but for the target of a spare one. A browser on this machine gets proxies, which must
+    /// be kept for as long as the context.
+    pub async fn create(
+        browser: &Arc<Browser>,
+        mut options: ContextOptions,
+    ) -> Result<(Arc<Self>, Vec<Proxy>, Option<String>)> {
+        let mut spare = options.spares.as_ref().and_then(|spares| spares.take(browser));
+        let ports = spare.as_mut().map(|spare| take(&mut spare.ports)).unwrap_or_default();
         options.use_default_context &= !browser.is_local();
         let folder = options.downloads.as_ref().and_then(|folder| std::path::absolute(folder).ok());
         let downloads = Downloads::new(folder, options.limits.max_download_size, options.secrets.masker.clone());
@@ -32,12 +39,19 @@ impl Tabs {
                 let ContextOptions { grants, upstream, ledger, .. } = options.clone();
                 let route = Route { grants, upstream, client, ledger };
                 // Pausing all requests of a person's own browser would hold up their tabs, so it is judged as a remote one is.
-                start_proxies(route, checkpoint.as_ref().filter(|_| has_proxy), &state).await?
+                start_proxies(route, ports, checkpoint.as_ref().filter(|_| has_proxy), &state).await?
             }
             None => Vec::new(),
         };
         let connection = browser.connection.clone();
-        let context_id = if options.use_default_context {
+        let context_id = if let Some(spare) = &mut spare {
+            let mut state = lock(&state);
+            state.stub_origin = spare.stub_origin.take();
+            // A login may be put there with no navigation.
+            let origin = state.stub_origin.clone();
+            state.visited_origins.extend(origin);
+            take(&mut spare.context_id)
+        } else if options.use_default_context {
             default_context(&connection).await?
         } else {
             new_context(&connection, &proxies).await?
@@ -56,14 +70,17 @@ impl Tabs {
             changed: Default::default(),
         });
         tabs.connection.listen(&tabs.context_id, tabs.clone());
-        Ok((tabs, proxies))
+        Ok((tabs, proxies, spare.map(|mut spare| take(&mut spare.target))))
     }
 
-    pub async fn open_first_tab(&self) -> Result<()> {
+    pub async fn open_first_tab(&self, kept: Option<String>) -> Result<()> {
         let behaviour = self.state().downloads.behaviour(self.has_proxy);
         let downloads =
             self.send(BROWSER, SetDownloadBehaviorParams { browser_context_id: self.context_id(), ..behaviour });
-        let target = self.create_tab().await?;
+        let target = match kept {
+            Some(target) => self.attach(&target).await.map(|()| target)?,
+            None => self.create_tab().await?,
+        };
         match downloads.await {
             // What the provider keeps of them does not reach this machine.
             Err(BrowserError::Refused(why)) if !self.has_proxy => tracing::warn!("downloads cannot be stopped: {why}"),
@@ -100,10 +117,14 @@ impl Tabs {
         let is_unclaimed = self.options.use_default_context && !self.state().holds.has_sender(&target);
         if is_unclaimed {
             self.state().ownership.created.insert(target.clone());
-            let attach = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target.clone()) };
-            self.send(BROWSER, attach).await?;
+            self.attach(&target).await?;
         }
         Ok(target)
+    }
+
+    async fn attach(&self, target: &str) -> Result<()> {
+        let attach = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target.to_owned()) };
+        self.send(BROWSER, attach).await.map(drop)
     }
 
     /// Until the tab is guarded and reports its events.
@@ -144,19 +165,31 @@ impl Tabs {
 }
 
 /// One for everything, or where policies judge requests, a second one for WebSockets.
-async fn start_proxies(route: Route, checkpoint: Option<&Checkpoint>, state: &Arc<Mutex<State>>) -> Result<Vec<Proxy>> {
-    let mut proxies = vec![start_proxy(route.clone(), checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
+async fn start_proxies(
+    route: Route,
+    ports: Vec<ProxyPort>,
+    checkpoint: Option<&Checkpoint>,
+    state: &Arc<Mutex<State>>,
+) -> Result<Vec<Proxy>> {
+    let mut ports = ports.into_iter();
+    let mut proxies =
+        vec![start_proxy(route.clone(), ports.next(), checkpoint.map(Checkpoint::for_requests), state.clone()).await?];
     if let Some(checkpoint) = checkpoint {
         let to_tell = state.clone();
         let check = checkpoint.for_web_sockets(move |refusal: Failure| {
             lock(&to_tell).note(NoteKind::RequestBlocked.note(refusal.message))
         });
-        proxies.push(start_proxy(route, Some(check), state.clone()).await?);
+        proxies.push(start_proxy(route, ports.next(), Some(check), state.clone()).await?);
     }
     Ok(proxies)
 }
 
-async fn start_proxy(route: Route, check: Option<ConnectionCheck>, state: Arc<Mutex<State>>) -> Result<Proxy> {
+async fn start_proxy(
+    route: Route,
+    port: Option<ProxyPort>,
+    check: Option<ConnectionCheck>,
+    state: Arc<Mutex<State>>,
+) -> Result<Proxy> {
     let on_unreachable = move |host: &url::Host, error: std::io::Error| {
         let mut state = lock(&state);
         let refusal = error.get_ref().and_then(|cause| cause.downcast_ref::<Message>()).cloned();
@@ -165,7 +198,10 @@ async fn start_proxy(route: Route, check: Option<ConnectionCheck>, state: Arc<Mu
         }
         state.remember_unreachable(host.to_string(), refusal.unwrap_or_else(|| error.to_string().into()));
     };
-    let started = Proxy::start(route, check, Arc::new(on_unreachable)).await;
+    let started = match port {
+        Some(port) => Ok(Proxy::resume(port, route, check, Arc::new(on_unreachable))),
+        None => Proxy::start(route, check, Arc::new(on_unreachable)).await,
+    };
     started.map_err(|error| BrowserError::Lost(format!("the network guard did not start: {error}").into()))
 }
 

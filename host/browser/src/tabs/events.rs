@@ -1,7 +1,8 @@
 //! Turns CDP events into state.
 
+use super::state::Tab;
 use super::state::{FileChooser, State};
-use super::{BLANK, Tabs, WORLD};
+use super::{BLANK, STUB, Tabs, WORLD};
 use crate::connection::{Listener, RawEvent};
 use crate::network::{RequestEnded, RequestSent, ResponseReceived, SocketEvent};
 use bucle_core::{Dialog, Message, NoteKind};
@@ -211,6 +212,8 @@ struct DialogOpening {
 
 impl State {
     fn on_response(&mut self, event: ResponseReceived) {
+        let is_data = matches!(&*event.resource_type, "Document" | "XHR" | "Fetch");
+        self.has_residue |= is_data && event.response.stays_fresh();
         if let Some(note) = self.traffic.on_response(&event) {
             self.note(NoteKind::RequestFailed.note(note));
         }
@@ -278,14 +281,18 @@ impl State {
             tab.load_error = None;
         }
         tab.url = frame.unreachable_url.unwrap_or(frame.url + &frame.url_fragment);
-        let origin = Url::parse(&tab.url)
-            .ok()
-            .filter(|url| url.scheme().starts_with("http"))
-            .map(|url| url.origin());
+        let url = Url::parse(&tab.url).ok().filter(|url| url.scheme().starts_with("http"));
+        // To a run, a tab that shows a stub has no page yet.
+        let is_stub = url.as_ref().is_some_and(|url| url.path() == STUB);
+        if is_stub {
+            tab.url = BLANK.into();
+        }
+        let origin = url.map(|url| url.origin());
         if tab.id == self.current {
             self.traffic.on_new_page();
             self.touch();
         }
+        self.stub_origin.take_if(|_| !is_stub);
         if self.visited_origins.len() < MAX_VISITED_ORIGINS {
             self.visited_origins.extend(origin.map(|origin| origin.ascii_serialization()));
         }
@@ -298,6 +305,12 @@ impl State {
         let Some(frame_id) = details["frameId"].as_str().filter(|_| is_the_pages || context.name == WORLD) else {
             return;
         };
+        // A frame of another origin keeps its storage apart, under each page that embeds it.
+        let is_top = self.tabs.iter().any(|tab| tab.target == frame_id);
+        let is_own =
+            |tab: &Tab| Url::parse(&tab.url).is_ok_and(|url| url.origin().ascii_serialization() == context.origin);
+        self.has_residue |=
+            is_the_pages && !is_top && context.origin.starts_with("http") && !self.tab().is_some_and(is_own);
         let frame = self.frames.entry(frame_id.into()).or_default();
         let earlier = if is_the_pages { frame.page_context } else { frame.own_context };
         if earlier.is_some() || frame.session != session {

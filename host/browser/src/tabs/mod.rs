@@ -9,11 +9,13 @@ mod emulation;
 mod events;
 mod holds;
 mod identity;
+mod idle;
 mod ownership;
 mod page_log;
 mod pipeline;
 mod receipts;
 mod remote;
+mod reuse;
 mod settle;
 mod size;
 mod state;
@@ -21,6 +23,7 @@ mod streams;
 mod targets;
 
 pub use emulation::Emulation;
+pub use reuse::SpareContexts;
 pub use state::State;
 
 use super::connection::{BROWSER, BrowserVersion, Call, Connection};
@@ -30,7 +33,7 @@ use super::options::ContextOptions;
 use bucle_core::{Limits, Rect, lock};
 use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::BrowserContextId;
-use chromiumoxide::cdp::browser_protocol::page::NavigateParams;
+use chromiumoxide::cdp::browser_protocol::page::{NavigateParams, ResetNavigationHistoryParams};
 use chromiumoxide::cdp::browser_protocol::target::CloseTargetParams;
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -38,6 +41,8 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 pub const BLANK: &str = "about:blank";
+/// The path of a blank page that the host serves itself, to reach an origin's storage. No start page has it.
+pub const STUB: &str = "/.bucle";
 /// Our scripts run in a world of their own, where the page's changes to built-ins do not reach.
 const WORLD: &str = "bucle";
 
@@ -152,7 +157,29 @@ impl Tabs {
     }
 
     pub async fn show_blank_page(&self) -> Result<()> {
+        self.state().stub_origin = None;
         self.call(&self.session()?, NavigateParams::new(BLANK)).await.map(drop)
+    }
+
+    /// Shows a blank page of an origin, which no site is asked for.
+    pub async fn show_stub(&self, origin: &str) -> Result<()> {
+        let url = bucle_guard::parse_start_url(origin).ok().and_then(|origin| origin.join(STUB).ok());
+        let url = url.ok_or(BrowserError::Refused("it is no URL".into()))?;
+        if self.state().stub_origin.as_deref() == Some(origin) {
+            return Ok(());
+        }
+        self.state().is_stubbing = true;
+        let opened = self.call(&self.session()?, NavigateParams::new(url)).await;
+        let mut state = self.state();
+        state.is_stubbing = false;
+        state.stub_origin = opened?.error_text.is_none().then(|| origin.into());
+        Ok(())
+    }
+
+    pub fn forget_history(&self) {
+        if let Ok(session) = self.session() {
+            self.send_and_forget(&session, ResetNavigationHistoryParams {});
+        }
     }
 
     fn close_target(&self, target: &str) {

@@ -28,7 +28,10 @@ impl Tabs {
         }
         let is_navigation = state.is_navigation(&paused);
         let is_in_target = session != BROWSER;
-        if is_navigation && state.is_stubbing {
+        if state.is_leaving && !is_navigation {
+            return self.send_and_forget(session, FailRequestParams::new(paused.request_id, ErrorReason::Aborted));
+        }
+        if is_navigation && (state.is_stubbing || state.is_leaving) {
             return if is_in_target { self.answer_blank(session, paused) } else { self.release(session, paused) };
         }
         if is_in_target && let Err(refusal) = self.check_grants(state, &paused, is_navigation) {

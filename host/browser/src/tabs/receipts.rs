@@ -36,6 +36,10 @@ impl OpenWrites {
         self.writes.iter_mut().rfind(|open| open.paused_id == id)
     }
 
+    pub fn has_sockets(&self) -> bool {
+        !self.sockets.is_empty()
+    }
+
     pub fn on_socket_opened(&mut self, event: SocketEvent) {
         if self.sockets.len() < MAX_OPEN {
             self.sockets.insert(event.request_id);
@@ -92,7 +96,7 @@ impl Tabs {
 
     /// A frame on a WebSocket cannot be held back, and a remote browser sends what it holds once its client is gone.
     pub fn can_write_unheld(&self) -> bool {
-        !self.has_proxy || !self.state().open_writes.sockets.is_empty()
+        !self.has_proxy || self.state().open_writes.has_sockets()
     }
 
     pub(super) fn on_socket_frame(&self, event: &SocketEvent) {

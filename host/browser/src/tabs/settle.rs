@@ -4,6 +4,7 @@ use super::Tabs;
 use crate::error::{BrowserError, Result};
 use bucle_core::{Failure, FailureCode, Limit, Message, NoteKind};
 use chromiumoxide::cdp::browser_protocol::page::StopLoadingParams;
+use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
@@ -68,7 +69,9 @@ impl Tabs {
         if is_navigating || state.downloads.is_busy() {
             return Some(Awaiting::Loading(load_cap));
         }
-        let quiet_at = (state.last_activity + self.limits().settle_quiet.0).min(state.settle_cap);
+        let is_idle = state.idle_at.is_some_and(|at| at >= state.last_activity);
+        let quiet = if is_idle { Duration::ZERO } else { self.limits().settle_quiet.0 };
+        let quiet_at = (state.last_activity + quiet).min(state.settle_cap);
         Some(match state.busy_until().filter(|busy| *busy > now) {
             Some(busy) => Awaiting::Loading(busy.max(quiet_at)),
             None => Awaiting::Quiet { since: state.last_activity, until: quiet_at },

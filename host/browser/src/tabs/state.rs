@@ -84,6 +84,11 @@ pub struct State {
     pub(super) expecting_until: Option<Instant>,
     /// Text was typed into a field that may answer after a pause, and gets until then to do so.
     pub suggesting_until: Option<Instant>,
+    /// That field says that it has suggestions, and does not merely look like one that might.
+    pub promises_suggestions: bool,
+    /// When the page was last found to have put nothing off.
+    pub(super) idle_at: Option<Instant>,
+    pub(super) has_had_worker: bool,
     /// What the page has announced since it was last read.
     pub announcements: Vec<String>,
     notes: Vec<Note>,
@@ -98,6 +103,12 @@ pub struct State {
     pub visited_origins: BTreeSet<String>,
     /// While a login is loaded or saved, pages are answered blank by the host.
     pub is_stubbing: bool,
+    /// Set while the tab shows such a page.
+    pub(super) stub_origin: Option<String>,
+    /// The run is over, and nothing of its pages may leave.
+    pub(super) is_leaving: bool,
+    /// Something may have stayed in the context that emptying it does not reach.
+    pub(super) has_residue: bool,
     /// The latest requests that were given HTTP credentials. A second challenge means that those are wrong.
     pub(super) challenged: std::collections::VecDeque<String>,
     pub(super) holds: Holds,
@@ -133,6 +144,9 @@ impl State {
             settle_cap: Instant::now(),
             expecting_until: None,
             suggesting_until: None,
+            promises_suggestions: false,
+            idle_at: None,
+            has_had_worker: false,
             announcements: Vec::new(),
             notes: Vec::new(),
             denial: None,
@@ -143,6 +157,9 @@ impl State {
             remote: Default::default(),
             visited_origins: BTreeSet::new(),
             is_stubbing: false,
+            stub_origin: None,
+            is_leaving: false,
+            has_residue: false,
             challenged: Default::default(),
             holds: Holds::default(),
             open_writes: OpenWrites::default(),
@@ -210,6 +227,7 @@ impl State {
         self.tabs_opened += 1;
         let id = self.tabs_opened;
         if !self.tabs.is_empty() {
+            self.stub_origin = None;
             self.expect_navigation();
         }
         self.sessions
@@ -239,6 +257,13 @@ impl State {
             self.unreachable.clear();
         }
         self.unreachable.insert(host, why);
+    }
+
+    pub(super) fn note_idle(&mut self, at: Instant) {
+        self.idle_at = Some(at);
+        if at >= self.last_activity && !self.promises_suggestions {
+            self.suggesting_until = None;
+        }
     }
 
     pub fn touch(&mut self) {

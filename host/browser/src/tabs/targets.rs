@@ -46,6 +46,8 @@ impl Tabs {
                     .sessions
                     .insert(session.clone(), TargetSession { tab, frame: target, parent: Some(parent.into()) });
             }
+            "worker" => state.has_had_worker = true,
+            "service_worker" => state.has_residue = true,
             _ => {}
         }
         self.present_identity(&session);
@@ -96,7 +98,7 @@ impl Tabs {
             world_name: Some(WORLD.into()),
             run_immediately: Some(true),
             ..AddScriptToEvaluateOnNewDocumentParams::new(
-                [include_str!("../scripts/activity.js"), remote, teacher].concat(),
+                [include_str!("../scripts/idle.js"), include_str!("../scripts/activity.js"), remote, teacher].concat(),
             )
         };
         let without_bodies = network::EnableParams {

@@ -79,6 +79,7 @@ pub struct Batch {
     login: LoginRelay,
     job_memory: Arc<LocalJobMemory>,
     source: BrowserSource,
+    spares: bucle_browser::SpareContexts,
     browsers: Arc<Browsers<()>>,
     /// No further row begins.
     pub stopping: CancellationToken,
@@ -136,6 +137,7 @@ impl Batch {
             job_memory,
             source,
             browsers: Arc::default(),
+            spares: Default::default(),
             stopping,
             cancelling,
         };

@@ -85,6 +85,7 @@ impl RowRun {
         hooks.recorders = vec![Box::new(self.clone()), Box::new(records.clone()), Box::new(self.spending.clone())];
         hooks.recorders.extend(self.watcher.recorder(number));
         hooks.approver = self.watcher.approver(number);
+        hooks.spares = Some(batch.spares.clone());
         hooks.login_relay = Some(batch.login.for_row(batch.rows[number - 1].values()));
         let (browsers, source, limits) = (batch.browsers.clone(), batch.source.clone(), run.limits(None));
         hooks.browser = Some(Box::pin(async move { browsers.get((), &source, &limits).await }));

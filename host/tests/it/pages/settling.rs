@@ -89,3 +89,20 @@ fn an_application_that_stays_blank_is_not_shown_as_an_empty_page() {
     site.task(&["--settle-timeout", "300ms"]).done();
     assert_has!(site.outline(0), "shows nothing, and may still be loading");
 }
+
+#[test]
+fn the_quiet_ends_early_only_if_the_page_has_put_nothing_off() {
+    for (later, is_waited_for) in [
+        ("", false),
+        ("setTimeout(() => {}, 5000)", true),
+        ("requestAnimationFrame(() => {})", true),
+        ("requestIdleCallback(() => {})", true),
+        ("out.animate({opacity: [0, 1]}, 5000)", true),
+    ] {
+        let site = Site::new(format!("<input aria-label=Name oninput=\"{later}\"><p id=out>Out</p>"));
+        // Under load the page's answer can come after the quiet, and then counts for nothing.
+        let typing = Value::from_iter((0..10).map(|number| json!(["type", "input", number.to_string()])));
+        let ran = site.probe(typing, &["-v", "--max-stalls", "20"]).done();
+        assert_eq!(!ran.printed.contains("the page has put nothing off"), is_waited_for, "{later}");
+    }
+}

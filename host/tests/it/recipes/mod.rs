@@ -8,6 +8,7 @@ mod recording;
 mod repeating;
 mod results;
 mod retrying;
+mod reuse;
 mod saving;
 mod sheets;
 

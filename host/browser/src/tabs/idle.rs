@@ -1,0 +1,68 @@
+//! Ends the quiet after typing or scrolling early, if the page has put nothing off. The quiet is there for timers, and
+//! `scripts/idle.js` can tell that none was set. A click may start work that it cannot see, as in a database.
+
+use super::Tabs;
+use bucle_core::{Limits, Verb};
+use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
+use futures_util::future::try_join_all;
+use std::sync::Arc;
+use tokio::time::{Instant, timeout};
+
+const MAX_FRAMES: usize = 4;
+
+/// The session and our world of each frame that was marked.
+pub struct IdleMark(Vec<(String, i64)>);
+
+fn evaluation(expression: &str, world: i64) -> EvaluateParams {
+    EvaluateParams {
+        context_id: Some(ExecutionContextId::new(world)),
+        await_promise: Some(true),
+        return_by_value: Some(true),
+        ..EvaluateParams::new(expression)
+    }
+}
+
+impl Tabs {
+    /// None where an answer may also come from a worker or a socket.
+    fn worlds_to_ask(&self) -> Option<Vec<(String, i64)>> {
+        let state = self.state();
+        let frames = state.frames.values().filter(|frame| state.is_current(&frame.session));
+        let worlds: Vec<_> = frames
+            .map(|frame| Some((frame.session.clone(), frame.own_context?)))
+            .collect::<Option<_>>()?;
+        let is_alone = !state.has_had_worker && !state.open_writes.has_sockets();
+        (is_alone && (1..=MAX_FRAMES).contains(&worlds.len())).then_some(worlds)
+    }
+
+    /// To be called before the action. An operator who has asked for a longer quiet gets all of it.
+    pub fn mark_for_idleness(&self, verb: &Verb) -> Option<IdleMark> {
+        let is_plain = matches!(verb, Verb::Type { .. } | Verb::Scroll { .. } | Verb::Press { leave: true, .. });
+        if !is_plain || self.limits().settle_quiet.0 > Limits::default().settle_quiet.0 {
+            return None;
+        }
+        let worlds = self.worlds_to_ask()?;
+        for (session, world) in &worlds {
+            self.send_and_forget(session, evaluation("bucleMark()", *world));
+        }
+        Some(IdleMark(worlds))
+    }
+
+    /// To be called once settling has begun. Whatever stirs after that gets its quiet as usual.
+    pub fn watch_for_idleness(self: &Arc<Self>, IdleMark(worlds): IdleMark) {
+        let (tabs, asked_at) = (self.clone(), Instant::now());
+        let calls = Vec::from_iter(
+            worlds
+                .iter()
+                .map(|(session, world)| self.send(session, evaluation("bucleIsIdle()", *world))),
+        );
+        tokio::spawn(async move {
+            let Ok(Ok(answers)) = timeout(tabs.limits().settle_quiet.0, try_join_all(calls)).await else { return };
+            let is_idle = answers.iter().all(|answer| answer.result.value == Some(true.into()));
+            if is_idle && tabs.worlds_to_ask().is_some_and(|now| now.len() == worlds.len()) {
+                tracing::debug!("the page has put nothing off");
+                tabs.state().note_idle(asked_at);
+                tabs.wake();
+            }
+        });
+    }
+}

@@ -1,0 +1,105 @@
+//! Hands a context and its tab from one row of a batch to the next, so that the site's scripts and styles stay loaded.
+//!
+//! Cookies, storage, history and connections do not go along, and the next row guards the tab anew. A context that
+//! might hold more of a row than that, such as a cached answer, is not handed on.
+
+use super::Tabs;
+use crate::connection::{BROWSER, Browser, Connection};
+use crate::error::{BrowserError, Result};
+use bucle_core::lock;
+use bucle_guard::{Proxy, ProxyPort};
+use chromiumoxide::cdp::browser_protocol::emulation::SetScriptExecutionDisabledParams;
+use chromiumoxide::cdp::browser_protocol::storage::{ClearCookiesParams, ClearDataForOriginParams};
+use chromiumoxide::cdp::browser_protocol::target::{DetachFromTargetParams, DisposeBrowserContextParams};
+use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+const EMPTYING_TIME: Duration = Duration::from_secs(2);
+/// Each takes a navigation to empty.
+const MAX_ORIGINS: usize = 3;
+
+pub struct SpareContext {
+    browser: Weak<Browser>,
+    connection: Connection,
+    /// Empty once a run has taken it.
+    pub context_id: String,
+    pub target: String,
+    pub ports: Vec<ProxyPort>,
+    pub stub_origin: Option<String>,
+}
+
+impl Drop for SpareContext {
+    fn drop(&mut self) {
+        if !self.context_id.is_empty() {
+            self.connection
+                .send_and_forget(BROWSER, DisposeBrowserContextParams::new(self.context_id.clone()));
+        }
+    }
+}
+
+/// Clones share them. There are never more than have been in use at once.
+#[derive(Clone, Default)]
+pub struct SpareContexts(Arc<Mutex<Vec<SpareContext>>>);
+
+impl SpareContexts {
+    pub(super) fn take(&self, browser: &Arc<Browser>) -> Option<SpareContext> {
+        let mut spares = lock(&self.0);
+        spares.retain(|spare| spare.browser.ptr_eq(&Arc::downgrade(browser)));
+        spares.pop()
+    }
+}
+
+impl Tabs {
+    /// The browser remembers a password that it has answered a challenge with.
+    pub fn can_be_reused(&self) -> bool {
+        let state = self.state();
+        let is_simple = state.tabs.len() == 1 && (1..=MAX_ORIGINS).contains(&state.visited_origins.len());
+        let is_sound = state.lost.is_none() && !state.is_blocked() && !state.downloads.is_busy();
+        let has_password = self.options.secrets.http_credentials().next().is_some();
+        self.has_proxy && is_simple && is_sound && !state.has_residue && !has_password
+    }
+
+    /// Returns whether the context has become a spare. If not, it is still to be disposed of.
+    pub async fn hand_on(&self, browser: &Arc<Browser>, proxies: Vec<Proxy>, spares: &SpareContexts) -> bool {
+        self.state().is_leaving = true;
+        let ports = futures_util::future::join_all(proxies.into_iter().map(Proxy::stop)).await;
+        let Ok(Ok(session)) = tokio::time::timeout(EMPTYING_TIME, self.empty()).await else { return false };
+        // The page may have opened a tab meanwhile.
+        if !self.can_be_reused() {
+            return false;
+        }
+        let (target, stub_origin) = {
+            let state = self.state();
+            (state.tab().map(|tab| tab.target.clone()).unwrap_or_default(), state.stub_origin.clone())
+        };
+        self.connection.stop_listening(&self.context_id);
+        self.send_and_forget(BROWSER, DetachFromTargetParams { session_id: Some(session.into()) });
+        let (connection, context_id) = (self.connection.clone(), self.context_id.clone());
+        let spare =
+            SpareContext { browser: Arc::downgrade(browser), connection, context_id, target, ports, stub_origin };
+        lock(&spares.0).push(spare);
+        true
+    }
+
+    /// Returns the tab's session.
+    async fn empty(&self) -> Result<String> {
+        let session = self.session()?;
+        // A page could store something as it is left.
+        self.call(&session, SetScriptExecutionDisabledParams::new(true)).await?;
+        let visited = self.state().visited_origins.clone();
+        for origin in visited {
+            self.show_stub(&origin).await?;
+            let forgetting = "sessionStorage.clear(); localStorage.clear(); name = ''; origin";
+            let forgotten = self.send(&session, EvaluateParams::new(forgetting));
+            let cleared = self.send(&session, ClearDataForOriginParams::new(origin.clone(), "all"));
+            if self.reply(forgotten).await?.result.value != Some(origin.into()) {
+                return Err(BrowserError::Refused("its storage is closed".into()));
+            }
+            self.reply(cleared).await?;
+        }
+        self.call(BROWSER, ClearCookiesParams { browser_context_id: self.context_id() }).await?;
+        self.call(&session, SetScriptExecutionDisabledParams::new(false)).await?;
+        Ok(session)
+    }
+}
