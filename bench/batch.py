@@ -1,31 +1,82 @@
-"""Rows per minute in Django admin, against a Playwright script for that job, and memory over 1,000 small rows."""
+"""Rows per minute in three applications, against a Playwright script for each job, and memory over 1,000 small rows.
+
+Name applications to run only those.
+"""
 
 import json
 import os
-import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from office import query, trac
 from playwright.sync_api import expect, sync_playwright
 from stage import BUCLE, CHROMIUM, Stage, memory, table
 from tokens import PASSWORD, SIGN_IN, serving
 
-FORM = "/admin/shop/customer/add/"
-INSTRUCTION = "instruction=Add the customer {{name}} with {{email}} in {{city}}."
-ROWS = 60
+ROWS = 40
 ROUNDS = 3
+JOBS = [1, 2, 3, 4]
 MANY_ROWS = 1000
 
 Row = dict[str, str]
 
 
-def new_rows(count: int) -> list[Row]:
+@dataclass(frozen=True)
+class Form:
+    serve: Callable[[Path], AbstractContextManager[str]]
+    path: str
+    #: For each column, what a model calls its field, and the script's selector for it.
+    fields: dict[str, tuple[str, str]]
+    button: str
+    #: Shows the row's name once it is saved.
+    confirmation: str
+    database: str
+    names: str
+
+
+FORMS = {
+    "django": Form(
+        lambda folder: serving("django", str(folder)),
+        "/admin/shop/customer/add/",
+        {"name": ("Name", "#id_name"), "email": ("Email", "#id_email"), "city": ("City", "#id_city")},
+        "Save",
+        ".messagelist",
+        "data.db",
+        "SELECT name FROM shop_customer",
+    ),
+    "gitea": Form(
+        lambda folder: serving("gitea", str(folder)),
+        "/ann/widgets/issues/new",
+        {"name": ("Title", "#issue_title"), "text": ("Leave a comment", "textarea[name=content]")},
+        "Create Issue",
+        "#issue-title-display",
+        "data.db",
+        "SELECT name FROM issue",
+    ),
+    "trac": Form(
+        trac.serving,
+        "/newticket",
+        {"name": ("Summary", "#field-summary"), "text": ("Description", "#field-description")},
+        "Create ticket",
+        "#ticket:not(.ticketdraft) .summary",
+        "site/db/trac.db",
+        "SELECT summary FROM ticket",
+    ),
+}
+
+
+def new_rows(columns: list[str], count: int) -> list[Row]:
     tag = time.monotonic_ns()
-    return [{"name": f"Firm {tag} no {n}", "email": f"m{tag}.{n}@example.test", "city": "Oslo"} for n in range(count)]
+    values = {"name": "Firm {} no {}", "email": "m{}.{}@example.test", "city": "Oslo", "text": "Call {}/{} back."}
+    return [{column: values[column].format(tag, number) for column in columns} for number in range(count)]
 
 
 def run_scripted(folder: Path, url: str, moves: list[tuple[str, str, str | None]], flags: list[str]) -> None:
@@ -35,15 +86,21 @@ def run_scripted(folder: Path, url: str, moves: list[tuple[str, str, str | None]
         subprocess.run(command, cwd=folder, env={**os.environ, "PW": PASSWORD}, check=True, capture_output=True)
 
 
-def sign_in_and_learn(folder: Path, origin: str) -> None:
-    signing_in = [("type", "Username", "ann"), ("type", "Password", "{{PW}}"), ("click", "Log in", None)]
-    flags = ["--set=instruction=Sign in.", f"--secret=PW@{origin}", "--save-login=login.json"]
-    run_scripted(folder, origin + SIGN_IN["django"], signing_in, flags)
-    row = {"name": "Ada", "email": "first@example.test", "city": "Turin"}
-    adding = [*(("type", name.title(), value) for name, value in row.items()), ("click", "Save", None)]
-    parameters = [f"--param={name}={value}" for name, value in row.items()]
-    flags = ["--set", INSTRUCTION, "--login=login.json", "--recipe=recipe.json", *parameters]
-    run_scripted(folder, origin + FORM, adding, flags)
+def sign_in_and_learn(folder: Path, name: str, origin: str) -> list[str]:
+    """Returns the job's flags."""
+    form = FORMS[name]
+    (folder / "login.json").write_text('{"cookies": [], "origins": []}')
+    instruction = "Add " + ", ".join("{{" + column + "}}" for column in form.fields)
+    job = [f"--set=instruction={instruction}.", *["--login=login.json"] * (name in SIGN_IN)]
+    if name in SIGN_IN:
+        signing_in = [("type", "Username", "ann"), ("type", "Password", "{{PW}}"), ("press", "Password", "Enter")]
+        flags = ["--set=instruction=Sign in.", f"--secret=PW@{origin}", "--save-login=login.json"]
+        run_scripted(folder, origin + SIGN_IN[name], list(signing_in), flags)
+    [row] = new_rows(list(form.fields), 1)
+    adding = [*(("type", form.fields[column][0], value) for column, value in row.items()), ("click", form.button, None)]
+    parameters = [f"--param={column}={value}" for column, value in row.items()]
+    run_scripted(folder, origin + form.path, adding, [*job, "--recipe=recipe.json", *parameters])
+    return ["--url", origin + form.path, *job]
 
 
 def start_batch(folder: Path, job: list[str], rows: list[Row], jobs: int) -> subprocess.Popen[bytes]:
@@ -59,41 +116,40 @@ def finish_batch(batch: subprocess.Popen[bytes]) -> None:
         raise RuntimeError("not every row is done")
 
 
-def by_script(folder: Path, origin: str, rows: list[Row], isolates: bool) -> None:
-    """What a person would write. With `isolates`, each row has a context of its own, as in a batch."""
+def by_script(folder: Path, origin: str, form: Form, rows: list[Row]) -> None:
+    """What a person would write: one page for all rows, and a look at each row's confirmation."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = None
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        page = browser.new_page(storage_state=folder / "login.json", viewport={"width": 1280, "height": 900})
         for row in rows:
-            page = page or browser.new_page(storage_state=folder / "login.json")
-            page.goto(origin + FORM)
-            for name, value in row.items():
-                page.get_by_label(name.title()).fill(value)
-            page.get_by_role("button", name="Save", exact=True).click()
-            expect(page.locator(".messagelist")).to_contain_text(re.compile("was added successfully"))
-            if isolates:
-                page.close()
-                page = None
+            page.goto(origin + form.path)
+            for column, value in row.items():
+                page.locator(form.fields[column][1]).fill(value)
+            page.get_by_role("button", name=form.button, exact=True).click()
+            expect(page.locator(form.confirmation)).to_contain_text(row["name"])
         browser.close()
 
 
-def compare_speed(folder: Path, origin: str) -> None:
-    job = ["--url", origin + FORM, "--set", INSTRUCTION, "--login=login.json"]
-    ways: dict[str, Callable[[list[Row]], None]] = {
-        "Playwright, a context per row": lambda rows: by_script(folder, origin, rows, isolates=True),
-        "Playwright, one page for all rows": lambda rows: by_script(folder, origin, rows, isolates=False),
-        "`bucle batch`": lambda rows: finish_batch(start_batch(folder, job, rows, jobs=1)),
-        "`bucle batch --jobs 3`": lambda rows: finish_batch(start_batch(folder, job, rows, jobs=3)),
-    }
-    rates: dict[str, list[float]] = {name: [] for name in ways}
-    for _ in range(ROUNDS):
-        for name, enter in ways.items():
-            began = time.monotonic()
-            enter(new_rows(ROWS))
-            rates[name].append(60 * ROWS / (time.monotonic() - began))
-    medians = {name: statistics.median(each) for name, each in rates.items()}
-    base = next(iter(medians.values()))
-    table(["Way", "Rows per minute", "Ratio"], [[name, f"{r:.0f}", f"{r / base:.2f}"] for name, r in medians.items()])
+def by_batch(folder: Path, job: list[str], jobs: int, rows: list[Row]) -> None:
+    finish_batch(start_batch(folder, job, rows, jobs))
+
+
+def compare_speed(name: str) -> list[str]:
+    form = FORMS[name]
+    with tempfile.TemporaryDirectory() as scratch, form.serve(folder := Path(scratch)) as origin:
+        job = sign_in_and_learn(folder, name, origin)
+        ways = [partial(by_script, folder, origin, form), *(partial(by_batch, folder, job, jobs) for jobs in JOBS)]
+        rates: list[list[float]] = [[] for _ in ways]
+        for _ in range(ROUNDS):
+            for enter, known in zip(ways, rates, strict=True):
+                rows, began = new_rows(list(form.fields), ROWS), time.monotonic()
+                enter(rows)
+                known.append(60 * ROWS / (time.monotonic() - began))
+                saved = [key for key, _ in query(folder, form.names, form.database)]
+                if any(saved.count(row["name"]) != 1 for row in rows):
+                    raise RuntimeError("a row is missing, or was entered twice")
+    script, *batches = map(statistics.median, rates)
+    return [name, f"{script:.0f}", *(f"{rate:.0f} ({rate / script:.2f})" for rate in batches)]
 
 
 def watch_memory(folder: Path, origin: str) -> None:
@@ -104,7 +160,7 @@ def watch_memory(folder: Path, origin: str) -> None:
     )
     marks = [100, MANY_ROWS // 2, MANY_ROWS]
     samples = []
-    batch = start_batch(folder, ["--url", origin + "/form", instruction], new_rows(MANY_ROWS + 60), jobs=3)
+    batch = start_batch(folder, ["--url", origin + "/form", instruction], new_rows(["name"], MANY_ROWS + 60), jobs=3)
     while (done := (folder / "results.jsonl").read_text().count('"status":"done"')) <= MANY_ROWS + 50:
         if batch.poll() is not None:
             break
@@ -119,12 +175,11 @@ def watch_memory(folder: Path, origin: str) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name, serving("django") as origin:
-        folder = Path(name)
-        sign_in_and_learn(folder, origin)
-        compare_speed(folder, origin)
-    with tempfile.TemporaryDirectory() as name, Stage(lambda *_: "") as stage:
-        watch_memory(Path(name), stage.url)
+    headings = ["Application", "Script, rows per minute", *(f"`--jobs {jobs}`" for jobs in JOBS)]
+    table(headings, [compare_speed(name) for name in sys.argv[1:] or FORMS])
+    if not sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as name, Stage(lambda *_: "") as stage:
+            watch_memory(Path(name), stage.url)
 
 
 if __name__ == "__main__":
