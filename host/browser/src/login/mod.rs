@@ -28,6 +28,7 @@ const SCRIPTS: [&str; 2] = [include_str!("../scripts/stored_values.js"), include
 
 /// What does not load is told in a note, and spoils nothing else.
 pub async fn load(tabs: &Tabs, login: &Login) -> Result<()> {
+    tabs.state().has_given_login = true;
     let mut gaps = login.gaps.clone();
     gaps.extend(load_cookies(tabs, &login.cookies).await?);
     for storage in login.origins.iter().filter(|storage| !storage.is_empty()) {

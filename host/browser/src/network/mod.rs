@@ -11,5 +11,5 @@ pub use downloads::{Downloads, Transfer};
 pub use fetches::Fetches;
 pub use gate::{Checkpoint, Gate, HeldRequest};
 pub use traffic::Traffic;
-pub use wire::{AuthRequired, RequestEnded, RequestPaused, RequestSent, ResponseReceived, SocketEvent};
+pub use wire::{AuthRequired, HttpResponse, RequestEnded, RequestPaused, RequestSent, ResponseReceived, SocketEvent};
 pub use write_ahead::{WriteAhead, WriteAheadRequest};

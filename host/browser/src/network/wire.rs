@@ -133,7 +133,7 @@ pub struct RequestSent {
     #[serde(rename = "documentURL")]
     pub document_url: String,
     pub initiator: Initiator,
-    pub redirect_response: Option<serde::de::IgnoredAny>,
+    pub redirect_response: Option<HttpResponse>,
 }
 
 #[derive(Default, Deserialize)]
@@ -181,21 +181,29 @@ impl HttpResponse {
         value.as_str()
     }
 
-    /// Whether the browser's cache may give it out again without asking the site.
-    pub fn stays_fresh(&self) -> bool {
-        let rules = self.header("cache-control").unwrap_or_default().to_lowercase();
-        let rules = Vec::from_iter(rules.split([',', '\n']).map(str::trim));
-        if rules.iter().any(|rule| matches!(*rule, "no-store" | "no-cache")) {
-            return false;
-        }
+    fn cache_rules(&self) -> Vec<String> {
+        let rules = self.header("cache-control").unwrap_or_default().split([',', '\n']);
+        rules.map(|rule| rule.trim().to_lowercase()).collect()
+    }
+
+    /// Whether the browser's cache may give it out again where the site would answer otherwise.
+    pub fn may_be_reused(&self) -> bool {
+        let rules = self.cache_rules();
+        let has = |wanted: &str| rules.iter().any(|rule| rule.starts_with(wanted));
         let is_ahead = |date| httpdate::parse_http_date(date).is_ok_and(|date| date.elapsed().is_err());
-        let may_be_stale = rules.iter().any(|rule| rule.starts_with("stale-while-revalidate"));
-        may_be_stale
-            || match (rules.iter().find_map(|rule| rule.strip_prefix("max-age=")), self.header("expires")) {
-                (Some(seconds), _) => seconds != "0",
-                (None, Some(date)) => is_ahead(date),
-                (None, None) => self.header("last-modified").is_some(),
-            }
+        let is_dated = self.header("last-modified").is_some();
+        let is_fresh = match (rules.iter().find_map(|rule| rule.strip_prefix("max-age=")), self.header("expires")) {
+            (Some(seconds), _) => seconds != "0",
+            (None, Some(date)) => is_ahead(date),
+            (None, None) => is_dated || matches!(self.status, 300 | 301 | 308 | 410),
+        };
+        // Asked only whether it has changed since that date, a site says no of any older record.
+        let is_checked_by_date = is_dated && self.header("etag").is_none();
+        !has("no-store") && (is_checked_by_date || !has("no-cache") && (is_fresh || has("stale-while-revalidate")))
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.cache_rules().iter().any(|rule| rule == "private")
     }
 
     /// In seconds.

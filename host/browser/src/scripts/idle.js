@@ -41,10 +41,10 @@
     atMark = callsByPage();
   };
 
-  /** An idle callback comes only after the next frame, and after all the tasks that are waiting. */
+  /** A task in the background comes after all others that are waiting, such as the slices of a long rendering. */
   world.bucleIsIdle = async () => {
     if (callsByPage() !== atMark) return false;
-    await new Promise((resolve) => requestIdleCallback(resolve));
+    await world.scheduler.postTask(() => {}, { priority: "background" });
     return callsByPage() === atMark && !document.getAnimations().some(isChanging);
   };
 })();

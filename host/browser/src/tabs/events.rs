@@ -88,8 +88,14 @@ impl Tabs {
 
             fetch::EventRequestPaused::IDENTIFIER => self.on_request_paused(state, session, event.parse()?),
             fetch::EventAuthRequired::IDENTIFIER => self.on_auth_required(state, session, event.parse()?),
-            network::EventRequestWillBeSent::IDENTIFIER if is_current => {
+            network::EventRequestWillBeSent::IDENTIFIER => {
                 let sent: RequestSent = event.parse()?;
+                sent.redirect_response
+                    .iter()
+                    .for_each(|answer| state.note_for_reuse(&sent.resource_type, answer));
+                if !is_current {
+                    return None;
+                }
                 self.ledger().see_sent(&sent.request.url);
                 if state.traffic.on_request(session, sent) {
                     state.suggesting_until = None;
@@ -212,8 +218,7 @@ struct DialogOpening {
 
 impl State {
     fn on_response(&mut self, event: ResponseReceived) {
-        let is_data = matches!(&*event.resource_type, "Document" | "XHR" | "Fetch");
-        self.has_residue |= is_data && event.response.stays_fresh();
+        self.note_for_reuse(&event.resource_type, &event.response);
         if let Some(note) = self.traffic.on_response(&event) {
             self.note(NoteKind::RequestFailed.note(note));
         }

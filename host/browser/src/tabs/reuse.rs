@@ -3,12 +3,14 @@
 //! Cookies, storage, history and connections do not go along, and the next row guards the tab anew. A context that
 //! might hold more of a row than that, such as a cached answer, is not handed on.
 
-use super::Tabs;
+use super::{State, Tabs};
 use crate::connection::{BROWSER, Browser, Connection};
 use crate::error::{BrowserError, Result};
+use crate::network::HttpResponse;
 use bucle_core::lock;
 use bucle_guard::{Proxy, ProxyPort};
 use chromiumoxide::cdp::browser_protocol::emulation::SetScriptExecutionDisabledParams;
+use chromiumoxide::cdp::browser_protocol::page::ResetNavigationHistoryParams;
 use chromiumoxide::cdp::browser_protocol::storage::{ClearCookiesParams, ClearDataForOriginParams};
 use chromiumoxide::cdp::browser_protocol::target::{DetachFromTargetParams, DisposeBrowserContextParams};
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
@@ -50,14 +52,25 @@ impl SpareContexts {
     }
 }
 
+impl State {
+    pub(super) fn note_for_reuse(&mut self, resource_type: &str, answer: &HttpResponse) {
+        if answer.may_be_reused() {
+            self.has_residue |= matches!(resource_type, "Document" | "XHR" | "Fetch");
+            self.has_private_files |= answer.is_private();
+        }
+    }
+}
+
 impl Tabs {
     /// The browser remembers a password that it has answered a challenge with.
     pub fn can_be_reused(&self) -> bool {
         let state = self.state();
-        let is_simple = state.tabs.len() == 1 && (1..=MAX_ORIGINS).contains(&state.visited_origins.len());
+        let is_simple = state.tabs_opened == 1 && (1..=MAX_ORIGINS).contains(&state.visited_origins.len());
         let is_sound = state.lost.is_none() && !state.is_blocked() && !state.downloads.is_busy();
         let has_password = self.options.secrets.http_credentials().next().is_some();
-        self.has_proxy && is_simple && is_sound && !state.has_residue && !has_password
+        let has_own_session = !state.has_given_login || self.ledger().sign_in_texts().is_some();
+        let has_residue = state.has_residue || has_password || state.has_private_files && has_own_session;
+        self.has_proxy && is_simple && is_sound && !has_residue
     }
 
     /// Returns whether the context has become a spare. If not, it is still to be disposed of.
@@ -98,6 +111,7 @@ impl Tabs {
             }
             self.reply(cleared).await?;
         }
+        self.call(&session, ResetNavigationHistoryParams {}).await?;
         self.call(BROWSER, ClearCookiesParams { browser_context_id: self.context_id() }).await?;
         self.call(&session, SetScriptExecutionDisabledParams::new(false)).await?;
         Ok(session)

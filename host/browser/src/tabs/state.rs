@@ -70,7 +70,7 @@ pub struct FileChooser {
 pub struct State {
     pub tabs: Vec<Tab>,
     pub current: u32,
-    tabs_opened: u32,
+    pub(super) tabs_opened: u32,
     pub(super) sessions: HashMap<String, TargetSession>,
     pub frames: HashMap<String, Frame>,
     pub(super) documents_seen: u32,
@@ -109,6 +109,9 @@ pub struct State {
     pub(super) is_leaving: bool,
     /// Something may have stayed in the context that emptying it does not reach.
     pub(super) has_residue: bool,
+    /// Its cache has a script, style or image that is for one user.
+    pub(super) has_private_files: bool,
+    pub has_given_login: bool,
     /// The latest requests that were given HTTP credentials. A second challenge means that those are wrong.
     pub(super) challenged: std::collections::VecDeque<String>,
     pub(super) holds: Holds,
@@ -160,6 +163,8 @@ impl State {
             stub_origin: None,
             is_leaving: false,
             has_residue: false,
+            has_private_files: false,
+            has_given_login: false,
             challenged: Default::default(),
             holds: Holds::default(),
             open_writes: OpenWrites::default(),

@@ -24,6 +24,15 @@ const DETACH_TIME: Duration = Duration::from_millis(500);
 
 type Receipt = Call<IgnoredAny>;
 
+fn without_bodies() -> network::EnableParams {
+    network::EnableParams {
+        max_total_buffer_size: Some(0),
+        max_resource_buffer_size: Some(0),
+        max_post_data_size: Some(2048),
+        ..Default::default()
+    }
+}
+
 impl Tabs {
     pub(super) fn on_attached(self: &Arc<Self>, state: &mut State, parent: &str, event: EventAttachedToTarget) {
         let session = String::from(event.session_id);
@@ -46,8 +55,14 @@ impl Tabs {
                     .sessions
                     .insert(session.clone(), TargetSession { tab, frame: target, parent: Some(parent.into()) });
             }
-            "worker" => state.has_had_worker = true,
-            "service_worker" => state.has_residue = true,
+            "service_worker" => (state.has_had_worker, state.has_residue) = (true, true),
+            "worker" | "shared_worker" => {
+                state.has_had_worker = true;
+                // What it fetches may stay in the cache too.
+                if self.options.spares.is_some() {
+                    self.send_and_forget(&session, without_bodies());
+                }
+            }
             _ => {}
         }
         self.present_identity(&session);
@@ -101,18 +116,12 @@ impl Tabs {
                 [include_str!("../scripts/idle.js"), include_str!("../scripts/activity.js"), remote, teacher].concat(),
             )
         };
-        let without_bodies = network::EnableParams {
-            max_total_buffer_size: Some(0),
-            max_resource_buffer_size: Some(0),
-            max_post_data_size: Some(2048),
-            ..Default::default()
-        };
         [
             self.send(session, page::EnableParams::default()).into_receipt(),
             self.send(session, runtime::EnableParams {}).into_receipt(),
             self.send(session, binding).into_receipt(),
             self.send(session, script).into_receipt(),
-            self.send(session, without_bodies).into_receipt(),
+            self.send(session, without_bodies()).into_receipt(),
             self.send(session, SetInterceptFileChooserDialogParams::new(!person_leads)).into_receipt(),
         ]
     }

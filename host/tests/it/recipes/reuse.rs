@@ -11,6 +11,7 @@ const STORING: &str = "<script src=/app.js></script><p>Page</p><script>
     const ask = (url) => { const request = new XMLHttpRequest(); request.open('GET', url, false); request.send();
         return request.responseText };
     const found = [localStorage.row, sessionStorage.row, name, document.cookie, ask('/basket')];
+    found.push(...navigation.entries().map(({url}) => new URL(url).search).filter((query) => query != row));
     keep(); onpagehide = keep; setInterval(keep, 5);
     const opening = indexedDB.open('rows');
     let isNew = false;
@@ -24,6 +25,10 @@ fn three_rows(more: &str, basket_caching: &'static str) -> (Vec<String>, usize) 
     let counted = fetches.clone();
     let site = Site::new(format!("{STORING}{more}"))
         .page("/frame", "<script>if (localStorage.row) hit('frame'); localStorage.row = 1</script>")
+        .page("/worker.js", "fetch('/dated')")
+        .route("/draft", |_| axum::response::Redirect::permanent("/empty"))
+        .route("/dated", |_| [("cache-control", "no-cache"), ("last-modified", "Mon, 01 Jan 2024 00:00:00 GMT")])
+        .route("/own.js", |_| [("cache-control", "private, max-age=600")])
         .route("/basket", move |count| ([("cache-control", basket_caching)], count.to_string()))
         .route("/app.js", move |_| {
             counted.fetch_add(1, Ordering::Relaxed);
@@ -33,7 +38,7 @@ fn three_rows(more: &str, basket_caching: &'static str) -> (Vec<String>, usize) 
     std::fs::write(path(&files, "rows.csv"), "n\na\nb\nc\n").unwrap();
     let mut command = bucle(&["batch", &plugin("probe-goal"), "--url", &format!("{}/?{{{{n}}}}", site.origin)]);
     command.args(["--rows", &path(&files, "rows.csv"), "--results", &path(&files, "results.jsonl")]);
-    command.args(["--set", "script=[]", "--settle-quiet", "1s", "--allow", &site.other]);
+    command.args(["--set", "script=[]", "--settle-quiet", "500ms", "--allow", &site.other]);
     Ran::of(&mut command).ok();
     (site.hits(), fetches.load(Ordering::Relaxed))
 }
@@ -45,7 +50,15 @@ fn scripts_stay_cached_and_storage_does_not() {
 
 #[test]
 fn a_context_that_could_remember_a_row_is_not_handed_on() {
-    for (more, caching) in [("", "private, max-age=600"), ("<iframe src=$OTHER/frame></iframe>", "no-cache")] {
+    for (more, caching) in [
+        ("", "private, max-age=600"),
+        ("<iframe src=$OTHER/frame></iframe>", "no-cache"),
+        ("<script>ask('/draft')</script>", "no-cache"),
+        ("<script>ask('/dated')</script>", "no-cache"),
+        ("<script src=/own.js></script>", "no-cache"),
+        ("<script>open('/empty').close()</script>", "no-cache"),
+        ("<script>new Worker('/worker.js')</script>", "no-cache"),
+    ] {
         assert_eq!(three_rows(more, caching), (vec!["0".into(), "1".into(), "2".into()], 3), "{more} {caching}");
     }
 }
