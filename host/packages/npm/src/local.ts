@@ -24,11 +24,6 @@ function stateOf({ status, wrote, code }: Line): Schemas["RowState"] {
   return code === "rehearsed" ? "rehearsed" : "not-done";
 }
 
-function sorted(_: string, value: unknown) {
-  const isObject = value && typeof value === "object" && !Array.isArray(value);
-  return isObject ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1))) : value;
-}
-
 export class Local extends Client {
   /** `flags` are further ones of `bucle run`. `results` is the file in which a batch notes what it has done. */
   constructor(
@@ -89,9 +84,13 @@ export class Local extends Client {
   }
 
   protected async runRows(call: Call, rows: Texts[], { jobs, max_failures }: Pace): Promise<Ran> {
-    const { goal, url, settings, parameters, save_permit } = call.request;
+    const { goal, url, save_permit } = call.request;
     if (save_permit) throw new BucleError("save the permit from one run, and give it to the batch");
-    const job = createHash("sha256").update(JSON.stringify([goal, url, settings, parameters], sorted));
+    if (this.flags.some((flag) => flag.startsWith("--group-by"))) {
+      throw new BucleError("a batch here has no groups; run `bucle batch --group-by` itself");
+    }
+    // With another wording or schema it must be the same file, which refuses, and not a new one, which starts over.
+    const job = createHash("sha256").update(JSON.stringify([goal, url]));
     const results = this.files.results ?? `bucle-${job.digest("hex").slice(0, 12)}.results.jsonl`;
     const summary = await inFolder(async (folder) => {
       const sheet = join(folder, "rows.jsonl");

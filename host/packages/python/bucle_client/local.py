@@ -111,7 +111,10 @@ class Local(Client):
     ) -> tuple[Mapping[int, RowLine], str]:
         if call.request.get("save_permit"):
             raise BucleError("save the permit from one run, and give it to the batch")
-        job = json.dumps([call.request.get(part) for part in ("goal", "url", "settings", "parameters")], sort_keys=True)
+        if any(flag.startswith("--group-by") for flag in self._flags):
+            raise BucleError("a batch here has no groups; run `bucle batch --group-by` itself")
+        # With another wording or schema it must be the same file, which refuses, and not a new one, which starts over.
+        job = json.dumps([call.request.get("goal"), call.request.get("url")], separators=(",", ":"), ensure_ascii=False)
         results = self._results or f"bucle-{hashlib.sha256(job.encode()).hexdigest()[:12]}.results.jsonl"
         with tempfile.TemporaryDirectory() as folder:
             sheet = Path(folder, "rows.jsonl")

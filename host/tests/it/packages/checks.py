@@ -43,6 +43,10 @@ assert asked_rows == [2]
 raised(ZeroDivisionError, lambda: bucle.run(parameters={"name": "No", "city": "x"}, approve=lambda *_: 1 / 0, **job))
 rehearsal = bucle.batch([*frame.to_dict("records"), {"name": "No"}], **{**job, "policies": []}, rehearse=True)
 assert rehearsal[3].state == "rehearsed", rehearsal
+if not server:
+    # The example has entered this row.
+    reworded = {**job, "settings": {"instruction": "Please add {{name}} in {{city}}."}}
+    assert "another goal" in raised(BucleError, lambda: Local().batch([{"name": "Ada", "city": "Oslo"}], **reworded))
 
 
 class Tea(pydantic.BaseModel):

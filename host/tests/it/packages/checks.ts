@@ -35,6 +35,10 @@ const unwanted = { ...job, parameters: { name: "No", city: "x" } };
 await assert.rejects(bucle.run({ ...unwanted, signal: stopping.signal, onEvent: stop }), { name: "AbortError" });
 await assert.rejects(bucle.run({ ...unwanted, approve: () => Promise.reject(new RangeError()) }), RangeError);
 
+// The example has entered this row.
+const reworded = { ...job, settings: { instruction: "Please add {{name}} in {{city}}." } };
+if (!server) await assert.rejects(new Local().batch([{ name: "Ada", city: "Oslo" }], reworded), /another goal/);
+
 const Tea = z.object({ name: z.string(), price: z.coerce.number() });
 const settings = { item: "li", fields: { name: "b", price: "i" } };
 const listed = await bucle.run({ goal: "extract", url: `${site}/teas`, settings, record: Tea, save_permit: true });
