@@ -204,6 +204,9 @@ async fn prepare(args: &Args, held: &HeldRecords, caller: Option<Caller>) -> any
 /// The flags, over the run file.
 async fn spec_of(args: &Args, file: RunFile) -> anyhow::Result<RunSpec> {
     let access = &args.access;
+    if let Some(run_file) = args.goal.as_ref().filter(|goal| goal.to_lowercase().ends_with(".toml")) {
+        anyhow::bail!("{run_file} is a run file, and no goal; give it with --file");
+    }
     let from_flag = match &args.goal {
         Some(goal) => Some(Author::Operator.gives(projects::built(goal).await?)),
         None => None,

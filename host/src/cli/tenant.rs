@@ -132,7 +132,7 @@ pub async fn impose(flags: &ImposeFlags, store: &Store, limits: &Limits) -> anyh
 fn describe(tenant: &Tenant) -> String {
     let Quotas { max_running, max_queued, max_storage, daily_cost, daily_tokens } = &tenant.quotas;
     let mut parts = vec![format!(
-        "{}: {max_running} running, {max_queued} queued, {} bytes of {max_storage}",
+        "{}: up to {max_running} running and {max_queued} queued, {} bytes of {max_storage}",
         tenant.name, tenant.stored
     )];
     parts.extend(daily_cost.map(|most| format!("{most} a day")));

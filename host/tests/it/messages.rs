@@ -1,6 +1,6 @@
 //! A message does not know its reader: only the command line may word a fix as a flag.
 
-use crate::support::{files_in, root};
+use crate::support::{Ran, bucle, files_in, root};
 use std::collections::BTreeSet;
 
 fn flags_in(text: &str) -> BTreeSet<String> {
@@ -27,4 +27,9 @@ fn only_the_command_line_names_flags() {
         let code: String = lines.filter(|line| !line.trim().starts_with("//")).collect();
         assert_eq!(&flags_in(&code) & &known, BTreeSet::new(), "in {file:?}");
     }
+}
+
+#[test]
+fn a_run_file_in_place_of_a_goal_is_pointed_to_its_flag() {
+    crate::assert_has!(Ran::of(&mut bucle(&["run", "list.toml", "--json"])).ended(2, "invalid").message(), "--file");
 }

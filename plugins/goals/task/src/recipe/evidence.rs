@@ -81,6 +81,7 @@ impl Evidence<'_> {
     fn failure_of(&self, write: &Write) -> Obstacle {
         let (code, what) = match (write.outcome.as_str(), write.status) {
             _ if write.is_pending => return Obstacle::Writing,
+            ("held", _) if self.watch.troubles.is_empty() => ("", "was held back, and not sent".into()),
             ("held", _) => ("", format!("was not sent: {}", self.watch.troubles.join("; "))),
             ("failed", Some(401)) => ("signed-out", "was refused for want of a sign-in".into()),
             ("failed", Some(status @ 400..)) => ("rejected", format!("failed with HTTP status {status}")),
