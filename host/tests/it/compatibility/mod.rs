@@ -2,12 +2,13 @@
 
 mod release_0_1;
 mod release_0_2;
+mod release_0_3;
 
 use crate::support::*;
 use sha2::Digest;
 use std::path::Path;
 
-const RELEASES: [&str; 2] = ["0.1", "0.2"];
+const RELEASES: [&str; 3] = ["0.1", "0.2", "0.3"];
 
 fn fixture(release: &str, name: &str) -> String {
     root().join("host/tests/fixtures").join(release).join(name).to_str().unwrap().into()
