@@ -118,7 +118,9 @@ def main() -> None:
     for path, size in pages:
         small, large = observing(f"{path}{size}"), observing(f"{path}{10 * size}")
         bare = [bare_snapshot(f"{path}{size}"), bare_snapshot(f"{path}{10 * size}")]
-        rows.append([f"{path}{size}", f"{small:.0f}", f"{large:.0f}", f"{large / small:.1f}", *map(round, bare)])
+        rows.append(
+            [f"{path}{size}", f"{small:.0f}", f"{large:.0f}", f"{large / small:.1f}", *(f"{ms:.0f}" for ms in bare)]
+        )
     table(["Page", "Reading, ms", "With ten times as much", "Ratio", "Chromium alone", "With ten times as much"], rows)
     print(f"Reading 50,000 rows takes the host {peak_memory('/table?rows=50000'):.0f} MB.")
     extracting(50_000)
