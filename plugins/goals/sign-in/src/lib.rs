@@ -9,11 +9,13 @@ impl Goal for SignIn {
     type Settings = NoSettings;
     const ORIGINS: &[&str] = &["*"];
 
-    fn step(&mut self, _: &Page) -> Result<Action> {
+    fn step(&mut self, page: &Page) -> Result<Action> {
         Ok(match run::last_attempt().map(|attempt| attempt.failure) {
             None => Action::hand_over("sign in"),
             Some(None) => Action::done(&()),
-            Some(Some(failure)) => Action::give_up(format!("nobody signed in: {}", failure.message)),
+            Some(Some(failure)) => {
+                Action::give_up(format!("nobody signed in to {:?}: {}", page.title(), failure.message))
+            }
         })
     }
 }
