@@ -112,10 +112,7 @@ pub async fn give_input(tabs: &Tabs, input: PersonInput) -> Result<()> {
             lesson::note(tabs, Verb::SwitchTab { tab: id });
             switch_tab(tabs, id)
         }
-        PersonInput::Back => {
-            lesson::note(tabs, Verb::Back { forward: false });
-            turn_page(tabs, false).await
-        }
+        PersonInput::Back => turn_page(tabs, false).await,
         PersonInput::Choose { .. } | PersonInput::Finish { .. } => Ok(()),
     }
 }

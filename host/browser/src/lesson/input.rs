@@ -43,6 +43,8 @@ enum Kind {
     Selected,
     WentBack,
     WentTo,
+    /// The page itself moves in the history.
+    PageWent,
 }
 
 /// From `scripts/teacher.js`.
@@ -64,11 +66,17 @@ struct Details {
     payload: String,
     execution_context_id: i64,
     frame_id: String,
+    frame: FrameDetails,
     session_id: String,
     url: String,
     navigation_type: String,
     result: bool,
     user_input: String,
+}
+
+#[derive(Default, Deserialize)]
+struct FrameDetails {
+    id: String,
 }
 
 impl Lesson {
@@ -98,10 +106,28 @@ impl Lesson {
             "Page.frameStartedNavigating" => {
                 let Details { frame_id, url, navigation_type, .. } = event.parse()?;
                 let tab = state.tab_with_top_frame(&frame_id).filter(|tab| tab.url != BLANK)?.id;
+                let origin_of = |url: &str| url::Url::parse(url).ok().map(|url| url.origin());
+                let stays = origin_of(&url) == origin_of(&state.tab_with_top_frame(&frame_id)?.url);
+                self.traversal.0 = (stays && navigation_type == "historyDifferentDocument").then(|| url.clone());
                 let is_uncaused = self.last_cause.is_none_or(|at| at.elapsed() > TYPING_AN_ADDRESS);
                 if is_uncaused && navigation_type == "differentDocument" && url.starts_with("http") {
                     self.turn_to_tab(tabs, state, tab);
                     self.add(tabs, state, Verb::Navigate { url, in_new_tab: false }, None);
+                }
+            }
+            "Page.navigatedWithinDocument" => self.traversal.1 = false,
+            "Page.frameNavigated" => {
+                let Details { frame, .. } = event.parse()?;
+                let left = state.tab_with_top_frame(&frame.id)?.url.clone();
+                let earlier = std::mem::replace(&mut self.earlier_url, left);
+                // A page that has only just loaded may be left before its script hears of that.
+                if let (Some(url), false) = std::mem::take(&mut self.traversal) {
+                    let verb = if url == earlier {
+                        Verb::Back { forward: false }
+                    } else {
+                        Verb::Navigate { url, in_new_tab: false }
+                    };
+                    self.add(tabs, state, verb, None);
                 }
             }
             "Page.javascriptDialogOpening" => self.close_gesture(tabs),
@@ -127,6 +153,7 @@ impl Lesson {
     fn on_message(&mut self, tabs: &Tabs, state: &mut State, message: Message, node: Option<Node>) {
         let Message { kind, text, names, secret, .. } = message;
         self.stirs += 1;
+        self.traversal.1 |= matches!(kind, Kind::WentBack | Kind::WentTo | Kind::PageWent);
         let is_click = |gesture: &Gesture| matches!(gesture.verb, Verb::Click { .. });
         let press = self.open.as_mut().filter(|gesture| is_click(gesture));
         match (kind, press) {

@@ -85,6 +85,10 @@ pub struct Lesson {
     answer: String,
     /// When the person or the page last did something that can cause a navigation.
     last_cause: Option<Instant>,
+    /// Where the tab is going in its history, within one origin, and whether the script has told of that.
+    traversal: (Option<String>, bool),
+    /// The address of the tab's page before this one.
+    earlier_url: String,
     /// How often the page may have changed in a way that only the person's input shows.
     stirs: u64,
     _tasks: Vec<AbortOnDropHandle<()>>,

@@ -327,7 +327,8 @@
   );
   navigation?.addEventListener("navigate", (event) => {
     const { isTrusted, userInitiated, navigationType, destination } = /** @type {Move} */ (event);
-    if (!isTrusted || !userInitiated || navigationType !== "traverse" || top !== window) return;
+    if (!isTrusted || navigationType !== "traverse" || top !== window) return;
+    if (!userInitiated) return report("page-went");
     endTyping();
     const isBack = destination.index === (navigation.currentEntry?.index ?? 0) - 1;
     report(isBack ? "went-back" : "went-to", null, { text: destination.url });

@@ -242,3 +242,28 @@ fn lists_dialogs_files_and_tabs_are_taught_through_pictures() {
     assert_has!(repeated, "\r\nS\r\n", "scanned");
     assert!(site.requests().is_empty());
 }
+
+#[test]
+fn going_back_is_one_step_also_if_the_page_hears_nothing_of_it() {
+    // Nothing listens to the navigations of a page with no origin of its own.
+    let deaf = ([("content-security-policy", "sandbox"), ("content-type", "text/html")], "Deaf");
+    let site = Site::new(format!("{STYLE}<a href=/help>Help</a><a href=/deaf>More</a>"))
+        .page("/help", "Help")
+        .route("/deaf", move |_| deaf);
+    let service = Service::start(&site, Setup::Alone, &[]);
+    let ann = service.tenant("ann", &[]);
+    let run = ann.start(
+        json!({"goal": "task", "url": "$SITE/", "settings": {"instruction": "-"}, "recipe": "r", "teach": true}),
+    );
+    let mut viewer = Viewer::take_over(&ann, &run);
+    for (link, page) in [(0, "/help"), (1, "/deaf")] {
+        viewer.click(link);
+        viewer.page(page);
+        viewer.send(json!({"type": "back"}));
+        viewer.page("/");
+    }
+    viewer.finish();
+    viewer.closing_words();
+    let events = ann.get(&format!("/v1/runs/{run}/events")).text();
+    assert_eq!(events.matches(r#""action":"back"#).count(), 2, "{events}");
+}
