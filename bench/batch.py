@@ -21,9 +21,9 @@ from playwright.sync_api import expect, sync_playwright
 from stage import BUCLE, CHROMIUM, Stage, memory, table
 from tokens import PASSWORD, SIGN_IN, serving
 
-ROWS = 40
+ROWS = 30
 ROUNDS = 3
-JOBS = [1, 2, 3, 4]
+JOBS = [1, 3]
 MANY_ROWS = 1000
 
 Row = dict[str, str]
