@@ -4,6 +4,7 @@ mod release_0_1;
 mod release_0_2;
 mod release_0_3;
 
+use crate::support::service::Service;
 use crate::support::*;
 use sha2::Digest;
 use std::path::Path;
@@ -20,6 +21,14 @@ fn copy_folder(from: &str, to: &Path) {
         std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
         std::fs::copy(file, copy).unwrap();
     }
+}
+
+/// `start` opens the copy of a data folder as it is, or migrates it.
+fn serve_copy(data: &str, site: &Site, start: fn(&mut Service)) -> Service {
+    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
+    copy_folder(data, service.data.path());
+    start(&mut service);
+    service
 }
 
 #[test]

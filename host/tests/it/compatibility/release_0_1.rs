@@ -1,6 +1,6 @@
 //! Release 0.1.
 
-use super::copy_folder;
+use super::serve_copy;
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
@@ -85,9 +85,7 @@ fn the_first_releases_login_and_data_folder_work_also_on_postgres() {
 }
 
 fn its_data_folder_works(site: &Site, start: fn(&mut Service)) {
-    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
-    copy_folder(&fixture("data"), service.data.path());
-    start(&mut service);
+    let service = serve_copy(&fixture("data"), site, start);
     let tenant = service.with_token(&service.manage(&["rotate", "early"]));
     let old_run = tenant.get("/v1/runs").is(200).json["runs"][0].clone();
     let part = |name: &str| tenant.get(&format!("/v1/runs/{}/{name}", old_run["id"].as_str().unwrap())).is(200);

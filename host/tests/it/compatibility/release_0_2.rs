@@ -1,6 +1,6 @@
 //! Release 0.2.
 
-use super::copy_folder;
+use super::{copy_folder, serve_copy};
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
@@ -61,9 +61,7 @@ fn its_run_file_recipe_batch_login_and_data_folder_work_also_on_postgres() {
 
 fn its_data_folder_works(site: &Site, start: fn(&mut Service)) {
     let (hits, writes) = (site.hits().len(), site.writes().len());
-    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
-    copy_folder(&fixture("data"), service.data.path());
-    start(&mut service);
+    let service = serve_copy(&fixture("data"), site, start);
     let tenant = service.with_token(&service.manage(&["rotate", "second"]));
     let batch = tenant.get("/v1/batches").is(200).json["batches"][0].clone();
     let batch_path = format!("/v1/batches/{}", batch["id"].as_str().unwrap());

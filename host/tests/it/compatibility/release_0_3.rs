@@ -1,6 +1,6 @@
 //! Release 0.3.
 
-use super::copy_folder;
+use super::{copy_folder, serve_copy};
 use crate::assert_has;
 use crate::support::service::Service;
 use crate::support::*;
@@ -46,9 +46,7 @@ fn its_run_file_recipe_permit_batch_login_and_data_folder_work_also_on_postgres(
 }
 
 fn its_data_folder_works(site: &Site, start: fn(&mut Service)) {
-    let mut service = Service::stopped(site, Setup::Alone, &["--keep", "3650days"]);
-    copy_folder(&fixture("data"), service.data.path());
-    start(&mut service);
+    let service = serve_copy(&fixture("data"), site, start);
     let tenant = service.with_token(&service.manage(&["rotate", "third"]));
     let batch = tenant.get("/v1/batches").is(200).json["batches"][0].clone();
     let sheet = tenant.get(&format!("/v1/batches/{}/sheet", batch["id"].as_str().unwrap())).is(200).json;
