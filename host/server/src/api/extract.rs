@@ -136,6 +136,9 @@ impl<T: DeserializeOwned> FromRequest<Arc<Server>> for JsonBody<T> {
 
     async fn from_request(request: Request, _: &Arc<Server>) -> ApiResult<Self> {
         let body = read_body(request.into_body(), MAX_JSON).await?;
+        if body.is_empty() {
+            return Err(Problem::new(StatusCode::BAD_REQUEST, "the body is empty; send JSON, such as {}"));
+        }
         serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body))
             .map(Self)
             .map_err(|error| match error.is_data() {
