@@ -45,6 +45,18 @@ function nextFrames() {
 }
 
 /**
+ * Resolves once the page has heard of a scroll. Its observers are called in tasks after the frame.
+ * @returns {Promise<void>}
+ */
+function frameHandled() {
+  const { scheduler } = /** @type {any} */ (globalThis);
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => scheduler.postTask(resolve, { priority: "background" }));
+    setTimeout(resolve, 100);
+  });
+}
+
+/**
  * @param {Element} element
  * @param {ScrollLogicalPosition} block
  */
@@ -352,6 +364,6 @@ async function scrollPane(start, dx, dy, screens) {
     behavior: "instant",
   });
   const moved = left !== pane.scrollLeft || top !== pane.scrollTop;
-  await nextFrames();
+  await frameHandled();
   return moved ? "moved" : "at-end";
 }
