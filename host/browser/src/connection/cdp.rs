@@ -167,6 +167,11 @@ impl Connection {
         lock(&self.routes).contexts.insert(context.to_owned(), listener);
     }
 
+    /// For a session that an earlier listener of the context has left attached.
+    pub fn listen_to_session(&self, context: &str, session: &str) {
+        lock(&self.routes).sessions.insert(session.to_owned(), context.to_owned());
+    }
+
     pub fn stop_listening(&self, context: &str) {
         let mut routes = lock(&self.routes);
         let sessions: Vec<_> = routes.sessions.extract_if(|_, owner| owner == context).collect();

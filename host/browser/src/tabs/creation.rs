@@ -1,5 +1,6 @@
 //! Creates a context behind its network guard, and disposes of it.
 
+use super::reuse::SpareTab;
 use super::targets::MAX_TABS;
 use super::{BLANK, State, Tabs};
 use crate::connection::{BROWSER, Browser, Call, Connection};
@@ -20,12 +21,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 impl Tabs {
-    /// A context with no tab yet, but for the target of a spare one. A browser on this machine gets proxies, which must
+    /// A context with no tab yet, but for that of a spare one. A browser on this machine gets proxies, which must
     /// be kept for as long as the context.
     pub async fn create(
         browser: &Arc<Browser>,
         mut options: ContextOptions,
-    ) -> Result<(Arc<Self>, Vec<Proxy>, Option<String>)> {
+    ) -> Result<(Arc<Self>, Vec<Proxy>, Option<SpareTab>)> {
         let mut spare = options.spares.as_ref().and_then(|spares| spares.take(browser));
         let ports = spare.as_mut().map(|spare| take(&mut spare.ports)).unwrap_or_default();
         options.use_default_context &= !browser.is_local();
@@ -70,15 +71,15 @@ impl Tabs {
             changed: Default::default(),
         });
         tabs.connection.listen(&tabs.context_id, tabs.clone());
-        Ok((tabs, proxies, spare.map(|mut spare| take(&mut spare.target))))
+        Ok((tabs, proxies, spare.map(|mut spare| take(&mut spare.tab))))
     }
 
-    pub async fn open_first_tab(&self, kept: Option<String>) -> Result<()> {
+    pub async fn open_first_tab(&self, kept: Option<SpareTab>) -> Result<()> {
         let behaviour = self.state().downloads.behaviour(self.has_proxy);
         let downloads =
             self.send(BROWSER, SetDownloadBehaviorParams { browser_context_id: self.context_id(), ..behaviour });
         let target = match kept {
-            Some(target) => self.attach(&target).await.map(|()| target)?,
+            Some(tab) => self.take_over(tab),
             None => self.create_tab().await?,
         };
         match downloads.await {
@@ -117,14 +118,10 @@ impl Tabs {
         let is_unclaimed = self.options.use_default_context && !self.state().holds.has_sender(&target);
         if is_unclaimed {
             self.state().ownership.created.insert(target.clone());
-            self.attach(&target).await?;
+            let attach = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target.clone()) };
+            self.send(BROWSER, attach).await?;
         }
         Ok(target)
-    }
-
-    async fn attach(&self, target: &str) -> Result<()> {
-        let attach = AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(target.to_owned()) };
-        self.send(BROWSER, attach).await.map(drop)
     }
 
     /// Until the tab is guarded and reports its events.

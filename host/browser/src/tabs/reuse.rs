@@ -1,6 +1,6 @@
 //! Hands a context and its tab from one row of a batch to the next, so that the site's scripts and styles stay loaded.
 //!
-//! Cookies, storage, history and connections do not go along, and the next row guards the tab anew. A context that
+//! Cookies, storage, history and connections do not go along, and the next row's guards take over. A context that
 //! might hold more of a row than that, such as a cached answer, is not handed on.
 
 use super::{State, Tabs};
@@ -10,9 +10,10 @@ use crate::network::HttpResponse;
 use bucle_core::lock;
 use bucle_guard::{Proxy, ProxyPort};
 use chromiumoxide::cdp::browser_protocol::emulation::SetScriptExecutionDisabledParams;
+use chromiumoxide::cdp::browser_protocol::network::SetBypassServiceWorkerParams;
 use chromiumoxide::cdp::browser_protocol::page::ResetNavigationHistoryParams;
 use chromiumoxide::cdp::browser_protocol::storage::{ClearCookiesParams, ClearDataForOriginParams};
-use chromiumoxide::cdp::browser_protocol::target::{DetachFromTargetParams, DisposeBrowserContextParams};
+use chromiumoxide::cdp::browser_protocol::target::DisposeBrowserContextParams;
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -21,12 +22,19 @@ const EMPTYING_TIME: Duration = Duration::from_secs(2);
 /// Each takes a navigation to empty.
 const MAX_ORIGINS: usize = 3;
 
+/// It stays attached and set up: emulating its screen anew would empty the renderer's cache.
+#[derive(Default)]
+pub struct SpareTab {
+    target: String,
+    session: String,
+}
+
 pub struct SpareContext {
     browser: Weak<Browser>,
     connection: Connection,
     /// Empty once a run has taken it.
     pub context_id: String,
-    pub target: String,
+    pub tab: SpareTab,
     pub ports: Vec<ProxyPort>,
     pub stub_origin: Option<String>,
 }
@@ -70,7 +78,8 @@ impl Tabs {
         let has_password = self.options.secrets.http_credentials().next().is_some();
         let has_own_session = !state.has_given_login || self.ledger().sign_in_texts().is_some();
         let has_residue = state.has_residue || has_password || state.has_private_files && has_own_session;
-        self.has_proxy && is_simple && is_sound && !has_residue
+        // A person's turn changes how the tab is set up.
+        self.has_proxy && !self.options.expects_person() && is_simple && is_sound && !has_residue
     }
 
     /// Returns whether the context has become a spare. If not, it is still to be disposed of.
@@ -87,12 +96,21 @@ impl Tabs {
             (state.tab().map(|tab| tab.target.clone()).unwrap_or_default(), state.stub_origin.clone())
         };
         self.connection.stop_listening(&self.context_id);
-        self.send_and_forget(BROWSER, DetachFromTargetParams { session_id: Some(session.into()) });
+        let tab = SpareTab { target, session };
         let (connection, context_id) = (self.connection.clone(), self.context_id.clone());
-        let spare =
-            SpareContext { browser: Arc::downgrade(browser), connection, context_id, target, ports, stub_origin };
+        let spare = SpareContext { browser: Arc::downgrade(browser), connection, context_id, tab, ports, stub_origin };
         lock(&spares.0).push(spare);
         true
+    }
+
+    /// Makes a spare context's tab the first one of this run. Returns its target.
+    pub(super) fn take_over(&self, SpareTab { target, session }: SpareTab) -> String {
+        self.connection.listen_to_session(&self.context_id, &session);
+        let mut state = self.state();
+        state.holds.add_sender(&target);
+        state.add_tab(&session, target.clone());
+        state.tab_mut().into_iter().for_each(|tab| tab.is_guarded = true);
+        target
     }
 
     /// Returns the tab's session.
@@ -111,6 +129,8 @@ impl Tabs {
             }
             self.reply(cleared).await?;
         }
+        // Saving a login has turned that on.
+        self.send_and_forget(&session, SetBypassServiceWorkerParams::new(false));
         self.call(&session, ResetNavigationHistoryParams {}).await?;
         self.call(BROWSER, ClearCookiesParams { browser_context_id: self.context_id() }).await?;
         self.call(&session, SetScriptExecutionDisabledParams::new(false)).await?;
