@@ -122,6 +122,8 @@ impl Reader {
         if !self.is_page_large() || shadow_roots == ShadowRoots::Closed {
             return Ok(None);
         }
+        // A stamp that vouches for no earlier reading need not wait: what it misses only outdates the next one.
+        let timing = if lock(&self.kept).is_some() { timing } else { Timing::AtOnce };
         Stamp::take(&self.tabs, timing, shadow_roots == ShadowRoots::Open).await
     }
 
