@@ -255,6 +255,9 @@ pub struct Action {
     /// The goal took it from its memory.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_remembered: bool,
+    /// More typing follows, and the page's timers are waited for after that.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub defers_quiet: bool,
     /// A person has done it already, so it is only noted. Only the host sets this.
     #[serde(default, skip_serializing_if = "is_false")]
     pub is_shown: bool,
@@ -277,6 +280,7 @@ impl From<Verb> for Action {
             destination: None,
             reason: String::new(),
             is_remembered: false,
+            defers_quiet: false,
             is_shown: false,
             claims: Claims::default(),
             is_hurried: false,

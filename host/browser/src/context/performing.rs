@@ -107,6 +107,7 @@ impl Context {
             lesson::begin(&self.tabs, why);
             return Ok(());
         }
+        self.tabs.make_up_for_quiet(action).await?;
         let is_input = action.verb.is_input();
         if action.claims.is_write || is_input && self.tabs.can_write_unheld() {
             self.tabs.store_write_ahead().await.map_err(BrowserError::Failed)?;
@@ -121,15 +122,20 @@ impl Context {
         }
         self.tabs.state().begin_action(matches!(action.verb, Verb::Wait { .. }));
         self.tabs.state().ownership.may_open_tab = can_open_link_in_new_tab(&action.verb);
-        let mark = self.tabs.mark_for_idleness(&action.verb);
+        let mark = self.tabs.mark_for_idleness(action);
         let acted = self.actor.act(&self.observer, action).await;
         if matches!(&acted, Err(BrowserError::Failed(failure)) if failure.code != FailureCode::LoadFailed) {
             self.tabs.ledger().assume_write(false);
         }
         self.tabs.start_settling();
+        if action.defers_quiet && acted.is_ok() {
+            self.tabs.defer_quiet();
+        }
         mark.into_iter().for_each(|mark| self.tabs.watch_for_idleness(mark));
-        if !matches!(action.verb, Verb::Scroll { .. } | Verb::Wait { .. }) {
-            self.observer.reader.note_input();
+        match action.verb {
+            Verb::Scroll { .. } | Verb::Wait { .. } => {}
+            Verb::Type { .. } | Verb::Navigate { .. } => self.observer.reader.forget(),
+            _ => self.observer.reader.note_input(),
         }
         if matches!(acted, Err(BrowserError::Lost(_) | BrowserError::Unresponsive)) {
             return acted;

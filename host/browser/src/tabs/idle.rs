@@ -2,7 +2,8 @@
 //! `scripts/idle.js` can tell that none was set. A click may start work that it cannot see, as in a database.
 
 use super::Tabs;
-use bucle_core::{Limits, Verb};
+use crate::error::Result;
+use bucle_core::{Action, Limits, Verb};
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
 use futures_util::future::try_join_all;
 use std::sync::Arc;
@@ -22,6 +23,10 @@ fn evaluation(expression: &str, world: i64) -> EvaluateParams {
     }
 }
 
+fn is_plain(action: &Action) -> bool {
+    matches!(action.verb, Verb::Type { .. } | Verb::Scroll { .. } | Verb::Press { leave: true, .. })
+}
+
 impl Tabs {
     /// None where an answer may also come from a worker or a socket.
     fn worlds_to_ask(&self) -> Option<Vec<(String, i64)>> {
@@ -34,17 +39,42 @@ impl Tabs {
         (is_alone && (1..=MAX_FRAMES).contains(&worlds.len())).then_some(worlds)
     }
 
-    /// To be called before the action. An operator who has asked for a longer quiet gets all of it.
-    pub fn mark_for_idleness(&self, verb: &Verb) -> Option<IdleMark> {
-        let is_plain = matches!(verb, Verb::Type { .. } | Verb::Scroll { .. } | Verb::Press { leave: true, .. });
-        if !is_plain || self.limits().settle_quiet.0 > Limits::default().settle_quiet.0 {
+    /// An operator who has asked for a longer quiet gets all of it.
+    fn may_shorten_quiet(&self) -> bool {
+        self.limits().settle_quiet.0 <= Limits::default().settle_quiet.0
+    }
+
+    /// To be called before each action.
+    pub fn mark_for_idleness(&self, action: &Action) -> Option<IdleMark> {
+        // The earlier mark stays, so that the timers of the action before count too.
+        let owes_quiet = std::mem::take(&mut self.state().owes_quiet);
+        if !is_plain(action) || !self.may_shorten_quiet() {
             return None;
         }
         let worlds = self.worlds_to_ask()?;
-        for (session, world) in &worlds {
+        for (session, world) in worlds.iter().filter(|_| !owes_quiet) {
             self.send_and_forget(session, evaluation("bucleMark()", *world));
         }
         Some(IdleMark(worlds))
+    }
+
+    /// Leaves the quiet to the next action. To be called once settling has begun.
+    pub fn defer_quiet(&self) {
+        if self.may_shorten_quiet() {
+            tracing::debug!("the quiet is left to the next action");
+            let mut state = self.state();
+            state.idle_at = Some(Instant::now());
+            state.owes_quiet = true;
+        }
+    }
+
+    /// A click or a key could send the form, so a quiet that was left to it comes first.
+    pub async fn make_up_for_quiet(&self, action: &Action) -> Result<()> {
+        if is_plain(action) || !self.state().owes_quiet {
+            return Ok(());
+        }
+        self.state().idle_at = None;
+        self.settle(|_| Ok(None)).await
     }
 
     /// To be called once settling has begun. Whatever stirs after that gets its quiet as usual.

@@ -86,8 +86,10 @@ pub struct State {
     pub suggesting_until: Option<Instant>,
     /// That field says that it has suggestions, and does not merely look like one that might.
     pub promises_suggestions: bool,
-    /// When the page was last found to have put nothing off.
+    /// What stirred before this needs no quiet: the page had put nothing off, or the action left it to the next.
     pub(super) idle_at: Option<Instant>,
+    /// The last action did so.
+    pub(super) owes_quiet: bool,
     pub(super) has_had_worker: bool,
     /// What the page has announced since it was last read.
     pub announcements: Vec<String>,
@@ -149,6 +151,7 @@ impl State {
             suggesting_until: None,
             promises_suggestions: false,
             idle_at: None,
+            owes_quiet: false,
             has_had_worker: false,
             announcements: Vec::new(),
             notes: Vec::new(),

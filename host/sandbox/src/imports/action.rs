@@ -270,6 +270,12 @@ impl browser::HostAction for Guest {
         Ok(())
     }
 
+    async fn defer_quiet(&mut self, action: Proposal) -> Result<()> {
+        let action = self.get::<Action>(&action)?;
+        action.defers_quiet = matches!(action.verb, Verb::Type { .. });
+        Ok(())
+    }
+
     async fn hold(&mut self, action: Proposal, modifiers: String) -> Result<()> {
         let Some(keys) = self.get::<Action>(&action)?.verb.keys_mut() else {
             return Err(PluginError::Failed("keys can be held only in a click, a drag or a scroll".into()).into());

@@ -150,3 +150,20 @@ fn an_answer_is_read_again_or_left_to_the_model() {
     assert_eq!(job.with_model(&site, &["name=Acme"]).done().result["output"], "Still fine");
     assert_eq!(site.requests().len(), 1);
 }
+
+#[test]
+fn the_fields_of_a_form_share_one_quiet() {
+    let job = Job::of_form();
+    let with_timer = |code: &str| {
+        let site = Site::new(format!("{}<script>{code}</script>", form()));
+        let ran = Ran::of(job.command("run", &site.origin, BOREALIS).arg("-v")).done();
+        assert_eq!(site.hits(), ["Borealis/Lyon"], "{code}");
+        ran.printed
+    };
+    // The first field's timer is still waited for when the last is left.
+    let printed = with_timer("n.oninput = () => setTimeout(() => {}, 5000)");
+    assert_eq!(printed.matches("the quiet is left to the next action").count(), 2);
+    assert!(!printed.contains("the page has put nothing off"));
+    let printed = with_timer("c.addEventListener('input', () => setTimeout(() => n.value = '', 30), {once: true})");
+    assert_has!(printed, "the page has lost it");
+}

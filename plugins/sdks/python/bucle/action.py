@@ -263,6 +263,11 @@ class Action:
         self.handle.mark_remembered()
         return self
 
+    def deferring_quiet(self) -> Action:
+        """For typing that is followed by more: the page's timers are waited for only after that."""
+        self.handle.defer_quiet()
+        return self
+
     def arguments(self) -> dict[str, Any]:
         """Its other arguments. The WIT lists the keys of each kind."""
         return dict(json.loads(self.handle.arguments()))

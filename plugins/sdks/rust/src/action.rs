@@ -273,6 +273,12 @@ impl Action {
         self
     }
 
+    /// For typing that is followed by more, or by leaving the field: the page's timers are waited for only after that.
+    pub fn deferring_quiet(self) -> Self {
+        self.0.defer_quiet();
+        self
+    }
+
     /// Holds modifiers during a click of any kind, a drag or a scroll, such as `Control` or `Control+Shift`.
     pub fn holding(self, keys: &str) -> Self {
         self.0.hold(keys);

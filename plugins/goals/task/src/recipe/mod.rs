@@ -54,11 +54,18 @@ use words::Words;
 
 /// What the recipe says to do now.
 pub enum NextMove {
-    /// With its control, and whether it stands for a write.
-    Make(Move, Option<Element>, bool),
+    /// With its control.
+    Make(Move, Option<Element>, Marks),
     /// An action that is no step: a wait, a look, or the answer to a banner.
     Aside(Action),
     Finish(Value),
+}
+
+/// What the host is told of a step's action.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    stands_for_write: bool,
+    defers_quiet: bool,
 }
 
 /// Why it takes a model from here.
@@ -84,8 +91,8 @@ pub struct RecipeRun {
     takeover: Option<Takeover>,
     patience: Patience,
     was_signed_out: bool,
-    /// The next action is to tell the host so.
-    stands_for_write: bool,
+    /// For the next action.
+    marks: Marks,
     forbids_repeats: bool,
 }
 
@@ -127,7 +134,7 @@ impl RecipeRun {
             follower: found.ok(),
             patience: Patience::default(),
             was_signed_out: false,
-            stands_for_write: false,
+            marks: Marks::default(),
             forbids_repeats: false,
         }))
     }
@@ -146,7 +153,7 @@ impl RecipeRun {
         self.takeover.is_none()
     }
 
-    /// Adds to an action what the host has to know of the run's writes.
+    /// Adds to an action what the host has to know of it, and of the run's writes.
     pub fn annotate(&mut self, mut action: Action) -> Action {
         if let Some((write, is_certain)) = self.follower.as_mut().and_then(|follower| follower.rejected.take()) {
             action = action.after_rejection(write, is_certain);
@@ -154,7 +161,11 @@ impl RecipeRun {
         if std::mem::take(&mut self.forbids_repeats) {
             action = action.forbidding_repeats();
         }
-        if std::mem::take(&mut self.stands_for_write) { action.standing_for_write() } else { action }
+        let marks = std::mem::take(&mut self.marks);
+        if marks.defers_quiet {
+            action = action.deferring_quiet();
+        }
+        if marks.stands_for_write { action.standing_for_write() } else { action }
     }
 
     /// To be called once when a move of the model's is over.
@@ -179,8 +190,8 @@ impl RecipeRun {
         };
         let obstacle = match follower.advance(page, &mut self.progress) {
             Ok(next) => {
-                if let NextMove::Make(.., stands_for_write) = next {
-                    self.stands_for_write = stands_for_write;
+                if let NextMove::Make(.., marks) = next {
+                    self.marks = marks;
                     self.patience
                         .begin_step(follower.taken, follower.taken.map_or(0, |node| follower.step(node).patience));
                 }
@@ -239,7 +250,7 @@ impl RecipeRun {
             if let (Err(refusal), false) = (placed, self.progress.words.is_by_person) {
                 return Ok((Action::skip(refusal), false));
             }
-            self.stands_for_write =
+            self.marks.stands_for_write =
                 record.step.can_send() && !follower.recipe.has_writes() && record.kind != format::ScreenKind::Banner;
         }
         let action = act()?;

@@ -46,6 +46,26 @@ impl Follower {
         unfit.try_for_each(|node| moves::converted(self.step(*node), &self.words_for(*node, progress)).map(drop))
     }
 
+    /// Whether the page's timers can be waited for later. They can where only typing into fields that are there
+    /// already leads to a click, before which the last field is left and all are read again.
+    pub(super) fn can_defer_quiet(&self, node: usize, page: &Page, progress: &Progress) -> bool {
+        let mut at = node;
+        for _ in 0..self.recipe.nodes.len() {
+            let step = self.step(at);
+            let is_plain = step.action == Verb::Type && step.effect.writes.is_empty() && step.has_role(&["textbox"]);
+            let [Some(next)] = self.recipe.nodes[at].next[..] else { return false };
+            let following = self.step(next);
+            if !is_plain || following.optional || at == node && !self.is_in_sight(next, page, progress) {
+                return false;
+            }
+            if following.action == Verb::Click {
+                return following.sends.is_some() && !following.has_role(OPTION_ROLES);
+            }
+            at = next;
+        }
+        false
+    }
+
     /// Returns the action that has to come first: leaving a field, or entering a value again.
     pub(super) fn look_before_sending(
         &mut self,

@@ -11,7 +11,7 @@ use super::graph::{Next, Recipe};
 use super::moves::{self, Resolved};
 use super::progress::Progress;
 use super::watch::Watch;
-use super::{NextMove, locating};
+use super::{Marks, NextMove, locating};
 use crate::reply::Move;
 use bucle_sdk::prelude::*;
 use std::collections::VecDeque;
@@ -67,7 +67,7 @@ impl Follower {
                 progress.is_acting = true;
                 return list.map_or_else(
                     || not_yet("page-changed", "its list is gone"),
-                    |it| Ok(NextMove::Make(option, Some(it), false)),
+                    |it| Ok(NextMove::Make(option, Some(it), Marks::default())),
                 );
             }
             match self.judge(node, &progress.watch, progress) {
@@ -268,7 +268,9 @@ impl Follower {
         self.avoided = None;
         self.has_left_field = false;
         self.may_be_astray &= self.recipe.nodes[node].is_aside();
-        Ok(NextMove::Make(first, control, self.step(node).saves))
+        let marks =
+            Marks { stands_for_write: self.step(node).saves, defers_quiet: self.can_defer_quiet(node, page, progress) };
+        Ok(NextMove::Make(first, control, marks))
     }
 
     pub fn is_in_sight(&self, node: usize, page: &Page, progress: &Progress) -> bool {
