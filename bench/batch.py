@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import psutil
 from office import query, trac
 from playwright.sync_api import expect, sync_playwright
 from stage import BUCLE, CHROMIUM, Stage, memory, table
@@ -134,22 +135,40 @@ def by_batch(folder: Path, job: list[str], jobs: int, rows: list[Row]) -> None:
     finish_batch(start_batch(folder, job, rows, jobs))
 
 
+def processor_time() -> float:
+    """Of the whole machine, so with the application's."""
+    times = psutil.cpu_times()
+    return float(times.user + times.system)
+
+
+def with_ratios(ways: list[list[float]]) -> list[str]:
+    """Each ratio is the median of those within a round, since a shared machine's speed drifts."""
+    script, *batches = ways
+    cells = [f"{statistics.median(script):.0f}"]
+    for batch in batches:
+        ratio = statistics.median(ours / theirs for ours, theirs in zip(batch, script, strict=True))
+        cells.append(f"{statistics.median(batch):.0f} ({ratio:.2f})")
+    return cells
+
+
 def compare_speed(name: str) -> list[str]:
     form = FORMS[name]
     with tempfile.TemporaryDirectory() as scratch, form.serve(folder := Path(scratch)) as origin:
         job = sign_in_and_learn(folder, name, origin)
         ways = [partial(by_script, folder, origin, form), *(partial(by_batch, folder, job, jobs) for jobs in JOBS)]
         rates: list[list[float]] = [[] for _ in ways]
+        costs: list[list[float]] = [[] for _ in ways]
         for _ in range(ROUNDS):
-            for enter, known in zip(ways, rates, strict=True):
-                rows, began = new_rows(list(form.fields), ROWS), time.monotonic()
+            for enter, rate, cost in zip(ways, rates, costs, strict=True):
+                rows = new_rows(list(form.fields), ROWS)
+                began, spent = time.monotonic(), processor_time()
                 enter(rows)
-                known.append(60 * ROWS / (time.monotonic() - began))
+                rate.append(60 * ROWS / (time.monotonic() - began))
+                cost.append(1000 * (processor_time() - spent) / ROWS)
                 saved = [key for key, _ in query(folder, form.names, form.database)]
                 if any(saved.count(row["name"]) != 1 for row in rows):
                     raise RuntimeError("a row is missing, or was entered twice")
-    script, *batches = map(statistics.median, rates)
-    return [name, f"{script:.0f}", *(f"{rate:.0f} ({rate / script:.2f})" for rate in batches)]
+    return [name, *with_ratios(rates), *with_ratios(costs)]
 
 
 def watch_memory(folder: Path, origin: str) -> None:
@@ -175,7 +194,8 @@ def watch_memory(folder: Path, origin: str) -> None:
 
 
 def main() -> None:
-    headings = ["Application", "Script, rows per minute", *(f"`--jobs {jobs}`" for jobs in JOBS)]
+    batches = [f"`--jobs {jobs}`" for jobs in JOBS]
+    headings = ["Application", "Script, rows per minute", *batches, "Script, processor ms per row", *batches]
     table(headings, [compare_speed(name) for name in sys.argv[1:] or FORMS])
     if not sys.argv[1:]:
         with tempfile.TemporaryDirectory() as name, Stage(lambda *_: "") as stage:

@@ -30,13 +30,14 @@ class Agent:
     folder: str
     origin: str
     told: list[str] = field(default_factory=list)
-    times: list[float] = field(default_factory=list)
+    #: Each call's tool, and its milliseconds.
+    times: list[tuple[str, float]] = field(default_factory=list)
     unread_file: Path | None = None
 
     async def use(self, tool: str, **arguments: Json) -> None:
         began = time.monotonic()
         result = await self.client.call_tool(f"browser_{tool}", arguments)
-        self.times.append(time.monotonic() - began)
+        self.times.append((tool, 1000 * (time.monotonic() - began)))
         text = "\n".join(part.text for part in result.content if part.type == "text")
         if result.is_error:
             raise RuntimeError(f"{tool}: {text}")
@@ -163,13 +164,16 @@ async def main() -> None:
     tokenizer = Tokenizer.from_pretrained(TOKENIZER)
     servers = ["Bucle", "Playwright MCP"]
     times: dict[tuple[str, str], list[float]] = {}
+    by_tool: dict[str, dict[str, list[float]]] = {}
     tokens: dict[tuple[str, str], int] = {}
     for application in list(dict.fromkeys(job.application for job in JOBS)) * ROUNDS:
         for server in servers:
             agents, tools = await do_jobs(server, application)
             tokens["the list of tools", server] = len(tokenizer.encode(tools).ids)
             for job, agent in agents.items():
-                times.setdefault((job, server), []).append(1000 * statistics.mean(agent.times))
+                times.setdefault((job, server), []).append(statistics.mean(took for _, took in agent.times))
+                for tool, took in agent.times:
+                    by_tool.setdefault(tool, {}).setdefault(server, []).append(took)
                 tokens[job, server] = len(tokenizer.encode("\n".join(agent.told)).ids)
 
     def compared(ours: float, theirs: float) -> list[str]:
@@ -181,6 +185,8 @@ async def main() -> None:
         timed = compared(*medians) if medians else [""] * 3
         rows.append([job, *timed, *compared(*(tokens[job, server] for server in servers))])
     table(["Job", "Bucle, ms per call", "Playwright MCP", "Ratio", "Bucle, tokens", "Playwright MCP", "Ratio"], rows)
+    rows = [[tool, *compared(*(statistics.median(took[it]) for it in servers))] for tool, took in by_tool.items()]
+    table(["Tool", "Bucle, ms", "Playwright MCP", "Ratio"], rows)
 
 
 if __name__ == "__main__":
