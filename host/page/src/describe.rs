@@ -170,6 +170,14 @@ impl View {
         named.or_else(|| self.tree.closest(id, "form"))
     }
 
+    /// Whether it is a field that goes out as it stands. A form that says neither where nor how is left to a script.
+    pub fn is_sent_by_form(&self, id: NodeId) -> bool {
+        let is_real = |form: NodeId| self.tree[form].has("action") || self.tree[form].has("method");
+        self.tree[id].is_any(&["input", "textarea"])
+            && self.tree[id].has("name")
+            && self.form_of(id).is_some_and(is_real)
+    }
+
     pub(super) fn submits(&self, id: NodeId) -> bool {
         let node = &self.tree[id];
         let is_submit_button =

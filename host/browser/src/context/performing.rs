@@ -107,6 +107,7 @@ impl Context {
             lesson::begin(&self.tabs, why);
             return Ok(());
         }
+        self.tabs.wait_out_debounce(&action.verb).await;
         self.tabs.make_up_for_quiet(action).await?;
         let is_input = action.verb.is_input();
         if action.claims.is_write || is_input && self.tabs.can_write_unheld() {
@@ -127,6 +128,9 @@ impl Context {
         if matches!(&acted, Err(BrowserError::Failed(failure)) if failure.code != FailureCode::LoadFailed) {
             self.tabs.ledger().assume_write(false);
         }
+        if acted.is_ok() && self.is_typed_for_script(action) {
+            self.tabs.expect_debounce();
+        }
         self.tabs.start_settling();
         if action.defers_quiet && acted.is_ok() {
             self.tabs.defer_quiet();
@@ -143,6 +147,12 @@ impl Context {
         let settled = self.observer.settle_after_action(matches!(action.verb, Verb::Scroll { .. })).await;
         acted.and(settled)?;
         self.actor.check_effect(&self.observer, action).await
+    }
+
+    fn is_typed_for_script(&self, action: &Action) -> bool {
+        let view = self.observer.seen();
+        let field = action.subject().and_then(|field| view.by_id(field.id));
+        matches!(action.verb, Verb::Type { .. }) && !field.is_some_and(|field| view.is_sent_by_form(field))
     }
 
     /// Waits for what a run must not end without. Returns the effect to tell the driver, if some of that failed.

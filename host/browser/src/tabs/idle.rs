@@ -11,8 +11,11 @@ use tokio::time::{Instant, timeout};
 
 const MAX_FRAMES: usize = 4;
 
-/// The session and our world of each frame that was marked.
-pub struct IdleMark(Vec<(String, i64)>);
+pub struct IdleMark {
+    /// The session and our world of each frame that was marked.
+    worlds: Vec<(String, i64)>,
+    at: Instant,
+}
 
 fn evaluation(expression: &str, world: i64) -> EvaluateParams {
     EvaluateParams {
@@ -55,7 +58,7 @@ impl Tabs {
         for (session, world) in worlds.iter().filter(|_| !owes_quiet) {
             self.send_and_forget(session, evaluation("bucleMark()", *world));
         }
-        Some(IdleMark(worlds))
+        Some(IdleMark { worlds, at: Instant::now() })
     }
 
     /// Leaves the quiet to the next action. To be called once settling has begun.
@@ -78,7 +81,7 @@ impl Tabs {
     }
 
     /// To be called once settling has begun. Whatever stirs after that gets its quiet as usual.
-    pub fn watch_for_idleness(self: &Arc<Self>, IdleMark(worlds): IdleMark) {
+    pub fn watch_for_idleness(self: &Arc<Self>, IdleMark { worlds, at }: IdleMark) {
         let (tabs, asked_at) = (self.clone(), Instant::now());
         let calls = Vec::from_iter(
             worlds
@@ -91,6 +94,7 @@ impl Tabs {
             if is_idle && tabs.worlds_to_ask().is_some_and(|now| now.len() == worlds.len()) {
                 tracing::debug!("the page has put nothing off");
                 tabs.state().note_idle(asked_at);
+                tabs.state().debounces.rule_out(at, asked_at);
                 tabs.wake();
             }
         });

@@ -3,6 +3,7 @@
 mod auth;
 mod closing;
 mod creation;
+mod debounce;
 mod document;
 mod downloading;
 mod emulation;

@@ -1,6 +1,7 @@
 //! What is known of a context from its events alone: tabs, frames, dialogs, and whether anything is going on.
 
 use super::BLANK;
+use super::debounce::Debounces;
 use super::document::DocumentLoads;
 use super::holds::Holds;
 use super::ownership::Ownership;
@@ -90,6 +91,7 @@ pub struct State {
     pub(super) idle_at: Option<Instant>,
     /// The last action did so.
     pub(super) owes_quiet: bool,
+    pub(super) debounces: Debounces,
     pub(super) has_had_worker: bool,
     /// What the page has announced since it was last read.
     pub announcements: Vec<String>,
@@ -152,6 +154,7 @@ impl State {
             promises_suggestions: false,
             idle_at: None,
             owes_quiet: false,
+            debounces: Debounces::default(),
             has_had_worker: false,
             announcements: Vec::new(),
             notes: Vec::new(),

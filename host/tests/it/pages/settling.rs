@@ -106,3 +106,23 @@ fn the_quiet_ends_early_only_if_the_page_has_put_nothing_off() {
         assert_eq!(!ran.printed.contains("the page has put nothing off"), is_waited_for, "{later}");
     }
 }
+
+#[test]
+fn a_form_is_sent_only_once_its_script_has_taken_in_the_text() {
+    const COPYING: &str =
+        "oninput=\"clearTimeout(window.timer); timer = setTimeout(() => copy.value = 'copied', 400)\"";
+    for (field, is_waited_for) in [
+        (format!("<form method=post><div id=field contenteditable {COPYING}></div>"), true),
+        (format!("<form method=post><input id=field {COPYING}>"), true),
+        (format!("<form><input id=field name=text {COPYING}>"), true),
+        (format!("<form method=post><input id=field name=text {COPYING}>"), false),
+    ] {
+        let site =
+            Site::new(format!("{field}<input id=copy type=hidden><button type=button onclick=hit(copy.value)>Save"));
+        let ran = site.probe(json!([["type", "#field", "Ada"], ["click", "button"]]), &["-v"]).done();
+        match is_waited_for {
+            true => assert_eq!(site.hits(), ["copied"], "{field}"),
+            false => assert!(!ran.printed.contains("may still have to take in")),
+        }
+    }
+}
