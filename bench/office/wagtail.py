@@ -125,8 +125,8 @@ JOBS = [
         one_by_one(
             ("type", 15, "Bird watching"),
             ("click", "Bird watching"),
-            ("type", 30, "2031-05-17"),
-            ("type", 40, "35"),
+            ("type", '[] textbox "Day"', "2031-05-17"),
+            ("type", '[] spinbutton "Seats*"', "35"),
             ("click", "More actions"),
             ("click", "Publish"),
         ),
