@@ -202,6 +202,11 @@ impl HttpResponse {
         !has("no-store") && (is_checked_by_date || !has("no-cache") && (is_fresh || has("stale-while-revalidate")))
     }
 
+    /// The renderer's own cache does not see cookies, and so cannot heed that.
+    pub fn varies_by_cookie(&self) -> bool {
+        self.header("vary").is_some_and(|names| names.to_lowercase().contains("cookie"))
+    }
+
     pub fn is_private(&self) -> bool {
         self.cache_rules().iter().any(|rule| rule == "private")
     }

@@ -63,7 +63,7 @@ impl SpareContexts {
 impl State {
     pub(super) fn note_for_reuse(&mut self, resource_type: &str, answer: &HttpResponse) {
         if answer.may_be_reused() {
-            self.has_residue |= matches!(resource_type, "Document" | "XHR" | "Fetch");
+            self.has_residue |= matches!(resource_type, "Document" | "XHR" | "Fetch") || answer.varies_by_cookie();
             self.has_private_files |= answer.is_private();
         }
     }

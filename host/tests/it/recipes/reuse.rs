@@ -29,6 +29,7 @@ fn three_rows(more: &str, basket_caching: &'static str) -> (Vec<String>, usize) 
         .route("/draft", |_| axum::response::Redirect::permanent("/empty"))
         .route("/dated", |_| [("cache-control", "no-cache"), ("last-modified", "Mon, 01 Jan 2024 00:00:00 GMT")])
         .route("/own.js", |_| [("cache-control", "private, max-age=600")])
+        .route("/varying.js", |_| [("cache-control", "max-age=600"), ("vary", "Accept, Cookie")])
         .route("/basket", move |count| ([("cache-control", basket_caching)], count.to_string()))
         .route("/app.js", move |_| {
             counted.fetch_add(1, Ordering::Relaxed);
@@ -56,6 +57,7 @@ fn a_context_that_could_remember_a_row_is_not_handed_on() {
         ("<script>ask('/draft')</script>", "no-cache"),
         ("<script>ask('/dated')</script>", "no-cache"),
         ("<script src=/own.js></script>", "no-cache"),
+        ("<script src=/varying.js></script>", "no-cache"),
         ("<script>open('/empty').close()</script>", "no-cache"),
         ("<script>new Worker('/worker.js')</script>", "no-cache"),
     ] {
