@@ -44,7 +44,7 @@ pub use page::{
 };
 pub use prompt::{CallAnswer, ComputerCall, ComputerTurn, Prompt, PromptPart, Reply, Shot};
 pub use purpose::{METHOD_HEADERS, Purpose};
-pub use receipt::{AnswerKind, Carried, Claims, Receipt, Write, WriteOutcome, Wrote};
+pub use receipt::{AnswerKind, Carried, Claims, Receipt, RequiredValues, Write, WriteOutcome, Wrote};
 pub use references::References;
 pub use units::{Allowance, Count, Dollars, Size, Span};
 pub use verdict::Verdict;

@@ -1,6 +1,6 @@
 //! Keeps secrets out of what a run records, also where the operator, a plugin or the model wrote them.
 
-use super::{Action, Event, Header, Masker, PageRequest, Prompt, PromptPart, Reply, Verb, Verdict};
+use super::{Action, Event, Header, Masker, PageRequest, Prompt, PromptPart, Reply, RequiredValues, Verb, Verdict};
 use std::sync::Arc;
 
 impl Masker {
@@ -55,6 +55,9 @@ impl Masker {
             verb => self.mask_each(verb.texts_mut()),
         }
         self.mask_each([&mut action.reason].into_iter().chain(&mut action.claims.download_name));
+        for RequiredValues { method, path, operation, values } in &mut action.claims.required {
+            self.mask_each([method, path, operation].into_iter().chain(values));
+        }
     }
 
     fn mask_each<'a>(&self, texts: impl IntoIterator<Item = &'a mut String>) {

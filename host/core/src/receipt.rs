@@ -156,6 +156,16 @@ macro_rules! display_as_stored {
 
 display_as_stored!(Wrote, WriteOutcome, AnswerKind, crate::RequestRole, crate::InputKind);
 
+/// Entered values that a write of this call must not leave without.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RequiredValues {
+    pub method: String,
+    /// A `*` stands for one segment.
+    pub path: String,
+    pub operation: String,
+    pub values: Vec<String>,
+}
+
 /// What a goal says of its writes and downloads beyond what the wire shows. The WIT describes each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -167,6 +177,8 @@ pub struct Claims {
     pub rejected: Vec<(u32, bool)>,
     #[serde(skip_serializing_if = "Not::not")]
     pub forbids_repeats: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<RequiredValues>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub download_name: Option<String>,
 }

@@ -118,6 +118,9 @@ impl Context {
         }
         self.tabs.ledger().assume_write(action.claims.is_write);
         self.tabs.ledger().begin_action(is_input);
+        if is_input {
+            self.tabs.ledger().require(&action.claims.required);
+        }
         if action.is_shown {
             return lesson::follow(&self.observer, action).await;
         }
@@ -150,9 +153,10 @@ impl Context {
     }
 
     fn is_typed_for_script(&self, action: &Action) -> bool {
+        let Verb::Type { .. } = action.verb else { return false };
         let view = self.observer.seen();
         let field = action.subject().and_then(|field| view.by_id(field.id));
-        matches!(action.verb, Verb::Type { .. }) && !field.is_some_and(|field| view.is_sent_by_form(field))
+        !field.is_some_and(|field| view.is_sent_by_form(field))
     }
 
     /// Waits for what a run must not end without. Returns the effect to tell the driver, if some of that failed.

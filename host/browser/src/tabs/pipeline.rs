@@ -65,10 +65,7 @@ impl Tabs {
         let write = match admission {
             Admission::Unnoted | Admission::SignIn => None,
             Admission::Noted(number) => Some(number),
-            Admission::Refused(why) => {
-                let why = format!("the request was not sent: {why}");
-                return self.refuse(state, session, paused, Failure::new(FailureCode::Refused, why));
-            }
+            Admission::Refused(refusal) => return self.refuse(state, session, paused, refusal),
         };
         let for_policies = || PageRequest { details, ..paused.for_policies() };
         let verdict = self.checkpoint.as_ref().map(|checkpoint| checkpoint.submit(for_policies()));

@@ -5,7 +5,10 @@ use super::values::Comparable;
 use super::{Entered, WriteAnswer, roles};
 use crate::Grants;
 use bucle_core::text::clip;
-use bucle_core::{Carried, HIDDEN, InputKind, Masker, PageRequest, Purpose, Write, WriteOutcome, Wrote};
+use bucle_core::{
+    Carried, Failure, FailureCode, HIDDEN, InputKind, Masker, PageRequest, Purpose, RequiredValues, Write,
+    WriteOutcome, Wrote,
+};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex};
@@ -32,8 +35,12 @@ pub enum Admission {
     SignIn,
     /// Its number, under which its fate is to be told.
     Noted(u32),
-    /// It must not leave, and why.
-    Refused(&'static str),
+    /// It must not leave.
+    Refused(Failure),
+}
+
+fn refusal(code: FailureCode, why: &str) -> Admission {
+    Admission::Refused(Failure::new(code, format!("the request was not sent: {why}")))
 }
 
 pub(super) struct Tracked {
@@ -93,6 +100,7 @@ pub struct Ledger {
     pub(super) unlisted: Option<Wrote>,
     /// The steps whose actions stand for a write.
     pub(super) assumed: BTreeSet<u32>,
+    pub(super) required: Vec<RequiredValues>,
     pub retry_after: Option<f64>,
     /// The run's result is being made, and would not tell of a further write.
     pub is_closed: bool,
@@ -241,7 +249,14 @@ impl Ledger {
             wrote: Wrote::Maybe,
         };
         carried.iter().for_each(|(_, at)| self.entered[*at].1.was_carried = true);
-        self.note(write, shape, &url)
+        let missing = request.is_body_whole.then(|| self.missing_value(&write, &url, &fields)).flatten();
+        match (self.note(write, shape, &url), missing) {
+            (Admission::Noted(number), Some(text)) => {
+                self.hold(number);
+                refusal(FailureCode::ValueMismatch, &format!("the page left out {:?}", clip(&text, 200)))
+            }
+            (admission, _) => admission,
+        }
     }
 
     pub(super) fn masked_fields(&self, request: &PageRequest) -> Vec<Field> {
@@ -345,7 +360,7 @@ impl Ledger {
 
     fn note(&mut self, write: Write, shape: u64, url: &Url) -> Admission {
         if self.is_closed {
-            return Admission::Refused("the run has ended");
+            return refusal(FailureCode::Refused, "the run has ended");
         }
         let is_repeat = self.repeats(&write);
         if self.writes.len() >= MAX_WRITES {
@@ -371,7 +386,10 @@ impl Ledger {
         });
         if is_repeat {
             self.hold(self.noted);
-            return Admission::Refused("it repeats a write that may have gone through, and could enter it twice");
+            return refusal(
+                FailureCode::Refused,
+                "it repeats a write that may have gone through, and could enter it twice",
+            );
         }
         Admission::Noted(self.noted)
     }

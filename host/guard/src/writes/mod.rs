@@ -5,6 +5,7 @@ mod details;
 mod entered;
 mod fields;
 mod ledger;
+mod required;
 mod resends;
 mod roles;
 #[cfg(test)]

@@ -1,6 +1,6 @@
 use super::*;
 use crate::{Grants, OriginRule};
-use bucle_core::{Claims, Code, Element, Masker, PageRequest, Wrote, lock};
+use bucle_core::{Claims, Code, Element, Masker, PageRequest, RequiredValues, Wrote, lock};
 use std::sync::Arc;
 
 const SITE: &str = "https://shop.example.co.uk";
@@ -130,6 +130,30 @@ fn only_a_write_that_may_have_gone_through_cannot_be_repeated() {
             ledger.gets("POST /save", "name=Acme", status);
             ledger.apply(&Claims { forbids_repeats: true, ..Claims::default() });
             assert_eq!(matches!(ledger.sends("POST /save", "name=Acme"), Admission::Noted(_)), is_repeated, "{status}");
+        });
+    }
+}
+
+#[test]
+fn a_write_is_held_only_for_an_entered_value_that_its_call_requires() {
+    for (line, body, is_held) in [
+        ("POST /firms/7/save/", "name=ACME&city=Oslo", false),
+        ("POST /firms/7/save/", "name=Acme&city=", true),
+        ("POST /firms/7/save", "", true),
+        ("POST /firms/7/check", "name=Acme", false),
+        ("PUT /firms/7/save", "name=Acme", false),
+    ] {
+        with_ledger(|ledger| {
+            ledger.types("name", "Acme");
+            ledger.types("city", "Oslo");
+            ledger.types("note", "Not required");
+            let values = ["Acme", "Oslo", "Never entered"].map(String::from).into();
+            let path = "/firms/*/save".into();
+            ledger.require(&[RequiredValues { method: "POST".into(), path, operation: String::new(), values }]);
+            assert_eq!(matches!(ledger.sends(line, body), Admission::Refused(_)), is_held, "{line} {body}");
+            assert_eq!(ledger.wrote() == Wrote::No, is_held);
+            ledger.gets("POST /firms/7/save", "name=Acme&city=Oslo&draft=1", 200);
+            ledger.gets("POST /firms/7/save", "draft=0", 200);
         });
     }
 }

@@ -2,7 +2,7 @@ use super::{finite, getters};
 use crate::bindings::{browser, verdicts};
 use crate::{PluginError, guest::Guest};
 use bucle_core::text::one_line;
-use bucle_core::{Action, Code, Element, LONGEST_WAIT, Verb, Verdict, json_depth};
+use bucle_core::{Action, Code, Element, LONGEST_WAIT, RequiredValues, Verb, Verdict, json_depth};
 use serde_json::Value;
 use std::sync::Arc;
 use wasmtime::{Result, component::Resource};
@@ -12,6 +12,8 @@ type Proposal = Resource<browser::Action>;
 type Ruling = Resource<verdicts::Verdict>;
 
 const MAX_REASON: usize = 1000;
+const MAX_REQUIRED_CALLS: usize = 100;
+const MAX_REQUIRED_VALUES: usize = 500;
 
 fn point(x: f64, y: f64) -> Option<(f64, f64)> {
     Some((finite(x), finite(y)))
@@ -256,6 +258,24 @@ impl browser::HostAction for Guest {
 
     async fn forbid_repeats(&mut self, action: Proposal) -> Result<()> {
         self.get::<Action>(&action)?.claims.forbids_repeats = true;
+        Ok(())
+    }
+
+    async fn require_values(
+        &mut self,
+        action: Proposal,
+        method: String,
+        path: String,
+        operation: String,
+        values: Vec<String>,
+    ) -> Result<()> {
+        self.hold([&method, &path, &operation].into_iter().chain(&values).map(String::len).sum())?;
+        let required = &mut self.get::<Action>(&action)?.claims.required;
+        if required.len() >= MAX_REQUIRED_CALLS || values.len() > MAX_REQUIRED_VALUES {
+            let limit = format!("{MAX_REQUIRED_VALUES} values each of {MAX_REQUIRED_CALLS} calls");
+            return Err(PluginError::Failed(format!("an action can require at most {limit}")).into());
+        }
+        required.push(RequiredValues { method, path, operation, values });
         Ok(())
     }
 

@@ -402,6 +402,24 @@ export class Action {
   }
 
   /**
+   * Until the next input, the host holds back a write of this call that lacks one of these entered values.
+   * @param {string} method
+   * @param {string} path
+   * @param {string} operation
+   * @param {string[]} values
+   */
+  requiringValues(method, path, operation, values) {
+    this.handle.requireValues(method, path, operation, values);
+    return this;
+  }
+
+  /** For typing that is followed by more: the page's timers are waited for only after that. */
+  deferringQuiet() {
+    this.handle.deferQuiet();
+    return this;
+  }
+
+  /**
    * Adds the reason that the step log shows.
    * @param {string} reason
    */

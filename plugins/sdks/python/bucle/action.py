@@ -248,6 +248,11 @@ class Action:
         self.handle.forbid_repeats()
         return self
 
+    def requiring_values(self, method: str, path: str, operation: str, values: list[str]) -> Action:
+        """Until the next input, the host holds back a write of this call that lacks one of these entered values."""
+        self.handle.require_values(method, path, operation, values)
+        return self
+
     def because(self, reason: str) -> Action:
         """Adds the reason that the step log shows."""
         self.handle.explain(reason)

@@ -261,6 +261,13 @@ impl Action {
         self
     }
 
+    /// Until the next input, the host holds back a write of this call that lacks one of these entered values.
+    /// A `*` in the path stands for one segment.
+    pub fn requiring_values(self, method: &str, path: &str, operation: &str, values: &[String]) -> Self {
+        self.0.require_values(method, path, operation, values);
+        self
+    }
+
     /// Adds the reason that the step log shows.
     pub fn because(self, reason: impl Display) -> Self {
         self.0.explain(&reason.to_string());
