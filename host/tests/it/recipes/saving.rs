@@ -36,3 +36,48 @@ fn a_recipe_that_another_run_saved_meanwhile_is_kept() {
     assert_eq!(ran.result["unsaved"], json!(["recipe"]));
     assert_has!(ran.message(), "changed since this run began");
 }
+
+/// The city reaches the request only by way of a script, which takes this long to copy it.
+fn copying_shop(sending: &str, milliseconds: u32) -> Site {
+    let page = format!(
+        "<h1>New customer</h1><form id=f method=post action=/save {sending}><label>Name <input name=name></label>\
+         <label>City <input id=c oninput='setTimeout(() => copy.value = c.value, {milliseconds})'></label>\
+         <input type=hidden id=copy name=city><button>Save</button></form>"
+    );
+    Site::new(page).page("/save", "<h1>Customer saved</h1>")
+}
+
+#[test]
+fn a_write_that_lacks_a_value_does_not_leave() {
+    const BY_SCRIPT: &str = "onsubmit=\"event.preventDefault(); fetch('/save', {method: 'POST', \
+        body: new URLSearchParams(new FormData(f))}).then(() => f.outerHTML = 'Customer saved')\"";
+    for sending in ["", BY_SCRIPT] {
+        let job = Job::new(ADD);
+        job.with_model(&copying_shop(sending, 0).replies(lesson()), ACME).done();
+        let repeat = |site: &Site| Ran::of(&mut job.command("run", &site.origin, BOREALIS));
+
+        let quick = copying_shop(sending, 0);
+        repeat(&quick).done();
+        assert_eq!(quick.bodies(), ["name=Borealis&city=Lyon"]);
+
+        let slow = copying_shop(sending, 60_000);
+        let ran = repeat(&slow);
+        assert_eq!(slow.writes(), [""; 0], "{sending}");
+        assert_eq!(json!([ran.result["code"], ran.result["wrote"]]), json!(["bad-value", "no"]), "{}", ran.printed);
+        assert_has!(ran.message(), "the page left out \"Lyon\"");
+    }
+}
+
+#[test]
+fn a_page_that_saves_its_values_one_by_one_is_not_held() {
+    let page = format!(
+        "{FIELDS}<button onclick=\"(async () => {{ for (const it of [n, c]) await fetch('/save', {{method: 'POST', \
+         body: new URLSearchParams({{text: it.value}})}}); m.textContent = 'Customer saved' }})()\">Save</button>"
+    );
+    let shop = || Site::new(&page).page("/save", "OK");
+    let job = Job::new(ADD);
+    job.with_model(&shop().replies(lesson()), ACME).done();
+    let site = shop();
+    Ran::of(&mut job.command("run", &site.origin, BOREALIS)).done();
+    assert_eq!(site.bodies(), ["text=Borealis", "text=Lyon"]);
+}

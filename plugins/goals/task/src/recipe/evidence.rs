@@ -101,6 +101,11 @@ impl Evidence<'_> {
             };
             return Err(failed.map_or_else(unsent, |write| self.failure_of(write)));
         };
+        let is_held = last.outcome == "held" && !expected.is_repeated;
+        if let Some(lost) = expected.lost_value(&[last], self.values).filter(|_| is_held) {
+            let why = format!("{} was not sent: the page left out {:?}", told(last), lost.text);
+            return Err(Obstacle::Final(Stop::new("bad-value", why)));
+        }
         if !last.is_answered() {
             return Err(self.failure_of(last));
         }

@@ -234,6 +234,9 @@ pub struct ExpectedWrite {
     /// The template of each value, with the fields that held it.
     #[serde(skip_serializing_if = "is_default")]
     pub carries: BTreeMap<String, Vec<String>>,
+    /// The step made this call more than once, so one of them may lack a value.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_repeated: bool,
 }
 
 /// Where a run's answer stands on the last page.

@@ -55,17 +55,18 @@ use words::Words;
 /// What the recipe says to do now.
 pub enum NextMove {
     /// With its control.
-    Make(Move, Option<Element>, Marks),
+    Make(Move, Option<Element>, Annotations),
     /// An action that is no step: a wait, a look, or the answer to a banner.
     Aside(Action),
     Finish(Value),
 }
 
 /// What the host is told of a step's action.
-#[derive(Clone, Copy, Default)]
-pub struct Marks {
+#[derive(Default)]
+pub struct Annotations {
     stands_for_write: bool,
     defers_quiet: bool,
+    required_values: Vec<(format::ExpectedWrite, Vec<String>)>,
 }
 
 /// Why it takes a model from here.
@@ -92,7 +93,7 @@ pub struct RecipeRun {
     patience: Patience,
     was_signed_out: bool,
     /// For the next action.
-    marks: Marks,
+    annotations: Annotations,
     forbids_repeats: bool,
 }
 
@@ -134,7 +135,7 @@ impl RecipeRun {
             follower: found.ok(),
             patience: Patience::default(),
             was_signed_out: false,
-            marks: Marks::default(),
+            annotations: Annotations::default(),
             forbids_repeats: false,
         }))
     }
@@ -161,11 +162,14 @@ impl RecipeRun {
         if std::mem::take(&mut self.forbids_repeats) {
             action = action.forbidding_repeats();
         }
-        let marks = std::mem::take(&mut self.marks);
-        if marks.defers_quiet {
+        let annotations = std::mem::take(&mut self.annotations);
+        if annotations.defers_quiet {
             action = action.deferring_quiet();
         }
-        if marks.stands_for_write { action.standing_for_write() } else { action }
+        for (write, values) in &annotations.required_values {
+            action = action.requiring_values(&write.method, &write.path, &write.operation, values);
+        }
+        if annotations.stands_for_write { action.standing_for_write() } else { action }
     }
 
     /// To be called once when a move of the model's is over.
@@ -189,9 +193,9 @@ impl RecipeRun {
             }
         };
         let obstacle = match follower.advance(page, &mut self.progress) {
-            Ok(next) => {
-                if let NextMove::Make(.., marks) = next {
-                    self.marks = marks;
+            Ok(mut next) => {
+                if let NextMove::Make(.., annotations) = &mut next {
+                    self.annotations = std::mem::take(annotations);
                     self.patience
                         .begin_step(follower.taken, follower.taken.map_or(0, |node| follower.step(node).patience));
                 }
@@ -250,7 +254,7 @@ impl RecipeRun {
             if let (Err(refusal), false) = (placed, self.progress.words.is_by_person) {
                 return Ok((Action::skip(refusal), false));
             }
-            self.marks.stands_for_write =
+            self.annotations.stands_for_write =
                 record.step.can_send() && !follower.recipe.has_writes() && record.kind != format::ScreenKind::Banner;
         }
         let action = act()?;

@@ -65,7 +65,9 @@ pub fn attach_writes(records: &mut [Record], writes: &[Write], values: &[SentVal
             own.retain(|_| is_choice && answered().all(|write| write.step < record.span.end));
         }
         let words = words.at_line_or_first(record.line);
-        for expected in own.iter().map(|write| ExpectedWrite::of(write, values, &words)) {
+        for mut expected in own.iter().map(|write| ExpectedWrite::of(write, values, &words)) {
+            let calls = writes_of(record, writes).into_iter().map(|write| ExpectedWrite::of(write, &[], &words));
+            expected.is_repeated = calls.filter(|call| call.is_same_call(&expected)).count() > 1;
             let known = &mut record.step.effect.writes;
             known.retain(|earlier| !earlier.is_same_call(&expected));
             known.push(expected);

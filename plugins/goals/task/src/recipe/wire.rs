@@ -52,6 +52,17 @@ impl ExpectedWrite {
             && is_at(&self.path, &write.url, words)
     }
 
+    /// The texts that no write of this call may leave without.
+    pub fn required_values(&self, values: &[SentValue]) -> Vec<String> {
+        // A script may send a list in parts, though the lesson's was too short to show that. A form cannot.
+        let is_single = |value: &SentValue| values.iter().filter(|it| it.template == value.template).count() == 1;
+        let is_required = |value: &&SentValue| {
+            let is_due = self.carries.contains_key(&value.template) && value.text.contains(char::is_alphanumeric);
+            is_due && !self.is_repeated && (self.is_form || is_single(value))
+        };
+        values.iter().filter(is_required).map(|value| value.text.clone()).collect()
+    }
+
     /// The first value that none of these writes has where the lesson's had it.
     pub fn lost_value<'a>(&self, writes: &[&Write], values: &'a [SentValue]) -> Option<&'a SentValue> {
         let is_lost = |value: &&SentValue| {

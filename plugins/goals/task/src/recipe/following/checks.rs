@@ -3,7 +3,7 @@
 use super::{Follower, not_yet};
 use crate::recipe::entries::{Content, Entries, Loss};
 use crate::recipe::evidence::{Evidence, Finding, Obstacle, Stop};
-use crate::recipe::format::{Reading, Step};
+use crate::recipe::format::{ExpectedWrite, Reading, Step};
 use crate::recipe::graph::Next;
 use crate::recipe::learning::is_in_address;
 use crate::recipe::progress::Progress;
@@ -64,6 +64,15 @@ impl Follower {
             at = next;
         }
         false
+    }
+
+    /// A field can show a text that the page's script has not taken in, so the host looks at the write too.
+    pub(super) fn required_values(&self, node: usize, progress: &Progress) -> Vec<(ExpectedWrite, Vec<String>)> {
+        let step = self.step(node);
+        let values = Entries::sent_values(&progress.entries.open);
+        let writes = step.effect.writes.iter().filter(|_| !step.enters_data());
+        let required = writes.map(|write| (write.clone(), write.required_values(&values)));
+        required.filter(|(_, texts)| !texts.is_empty()).collect()
     }
 
     /// Returns the action that has to come first: leaving a field, or entering a value again.

@@ -11,7 +11,7 @@ use super::graph::{Next, Recipe};
 use super::moves::{self, Resolved};
 use super::progress::Progress;
 use super::watch::Watch;
-use super::{Marks, NextMove, locating};
+use super::{Annotations, NextMove, locating};
 use crate::reply::Move;
 use bucle_sdk::prelude::*;
 use std::collections::VecDeque;
@@ -67,7 +67,7 @@ impl Follower {
                 progress.is_acting = true;
                 return list.map_or_else(
                     || not_yet("page-changed", "its list is gone"),
-                    |it| Ok(NextMove::Make(option, Some(it), Marks::default())),
+                    |it| Ok(NextMove::Make(option, Some(it), Annotations::default())),
                 );
             }
             match self.judge(node, &progress.watch, progress) {
@@ -268,9 +268,12 @@ impl Follower {
         self.avoided = None;
         self.has_left_field = false;
         self.may_be_astray &= self.recipe.nodes[node].is_aside();
-        let marks =
-            Marks { stands_for_write: self.step(node).saves, defers_quiet: self.can_defer_quiet(node, page, progress) };
-        Ok(NextMove::Make(first, control, marks))
+        let annotations = Annotations {
+            stands_for_write: self.step(node).saves,
+            defers_quiet: self.can_defer_quiet(node, page, progress),
+            required_values: self.required_values(node, progress),
+        };
+        Ok(NextMove::Make(first, control, annotations))
     }
 
     pub fn is_in_sight(&self, node: usize, page: &Page, progress: &Progress) -> bool {
