@@ -14,10 +14,11 @@ impl Tabs {
     pub(super) async fn read_stream(&self, session: &str, handle: StreamHandle) -> Result<Vec<u8>> {
         let reading = async {
             let mut content = Vec::new();
+            let ask = || self.send(session, ReadParams { size: Some(CHUNK), ..ReadParams::new(handle.clone()) });
+            // The end is told only by a further read, so one is always under way ahead, which saves a round trip.
+            let mut next = ask();
             while content.len() <= MAX_STREAM {
-                let read = self
-                    .send(session, ReadParams { size: Some(CHUNK), ..ReadParams::new(handle.clone()) })
-                    .await?;
+                let read = std::mem::replace(&mut next, ask()).await?;
                 content.extend(match read.base64_encoded {
                     Some(true) => {
                         STANDARD.decode(read.data).map_err(|error| BrowserError::Refused(error.to_string()))?
