@@ -296,6 +296,24 @@ fn a_remote_browsers_downloads_are_kept() {
 }
 
 #[test]
+fn a_remote_browsers_download_of_several_chunks_arrives_in_order() {
+    const BYTES: usize = 7 << 20;
+    let content = || Vec::from_iter((0..BYTES).map(|at| (at % 251) as u8));
+    let (chromium, files) = (Chromium::start(), folder());
+    let made = format!(
+        "const url = self.URL.createObjectURL(new Blob([new Uint8Array({BYTES}).map((_, at) => at % 251)])); \
+         Object.assign(document.createElement('a'), {{href: url, download: 'made.bin'}}).click()"
+    );
+    let site = Site::new(format!("<a href=/bill>Bill</a><button onclick=\"{made}\">Export</button>"))
+        .route("/bill", move |_| ([("content-disposition", "attachment; filename=bill.bin")], content()))
+        .replies([click("Bill"), click("Export")]);
+    site.task(&["--browser", &chromium.endpoint, "--downloads", &path(&files, "")]).done();
+    for name in ["bill.bin", "made.bin"] {
+        assert!(std::fs::read(path(&files, name)).unwrap() == content(), "{name}");
+    }
+}
+
+#[test]
 fn a_run_that_counts_on_the_whole_guard_is_refused_an_old_browser() {
     let (chromium, site) = (Chromium::start(), Site::new(""));
     let on_old_browser = |flags: &[&str]| through(&Relay::start(&chromium, Quirk::IsOld), &site, flags);
