@@ -85,7 +85,8 @@ fn a_step_counts_only_with_its_write() {
         (to_sign_in.route("/save", |_| (StatusCode::FOUND, [("location", "/login")])), "signed-out", "no"),
         (Site::new(POSTING).page("/save", POSTING), "rejected", "no"),
         (shop(&[]).page("/", POSTING.replace("<form", "<form onsubmit='return false'")), "page-changed", "no"),
-        (shop(&[]).page("/", POSTING.replace("name=city", "")), "bad-value", "yes"),
+        (shop(&[]).page("/", POSTING.replace("name=city", "")), "bad-value", "no"),
+        (shop(&[]).page("/", POSTING.replace("name=city", "name=street")), "bad-value", "yes"),
     ] {
         let ran = Ran::of(&mut job.command("run", &site.origin, BOREALIS)).ended(1, code);
         assert_eq!(ran.result["wrote"], wrote, "{code}");
